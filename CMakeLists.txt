@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+project(Gemmsmith VERSION 0.1.0 LANGUAGES C CXX)
+
+option(GEMMSMITH_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(GEMMSMITH_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(GEMMSMITH_WERROR "Treat compiler warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/Targets.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(logic)
+add_subdirectory(generator)
+add_subdirectory(runtime)
+add_subdirectory(runtime/emulator)
+add_subdirectory(tuner)
+add_subdirectory(kernels)
+
+if(GEMMSMITH_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(GEMMSMITH_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
