@@ -13,6 +13,7 @@ endfunction()
 
 gemmsmith_find_static(yaml yaml-cpp/yaml.h yaml-cpp)
 gemmsmith_find_static(sqlite sqlite3.h sqlite3)
+gemmsmith_find_static(xxhash xxhash.h xxhash)
 
 # Distributions ship fmt as a shared library only, and its header-only mode is five times slower to compile.
 find_path(fmt_INCLUDE_DIR fmt/format-inl.h REQUIRED)

@@ -1,0 +1,3 @@
+add_subdirectory(config)
+add_subdirectory(amdgpu)
+add_subdirectory(ptx)

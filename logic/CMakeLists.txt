@@ -1,0 +1,8 @@
+gemmsmith_module(logic
+  SOURCES
+    data_type.cpp
+    hardware.cpp
+    kernel.cpp
+    problem.cpp
+  PUBLIC third_party::fmt
+  PRIVATE third_party::xxhash)

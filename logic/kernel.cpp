@@ -1,0 +1,18 @@
+#include "logic/kernel.hpp"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <algorithm>
+
+namespace gemmsmith {
+
+std::string kernel_name(const ProblemType& type, const Tile& tile, std::string_view parameters) {
+  std::string types = to_string(type.types);
+  std::ranges::replace_if(types, [](char letter) { return letter == ':' || letter == ','; }, '_');
+  const std::string stem = fmt::format("gemm_{}_{}_{}x{}x{}", types, transposes(type), tile.m, tile.n, tile.k);
+  const std::string everything = fmt::format("{} {}", stem, parameters);
+  return fmt::format("{}_{:08x}", stem, XXH32(everything.data(), everything.size(), 0));
+}
+
+}  // namespace gemmsmith
