@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace gemmsmith::emu {
+
+/// Instruction-set generations, oldest first within each line.
+enum class Family : uint8_t { cdna2, cdna3, cdna4, rdna2, rdna3, rdna3_5, rdna4 };
+
+constexpr bool is_cdna(Family family) { return family <= Family::cdna4; }
+
+/// One emulated GPU. The sizes are those of a typical product with that processor.
+struct Processor {
+  std::string_view name;
+  Family family;
+  uint8_t elf_machine;
+  int multiprocessors;  ///< As HIP counts them: compute units on CDNA, workgroup processors on RDNA.
+  int clock_mhz;
+  int l2_kib;
+  int memory_gib;
+  uint32_t lds_bytes = 64 * 1024;  ///< The most that one workgroup may have.
+};
+
+/// In the order of their HIP device ordinals.
+std::span<const Processor> processors();
+
+/// Null for an unknown name. Features after a colon, as in "gfx942:xnack-", are ignored.
+const Processor* find_processor(std::string_view name);
+
+}  // namespace gemmsmith::emu
