@@ -1,3 +1,10 @@
+gemmsmith_module(generator_process SOURCES process.cpp PUBLIC logic)
+
 add_subdirectory(config)
 add_subdirectory(amdgpu)
 add_subdirectory(ptx)
+
+gemmsmith_module(generator
+  SOURCES backend.cpp library_builder.cpp
+  PUBLIC logic
+  PRIVATE generator_process Threads::Threads)

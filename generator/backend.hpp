@@ -46,6 +46,8 @@ class Backend {
 
   /// Makes one code object of the sources. Throws if the assembler is missing.
   virtual std::string assemble(std::span<const Source> sources) const = 0;
+  /// The most sources to assemble at once: many where starting the assembler costs more than running it.
+  virtual std::size_t sources_per_code_object() const = 0;
   virtual std::string_view code_object_extension() const = 0;
   virtual std::string_view source_extension() const = 0;
 };
@@ -54,5 +56,8 @@ std::unique_ptr<Backend> make_backend(const Hardware& hardware);
 
 /// Throws, naming the cause, unless the back end has kernels for the types.
 void check_supported(const Backend& backend, const GemmTypes& types);
+
+/// The feasible kernel closest to a request that was written for another generator. The type must be supported.
+Kernel nearest_kernel(const Backend& backend, const KernelRequest& request);
 
 }  // namespace gemmsmith

@@ -3,6 +3,7 @@ gemmsmith_module(logic
     data_type.cpp
     hardware.cpp
     kernel.cpp
+    launch_plan.cpp
     problem.cpp
   PUBLIC third_party::fmt
   PRIVATE third_party::xxhash)
