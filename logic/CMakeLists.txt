@@ -1,5 +1,6 @@
 gemmsmith_module(logic
   SOURCES
+    amdgpu/cost.cpp
     data_type.cpp
     hardware.cpp
     kernel.cpp
