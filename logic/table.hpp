@@ -45,12 +45,20 @@ struct Table {
 CodeObject make_code_object(std::string_view arch, std::string_view extension, std::string bytes,
                             std::vector<std::string> entry_points);
 
+/// A table file's contents, without the code objects' bytes.
+std::string encode_table(const Table& table);
+/// Throws unless the bytes are whole, of a known version, and hold a table that passes `check`.
+Table decode_table(std::string_view bytes);
+/// Throws unless every value is in range and every name resolves.
+void check(const Table& table);
+
 /// The architectures that have a table in the folder.
 std::vector<std::string> library_architectures(const std::filesystem::path& folder);
 Table read_table(const std::filesystem::path& folder, std::string_view arch);
 /// Throws unless the contents match the checksum.
 std::string read_code_object(const std::filesystem::path& folder, const CodeObject& object);
-/// Replaces the architecture's library in one step: after any failure the old one is intact.
+/// Replaces the architecture's library in one step: after any failure the old one is intact. Code objects that hold
+/// no bytes must already be in the folder.
 void write_library(const std::filesystem::path& folder, const Table& table);
 
 }  // namespace gemmsmith

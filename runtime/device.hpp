@@ -57,6 +57,8 @@ class Device {
 std::vector<DeviceInfo> list_devices();
 /// Takes a DeviceInfo::id. Opening one twice gives the same device.
 std::shared_ptr<Device> open_device(std::string_view id);
+/// GEMMSMITH_DEVICE, else the first real GPU. Empty if there is neither.
+std::string default_device_id();
 
 /// An allocation on a device that outlives it.
 class DeviceBuffer {
