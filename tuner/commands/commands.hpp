@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tuner/cli/command.hpp"
+
+namespace gemmsmith {
+
+// Each is defined in the file of its name.
+Command devices_command();
+
+}  // namespace gemmsmith

@@ -1,0 +1,7 @@
+#include "tuner/commands/commands.hpp"
+
+int main(int argc, char** argv) {
+  using namespace gemmsmith;
+  const std::vector<Command> commands{};
+  return run_command_line(commands, argc, argv);
+}

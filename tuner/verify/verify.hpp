@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "runtime/device.hpp"
+#include "tuner/verify/test_case.hpp"
+
+namespace gemmsmith {
+
+struct Verdict {
+  /// Names the first wrong element, or the first byte that should not have changed. Empty if all is right.
+  std::string failure;
+  /// No element was allowed any error.
+  bool exact = true;
+  /// A hash of D's bits.
+  std::uint64_t digest = 0;
+
+  bool passed() const { return failure.empty(); }
+};
+
+/// A test case's operands on a device, and the result that they must give. Every element of D is checked.
+///
+/// Base addresses have exactly the problem's alignment, and on the emulator each tensor ends where its allocation does.
+/// Whatever must not be read is NaN (padding, C when beta is 0, the workspace) or null (A and B when alpha is 0).
+class Trial {
+ public:
+  Trial(Device& device, const TestCase& test);
+  ~Trial();
+
+  /// Without a workspace.
+  const Operands& operands() const;
+  /// Resets D and a workspace, calls `launch`, waits for the device and checks. It may be called for many kernels.
+  /// With `runs` above 1, the results must also repeat bit for bit. Device failures throw.
+  Verdict run(std::size_t workspace_bytes, const std::function<void(const Operands&)>& launch, int runs = 1);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+inline Verdict verify(Device& device, const TestCase& test, std::size_t workspace_bytes,
+                      const std::function<void(const Operands&)>& launch, int runs = 1) {
+  return Trial(device, test).run(workspace_bytes, launch, runs);
+}
+
+}  // namespace gemmsmith
