@@ -5,6 +5,9 @@ gemmsmith_module(logic
     hardware.cpp
     kernel.cpp
     launch_plan.cpp
+    numeric.cpp
     problem.cpp
+    reorder.cpp
+    reorder_launch.cpp
   PUBLIC third_party::fmt
   PRIVATE third_party::xxhash)
