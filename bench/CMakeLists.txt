@@ -1,0 +1,3 @@
+add_executable(bench_cost_model cost_model.cpp recorded_efficiency.cpp)
+gemmsmith_compile_strictly(bench_cost_model)
+target_link_libraries(bench_cost_model PRIVATE logic)

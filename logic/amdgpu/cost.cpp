@@ -9,25 +9,67 @@ namespace gemmsmith::amdgpu {
 namespace {
 
 constexpr int kSimdsPerUnit = 4;
-constexpr int kWidestLoadBytes = 16;
-constexpr int kMostSplits = 1024;
+constexpr int kWideAccessBytes = 16;
+constexpr double kMostSplits = 1024;
 /// The reduction keeps about this many partial sums in flight for each element.
 constexpr double kReductionLoadsInFlight = 8;
 
-/// The time of two activities that overlap: the longer one's, and a little more where they are alike.
+/// The data paths of one compute unit, or workgroup processor.
+struct UnitPaths {
+  int wave_size;
+  double cache_bytes_per_cycle;  // its share of the L2 cache's
+  double lds_bytes_per_cycle;
+  int operand_copies;  // how often a matrix instruction wants each value in the wave's registers
+};
+
+/// In the order of Family.
+constexpr UnitPaths kUnitPaths[] = {
+    {64, 37, 128, 1}, {64, 54, 128, 1}, {64, 64, 256, 1}, {32, 51, 256, 1}, {32, 64, 256, 2}, {32, 64, 256, 1},
+};
+
+const UnitPaths& unit_paths(const Hardware& hardware) { return kUnitPaths[static_cast<int>(hardware.family)]; }
+
+/// The time of two activities that overlap: the longer one's, and up to a fifth more where they are alike.
 double overlapped(double first, double second) {
   const double a = first * first;
   const double b = second * second;
   return std::sqrt(std::sqrt(a * a + b * b));
 }
 
-/// How many times longer than whole 16-byte loads it takes to load columns with this guarantee.
-double narrow_load_factor(int alignment, DataType type) {
-  const int width = std::max(alignment, size_of(type));
-  return width >= 4 && alignment > 1 ? 1 : std::max(1.0, kWidestLoadBytes / 2.0 / width);
+/// A kernel that may assume no alignment moves one element to a lane, and pays for each instruction as well as each
+/// byte.
+double narrow_access_factor(int alignment, DataType type) {
+  return alignment > 1 ? 1 : 0.5 + 0.5 * kWideAccessBytes / size_of(type);
 }
 
-/// One kernel on one problem, priced for any K split. Times are in cycles.
+/// The SIMD cycles that multiply one K step of a tile, summed over the waves.
+double multiply_cycles(const Kernel& kernel, const Traits& traits) {
+  const double products = static_cast<double>(kernel.tile.m * kernel.tile.n) * kernel.tile.k;
+  const int real_products = is_complex(kernel.type.types.a) ? 4 : 1;
+  return products * real_products * traits.instruction_cycles /
+         (traits.instruction_m * traits.instruction_n * traits.instruction_k);
+}
+
+/// One K step is written to LDS once, and read by each wave that needs it.
+double lds_cycles(const Kernel& kernel, const Traits& traits, const UnitPaths& paths) {
+  // In a vector kernel each lane holds its own operands.
+  const bool vector = traits.instruction_m * traits.instruction_n <= paths.wave_size;
+  const int a_reads = kernel.waves.n * (vector ? traits.instruction_n : paths.operand_copies);
+  const int b_reads = kernel.waves.m * (vector ? traits.instruction_m : paths.operand_copies);
+  const int elements = (kernel.tile.m * (1 + a_reads) + kernel.tile.n * (1 + b_reads)) * kernel.tile.k;
+  return elements * size_of(kernel.type.types.a) / paths.lds_bytes_per_cycle;
+}
+
+double tiles_along(std::int64_t extent, int tile) { return ceil_div(static_cast<std::uint32_t>(extent), tile); }
+
+/// As many columns as make the tiles that run together on a die a square of D.
+double square_tile_group(const Kernel& kernel, const Hardware& hardware, double tiles_n) {
+  const double together = hardware.compute_units * kernel.workgroups_per_unit;
+  const double side = std::sqrt(together * kernel.tile.m / (kernel.tile.n * hardware.dies));
+  return std::max(1.0, std::min(std::floor(side + 0.5), tiles_n));
+}
+
+/// One kernel on one problem, priced for any K split. Times are in cycles of the shader clock.
 class Pricing {
  public:
   Pricing(const Kernel& kernel, const Problem& problem, const Hardware& hardware, int tile_group,
@@ -36,69 +78,87 @@ class Pricing {
         units_(hardware.compute_units),
         occupancy_(kernel.workgroups_per_unit),
         launch_(constants.launch_seconds * hardware.clock_hz),
-        cycles_per_memory_byte_(hardware.clock_hz / (hardware.memory_bytes_per_second * constants.memory_efficiency)) {
-    const auto& traits = std::get<Traits>(kernel.traits);
+        per_memory_byte_(hardware.clock_hz / (hardware.memory_bytes_per_second * constants.memory_efficiency)),
+        steps_(tiles_along(problem.k, kernel.tile.k)) {
     const GemmTypes& types = problem.type.types;
-    const Tile& tile = kernel.tile;
     const auto m = static_cast<double>(problem.m);
     const auto n = static_cast<double>(problem.n);
     const auto batch = static_cast<double>(problem.batch);
-    const auto tiles_m = static_cast<double>(ceil_div(problem.m, tile.m));
-    const auto tiles_n = static_cast<double>(ceil_div(problem.n, tile.n));
+    const double tiles_m = tiles_along(problem.m, kernel.tile.m);
+    const double tiles_n = tiles_along(problem.n, kernel.tile.n);
     tiles_ = tiles_m * tiles_n * batch;
-    steps_ = static_cast<double>(ceil_div(problem.k, tile.k));
-
-    const double instructions = static_cast<double>(tile.m * tile.n * tile.k) * (is_complex(types.a) ? 4 : 1) /
-                                (traits.instruction_m * traits.instruction_n * traits.instruction_k);
-    const double multiply = instructions * traits.instruction_cycles / constants.multiply_efficiency;
-    const double a_bytes = size_of(types.a) * tile.k * m / tiles_m;
-    const double b_bytes = size_of(types.b) * tile.k * n / tiles_n;
-    const double load = (a_bytes * narrow_load_factor(kernel.predicates.alignment_a, types.a) +
-                         b_bytes * narrow_load_factor(kernel.predicates.alignment_b, types.b)) /
-                        constants.load_bytes_per_cycle;
-    step_busy_ = overlapped(multiply / kSimdsPerUnit, load);
-    step_alone_ = overlapped(std::max(step_busy_, multiply / kernel.waves.count()) + constants.step_cycles,
-                             constants.load_cycles / std::max(traits.prefetch, 1));
-
-    const double together = std::max(1.0, std::min(units_ * occupancy_, tiles_) / hardware.dies);
-    const double rows = std::clamp(together / std::min<double>(tile_group, tiles_n), 1.0, tiles_m);
-    const double columns = std::clamp(together / rows, 1.0, tiles_n);
-    input_bytes_ = tiles_ * steps_ * (a_bytes / columns + b_bytes / rows);
     output_bytes_ = m * n * batch * size_of(types.d);
     partial_bytes_ = m * n * batch * size_of(types.compute());
+
+    // The rows that an edge tile lacks are multiplied, but not loaded.
+    const double a_bytes_per_k = size_of(types.a) * m / tiles_m;
+    const double b_bytes_per_k = size_of(types.b) * n / tiles_n;
+    price_unit(kernel, unit_paths(hardware), a_bytes_per_k, b_bytes_per_k);
+
+    // The tiles that run together on a die form a block, whose rows share B and whose columns share A.
+    const double group = tile_group > 0 ? tile_group : square_tile_group(kernel, hardware, tiles_n);
+    const double together = std::min(units_ * occupancy_, tiles_) / hardware.dies;
+    const double rows = std::clamp(together / std::min(group, tiles_n), 1.0, tiles_m);
+    const double columns = std::clamp(together / rows, 1.0, tiles_n);
+    missed_bytes_ = tiles_ * static_cast<double>(problem.k) * (a_bytes_per_k / columns + b_bytes_per_k / rows);
   }
 
   double tiles() const { return tiles_; }
   double steps() const { return steps_; }
   double partial_bytes() const { return partial_bytes_; }
 
-  /// Past this split, one more K range costs the reduction more than it saves a workgroup.
+  /// The split past which one more K range costs the reduction more than it saves a workgroup.
   double break_even_split() const { return std::sqrt(steps_ * step_alone_ / reduction_per_range()); }
+  /// No split takes less than this.
+  double split_floor() const { return 2 * (launch_ + reduction_per_range()) + tiles_ * steps_ * step_busy_ / units_; }
 
-  double cycles(double split) const {
-    const double steps = std::ceil(steps_ / split);
-    const double stored = split > 1 ? partial_bytes_ : output_bytes_;
-    const double store = stored / tiles_ / constants_.store_bytes_per_cycle;
-    const double per_unit = std::ceil(tiles_ * split / units_);
-    const double busy = per_unit * (steps * step_busy_ + store);
-    const double alone = constants_.workgroup_cycles + constants_.load_cycles + steps * step_alone_ + store;
-    const double units = std::max(busy + constants_.workgroup_cycles, std::ceil(per_unit / occupancy_) * alone);
-    const double gemm = launch_ + overlapped(units, (input_bytes_ + stored * split) * cycles_per_memory_byte_);
+  double cycles(double split, double steps_per_range) const {
+    const double stored_bytes = split > 1 ? partial_bytes_ : output_bytes_;
+    const double store = stored_bytes / tiles_ * per_stored_byte_;
+    const double busy = steps_per_range * step_busy_ + store;
+    const double alone = steps_per_range * step_alone_ + store + constants_.workgroup_cycles;
+
+    // The fullest unit sets the time. Its resident workgroups fill each other's idle cycles.
+    const double workgroups = std::ceil(tiles_ * split / units_);
+    const double resident = std::min(workgroups, occupancy_);
+    const double idle = (alone - busy) / (resident * resident);
+    const double unit = std::max(workgroups * (busy + idle), std::ceil(workgroups / resident) * alone);
+
+    const double gemm = launch_ + overlapped(unit, (missed_bytes_ + stored_bytes * split) * per_memory_byte_);
     if (split == 1) return gemm;
-    return gemm + launch_ + split * reduction_per_range() + output_bytes_ * cycles_per_memory_byte_;
+    return gemm + launch_ + split * reduction_per_range() + output_bytes_ * per_memory_byte_;
   }
 
  private:
+  void price_unit(const Kernel& kernel, const UnitPaths& paths, double a_bytes_per_k, double b_bytes_per_k) {
+    const auto& traits = std::get<Traits>(kernel.traits);
+    const GemmTypes& types = kernel.type.types;
+    const Predicates& assumed = kernel.predicates;
+    const double multiply = multiply_cycles(kernel, traits);
+    const double load = kernel.tile.k *
+                        (a_bytes_per_k * narrow_access_factor(assumed.alignment_a, types.a) +
+                         b_bytes_per_k * narrow_access_factor(assumed.alignment_b, types.b)) /
+                        (paths.cache_bytes_per_cycle * constants_.cache_load_efficiency);
+    step_busy_ = overlapped(multiply / kSimdsPerUnit, std::max(load, lds_cycles(kernel, traits, paths)));
+    step_alone_ = overlapped(std::max(step_busy_, multiply / kernel.waves.count()) + constants_.step_cycles,
+                             constants_.load_cycles / std::max(traits.prefetch, 1));
+    per_stored_byte_ = narrow_access_factor(assumed.alignment_d, types.d) /
+                       (paths.cache_bytes_per_cycle * constants_.cache_store_efficiency);
+  }
+
   double reduction_per_range() const {
-    return partial_bytes_ * cycles_per_memory_byte_ + constants_.load_cycles / kReductionLoadsInFlight;
+    return partial_bytes_ * per_memory_byte_ + constants_.load_cycles / kReductionLoadsInFlight;
   }
 
   const CostConstants& constants_;
-  double units_, occupancy_, launch_, cycles_per_memory_byte_;
-  double tiles_ = 0, steps_ = 0;
-  /// A K step occupies the unit's busiest resource for the first, and takes a lone workgroup the second.
-  double step_busy_ = 0, step_alone_ = 0;
-  double input_bytes_ = 0, output_bytes_ = 0, partial_bytes_ = 0;
+  double units_, occupancy_, launch_, per_memory_byte_, steps_;
+  double tiles_ = 0;
+  double step_busy_ = 0;   // how long a K step holds the unit's busiest resource
+  double step_alone_ = 0;  // how long it takes a workgroup that has the unit to itself
+  double per_stored_byte_ = 0;
+  double missed_bytes_ = 0;  // of A and B, that the L2 caches fetch
+  double output_bytes_ = 0;
+  double partial_bytes_ = 0;  // of one K range's sums
 };
 
 bool has_empty_output(const Problem& problem) { return problem.m == 0 || problem.n == 0 || problem.batch == 0; }
@@ -106,37 +166,39 @@ bool has_empty_output(const Problem& problem) { return problem.m == 0 || problem
 }  // namespace
 
 int default_tile_group(const Kernel& kernel, const Problem& problem, const Hardware& hardware) {
-  const double together = static_cast<double>(hardware.compute_units * kernel.workgroups_per_unit) / hardware.dies;
-  const double square = std::sqrt(together * kernel.tile.m / kernel.tile.n);
-  const auto tiles_n = static_cast<double>(ceil_div(problem.n, kernel.tile.n));
-  return std::max(1, static_cast<int>(std::min(square + 0.5, tiles_n)));
+  return static_cast<int>(square_tile_group(kernel, hardware, tiles_along(problem.n, kernel.tile.n)));
 }
 
 double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware,
                        const CostConstants& constants) {
   if (has_empty_output(problem)) return 0;
-  const auto [split_k, tile_group] = solution.options;
-  const int group = tile_group > 0 ? tile_group : default_tile_group(*solution.kernel, problem, hardware);
-  return Pricing(*solution.kernel, problem, hardware, group, constants).cycles(split_k) / hardware.clock_hz;
+  const Pricing pricing(*solution.kernel, problem, hardware, solution.options.tile_group, constants);
+  const double split = solution.options.split_k;
+  return pricing.cycles(split, std::ceil(pricing.steps() / split)) / hardware.clock_hz;
 }
 
 Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
                       std::size_t workspace_limit) {
   if (has_empty_output(problem)) return {};
   static constexpr CostConstants kConstants;
-  const Pricing pricing(kernel, problem, hardware, default_tile_group(kernel, problem, hardware), kConstants);
-  const double most = std::floor(std::min({static_cast<double>(workspace_limit) / pricing.partial_bytes(),
-                                           pricing.steps(), pricing.break_even_split(), double{kMostSplits}}));
+  const Pricing pricing(kernel, problem, hardware, 0, kConstants);
   double best_split = 1;
-  double best_cycles = pricing.cycles(1);
-  // The splits worth pricing are the largest that give each unit one workgroup, two, and so on.
+  double best_cycles = pricing.cycles(1, pricing.steps());
+  if (best_cycles <= pricing.split_floor()) return {{}, best_cycles / hardware.clock_hz};
+
+  const double most = std::floor(std::min({static_cast<double>(workspace_limit) / pricing.partial_bytes(),
+                                           pricing.steps(), pricing.break_even_split(), kMostSplits}));
+  // Worth pricing are the largest splits that give each unit one workgroup, two, and so on; or, where the tiles
+  // outnumber the units, the first few, which even out the last round.
+  const double fill = hardware.compute_units / pricing.tiles();
   double previous = 1;
-  for (int per_unit = 1; per_unit <= 4 && previous < most; ++per_unit) {
-    const double wanted = std::min(most, std::floor(per_unit * hardware.compute_units / pricing.tiles()));
-    if (wanted <= previous) continue;
+  for (const int per_unit : {1, 2, 3, 4, 8}) {
+    if (previous >= most) break;
+    const double wanted = std::clamp(std::floor(per_unit * fill), previous + 1, most);
     previous = wanted;
-    const double split = std::ceil(pricing.steps() / std::ceil(pricing.steps() / wanted));
-    if (const double cycles = pricing.cycles(split); cycles < best_cycles) {
+    const double steps_per_range = std::ceil(pricing.steps() / wanted);
+    const double split = std::ceil(pricing.steps() / steps_per_range);
+    if (const double cycles = pricing.cycles(split, steps_per_range); cycles < best_cycles) {
       best_cycles = cycles;
       best_split = split;
     }

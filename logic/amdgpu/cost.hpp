@@ -6,21 +6,19 @@
 
 namespace gemmsmith::amdgpu {
 
-/// What the cost model cannot take from a data sheet. Cycles are those of the shader clock.
+/// What the cost model cannot take from a data sheet, as `bench_cost_model --fit` finds it on gfx90a recordings.
 struct CostConstants {
-  double launch_seconds = 5e-6;
-  /// From a workgroup's start to its first load, and from its last sum to its first store.
-  double workgroup_cycles = 2000;
+  double launch_seconds = 8.32e-6;
+  /// A workgroup's start and end: its arguments, its first load and its last store.
+  double workgroup_cycles = 1760;
   /// A global load's round trip.
-  double load_cycles = 700;
+  double load_cycles = 708;
   /// The barriers and LDS round trip of a K step, which only other workgroups can hide.
-  double step_cycles = 150;
-  /// The share of their peak that the multipliers and the memory sustain.
-  double multiply_efficiency = 0.97;
-  double memory_efficiency = 0.8;
-  /// What one compute unit loads from the L2 cache, and stores to it, in a cycle.
-  double load_bytes_per_cycle = 32;
-  double store_bytes_per_cycle = 16;
+  double step_cycles = 139;
+  /// The share of its peak that each resource sustains.
+  double cache_load_efficiency = 0.793;
+  double cache_store_efficiency = 0.198;
+  double memory_efficiency = 0.839;
 };
 
 double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware,

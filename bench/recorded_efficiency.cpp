@@ -1,0 +1,176 @@
+#include "bench/recorded_efficiency.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <sstream>
+
+#include "logic/error.hpp"
+
+namespace gemmsmith::bench {
+namespace {
+
+constexpr int kWaveSize = 64;
+constexpr int kSimds = 4;
+constexpr int kLargestKernelParameter = 1024;
+
+/// Of one compute unit's matrix cores, by the bytes of an input.
+struct MatrixPeak {
+  Family family;
+  int input_bytes;
+  int flops_per_cycle;
+};
+
+constexpr MatrixPeak kMatrixPeaks[] = {
+    {Family::cdna2, 1, 1024}, {Family::cdna2, 2, 1024}, {Family::cdna2, 4, 256}, {Family::cdna2, 8, 256},
+    {Family::cdna3, 1, 4096}, {Family::cdna3, 2, 2048}, {Family::cdna3, 4, 256}, {Family::cdna3, 8, 256},
+    {Family::cdna4, 1, 8192}, {Family::cdna4, 2, 4096}, {Family::cdna4, 4, 256}, {Family::cdna4, 8, 128},
+};
+
+int peak_flops_per_cycle(const Hardware& hardware, DataType type) {
+  const int bytes = size_of(type) / (is_complex(type) ? 2 : 1);
+  for (const MatrixPeak& peak : kMatrixPeaks) {
+    if (peak.family == hardware.family && peak.input_bytes == bytes) return peak.flops_per_cycle;
+  }
+  throw Error(ErrorKind::bad_input, "the peak of {} on {} is not known", name(type), hardware.arch);
+}
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text);
+  for (std::string part; std::getline(stream, part, separator);) {
+    std::erase_if(part, [](char c) { return c <= ' ' || c > '~' || c == '"'; });
+    parts.push_back(std::move(part));
+  }
+  return parts;
+}
+
+template <class T>
+T parse_number(const std::string& text, std::string_view what, T least, T most) {
+  T value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error == std::errc{} && end == text.data() + text.size() && value >= least && value <= most) return value;
+  throw Error(ErrorKind::bad_input, "{} is '{}', but must be a number from {} to {}", what, text, least, most);
+}
+
+struct CsvRow {
+  const std::vector<std::string>& header;
+  std::vector<std::string> cells;
+
+  const std::string& text(std::string_view column) const {
+    const auto index = static_cast<std::size_t>(std::ranges::find(header, column) - header.begin());
+    if (index == header.size() || index >= cells.size()) throw Error(ErrorKind::bad_input, "{} is missing", column);
+    return cells[index];
+  }
+  std::int64_t extent(std::string_view column) const {
+    return parse_number<std::int64_t>(text(column), column, 1, kMaxExtent);
+  }
+  int parameter(std::string_view column) const {
+    return parse_number(text(column), column, 1, kLargestKernelParameter);
+  }
+};
+
+/// Takes MxNxKxBLOCKS.
+amdgpu::Traits instruction_traits(const std::string& instruction, int peak) {
+  const std::vector<std::string> parts = split(instruction, 'x');
+  if (parts.size() != 4)
+    throw Error(ErrorKind::bad_input, "matrix_instruction '{}' is not like 32x32x8x1", instruction);
+  const auto part = [&](std::size_t index) {
+    return parse_number(parts[index], "a matrix instruction's side", 1, 128);
+  };
+  amdgpu::Traits traits;
+  traits.instruction_m = part(0) * part(3);
+  traits.instruction_n = part(1);
+  traits.instruction_k = part(2);
+  traits.instruction_cycles = 2 * traits.instruction_m * traits.instruction_n * traits.instruction_k / (peak / kSimds);
+  return traits;
+}
+
+/// The arrangement that makes each wave's part of the tile squarest.
+Grid likely_waves(const Tile& tile, int count) {
+  Grid waves;
+  while (waves.count() < count) (tile.m / waves.m >= tile.n / waves.n ? waves.m : waves.n) *= 2;
+  return waves;
+}
+
+/// Assumes one padded LDS buffer, and registers for the sums, two staged tiles and addresses.
+int likely_occupancy(const Kernel& kernel, const Hardware& hardware) {
+  const GemmTypes& types = kernel.type.types;
+  const int stage_bytes = (kernel.tile.m + kernel.tile.n) * kernel.tile.k * size_of(types.a);
+  const int sum_bytes = kernel.tile.m * kernel.tile.n * size_of(types.compute());
+  const int registers = (sum_bytes + 2 * stage_bytes) / (4 * kernel.threads) + 48;
+  const int lds_bytes = (hardware.family == Family::cdna4 ? 160 : 64) * 1024;
+  const int by_registers = std::min(8, 512 / registers) * kSimds / kernel.waves.count();
+  return std::max(1, std::min(by_registers, lds_bytes / (stage_bytes + stage_bytes / 16)));
+}
+
+Recording read_recording(const CsvRow& row, const Hardware& hardware) {
+  const std::string& trans = row.text("trans");
+  if (trans.size() != 2 || trans.find_first_not_of("NTC") != std::string::npos) {
+    throw Error(ErrorKind::bad_input, "trans is '{}', but must be NN, NT, TN or TT", trans);
+  }
+  const ProblemType type{parse_gemm_types(row.text("type"), hardware.fp8_encoding()), trans[0] != 'N', trans[1] != 'N'};
+  const int peak = peak_flops_per_cycle(hardware, type.types.a);
+
+  Recording recording;
+  recording.problem = packed_problem(type, row.extent("m"), row.extent("n"), row.extent("k"), row.extent("batch"));
+  check(recording.problem);
+  recording.split_k = row.parameter("split_k");
+  recording.percent_of_peak = parse_number(row.text("percent_of_peak"), "percent_of_peak", 0.0, 200.0);
+  recording.seconds_at_peak = recording.problem.flops() / (hardware.clock_hz * peak * hardware.compute_units);
+
+  Kernel& kernel = recording.kernel;
+  kernel.type = type;
+  kernel.tile = {row.parameter("tile_m"), row.parameter("tile_n"), row.parameter("tile_k")};
+  kernel.threads = row.parameter("threads");
+  kernel.waves = likely_waves(kernel.tile, kernel.threads / kWaveSize);
+  kernel.workgroups_per_unit = likely_occupancy(kernel, hardware);
+  kernel.predicates = {.alignment_a = 16, .alignment_b = 16, .alignment_d = 16};
+  kernel.traits = instruction_traits(row.text("matrix_instruction"), peak);
+  return recording;
+}
+
+}  // namespace
+
+bool Recording::is_held_out() const {
+  std::uint64_t hash = 0;
+  for (const std::int64_t extent : {problem.m, problem.n, problem.k, problem.batch}) {
+    hash = (hash ^ (hash >> 29) ^ static_cast<std::uint64_t>(extent)) * 0x9e3779b97f4a7c15;
+  }
+  return hash >> 63;
+}
+
+std::vector<Recording> read_recordings(std::istream& csv, const Hardware& hardware) {
+  std::string line;
+  std::getline(csv, line);
+  const std::vector<std::string> header = split(line, ',');
+  std::vector<Recording> recordings;
+  for (int number = 2; std::getline(csv, line); ++number) {
+    if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
+    try {
+      recordings.push_back(read_recording({header, split(line, ',')}, hardware));
+    } catch (const Error& error) {
+      throw Error(error.kind(), "line {}: {}", number, error.what());
+    }
+  }
+  if (recordings.empty()) throw Error(ErrorKind::bad_input, "there are no recordings");
+  return recordings;
+}
+
+double predicted_percent(const Recording& recording, const Hardware& hardware, const amdgpu::CostConstants& constants) {
+  const Solution solution{&recording.kernel, {.split_k = recording.split_k}};
+  return 100 * recording.seconds_at_peak / amdgpu::predict_seconds(solution, recording.problem, hardware, constants);
+}
+
+ErrorSummary summarize_errors(std::span<const Recording> recordings, const Hardware& hardware,
+                              const amdgpu::CostConstants& constants) {
+  std::vector<double> errors;
+  errors.reserve(recordings.size());
+  for (const Recording& recording : recordings) {
+    errors.push_back(std::abs(predicted_percent(recording, hardware, constants) - recording.percent_of_peak));
+  }
+  std::ranges::sort(errors);
+  return {errors[errors.size() / 2], errors[errors.size() * 9 / 10]};
+}
+
+}  // namespace gemmsmith::bench
