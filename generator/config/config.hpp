@@ -1,11 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "generator/plan/request.hpp"
 #include "logic/hardware.hpp"
+#include "logic/table.hpp"
 
 namespace gemmsmith {
 
@@ -13,6 +16,8 @@ namespace gemmsmith {
 struct WeightedProblem {
   Problem problem;
   double calls = 1;
+
+  bool operator==(const WeightedProblem&) const = default;
 };
 
 /// A choice that was tuned elsewhere: in Tensile's logic, or by an earlier run of ours.
@@ -20,17 +25,27 @@ struct KnownWinner {
   Problem problem;
   KernelRequest request;
   LaunchOptions options;
+  Origin origin = Origin::imported;
+  std::string device;
+  double seconds = 0;  // 0 if unknown, as is the next
+  double untuned_seconds = 0;
+  double calls = 1;
+
+  bool operator==(const KnownWinner&) const = default;
 };
 
 /// The work on one problem type.
 struct ProblemGroup {
   ProblemType type;
+  /// Distinct, checked, and none of them empty.
   std::vector<WeightedProblem> problems;
   /// The search's keys, multiplied out. If empty, the generator proposes kernels.
   std::vector<KernelRequest> requests;
   /// If empty, the cost model proposes them.
   std::vector<int> split_k, tile_group;
   std::vector<KnownWinner> winners;
+  /// The requests and winners were written for another generator: where one cannot be met, the nearest kernel serves.
+  bool nearest = false;
   /// `file:line`, for messages.
   std::string location;
 };
@@ -42,7 +57,14 @@ struct Config {
   std::vector<std::string> notes;
 };
 
-/// Recognises the format by content. The hardware settles what plain `f8` means.
-Config read_config(const std::filesystem::path& file, const Hardware& hardware);
+/// Recognises the format by content. The hardware settles what plain `f8` means; `types: all` stands for `all_types`.
+Config read_config(const std::filesystem::path& file, const Hardware& hardware,
+                   std::span<const GemmTypes> all_types = {});
+
+/// Adds `more` to `config`. Groups with the same type and search become one, and repeated problems add their calls.
+void merge_into(Config& config, Config more);
+
+/// Our YAML. Types in the encoding `plain_fp8` are written as `f8` and `bf8`, which suit any target.
+std::string write_config(const Config& config, std::optional<Fp8Encoding> plain_fp8 = std::nullopt);
 
 }  // namespace gemmsmith

@@ -1,0 +1,271 @@
+#include "generator/config/own_reader.hpp"
+
+#include <algorithm>
+
+#include "generator/config/choice_fields.hpp"
+#include "generator/config/limits.hpp"
+#include "generator/config/problem_fields.hpp"
+
+namespace gemmsmith::config {
+namespace {
+
+using yaml::Entry;
+using yaml::Node;
+
+constexpr std::string_view kFileKeys[] = {"problems"};
+constexpr std::string_view kGroupKeys[] = {"types",   "trans", "sizes",  "search", "winners",
+                                           "nearest", "arch",  "origin", "device"};
+
+/// A map's entries, each key being one of `valid`, in that spelling, and there once.
+class Keys {
+ public:
+  Keys(const Node& map, std::string_view what, std::span<const std::string_view> valid) : entries_(map.entries(what)) {
+    for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+      if (entry->value->is_null() && entry->key.find(':') != std::string_view::npos) {
+        throw entry->location.error("{} needs a space after its ':'", quote(entry->key));
+      }
+      entry->key = valid[located(entry->location, [&] { return choose("key", entry->key, valid); })];
+      if (const auto first = std::ranges::find(entries_.begin(), entry, entry->key, &Entry::key); first != entry) {
+        throw entry->location.error("'{}' is already given on line {}", entry->key, first->location.line);
+      }
+    }
+  }
+
+  const std::vector<Entry>& entries() const { return entries_; }
+  const Entry* find(std::string_view key) const {
+    const auto entry = std::ranges::find(entries_, key, &Entry::key);
+    return entry == entries_.end() ? nullptr : &*entry;
+  }
+  /// The key's value, or the items of its list. None if it is absent or blank.
+  std::vector<const Node*> values(std::string_view key) const {
+    const Entry* entry = find(key);
+    return entry == nullptr || entry->value->is_null() ? std::vector<const Node*>{} : entry->value->one_or_many();
+  }
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+/// The one or more values of a key.
+std::vector<const Node*> alternatives(const Entry& entry) {
+  std::vector<const Node*> values = entry.value->one_or_many();
+  if (entry.value->is_null() || values.empty()) throw entry.location.error("{} has no value", entry.key);
+  return values;
+}
+
+/// Calls `parse` on a scalar's text.
+template <class Parse>
+auto parsed(const Node& node, std::string_view what, const Parse& parse) {
+  const std::string_view text = node.text(what);
+  return located(node.location, [&] { return parse(text); });
+}
+
+/// How many rows a map's lists multiply out to.
+double combinations(std::span<const Entry> entries) {
+  double count = 1;
+  for (const Entry& entry : entries) count *= static_cast<double>(alternatives(entry).size());
+  return count;
+}
+
+/// Visits every combination of the entries' values, the last entry changing fastest.
+template <class Row, class Set, class Visit>
+void multiply_out(std::span<const Entry> entries, Row row, const Set& set, const Visit& visit) {
+  if (entries.empty()) return visit(row);
+  const Entry& entry = entries.front();
+  for (const Node* value : alternatives(entry)) {
+    parsed(*value, entry.key, [&](std::string_view text) { set(row, entry.key, text); });
+    multiply_out(entries.subspan(1), row, set, visit);
+  }
+}
+
+void set_problem_field(ProblemFields& fields, std::string_view key, std::string_view text) {
+  fields.set(static_cast<Field>(std::ranges::find(field_names(), key) - field_names().begin()), text);
+}
+
+void set_choice_field(Choice& choice, std::string_view key, std::string_view text) {
+  std::ranges::find(choice_fields(), key, &ChoiceField::name)->read(choice, text);
+}
+
+std::vector<std::string_view> search_keys() {
+  std::vector<std::string_view> keys;
+  for (const ChoiceField& field : choice_fields()) keys.push_back(field.name);
+  return keys;
+}
+
+std::vector<std::string_view> winner_keys() {
+  std::vector<std::string_view> keys = search_keys();
+  keys.insert(keys.end(), field_names().begin(), field_names().end());
+  keys.insert(keys.end(), {"us", "untuned_us"});
+  return keys;
+}
+
+std::vector<Operations> read_transposes(const Entry& entry) {
+  std::vector<Operations> all;
+  for (const Node* value : alternatives(entry)) {
+    if (same_word(value->text("trans"), "all")) {
+      for (const std::string_view text : {"NN", "NT", "TN", "TT"}) all.push_back(parse_operations(text));
+    } else {
+      all.push_back(parsed(*value, "trans", parse_operations));
+    }
+  }
+  return all;
+}
+
+class OwnReader {
+ public:
+  explicit OwnReader(const Target& target) : target_(target) {}
+
+  void read_document(const Node& document) {
+    const Keys keys(document, "the file", kFileKeys);
+    if (keys.values("problems").empty()) throw document.location.error("'problems' lists no problem");
+    for (const Node* group : keys.values("problems")) read_entry(*group);
+  }
+
+  Config finish() && { return std::move(builder_).finish(); }
+
+ private:
+  /// One item of `problems`, which makes a group for each of its types and transposes.
+  void read_entry(const Node& node) {
+    const Keys keys(node, "a problem", kGroupKeys);
+    for (const std::string_view required : {"types", "trans"}) {
+      if (keys.find(required) == nullptr) throw node.location.error("this problem has no '{}'", required);
+    }
+    if (!is_for_target(keys)) return;
+    const std::vector<GemmTypes> all_types = read_types(*keys.find("types"));
+    const std::vector<Operations> transposes = read_transposes(*keys.find("trans"));
+    spend(keys, static_cast<double>(all_types.size() * transposes.size()), node.location);
+    for (const GemmTypes& types : all_types) {
+      for (const Operations operations : transposes) builder_.add(read_group(node, keys, types, operations));
+    }
+  }
+
+  bool is_for_target(const Keys& keys) {
+    bool listed = keys.values("arch").empty();
+    for (const Node* value : keys.values("arch")) {
+      listed |= parsed(*value, "arch", [](std::string_view text) { return parse_architecture(text); }) ==
+                target_.hardware.arch;
+    }
+    if (!listed) builder_.note(fmt::format("problems whose 'arch' is not {} are skipped", target_.hardware.arch));
+    return listed;
+  }
+
+  static std::string_view parse_architecture(std::string_view text) {
+    std::vector<std::string_view> known;
+    for (const Hardware& hardware : known_hardware()) known.push_back(hardware.arch);
+    return known[choose("arch", text, known)];
+  }
+
+  std::vector<GemmTypes> read_types(const Entry& entry) const {
+    std::vector<GemmTypes> all;
+    for (const Node* value : alternatives(entry)) {
+      if (!same_word(value->text("types"), "all")) {
+        all.push_back(
+            parsed(*value, "types", [&](std::string_view text) { return parse_types(text, target_.plain_fp8()); }));
+      } else if (target_.all_types.empty()) {
+        throw value->location.error("'types: all' needs an architecture to be chosen");
+      } else {
+        all.insert(all.end(), target_.all_types.begin(), target_.all_types.end());
+      }
+    }
+    return all;
+  }
+
+  void spend(const Keys& keys, double groups, const Location& location) {
+    groups_.spend(groups, location);
+    for (const Node* size : keys.values("sizes")) {
+      problems_.spend(groups * combinations(Keys(*size, "a size", field_names()).entries()), size->location);
+    }
+    problems_.spend(groups * static_cast<double>(keys.values("winners").size()), location);
+    for (const Node* search : keys.values("search")) {
+      candidates_.spend(groups * combinations(Keys(*search, "search", search_keys_).entries()), search->location);
+    }
+  }
+
+  ProblemGroup read_group(const Node& node, const Keys& keys, const GemmTypes& types, Operations operations) const {
+    ProblemGroup group{.type = {types, operations.a != Operation::plain, operations.b != Operation::plain},
+                       .location = node.location.text()};
+    for (const Node* size : keys.values("sizes")) {
+      multiply_out(
+          Keys(*size, "a size", field_names()).entries(), ProblemFields{}, set_problem_field,
+          [&](const ProblemFields& fields) {
+            group.problems.push_back(located(size->location, [&] { return fields.problem(types, operations); }));
+          });
+    }
+    for (const Node* search : keys.values("search")) read_search(*search, group);
+    if (const Entry* nearest = keys.find("nearest")) group.nearest = nearest->value->boolean("nearest");
+
+    KnownWinner common{.request = {group.type}};
+    if (const Entry* origin = keys.find("origin")) {
+      common.origin = static_cast<Origin>(
+          parsed(*origin->value, "origin", [](std::string_view text) { return choose("origin", text, kOriginNames); }));
+    }
+    if (const Entry* device = keys.find("device")) common.device = read_device(*device->value);
+    if (common.origin == Origin::measured && common.device.empty()) {
+      throw keys.find("origin")->location.error("measured winners need the 'device' that they were measured on");
+    }
+    for (const Node* winner : keys.values("winners")) group.winners.push_back(read_winner(*winner, common, operations));
+    return group;
+  }
+
+  static std::string read_device(const Node& node) {
+    const std::string_view name = node.text("device");
+    if (name.size() > kMaxNameBytes || std::ranges::any_of(name, [](unsigned char letter) { return letter < ' '; })) {
+      throw node.location.error("device must be one line of at most {} bytes", kMaxNameBytes);
+    }
+    return std::string(name);
+  }
+
+  void read_search(const Node& node, ProblemGroup& group) const {
+    const Keys keys(node, "search", search_keys_);
+    multiply_out(keys.entries(), Choice{{group.type}}, set_choice_field, [&](const Choice& choice) {
+      if (choice.request != KernelRequest{group.type}) group.requests.push_back(choice.request);
+      if (keys.find("split_k") != nullptr) group.split_k.push_back(choice.options.split_k);
+      if (keys.find("tile_group") != nullptr) group.tile_group.push_back(choice.options.tile_group);
+    });
+  }
+
+  KnownWinner read_winner(const Node& node, KnownWinner winner, Operations operations) const {
+    constexpr double kMicroseconds = 1e6;
+    const Keys keys(node, "a winner", winner_keys_);
+    ProblemFields fields;
+    Choice choice{winner.request};
+    for (const Entry& entry : keys.entries()) {
+      parsed(*entry.value, entry.key, [&](std::string_view text) {
+        if (entry.key == "us") {
+          winner.seconds = parse_amount(entry.key, text) / kMicroseconds;
+        } else if (entry.key == "untuned_us") {
+          winner.untuned_seconds = parse_amount(entry.key, text) / kMicroseconds;
+        } else if (std::ranges::count(search_keys_, entry.key) > 0) {
+          set_choice_field(choice, entry.key, text);
+        } else {
+          set_problem_field(fields, entry.key, text);
+        }
+      });
+    }
+    if (!choice.request.tile) throw node.location.error("a winner needs its 'tile'");
+    const auto [problem, calls] =
+        located(node.location, [&] { return fields.problem(choice.request.type.types, operations); });
+    winner.problem = problem;
+    winner.calls = calls;
+    winner.request = choice.request;
+    winner.options = choice.options;
+    return winner;
+  }
+
+  const Target& target_;
+  const std::vector<std::string_view> search_keys_ = search_keys(), winner_keys_ = winner_keys();
+  ConfigBuilder builder_;
+  Allowance groups_{"combinations of types and transposes", kMaxGroups};
+  Allowance problems_{"sizes", kMaxProblems};
+  Allowance candidates_{"candidates", kMaxCandidates};
+};
+
+}  // namespace
+
+Config read_own_yaml(std::span<const Node* const> documents, const Target& target) {
+  OwnReader reader(target);
+  for (const Node* document : documents) reader.read_document(*document);
+  return std::move(reader).finish();
+}
+
+}  // namespace gemmsmith::config

@@ -1,0 +1,189 @@
+#include "generator/config/problem_fields.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+
+#include "generator/config/words.hpp"
+
+namespace gemmsmith::config {
+namespace {
+
+// clang-format off
+constexpr std::string_view kFieldNames[] = {
+    "m", "n", "k", "batch",
+    "lda", "ldb", "ldc", "ldd",
+    "stride_a", "stride_b", "stride_c", "stride_d",
+    "alignment_a", "alignment_b", "alignment_c", "alignment_d",
+    "conjugate_a", "conjugate_b", "batching",
+    "bias", "activation", "scale_a", "scale_b", "scale_d",
+    "calls",
+};
+// clang-format on
+static_assert(std::size(kFieldNames) == static_cast<std::size_t>(Field::calls) + 1);
+
+constexpr std::array kMatrices{&Problem::a, &Problem::b, &Problem::c, &Problem::d};
+constexpr std::size_t kMatrixC = 2, kMatrixD = 3;
+constexpr std::int64_t kLongestStride = std::numeric_limits<std::int64_t>::max();
+
+std::string_view name_of(Field field) { return kFieldNames[static_cast<std::size_t>(field)]; }
+/// Such as `ldc`, from `lda` and matrix 2.
+Field of_matrix(Field first, std::size_t matrix) {
+  return static_cast<Field>(static_cast<std::size_t>(first) + matrix);
+}
+
+/// The words that a field takes, in the order of its enumeration; none for a number.
+std::span<const std::string_view> words_of(Field field) {
+  static constexpr std::string_view kSwitch[] = {"false", "true"};
+  static constexpr std::string_view kBatching[] = {"strided", "pointer_array"};
+  static constexpr std::string_view kBias[] = {"none", "f32", "output"};
+  static constexpr std::string_view kActivation[] = {"none", "relu", "gelu", "silu"};
+  static constexpr std::string_view kScale[] = {"none", "tensor", "vector"};
+  switch (field) {
+    case Field::conjugate_a:
+    case Field::conjugate_b:
+    case Field::scale_d: return kSwitch;
+    case Field::batching: return kBatching;
+    case Field::bias: return kBias;
+    case Field::activation: return kActivation;
+    case Field::scale_a:
+    case Field::scale_b: return kScale;
+    default: return {};
+  }
+}
+
+std::int64_t parse_field(Field field, std::string_view text) {
+  const std::string_view what = name_of(field);
+  if (const auto words = words_of(field); !words.empty()) {
+    if (words.front() == "false") return parse_bool(what, text) ? 1 : 0;
+    return static_cast<std::int64_t>(choose(what, text, words));
+  }
+  if (field < Field::stride_a) return parse_integer(what, text, 0, kMaxExtent);
+  if (field < Field::alignment_a) return parse_integer(what, text, -kLongestStride, kLongestStride);
+  const std::int64_t bytes = parse_integer(what, text, 1, kMaxExtent);
+  if (!std::has_single_bit(static_cast<std::uint64_t>(bytes))) {
+    throw Error(ErrorKind::bad_input, "{} is {}, but must be a power of two", what, bytes);
+  }
+  return std::min<std::int64_t>(bytes, kBestAlignment);
+}
+
+std::int64_t columns_of(const Problem& problem, std::size_t matrix) {
+  return std::array{problem.columns_a(), problem.columns_b(), problem.n, problem.n}.at(matrix);
+}
+
+}  // namespace
+
+std::span<const std::string_view> field_names() { return kFieldNames; }
+
+Operation parse_operation(std::string_view what, std::string_view text) {
+  const std::string word = folded(text);
+  if (word == "n" || word == "false" || word == "no" || word == "0") return Operation::plain;
+  if (word == "t" || word == "true" || word == "yes" || word == "1") return Operation::transposed;
+  if (word == "c") return Operation::conjugate_transposed;
+  throw Error(ErrorKind::bad_input, "{} is {}, but must be N, T or C", what, quote(text));
+}
+
+Operations parse_operations(std::string_view text) {
+  const std::string word = folded(text);
+  if (word.size() != 2 || word.find_first_not_of("ntc") != std::string::npos) {
+    throw Error(ErrorKind::bad_input, "trans is {}, but must be NN, NT, TN or TT (or have C to conjugate)",
+                quote(text));
+  }
+  return {parse_operation("trans", word.substr(0, 1)), parse_operation("trans", word.substr(1))};
+}
+
+GemmTypes parse_types(std::string_view text, Fp8Encoding plain_fp8) {
+  const std::string shown = quote(text);
+  if (shown.size() != text.size() + 2) throw Error(ErrorKind::bad_input, "unknown type {}", shown);
+  return parse_gemm_types(text, plain_fp8);
+}
+
+void ProblemFields::set(Field field, std::string_view text) {
+  if (field == Field::calls) {
+    calls_ = parse_amount(name_of(field), text);
+  } else {
+    assign(field, parse_field(field, text));
+  }
+}
+
+WeightedProblem ProblemFields::problem(const GemmTypes& types, Operations operations) const {
+  for (const Field field : {Field::m, Field::n, Field::k}) {
+    if (!get(field)) throw Error(ErrorKind::bad_input, "{} is missing", name_of(field));
+  }
+  const auto choice = [&]<class Value>(Field field, Value& value) {
+    value = static_cast<Value>(get(field).value_or(0));
+  };
+
+  const ProblemType type{types, operations.a != Operation::plain, operations.b != Operation::plain};
+  Problem problem = packed_problem(type, *get(Field::m), *get(Field::n), *get(Field::k), get(Field::batch).value_or(1));
+  choice(Field::batching, problem.batching);
+  choice(Field::bias, problem.epilogue.bias);
+  choice(Field::activation, problem.epilogue.activation);
+  choice(Field::scale_a, problem.epilogue.scale_a);
+  choice(Field::scale_b, problem.epilogue.scale_b);
+  choice(Field::scale_d, problem.epilogue.scale_d);
+  if (is_complex(types.a)) {
+    problem.conjugate_a = operations.a == Operation::conjugate_transposed || get(Field::conjugate_a) == 1;
+    problem.conjugate_b = operations.b == Operation::conjugate_transposed || get(Field::conjugate_b) == 1;
+  }
+
+  const bool strided = problem.batch > 1 && problem.batching == Batching::strided;
+  for (std::size_t matrix = 0; matrix < kMatrices.size(); ++matrix) {
+    // In BLAS, D is C: what is said of C alone holds for both.
+    const auto given = [&](Field first) {
+      const std::optional<std::int64_t> value = get(of_matrix(first, matrix));
+      return value || matrix != kMatrixD ? value : get(of_matrix(first, kMatrixC));
+    };
+    MatrixLayout& layout = problem.*kMatrices[matrix];
+    layout.ld = given(Field::lda).value_or(layout.ld);
+    if (layout.ld > kMaxExtent || layout.ld < 0) break;  // for `check` to report
+    layout.stride = layout.ld * columns_of(problem, matrix);
+    if (strided) layout.stride = given(Field::stride_a).value_or(layout.stride);
+    layout.alignment = static_cast<int>(given(Field::alignment_a).value_or(kBestAlignment));
+  }
+  check(problem);
+  return {problem, calls_};
+}
+
+std::string operations_text(const Problem& problem) {
+  const auto letter = [](bool transposed, bool conjugated) { return !transposed ? 'N' : conjugated ? 'C' : 'T'; };
+  return {letter(problem.type.trans_a, problem.conjugate_a), letter(problem.type.trans_b, problem.conjugate_b)};
+}
+
+std::string fields_text(const WeightedProblem& weighted) {
+  const Problem& problem = weighted.problem;
+  std::string text = fmt::format("m: {}, n: {}, k: {}", problem.m, problem.n, problem.k);
+  const auto number = [&](Field field, std::int64_t value, std::int64_t assumed) {
+    if (value != assumed) text += fmt::format(", {}: {}", name_of(field), value);
+  };
+  const auto word = [&](Field field, auto value) {
+    const auto index = static_cast<std::size_t>(value);
+    if (index != 0) text += fmt::format(", {}: {}", name_of(field), words_of(field)[index]);
+  };
+
+  number(Field::batch, problem.batch, 1);
+  const Problem packed = packed_problem(problem.type, problem.m, problem.n, problem.k);
+  const bool strided = problem.batch > 1 && problem.batching == Batching::strided;
+  bool wrote_stride_c = false;
+  for (std::size_t matrix = 0; matrix < kMatrices.size(); ++matrix) {
+    const MatrixLayout& layout = problem.*kMatrices[matrix];
+    MatrixLayout assumed = matrix == kMatrixD ? problem.c : packed.*kMatrices[matrix];
+    if (!wrote_stride_c) assumed.stride = layout.ld * columns_of(problem, matrix);
+    number(of_matrix(Field::lda, matrix), layout.ld, assumed.ld);
+    if (strided) number(of_matrix(Field::stride_a, matrix), layout.stride, assumed.stride);
+    number(of_matrix(Field::alignment_a, matrix), layout.alignment, assumed.alignment);
+    wrote_stride_c = matrix == kMatrixC && layout.stride != assumed.stride;
+  }
+  word(Field::conjugate_a, problem.conjugate_a && !problem.type.trans_a);
+  word(Field::conjugate_b, problem.conjugate_b && !problem.type.trans_b);
+  word(Field::batching, problem.batching);
+  word(Field::bias, problem.epilogue.bias);
+  word(Field::activation, problem.epilogue.activation);
+  word(Field::scale_a, problem.epilogue.scale_a);
+  word(Field::scale_b, problem.epilogue.scale_b);
+  word(Field::scale_d, problem.epilogue.scale_d);
+  if (weighted.calls != 1) text += fmt::format(", calls: {}", weighted.calls);
+  return text;
+}
+
+}  // namespace gemmsmith::config
