@@ -1,3 +1,15 @@
+gemmsmith_module(verification
+  SOURCES
+    verify/inputs.cpp
+    verify/matrix.cpp
+    verify/parallel.cpp
+    verify/products.cpp
+    verify/reference.cpp
+    verify/test_case.cpp
+    verify/verify.cpp
+  PUBLIC logic
+  PRIVATE third_party::xxhash Threads::Threads ${CMAKE_DL_LIBS})
+
 gemmsmith_module(command_line
   SOURCES cli/command_line.cpp cli/console.cpp cli/json.cpp
   PUBLIC logic)

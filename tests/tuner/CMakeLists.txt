@@ -1,0 +1,1 @@
+gemmsmith_test(verification_test SOURCES verification_test.cpp LINK verification)

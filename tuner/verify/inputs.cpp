@@ -1,0 +1,165 @@
+#include "tuner/verify/inputs.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "logic/arithmetic.hpp"
+#include "logic/numeric.hpp"
+#include "tuner/verify/parallel.hpp"
+
+namespace gemmsmith::verification {
+namespace {
+
+/// The multiplications that the reference may spend, which decides how many patterns an operand gets.
+constexpr double kReferenceProducts = 1 << 27;
+constexpr double kFewestPatterns = 16;
+constexpr double kMostPatterns = 512;
+/// A prime, so that no likely stride or leading dimension is a multiple of it.
+constexpr std::int64_t kPeriod = 509;
+
+enum class Tensor : std::uint8_t { a, b, c, bias, scale_a, scale_b };
+
+std::uint64_t seed_of(const TestCase& test, Tensor tensor) {
+  return random_bits(test.seed, static_cast<std::uint64_t>(tensor));
+}
+
+template <std::size_t kBytes>
+void gather_sized(std::span<std::byte> to, const std::byte* from, const auto& index_of) {
+  for (std::size_t at = 0; at < to.size() / kBytes; ++at) {
+    std::memcpy(&to[at * kBytes], from + index_of(static_cast<std::int64_t>(at)) * kBytes, kBytes);
+  }
+}
+
+void gather(DataType type, std::span<std::byte> to, const std::byte* from, const auto& index_of) {
+  switch (size_of(type)) {
+    case 1: return gather_sized<1>(to, from, index_of);
+    case 2: return gather_sized<2>(to, from, index_of);
+    case 4: return gather_sized<4>(to, from, index_of);
+    case 8: return gather_sized<8>(to, from, index_of);
+    default: return gather_sized<16>(to, from, index_of);
+  }
+}
+
+Scalar in_compute_type(const Scalar& scalar, DataType compute) {
+  return {round_to(compute, scalar.real), is_complex(compute) ? round_to(compute, scalar.imaginary) : 0};
+}
+
+/// From 0.5 to 2; in halves with integer data, so that results stay exact.
+std::vector<double> draw_scales(const TestCase& test, Tensor tensor, ScaleMode mode, std::int64_t vector_length) {
+  std::vector<double> scales(mode == ScaleMode::none ? 0 : mode == ScaleMode::tensor ? 1 : vector_length);
+  for (std::size_t index = 0; index < scales.size(); ++index) {
+    const std::uint64_t bits = random_bits(seed_of(test, tensor), index);
+    const double halves = mode == ScaleMode::tensor ? 3 : static_cast<double>(1 + below(bits, 4));
+    const double any = 1.25 + 0.75 * random_value(DataType::f32, DataKind::random, bits);
+    scales[index] = test.data == DataKind::integers ? halves / 2 : round_to(DataType::f32, any);
+  }
+  return scales;
+}
+
+}  // namespace
+
+double random_value(DataType type, DataKind data, std::uint64_t bits) {
+  if (data == DataKind::integers) return static_cast<double>(below(bits, 7) - 3);
+  if (is_integer(type)) return static_cast<double>(below(bits, 256) - 128);
+  const double value = static_cast<double>(static_cast<std::int64_t>(bits)) * 0x1p-63;
+  // Some chips flush f16's denormals, and chips differ in how they shorten an xf32: neither is a kernel's fault.
+  if (type == DataType::f16 || type == DataType::xf32) {
+    return std::abs(value) < 0x1p-14 ? 0 : round_to(DataType::f16, value);
+  }
+  return round_to(type, value);
+}
+
+Lines::Lines(const MatrixShape& shape, bool columns_are_lines, DataKind data, std::uint64_t seed)
+    : shape_(shape), columns_are_lines_(columns_are_lines), periodic_(shape.may_overlap()), seed_(seed) {
+  const double affordable = std::sqrt(kReferenceProducts / static_cast<double>(std::max<std::int64_t>(depth(), 1)));
+  const auto most = static_cast<std::int64_t>(std::clamp(affordable, kFewestPatterns, kMostPatterns));
+  pattern_count_ = periodic_ ? kPeriod : std::min(most, shape.distinct_matrices() * lines_per_matrix());
+  draw_patterns(data);
+}
+
+void Lines::draw_patterns(DataKind data) {
+  constexpr std::int64_t kElementsPerTask = 1 << 17;
+  const std::int64_t elements = pattern_count_ * depth();
+  const int parts = parts_of(type());
+  const std::uint64_t value_seed = random_bits(~seed_, 0);
+  const auto place_of = [&](std::int64_t index) {
+    if (!periodic_) return index;
+    return columns_are_lines_ ? phase(index / depth() + index % depth())
+                              : phase(index % kPeriod + index / kPeriod * shape_.layout.ld);
+  };
+  patterns_.resize(elements * size_of(type()));
+  parallel_for(ceil_div(elements, kElementsPerTask), [&](std::int64_t task) {
+    const std::int64_t first = task * kElementsPerTask;
+    std::vector<double> values;
+    for (std::int64_t index = first; index < std::min(first + kElementsPerTask, elements); ++index) {
+      for (int part = 0; part < parts; ++part) {
+        values.push_back(random_value(type(), data, random_bits(value_seed, place_of(index) * parts + part)));
+      }
+    }
+    store_numbers(type(), values, &patterns_[first * size_of(type())]);
+  });
+}
+
+const std::byte* Lines::element(std::int64_t pattern, std::int64_t step) const {
+  const std::int64_t index = columns_are_lines_ ? pattern * depth() + step : step * pattern_count_ + pattern;
+  return &patterns_[index * size_of(type())];
+}
+
+std::vector<double> Lines::panel(std::int64_t first, std::int64_t count, int part) const {
+  const std::int64_t runs = columns_are_lines_ ? pattern_count_ : count;
+  const std::int64_t run_length = columns_are_lines_ ? count : pattern_count_;
+  const int parts = parts_of(type());
+  std::vector<double> values(pattern_count_ * count);
+  std::vector<double> loaded(run_length * parts);
+  for (std::int64_t run = 0; run < runs; ++run) {
+    load_numbers(type(), columns_are_lines_ ? element(run, first) : element(0, first + run), loaded);
+    for (std::int64_t at = 0; at < run_length; ++at) {
+      values[columns_are_lines_ ? run * count + at : at * count + run] = loaded[at * parts + part];
+    }
+  }
+  return values;
+}
+
+void Lines::fill(const Column& column, std::span<std::byte> bytes) const {
+  if (columns_are_lines_) {
+    std::memcpy(bytes.data(), element(pattern_of(column.matrix, column.index), 0), bytes.size());
+  } else {
+    gather(type(), bytes, element(0, column.index), [&](std::int64_t row) { return pattern_of(column.matrix, row); });
+  }
+}
+
+Addend::Addend(DataType type, DataKind data, std::uint64_t seed)
+    : type_(type),
+      parts_(parts_of(type)),
+      seed_(seed),
+      values_(kPoolSize * parts_),
+      stored_(kPoolSize * size_of(type)) {
+  for (std::size_t index = 0; index < values_.size(); ++index) {
+    values_[index] = random_value(type, data, random_bits(~seed, index));
+  }
+  store_numbers(type, values_, stored_.data());
+}
+
+void Addend::fill(std::int64_t first_offset, std::span<std::byte> bytes) const {
+  gather(type_, bytes, stored_.data(), [&](std::int64_t row) { return slot(first_offset + row); });
+}
+
+Inputs::Inputs(const TestCase& test)
+    : alpha(in_compute_type(test.alpha, test.problem.type.types.compute())),
+      beta(in_compute_type(test.beta, test.problem.type.types.compute())),
+      shapes(shapes_of(test.problem)),
+      a(shapes.a, test.problem.type.trans_a, test.data, seed_of(test, Tensor::a)),
+      b(shapes.b, !test.problem.type.trans_b, test.data, seed_of(test, Tensor::b)),
+      c(shapes.c.type, test.data, seed_of(test, Tensor::c)),
+      bias_type(test.problem.epilogue.bias == BiasMode::f32 ? DataType::f32 : shapes.d.type),
+      scale_a(draw_scales(test, Tensor::scale_a, test.problem.epilogue.scale_a, test.problem.m)),
+      scale_b(draw_scales(test, Tensor::scale_b, test.problem.epilogue.scale_b, test.problem.n)) {
+  if (test.problem.epilogue.scale_d) scale_d = {test.data == DataKind::integers ? 0.5 : round_to(DataType::f32, 0.7)};
+  if (test.problem.epilogue.bias == BiasMode::none) return;
+  for (std::int64_t row = 0; row < test.problem.m; ++row) {
+    bias.push_back(random_value(bias_type, test.data, random_bits(seed_of(test, Tensor::bias), row)));
+  }
+}
+
+}  // namespace gemmsmith::verification

@@ -1,0 +1,160 @@
+#include "tuner/verify/test_case.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "logic/arithmetic.hpp"
+#include "logic/kernel.hpp"
+#include "tuner/verify/random.hpp"
+
+namespace gemmsmith {
+namespace {
+
+using verification::Dice;
+
+/// Faults gather at the ends: nothing, a handful, and next to a multiple of a tile.
+std::int64_t draw_size(Dice& dice, std::int64_t most) {
+  if (dice.one_in(30)) return 0;
+  if (dice.one_in(6)) return std::min(dice.between(1, 9), most);
+  const std::int64_t size = dice.between(1, most);
+  if (dice.one_in(2)) return size;
+  const std::int64_t whole = round_up(size, dice.pick({8, 16, 32, 64}));
+  return std::min(whole + dice.pick({-1, 0, 0, 1}), most);
+}
+
+/// `tidy` layouts are the ones that most programs have, and that fast paths are written for.
+MatrixLayout draw_layout(Dice& dice, DataType type, std::int64_t rows, std::int64_t columns, int alignment, bool tidy) {
+  const int least = std::max(tidy ? std::max(alignment, 16) : alignment, size_of(type));
+  const std::int64_t step = least / size_of(type);
+  const auto padding = [&] { return dice.one_in(2) ? 0 : dice.between(1, 9); };
+  MatrixLayout layout;
+  layout.ld = round_up(std::max<std::int64_t>(rows, 1) + padding(), step);
+  layout.stride = round_up(layout.ld * columns + padding(), step);
+  layout.alignment = dice.one_in(2) ? kBestAlignment : std::min(least << dice.pick({0, 0, 1, 2}), kBestAlignment);
+  return layout;
+}
+
+/// Sometimes all matrices of a batch share their columns' cache lines, as the heads of an attention layer do.
+void interleave(MatrixLayout& layout, std::int64_t batch) {
+  layout.stride = layout.ld;
+  layout.ld *= std::max<std::int64_t>(batch, 1);
+}
+
+void draw_layouts(Dice& dice, Problem& problem, const CaseLimits& limits) {
+  const GemmTypes& types = problem.type.types;
+  const bool tidy = dice.one_in(3);
+  problem.a = draw_layout(dice, types.a, problem.rows_a(), problem.columns_a(), limits.alignment_a, tidy);
+  problem.b = draw_layout(dice, types.b, problem.rows_b(), problem.columns_b(), limits.alignment_b, tidy);
+  problem.c = draw_layout(dice, types.d, problem.m, problem.n, limits.alignment_d, tidy);
+  problem.d = draw_layout(dice, types.d, problem.m, problem.n, limits.alignment_d, tidy);
+  for (MatrixLayout* layout : {&problem.a, &problem.b, &problem.c, &problem.d}) {
+    if (dice.one_in(8)) interleave(*layout, problem.batch);
+    if (layout != &problem.d && dice.one_in(6)) layout->stride = 0;
+  }
+}
+
+Epilogue draw_epilogue(Dice& dice, const GemmTypes& types) {
+  Epilogue epilogue;
+  epilogue.bias = dice.pick({BiasMode::none, BiasMode::f32, is_fp8(types.d) ? BiasMode::f32 : BiasMode::output_type});
+  epilogue.activation = dice.pick({Activation::none, Activation::relu, Activation::gelu, Activation::silu});
+  epilogue.scale_a = dice.pick({ScaleMode::none, ScaleMode::tensor, ScaleMode::vector});
+  epilogue.scale_b = dice.pick({ScaleMode::none, ScaleMode::tensor, ScaleMode::vector});
+  epilogue.scale_d = dice.one_in(3);
+  return epilogue;
+}
+
+Scalar draw_scalar(Dice& dice, DataType compute, DataKind data) {
+  const auto part = [&] {
+    if (is_integer(compute)) return dice.pick({2.0, -1.0, 3.0, -2.0});
+    return data == DataKind::integers ? dice.pick({2.0, -1.0, 0.5, -1.25}) : dice.pick({0.7, -1.3, 2.1, -0.45});
+  };
+  if (dice.one_in(4)) return {1};
+  if (!is_complex(compute)) return {part()};
+  return {dice.one_in(5) ? 0 : part(), part()};
+}
+
+std::string describe(const Scalar& scalar) {
+  return scalar.imaginary == 0 ? fmt::format("{}", scalar.real) : fmt::format("{}{:+}i", scalar.real, scalar.imaginary);
+}
+
+std::string describe(char letter, const MatrixLayout& layout) {
+  return fmt::format(", {} ld {} stride {} aligned {}", letter, layout.ld, layout.stride, layout.alignment);
+}
+
+}  // namespace
+
+std::string to_string(const TestCase& test) {
+  constexpr std::array kBias{"", ", f32 bias", ", bias"};
+  constexpr std::array kActivation{"", ", relu", ", gelu", ", silu"};
+  constexpr std::array kScaleA{"", ", A scaled", ", A scaled by row"};
+  constexpr std::array kScaleB{"", ", B scaled", ", B scaled by column"};
+  const Problem& problem = test.problem;
+  const Epilogue& epilogue = problem.epilogue;
+  std::string text = to_string(problem) + describe('A', problem.a) + describe('B', problem.b) +
+                     (test.in_place ? ", in place" : describe('C', problem.c)) + describe('D', problem.d);
+  if (problem.conjugate_a) text += ", A conjugated";
+  if (problem.conjugate_b) text += ", B conjugated";
+  if (problem.batching == Batching::pointer_array) text += ", pointer arrays";
+  text += kBias.at(static_cast<std::size_t>(epilogue.bias));
+  text += kActivation.at(static_cast<std::size_t>(epilogue.activation));
+  text += kScaleA.at(static_cast<std::size_t>(epilogue.scale_a));
+  text += kScaleB.at(static_cast<std::size_t>(epilogue.scale_b));
+  if (epilogue.scale_d) text += ", D scaled";
+  return fmt::format("{}, alpha {}, beta {}{}, {} data, seed {}", text, describe(test.alpha), describe(test.beta),
+                     test.device_scalars ? " on the device" : "",
+                     test.data == DataKind::integers ? "integer" : "random", test.seed);
+}
+
+CaseLimits limits_for(const Kernel& kernel) {
+  const Predicates& predicates = kernel.predicates;
+  return {.max_m = kernel.tile.m * 5 / 2,
+          .max_n = kernel.tile.n * 5 / 2,
+          .max_k = kernel.tile.k * 5,
+          .alignment_a = predicates.alignment_a,
+          .alignment_b = predicates.alignment_b,
+          .alignment_d = predicates.alignment_d,
+          .rows_multiple_a = predicates.rows_multiple_a,
+          .rows_multiple_b = predicates.rows_multiple_b,
+          .pointer_arrays = predicates.pointer_arrays,
+          .fused_epilogue = predicates.fused_epilogue};
+}
+
+TestCase random_test_case(std::uint64_t seed, const ProblemType& type, const CaseLimits& limits) {
+  Dice dice(seed);
+  TestCase test{.problem = {type}, .seed = seed};
+  Problem& problem = test.problem;
+  problem.m = draw_size(dice, limits.max_m);
+  problem.n = draw_size(dice, limits.max_n);
+  problem.k = draw_size(dice, limits.max_k);
+  std::int64_t& rows_a = type.trans_a ? problem.k : problem.m;
+  std::int64_t& rows_b = type.trans_b ? problem.n : problem.k;
+  rows_a = round_up(rows_a, limits.rows_multiple_a);
+  rows_b = round_up(rows_b, limits.rows_multiple_b);
+  problem.batch = dice.one_in(3) ? dice.between(dice.one_in(20) ? 0 : 1, limits.max_batch) : 1;
+  draw_layouts(dice, problem, limits);
+
+  const DataType compute = type.types.compute();
+  problem.conjugate_a = is_complex(compute) && dice.one_in(2);
+  problem.conjugate_b = is_complex(compute) && dice.one_in(2);
+  if (limits.pointer_arrays && dice.one_in(6)) problem.batching = Batching::pointer_array;
+  if (limits.fused_epilogue && compute == DataType::f32 && dice.one_in(3)) {
+    problem.epilogue = draw_epilogue(dice, type.types);
+  }
+  test.data = dice.pick({DataKind::integers, DataKind::random});
+  test.alpha = dice.one_in(15) ? Scalar{} : draw_scalar(dice, compute, test.data);
+  test.beta = dice.one_in(3) ? Scalar{} : draw_scalar(dice, compute, test.data);
+  test.device_scalars = limits.device_scalars && dice.one_in(5);
+  test.in_place = dice.one_in(3);
+  if (test.in_place) problem.c = problem.d;
+  return test;
+}
+
+TestCase random_test_case(std::uint64_t seed, std::span<const GemmTypes> types, const CaseLimits& limits) {
+  Dice dice(~seed);
+  const ProblemType type{types[dice.between(0, std::ssize(types) - 1)], dice.one_in(2), dice.one_in(2)};
+  return random_test_case(seed, type, limits);
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,154 @@
+#include "tuner/verify/verify.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "logic/error.hpp"
+#include "logic/numeric.hpp"
+#include "tuner/verify/reference.hpp"
+
+namespace gemmsmith {
+
+using verification::Column;
+using verification::DeviceMatrix;
+
+struct Trial::State {
+  State(Device& device, const TestCase& test);
+
+  DeviceAddress upload_values(DataType type, std::span<const double> values);
+  Scalar place_scalar(const Scalar& value);
+  DeviceAddress place_factor(std::optional<DeviceMatrix>& matrix, const verification::MatrixShape& shape,
+                             const verification::Lines& lines);
+  void write_c(DeviceMatrix& matrix) const;
+  std::string check_c_is_unchanged() const;
+  Verdict check();
+
+  Device& device;
+  TestCase test;
+  /// It comes before the inputs, so that a problem too large for the device fails before it fills the host.
+  DeviceMatrix d;
+  verification::Inputs inputs;
+  std::optional<DeviceMatrix> a, b, c;
+  std::vector<DeviceBuffer> vectors;
+  Operands operands;
+  std::optional<verification::Reference> reference;  // made on first use
+};
+
+namespace {
+
+const TestCase& checked(const TestCase& test) {
+  check(test.problem);
+  if (test.in_place && test.problem.c != test.problem.d) {
+    throw Error(ErrorKind::bad_input, "C and D need equal layouts to be one tensor");
+  }
+  return test;
+}
+
+void poison_workspace(Device& device, const DeviceBuffer& workspace) {
+  const std::vector<std::byte> poison(std::min(workspace.bytes(), std::size_t{8} << 20), std::byte{0xff});
+  for (std::size_t at = 0; at < workspace.bytes(); at += poison.size()) {
+    device.upload(workspace.address() + at, poison.data(), std::min(poison.size(), workspace.bytes() - at));
+  }
+}
+
+}  // namespace
+
+Trial::State::State(Device& device, const TestCase& test)
+    : device(device), test(test), d(device, verification::shapes_of(test.problem).d), inputs(test) {
+  if (d.overlaps()) throw Error(ErrorKind::bad_input, "the matrices of D overlap, so the result is not defined");
+  operands.a = place_factor(a, inputs.shapes.a, inputs.a);
+  operands.b = place_factor(b, inputs.shapes.b, inputs.b);
+  if (!test.in_place) write_c(c.emplace(device, inputs.shapes.c));
+  operands.c = c ? c->address() : d.address();
+  operands.d = d.address();
+  operands.alpha = place_scalar(inputs.alpha);
+  operands.beta = place_scalar(inputs.beta);
+  operands.bias = upload_values(inputs.bias_type, inputs.bias);
+  operands.scale_a = upload_values(DataType::f32, inputs.scale_a);
+  operands.scale_b = upload_values(DataType::f32, inputs.scale_b);
+  operands.scale_d = upload_values(DataType::f32, inputs.scale_d);
+}
+
+DeviceAddress Trial::State::upload_values(DataType type, std::span<const double> values) {
+  if (values.empty()) return 0;
+  std::vector<std::byte> bytes(values.size() * size_of(real_type(type)));
+  store_numbers(type, values, bytes.data());
+  const DeviceAddress address = vectors.emplace_back(device, bytes.size()).address();
+  device.upload(address, bytes.data(), bytes.size());
+  return address;
+}
+
+Scalar Trial::State::place_scalar(const Scalar& value) {
+  if (!test.device_scalars) return value;
+  const DataType type = test.problem.type.types.compute();
+  const double parts[] = {value.real, value.imaginary};
+  return {.address = upload_values(type, std::span(parts).first(parts_of(type)))};
+}
+
+DeviceAddress Trial::State::place_factor(std::optional<DeviceMatrix>& matrix, const verification::MatrixShape& shape,
+                                         const verification::Lines& lines) {
+  const bool is_unread = inputs.alpha.is_known_zero();
+  // A host that cannot see alpha may insist on addresses.
+  if (is_unread && !test.device_scalars) return 0;
+  matrix.emplace(device, shape).write([&](const Column& column, std::span<std::byte> bytes) {
+    if (!is_unread) lines.fill(column, bytes);
+  });
+  return matrix->address();
+}
+
+void Trial::State::write_c(DeviceMatrix& matrix) const {
+  if (inputs.beta.is_known_zero()) return matrix.write();
+  matrix.write([&](const Column& column, std::span<std::byte> bytes) { inputs.c.fill(column.offset, bytes); });
+}
+
+std::string Trial::State::check_c_is_unchanged() const {
+  return c->check([&](const Column& column, std::span<const std::byte> found) -> std::string {
+    std::vector<std::byte> written(found.size(), verification::poison_byte(inputs.shapes.c.type));
+    if (!inputs.beta.is_known_zero()) inputs.c.fill(column.offset, written);
+    if (std::ranges::equal(found, written)) return {};
+    return fmt::format("column {} of matrix {} of C was written", column.index, column.matrix);
+  });
+}
+
+Verdict Trial::State::check() {
+  if (!reference) reference.emplace(test.problem, test.data, inputs, device.info().hardware.family);
+  std::atomic<std::uint64_t> digest = 0;
+  std::string failure = d.check([&](const Column& column, std::span<const std::byte> bytes) {
+    digest += XXH3_64bits_withSeed(bytes.data(), bytes.size(), static_cast<std::uint64_t>(column.offset));
+    return reference->check(column, bytes);
+  });
+  if (failure.empty() && c) failure = check_c_is_unchanged();
+  return {std::move(failure), reference->was_exact(), digest};
+}
+
+Trial::Trial(Device& device, const TestCase& test) : state_(std::make_unique<State>(device, checked(test))) {}
+
+Trial::~Trial() = default;
+
+const Operands& Trial::operands() const { return state_->operands; }
+
+Verdict Trial::run(std::size_t workspace_bytes, const std::function<void(const Operands&)>& launch, int runs) {
+  State& state = *state_;
+  const DeviceBuffer workspace(state.device, workspace_bytes);
+  Operands operands = state.operands;
+  operands.workspace = workspace.address();
+  poison_workspace(state.device, workspace);
+
+  Verdict first;
+  for (int run = 0; run < runs; ++run) {
+    state.test.in_place ? state.write_c(state.d) : state.d.write();
+    launch(operands);
+    state.device.synchronize();
+    Verdict verdict = state.check();
+    if (run == 0) first = verdict;
+    if (verdict.passed() && verdict.digest != first.digest) {
+      verdict.failure = fmt::format("run {} differs in its bits from the first", run + 1);
+    }
+    if (!verdict.passed()) return verdict;
+  }
+  return first;
+}
+
+}  // namespace gemmsmith
