@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "generator/ptx/backend.hpp"
 #include "logic/error.hpp"
 
 namespace gemmsmith {
@@ -17,6 +18,7 @@ double distance(const Tile& wanted, const Tile& tile) {
 }  // namespace
 
 std::unique_ptr<Backend> make_backend(const Hardware& hardware) {
+  if (!hardware.is_amd()) return ptx::make_backend(hardware);
   throw Error(ErrorKind::unsupported, "there is no generator for {}", hardware.arch);
 }
 

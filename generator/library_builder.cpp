@@ -16,7 +16,6 @@ struct Batch {
   std::vector<const Kernel*> kernels;
   std::vector<std::string> helpers;
 
-  std::vector<const Kernel*> built;
   std::vector<RejectedKernel> rejected;
   CodeObject object;
 
@@ -30,11 +29,10 @@ std::vector<Batch> make_batches(const Backend& backend, std::span<const Kernel> 
     if (batches.empty() || batches.back().size() == backend.sources_per_code_object()) batches.emplace_back();
     return batches.back();
   };
-  std::set<std::string_view> names;
+  std::set<std::string_view> entry_points;
   std::set<std::string> helpers;
   for (const Kernel& kernel : kernels) {
-    if (!names.insert(kernel.name).second) continue;
-    open_batch().kernels.push_back(&kernel);
+    if (entry_points.insert(kernel.entry_point()).second) open_batch().kernels.push_back(&kernel);
     helpers.insert(kernel.helpers.begin(), kernel.helpers.end());
   }
   if (with_utilities) {
@@ -49,7 +47,6 @@ void build_batch(const Backend& backend, Batch& batch, const std::filesystem::pa
   for (const Kernel* kernel : batch.kernels) {
     if (Planned<Source> source = backend.emit(*kernel)) {
       sources.push_back(std::move(*source));
-      batch.built.push_back(kernel);
     } else {
       batch.rejected.push_back({kernel->name, source.rejection()});
     }
@@ -97,10 +94,17 @@ BuiltLibrary build_library(const Backend& backend, std::span<const Kernel> kerne
 
   BuiltLibrary library;
   library.table.arch = backend.hardware().arch;
+  std::set<std::string> built;
   for (Batch& batch : batches) {
-    for (const Kernel* kernel : batch.built) library.table.kernels.push_back(*kernel);
+    built.insert(batch.object.entry_points.begin(), batch.object.entry_points.end());
     library.rejected.insert(library.rejected.end(), batch.rejected.begin(), batch.rejected.end());
     if (!batch.object.entry_points.empty()) library.table.code_objects.push_back(std::move(batch.object));
+  }
+  std::set<std::string_view> names;
+  for (const Kernel& kernel : kernels) {
+    if (built.contains(kernel.entry_point()) && names.insert(kernel.name).second) {
+      library.table.kernels.push_back(kernel);
+    }
   }
   return library;
 }

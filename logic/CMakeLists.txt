@@ -3,6 +3,8 @@ gemmsmith_module(logic
     amdgpu/cost.cpp
     data_type.cpp
     hardware.cpp
+    hopper/arguments.cpp
+    hopper/planner.cpp
     kernel.cpp
     launch_plan.cpp
     numeric.cpp

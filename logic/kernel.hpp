@@ -52,7 +52,10 @@ struct Kernel {
   std::vector<std::string> helpers;
   /// Traits list their members in `fields`, and tables store them by name, so that members can be added.
   std::variant<amdgpu::Traits, hopper::Traits> traits;
+  /// Set where one piece of code serves several kernels, such as those that differ only in D's type.
+  std::string shared_entry_point;
 
+  const std::string& entry_point() const { return shared_entry_point.empty() ? name : shared_entry_point; }
   bool operator==(const Kernel&) const = default;
 };
 

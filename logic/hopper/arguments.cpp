@@ -1,0 +1,57 @@
+#include "logic/hopper/arguments.hpp"
+
+#include <bit>
+
+namespace gemmsmith::hopper {
+namespace {
+
+MatrixArgument matrix_argument(DeviceAddress address, const MatrixLayout& layout, DataType type) {
+  return {address, layout.ld * size_of(type), layout.stride * size_of(type)};
+}
+
+ScalarArgument scalar_argument(const Scalar& scalar, DataType type) {
+  const auto narrow = [](double part) -> std::uint64_t {
+    return std::bit_cast<std::uint32_t>(static_cast<float>(part));
+  };
+  switch (type) {
+    case DataType::i32: return {{static_cast<std::uint32_t>(static_cast<std::int64_t>(scalar.real))}, scalar.address};
+    case DataType::f64:
+    case DataType::c64:
+      return {{std::bit_cast<std::uint64_t>(scalar.real), std::bit_cast<std::uint64_t>(scalar.imaginary)},
+              scalar.address};
+    default: return {{narrow(scalar.real) | narrow(scalar.imaginary) << 32}, scalar.address};
+  }
+}
+
+}  // namespace
+
+GemmArguments gemm_arguments(const Problem& problem, const Operands& operands) {
+  const GemmTypes& types = problem.type.types;
+  const Epilogue& epilogue = problem.epilogue;
+  const auto word = [](auto value) { return static_cast<std::uint32_t>(value); };
+  const auto step = [](ScaleMode mode) { return mode == ScaleMode::vector ? 4U : 0U; };
+  return {.a = matrix_argument(operands.a, problem.a, types.a),
+          .b = matrix_argument(operands.b, problem.b, types.b),
+          .c = matrix_argument(operands.c, problem.c, types.d),
+          .d = matrix_argument(operands.d, problem.d, types.d),
+          .alpha = scalar_argument(operands.alpha, types.compute()),
+          .beta = scalar_argument(operands.beta, types.compute()),
+          .bias = epilogue.bias == BiasMode::none ? 0 : operands.bias,
+          .scale_a = epilogue.scale_a == ScaleMode::none ? 0 : operands.scale_a,
+          .scale_b = epilogue.scale_b == ScaleMode::none ? 0 : operands.scale_b,
+          .scale_d = epilogue.scale_d ? operands.scale_d : 0,
+          .m = word(problem.m),
+          .n = word(problem.n),
+          .k = operands.alpha.is_known_zero() ? 0 : word(problem.k),
+          .batch = word(problem.batch),
+          .pointer_arrays = word(problem.batching == Batching::pointer_array),
+          .conjugate_a = word(problem.conjugate_a),
+          .conjugate_b = word(problem.conjugate_b),
+          .output_type = word(types.d),
+          .bias_type = word(epilogue.bias == BiasMode::output_type ? types.d : DataType::f32),
+          .activation = word(epilogue.activation),
+          .scale_a_step = step(epilogue.scale_a),
+          .scale_b_step = step(epilogue.scale_b)};
+}
+
+}  // namespace gemmsmith::hopper
