@@ -4,11 +4,23 @@ gemmsmith_module(generator_config
     config.cpp
     config_builder.cpp
     formats.cpp
+    logs/call.cpp
+    logs/csv_reader.cpp
+    logs/log_lines.cpp
+    logs/log_reader.cpp
     own_reader.cpp
     own_writer.cpp
     problem_fields.cpp
+    tensile/benchmark_config.cpp
+    tensile/fold.cpp
+    tensile/library_logic.cpp
+    tensile/problem_type.cpp
+    tensile/sizes.cpp
+    tensile/solution.cpp
     text_reader.cpp
     words.cpp
     yaml.cpp
   PUBLIC logic
   PRIVATE third_party::yaml)
+# Most of the compile time goes into the standard library's headers, which a unity build reads once.
+set_target_properties(generator_config PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 7)

@@ -57,9 +57,10 @@ struct Config {
   std::vector<std::string> notes;
 };
 
-/// Recognises the format by content. The hardware settles what plain `f8` means; `types: all` stands for `all_types`.
+/// Recognises the format by content. The hardware settles what plain `f8` means, `types: all` stands for `all_types`,
+/// and `csv_types` serve a CSV that has no column for them.
 Config read_config(const std::filesystem::path& file, const Hardware& hardware,
-                   std::span<const GemmTypes> all_types = {});
+                   std::span<const GemmTypes> all_types = {}, std::optional<GemmTypes> csv_types = std::nullopt);
 
 /// Adds `more` to `config`. Groups with the same type and search become one, and repeated problems add their calls.
 void merge_into(Config& config, Config more);

@@ -16,9 +16,13 @@ namespace gemmsmith::config {
 struct Target {
   const Hardware& hardware;
   std::span<const GemmTypes> all_types;
+  std::optional<GemmTypes> csv_types;
 
   Fp8Encoding plain_fp8() const { return hardware.fp8_encoding(); }
 };
+
+inline constexpr std::string_view kHalfSumsNote =
+    "f16 products are summed in f32, although the input asks for f16 sums";
 
 /// Counts something that an input multiplies out, and refuses it past a limit before the work is done.
 class Allowance {

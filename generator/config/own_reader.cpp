@@ -13,8 +13,7 @@ using yaml::Entry;
 using yaml::Node;
 
 constexpr std::string_view kFileKeys[] = {"problems"};
-constexpr std::string_view kGroupKeys[] = {"types",   "trans", "sizes",  "search", "winners",
-                                           "nearest", "arch",  "origin", "device"};
+constexpr std::string_view kGroupKeys[] = {"types", "trans", "sizes", "search", "nearest", "arch", "origin", "device"};
 
 /// A map's entries, each key being one of `valid`, in that spelling, and there once.
 class Keys {
@@ -78,10 +77,6 @@ void multiply_out(std::span<const Entry> entries, Row row, const Set& set, const
   }
 }
 
-void set_problem_field(ProblemFields& fields, std::string_view key, std::string_view text) {
-  fields.set(static_cast<Field>(std::ranges::find(field_names(), key) - field_names().begin()), text);
-}
-
 void set_choice_field(Choice& choice, std::string_view key, std::string_view text) {
   std::ranges::find(choice_fields(), key, &ChoiceField::name)->read(choice, text);
 }
@@ -92,11 +87,30 @@ std::vector<std::string_view> search_keys() {
   return keys;
 }
 
-std::vector<std::string_view> winner_keys() {
+std::vector<std::string_view> size_keys() {
   std::vector<std::string_view> keys = search_keys();
   keys.insert(keys.end(), field_names().begin(), field_names().end());
   keys.insert(keys.end(), {"us", "untuned_us"});
   return keys;
+}
+
+/// A row of `sizes`. It is a known winner if it says anything beyond its problem.
+struct Size {
+  ProblemFields fields;
+  Choice choice;
+  double seconds = 0, untuned_seconds = 0;
+  bool is_winner = false;
+};
+
+void set_size_field(Size& size, std::string_view key, std::string_view text) {
+  constexpr double kMicroseconds = 1e6;
+  if (const std::optional<Field> field = find_field(key)) return size.fields.set(*field, text);
+  size.is_winner = true;
+  if (key == "us" || key == "untuned_us") {
+    (key == "us" ? size.seconds : size.untuned_seconds) = parse_amount(key, text) / kMicroseconds;
+  } else {
+    set_choice_field(size.choice, key, text);
+  }
 }
 
 std::vector<Operations> read_transposes(const Entry& entry) {
@@ -173,9 +187,8 @@ class OwnReader {
   void spend(const Keys& keys, double groups, const Location& location) {
     groups_.spend(groups, location);
     for (const Node* size : keys.values("sizes")) {
-      problems_.spend(groups * combinations(Keys(*size, "a size", field_names()).entries()), size->location);
+      problems_.spend(groups * combinations(Keys(*size, "a size", size_keys_).entries()), size->location);
     }
-    problems_.spend(groups * static_cast<double>(keys.values("winners").size()), location);
     for (const Node* search : keys.values("search")) {
       candidates_.spend(groups * combinations(Keys(*search, "search", search_keys_).entries()), search->location);
     }
@@ -184,17 +197,10 @@ class OwnReader {
   ProblemGroup read_group(const Node& node, const Keys& keys, const GemmTypes& types, Operations operations) const {
     ProblemGroup group{.type = {types, operations.a != Operation::plain, operations.b != Operation::plain},
                        .location = node.location.text()};
-    for (const Node* size : keys.values("sizes")) {
-      multiply_out(
-          Keys(*size, "a size", field_names()).entries(), ProblemFields{}, set_problem_field,
-          [&](const ProblemFields& fields) {
-            group.problems.push_back(located(size->location, [&] { return fields.problem(types, operations); }));
-          });
-    }
     for (const Node* search : keys.values("search")) read_search(*search, group);
     if (const Entry* nearest = keys.find("nearest")) group.nearest = nearest->value->boolean("nearest");
 
-    KnownWinner common{.request = {group.type}};
+    KnownWinner common;
     if (const Entry* origin = keys.find("origin")) {
       common.origin = static_cast<Origin>(
           parsed(*origin->value, "origin", [](std::string_view text) { return choose("origin", text, kOriginNames); }));
@@ -203,7 +209,7 @@ class OwnReader {
     if (common.origin == Origin::measured && common.device.empty()) {
       throw keys.find("origin")->location.error("measured winners need the 'device' that they were measured on");
     }
-    for (const Node* winner : keys.values("winners")) group.winners.push_back(read_winner(*winner, common, operations));
+    for (const Node* size : keys.values("sizes")) read_size(*size, common, operations, group);
     return group;
   }
 
@@ -224,36 +230,22 @@ class OwnReader {
     });
   }
 
-  KnownWinner read_winner(const Node& node, KnownWinner winner, Operations operations) const {
-    constexpr double kMicroseconds = 1e6;
-    const Keys keys(node, "a winner", winner_keys_);
-    ProblemFields fields;
-    Choice choice{winner.request};
-    for (const Entry& entry : keys.entries()) {
-      parsed(*entry.value, entry.key, [&](std::string_view text) {
-        if (entry.key == "us") {
-          winner.seconds = parse_amount(entry.key, text) / kMicroseconds;
-        } else if (entry.key == "untuned_us") {
-          winner.untuned_seconds = parse_amount(entry.key, text) / kMicroseconds;
-        } else if (std::ranges::count(search_keys_, entry.key) > 0) {
-          set_choice_field(choice, entry.key, text);
-        } else {
-          set_problem_field(fields, entry.key, text);
-        }
-      });
-    }
-    if (!choice.request.tile) throw node.location.error("a winner needs its 'tile'");
-    const auto [problem, calls] =
-        located(node.location, [&] { return fields.problem(choice.request.type.types, operations); });
-    winner.problem = problem;
-    winner.calls = calls;
-    winner.request = choice.request;
-    winner.options = choice.options;
-    return winner;
+  void read_size(const Node& node, const KnownWinner& common, Operations operations, ProblemGroup& group) const {
+    const Keys keys(node, "a size", size_keys_);
+    multiply_out(keys.entries(), Size{.choice = {{group.type}}}, set_size_field, [&](const Size& size) {
+      const WeightedProblem weighted =
+          located(node.location, [&] { return size.fields.problem(group.type.types, operations); });
+      if (!size.is_winner) return group.problems.push_back(weighted);
+      if (!size.choice.request.tile) {
+        throw node.location.error("a size that names its winner needs a 'tile'; choices to try belong under 'search'");
+      }
+      group.winners.push_back({weighted.problem, size.choice.request, size.choice.options, common.origin, common.device,
+                               size.seconds, size.untuned_seconds, weighted.calls});
+    });
   }
 
   const Target& target_;
-  const std::vector<std::string_view> search_keys_ = search_keys(), winner_keys_ = winner_keys();
+  const std::vector<std::string_view> search_keys_ = search_keys(), size_keys_ = size_keys();
   ConfigBuilder builder_;
   Allowance groups_{"combinations of types and transposes", kMaxGroups};
   Allowance problems_{"sizes", kMaxProblems};

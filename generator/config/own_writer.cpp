@@ -74,7 +74,7 @@ std::string group_text(const ProblemGroup& group, std::optional<Fp8Encoding> pla
   for (const KnownWinner& winner : group.winners) {
     std::string heading = fmt::format("    origin: {}\n", kOriginNames[static_cast<std::size_t>(winner.origin)]);
     if (!winner.device.empty()) heading += fmt::format("    device: {}\n", yaml_string(winner.device));
-    rows[{operations_text(winner.problem), heading + "    winners:\n"}] +=
+    rows[{operations_text(winner.problem), heading + "    sizes:\n"}] +=
         fmt::format("      - {{{}}}\n", winner_text(winner));
   }
   if (rows.empty()) rows[{std::string(transposes(group.type)), ""}];

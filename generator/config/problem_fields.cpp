@@ -75,6 +75,11 @@ std::int64_t columns_of(const Problem& problem, std::size_t matrix) {
 
 std::span<const std::string_view> field_names() { return kFieldNames; }
 
+std::optional<Field> find_field(std::string_view name) {
+  const std::optional<std::size_t> index = find_word(name, kFieldNames);
+  return index ? std::optional(static_cast<Field>(*index)) : std::nullopt;
+}
+
 Operation parse_operation(std::string_view what, std::string_view text) {
   const std::string word = folded(text);
   if (word == "n" || word == "false" || word == "no" || word == "0") return Operation::plain;

@@ -26,6 +26,8 @@ enum class Field : std::uint8_t {
 
 /// In the order of Field.
 std::span<const std::string_view> field_names();
+/// In any letter case.
+std::optional<Field> find_field(std::string_view name);
 
 enum class Operation : std::uint8_t { plain, transposed, conjugate_transposed };
 struct Operations {

@@ -125,6 +125,13 @@ std::string quote(std::string_view text) {
   return shown + (text.size() > kLongest ? "...'" : "'");
 }
 
+std::optional<std::size_t> find_word(std::string_view word, std::span<const std::string_view> valid) {
+  for (std::size_t index = 0; index < valid.size(); ++index) {
+    if (same_word(word, valid[index])) return index;
+  }
+  return std::nullopt;
+}
+
 std::string_view nearest_word(std::string_view word, std::span<const std::string_view> valid) {
   constexpr std::size_t kLongestWord = 64;
   const std::string wanted = folded(word.substr(0, kLongestWord));
@@ -143,13 +150,21 @@ std::string_view nearest_word(std::string_view word, std::span<const std::string
   return nearest;
 }
 
-std::size_t choose(std::string_view what, std::string_view word, std::span<const std::string_view> valid) {
-  for (std::size_t index = 0; index < valid.size(); ++index) {
-    if (same_word(word, valid[index])) return index;
+void check_spelling(std::string_view what, std::string_view word, std::span<const std::string_view> valid) {
+  const std::string nearest = folded(nearest_word(word, valid));
+  const std::size_t slips = nearest.size() < 10 ? 1 : 2;
+  if (nearest.size() > 4 && word.size() < 2 * nearest.size() && edit_distance(folded(word), nearest) <= slips) {
+    choose(what, word, valid);
   }
+}
+
+std::size_t choose(std::string_view what, std::string_view word, std::span<const std::string_view> valid) {
+  if (const std::optional<std::size_t> index = find_word(word, valid)) return *index;
   if (const std::string_view nearest = nearest_word(word, valid); !nearest.empty()) {
     throw Error(ErrorKind::bad_input, "unknown {} {}; did you mean '{}'?", what, quote(word), nearest);
   }
+  constexpr std::size_t kMostToList = 40;
+  if (valid.size() > kMostToList) throw Error(ErrorKind::bad_input, "unknown {} {}", what, quote(word));
   throw Error(ErrorKind::bad_input, "unknown {} {}; use one of {}", what, quote(word), joined(valid));
 }
 

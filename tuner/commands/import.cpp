@@ -1,0 +1,87 @@
+#include <memory>
+#include <set>
+
+#include "generator/backend.hpp"
+#include "generator/config/config.hpp"
+#include "logic/error.hpp"
+#include "tuner/cli/console.hpp"
+#include "tuner/cli/json.hpp"
+#include "tuner/cli/output_file.hpp"
+#include "tuner/commands/commands.hpp"
+
+namespace gemmsmith {
+namespace {
+
+struct ImportOptions {
+  std::vector<std::filesystem::path> files;
+  std::filesystem::path output;
+  std::string types, arch;
+  bool json = false;
+};
+
+Config read_files(const ImportOptions& options, const Hardware& hardware) {
+  const std::vector<GemmTypes> all_types =
+      options.arch.empty() ? std::vector<GemmTypes>{} : make_backend(hardware)->supported_types();
+  std::optional<GemmTypes> csv_types;
+  if (!options.types.empty()) csv_types = parse_gemm_types(options.types, hardware.fp8_encoding());
+  Config config;
+  for (const std::filesystem::path& file : options.files) {
+    if (std::error_code ignored; equivalent(file, options.output, ignored)) {
+      throw Error(ErrorKind::bad_input, "{} is an input too: choose another output", options.output.string());
+    }
+    merge_into(config, read_config(file, hardware, all_types, csv_types));
+  }
+  return config;
+}
+
+void print_summary(const Config& config, const ImportOptions& options) {
+  std::set<ProblemType> types;
+  std::size_t sizes = 0, winners = 0;
+  double calls = 0;
+  for (const ProblemGroup& group : config.groups) {
+    types.insert(group.type);
+    sizes += group.problems.size();
+    winners += group.winners.size();
+    for (const WeightedProblem& weighted : group.problems) calls += weighted.calls;
+  }
+  if (options.json) {
+    return print_json(Json::Object{{"config", options.output.string()},
+                                   {"problem_types", types.size()},
+                                   {"sizes", sizes},
+                                   {"calls", calls},
+                                   {"tuned_entries", winners},
+                                   {"notes", Json::Array(config.notes.begin(), config.notes.end())}});
+  }
+  std::string contents = counted(types.size(), "problem type");
+  if (sizes > 0) contents += fmt::format(", {} to tune from {:.0f} call{}", counted(sizes, "size"), calls, calls == 1 ? "" : "s");
+  if (winners > 0) contents += fmt::format(", {} already tuned", counted(winners, "size"));
+  fmt::print("Wrote {}: {}\n", options.output.string(), contents);
+}
+
+void import_files(const ImportOptions& options) {
+  // Without --arch, 8-bit types are written back as plain f8, which each target reads as its own.
+  const Hardware& hardware = hardware_for(options.arch.empty() ? "gfx942" : options.arch);
+  const auto plain_fp8 = options.arch.empty() ? std::optional(hardware.fp8_encoding()) : std::nullopt;
+  const Config config = read_files(options, hardware);
+  for (const std::string& text : config.notes) note(text);
+  if (config.groups.empty()) throw Error(ErrorKind::bad_input, "there is nothing to import for {}", hardware.arch);
+  write_output_file(options.output, write_config(config, plain_fp8));
+  print_summary(config, options);
+}
+
+}  // namespace
+
+Command import_command() {
+  const auto options = std::make_shared<ImportOptions>();
+  return {"import",
+          "Turn logs, CSV files and Tensile's configs or logic into one config",
+          "gemmsmith import rocblas.log shapes.csv --types bf16 -o workload.yaml",
+          {{"FILE", &options->files, "The format of each is recognised by its content", Presence::required},
+           {"-o,--output CONFIG", &options->output, "The YAML file to write", Presence::required},
+           {"--types T", &options->types, "The types of a CSV that has no column for them (default: f16)"},
+           {"--arch ARCH", &options->arch, "Settles plain f8, 'types: all' and 'arch:' for one architecture"},
+           {"--json", &options->json, "Print the result as JSON"}},
+          [options] { import_files(*options); }};
+}
+
+}  // namespace gemmsmith
