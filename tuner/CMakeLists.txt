@@ -11,13 +11,14 @@ gemmsmith_module(verification
   PRIVATE third_party::xxhash Threads::Threads ${CMAKE_DL_LIBS})
 
 gemmsmith_module(command_line
-  SOURCES cli/command_line.cpp cli/console.cpp cli/json.cpp
+  SOURCES cli/command_line.cpp cli/console.cpp cli/json.cpp cli/output_file.cpp
   PUBLIC logic)
 target_compile_definitions(command_line PRIVATE GEMMSMITH_VERSION="${PROJECT_VERSION}")
 # Nothing here is hot, and optimising CLI11 and the JSON library would triple their compile time.
 target_compile_options(command_line PRIVATE -O0)
 
 add_executable(gemmsmith_command
+  commands/import.cpp
   main.cpp
 )
 set_target_properties(gemmsmith_command PROPERTIES OUTPUT_NAME gemmsmith)
@@ -25,4 +26,5 @@ gemmsmith_compile_strictly(gemmsmith_command)
 target_link_libraries(gemmsmith_command PRIVATE
   command_line
   generator
+  generator_config
 )

@@ -53,7 +53,8 @@ void print_summary(const Config& config, const ImportOptions& options) {
                                    {"notes", Json::Array(config.notes.begin(), config.notes.end())}});
   }
   std::string contents = counted(types.size(), "problem type");
-  if (sizes > 0) contents += fmt::format(", {} to tune from {:.0f} call{}", counted(sizes, "size"), calls, calls == 1 ? "" : "s");
+  if (sizes > 0)
+    contents += fmt::format(", {} to tune from {:.0f} call{}", counted(sizes, "size"), calls, calls == 1 ? "" : "s");
   if (winners > 0) contents += fmt::format(", {} already tuned", counted(winners, "size"));
   fmt::print("Wrote {}: {}\n", options.output.string(), contents);
 }
