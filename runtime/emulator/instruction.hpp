@@ -159,9 +159,10 @@ struct LaneOperation {
   const VectorOpcode* opcode = nullptr;             ///< Null for those that move data between lanes.
   const Instruction* partner = nullptr;             ///< The second half of a dual-issue pair.
   const std::array<int8_t, 64>* shuffle = nullptr;  ///< DPP: each lane's source lane, or one of the two below.
-  static constexpr int8_t kReadsZero = -1;
+  static constexpr int8_t kNoSource = -1;
   static constexpr int8_t kDisabled = -2;
   float output_scale = 1;
+  bool shuffles_in_zeros = false;  ///< A lane with no source reads zero, where otherwise it would not be written.
   bool clamp = false;
   bool keeps_rest = false;  ///< A write to part of a register leaves the other bits alone.
   bool writes_exec = false;

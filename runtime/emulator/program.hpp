@@ -12,7 +12,7 @@ namespace gemmsmith::emu {
 
 /// A broken rule that shows in the code alone.
 struct Defect {
-  const Instruction* instruction;
+  uint32_t address;  ///< Of an instruction.
   std::string cause;
 };
 

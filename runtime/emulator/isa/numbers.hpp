@@ -1,0 +1,65 @@
+#pragma once
+
+// The GPU's small floating-point formats. The f16 and bf16 conversions have no branches, so lane loops vectorise.
+
+#include <bit>
+#include <limits>
+
+#include "runtime/emulator/machine/registers.hpp"
+
+namespace gemmsmith::emu {
+
+inline float as_float(u32 bits) { return std::bit_cast<float>(bits); }
+inline u32 as_bits(float value) { return std::bit_cast<u32>(value); }
+
+/// Of the low 16 bits.
+inline float from_f16(u32 bits) {
+  constexpr u32 kExponent = 0x7c00U << 13;
+  constexpr u32 kRebias = (127U - 15) << 23;
+  const u32 magnitude = (bits & 0x7fff) << 13;
+  const u32 exponent = magnitude & kExponent;
+  const u32 normal = magnitude + (exponent == kExponent ? 2 * kRebias : kRebias);
+  const u32 denormal = as_bits(as_float(magnitude + kRebias + (1U << 23)) - 0x1p-14F);
+  return as_float((exponent == 0 ? denormal : normal) | (bits & 0x8000) << 16);
+}
+
+/// Rounds to nearest, ties to even.
+inline u32 to_f16(float value) {
+  const u32 magnitude = as_bits(value) & 0x7fffffff;
+  const u32 normal = (magnitude - ((127U - 15) << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
+  const u32 denormal = as_bits(as_float(magnitude) + 0.5F) - as_bits(0.5F);  // The addition does the rounding.
+  const u32 special = magnitude > 0x7f800000 ? 0x7e00 | (magnitude >> 13 & 0x3ff) : 0x7c00;
+  const u32 finite = magnitude < as_bits(0x1p-14F) ? denormal : normal;
+  return (magnitude >= as_bits(0x1p16F) ? special : finite) | (as_bits(value) >> 16 & 0x8000);
+}
+
+inline u32 to_f16_toward_zero(float value) {
+  const u32 nearest = to_f16(value);
+  return __builtin_fabsf(from_f16(nearest)) > __builtin_fabsf(value) ? nearest - 1 : nearest;
+}
+
+inline float from_bf16(u32 bits) { return as_float(bits << 16); }
+
+inline u32 to_bf16(float value) {
+  const u32 bits = as_bits(value);
+  return (bits & 0x7fffffff) > 0x7f800000 ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
+inline u32 flush_f32_denormal(u32 bits) { return (bits & 0x7f800000) == 0 ? bits & 0x80000000 : bits; }
+
+/// Truncates and saturates, and gives zero for NaN, as the hardware's conversions do.
+template <typename Integer, typename Real>
+Integer to_integer(Real value) {
+  using Limits = std::numeric_limits<Integer>;
+  if (value >= static_cast<Real>(Limits::max())) return Limits::max();
+  if (value > static_cast<Real>(Limits::min())) return static_cast<Integer>(value);
+  return value < 0 ? Limits::min() : 0;
+}
+
+/// The value of each code of one of the four fp8 elements.
+const std::array<float, 256>& fp8_values(Element format);
+
+/// Rounds to nearest, ties to even. Overflow gives infinity where the format has one, and else NaN.
+u32 to_fp8(Element format, float value);
+
+}  // namespace gemmsmith::emu

@@ -1,0 +1,79 @@
+// Kernels compiled by clang must give right results and no report.
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <sstream>
+
+#include "tests/emulator/harness.hpp"
+#include "tests/emulator/small_numbers.hpp"
+
+namespace gemmsmith::emu::testing {
+namespace {
+
+std::vector<std::string> kernel_names(const std::string& assembly) {
+  std::vector<std::string> names;
+  std::istringstream words(assembly);
+  for (std::string word; words >> word;) {
+    if (word == ".amdhsa_kernel" && words >> word) names.push_back(word);
+  }
+  return names;
+}
+
+std::vector<int> random_numbers(int count, std::mt19937& random) {
+  std::vector<int> numbers(count);
+  for (int& number : numbers) number = static_cast<int>(random() % 9) - 4;
+  return numbers;
+}
+
+std::vector<char> encode_all(const std::vector<int>& numbers, const SmallNumbers& format) {
+  std::vector<char> bytes;
+  for (const int number : numbers) {
+    for (int bit = 0; bit < format.bits; bit += 8) bytes.push_back(static_cast<char>(format.encode(number) >> bit));
+  }
+  return bytes;
+}
+
+/// The report of a launch of one of gemm.c's kernels, or else what is wrong with its result.
+template <typename Out>
+std::string check_gemm(const Module& module, const std::string& name, int lanes) {
+  int m = 37, n = 67, k = 131, alpha = 3, beta = -2;
+  std::mt19937 random(1);
+  const std::vector<int> a = random_numbers(m * k, random), b = random_numbers(n * k, random),
+                         c = random_numbers(m * n, random);
+  const SmallNumbers& format = small_numbers(name.substr(0, name.find('_')));
+  const DeviceArray<char> device_a(encode_all(a, format)), device_b(encode_all(b, format));
+  const DeviceArray<Out> device_d(std::vector<Out>(c.begin(), c.end()));
+  void* pointers[] = {device_a.data(), device_b.data(), device_d.data()};
+  std::string report =
+      module.launch(name, {2, 3}, 4 * lanes, {&pointers[0], &pointers[1], &pointers[2], &m, &n, &k, &alpha, &beta});
+  const std::vector<Out> d = device_d.read();
+  for (int at = 0; at < m * n && report.empty(); ++at) {
+    const int* row = &a[at % m * k];
+    const int expected = alpha * std::inner_product(row, row + k, &b[at / m * k], 0) + beta * c[at];
+    if (d[at] != static_cast<Out>(expected)) report = "wrong result at element " + std::to_string(at);
+  }
+  return report;
+}
+
+std::string check_gemm(const Module& module, const std::string& name, const std::string& target) {
+  if (name.starts_with("f64")) return check_gemm<double>(module, name, wave_size(target));
+  if (name.starts_with("i8")) return check_gemm<int>(module, name, wave_size(target));
+  return check_gemm<float>(module, name, wave_size(target));
+}
+
+class Compiled : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(Compiled, GemmsAreRightAndDrawNoReport) {
+  const std::string assembly = compile(GetParam(), "gemm.c");
+  const Module module(GetParam(), link(GetParam(), assembly));
+  const std::vector<std::string> names = kernel_names(assembly);
+  ASSERT_GE(names.size(), 4U);
+  for (const std::string& name : names) EXPECT_EQ(check_gemm(module, name, GetParam()), "") << name;
+}
+
+INSTANTIATE_TEST_SUITE_P(Families, Compiled, ::testing::ValuesIn(kFamilies),
+                         [](const auto& info) { return info.param; });
+
+}  // namespace
+}  // namespace gemmsmith::emu::testing
