@@ -22,6 +22,11 @@ target_include_directories(gemmsmith_fmt SYSTEM PUBLIC ${fmt_INCLUDE_DIR})
 add_library(third_party::fmt ALIAS gemmsmith_fmt)
 
 # Header-only uses.
+find_path(msgpack_INCLUDE_DIR msgpack/unpack.hpp REQUIRED)
+add_library(third_party::msgpack INTERFACE IMPORTED)
+target_include_directories(third_party::msgpack INTERFACE ${msgpack_INCLUDE_DIR})
+target_compile_definitions(third_party::msgpack INTERFACE MSGPACK_NO_BOOST)
+
 find_path(HIP_INCLUDE_DIR hip/hip_runtime_api.h HINTS /opt/rocm/include REQUIRED)
 add_library(third_party::hip_headers INTERFACE IMPORTED)
 target_include_directories(third_party::hip_headers INTERFACE ${HIP_INCLUDE_DIR})

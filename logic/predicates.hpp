@@ -37,6 +37,8 @@ Mismatch mismatch(const Kernel& kernel, const Demands& demands);
 inline bool accepts(const Kernel& kernel, const Problem& problem) {
   return mismatch(kernel, Demands(problem)) == Mismatch::none;
 }
+/// Whether options from a file or a caller are safe to show to a LaunchPlanner.
+bool is_in_range(const LaunchOptions& options);
 /// Why the kernel refuses the problem, naming the predicate and both values. Empty if it accepts.
 std::string mismatch_reason(const Kernel& kernel, const Problem& problem);
 

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "runtime/device.hpp"
+
+namespace gemmsmith::hip {
+
+/// The AMD GPUs that we have kernels for. Empty without HIP.
+std::vector<DeviceInfo> list_devices();
+std::shared_ptr<Device> open_device(int ordinal);
+
+/// Empty if the emulator is not installed. It does not load it.
+std::vector<DeviceInfo> list_emulated_devices();
+std::shared_ptr<Device> open_emulated_device(std::string_view arch);
+
+}  // namespace gemmsmith::hip
