@@ -10,6 +10,8 @@ gemmsmith_module(verification
   PUBLIC logic
   PRIVATE third_party::xxhash Threads::Threads ${CMAKE_DL_LIBS})
 
+gemmsmith_module(timing_model SOURCES timing_model.cpp PUBLIC logic PRIVATE runtime ${CMAKE_DL_LIBS})
+
 gemmsmith_module(command_line
   SOURCES cli/command_line.cpp cli/console.cpp cli/json.cpp cli/output_file.cpp
   PUBLIC logic)

@@ -8,6 +8,7 @@
 namespace gemmsmith::amdgpu {
 namespace {
 
+constexpr CostConstants kConstants;
 constexpr int kSimdsPerUnit = 4;
 constexpr int kWideAccessBytes = 16;
 constexpr double kMostSplits = 1024;
@@ -113,23 +114,30 @@ class Pricing {
   double split_floor() const { return 2 * (launch_ + reduction_per_range()) + tiles_ * steps_ * step_busy_ / units_; }
 
   double cycles(double split, double steps_per_range) const {
-    const double stored_bytes = split > 1 ? partial_bytes_ : output_bytes_;
-    const double store = stored_bytes / tiles_ * per_stored_byte_;
-    const double busy = steps_per_range * step_busy_ + store;
-    const double alone = steps_per_range * step_alone_ + store + constants_.workgroup_cycles;
+    return whole_cycles(split, unit_cycles(split, steps_per_range));
+  }
 
-    // The fullest unit sets the time. Its resident workgroups fill each other's idle cycles.
-    const double workgroups = std::ceil(tiles_ * split / units_);
-    const double resident = std::min(workgroups, occupancy_);
-    const double idle = (alone - busy) / (resident * resident);
-    const double unit = std::max(workgroups * (busy + idle), std::ceil(workgroups / resident) * alone);
-
-    const double gemm = launch_ + overlapped(unit, (missed_bytes_ + stored_bytes * split) * per_memory_byte_);
+  double whole_cycles(double split, double unit_cycles) const {
+    const double memory = (missed_bytes_ + stored_bytes(split) * split) * per_memory_byte_;
+    const double gemm = launch_ + overlapped(unit_cycles, memory);
     if (split == 1) return gemm;
     return gemm + launch_ + split * reduction_per_range() + output_bytes_ * per_memory_byte_;
   }
 
  private:
+  double stored_bytes(double split) const { return split > 1 ? partial_bytes_ : output_bytes_; }
+
+  /// The time of the fullest unit, whose resident workgroups fill each other's idle cycles.
+  double unit_cycles(double split, double steps_per_range) const {
+    const double store = stored_bytes(split) / tiles_ * per_stored_byte_;
+    const double busy = steps_per_range * step_busy_ + store;
+    const double alone = steps_per_range * step_alone_ + store + constants_.workgroup_cycles;
+    const double workgroups = std::ceil(tiles_ * split / units_);
+    const double resident = std::min(workgroups, occupancy_);
+    const double idle = (alone - busy) / (resident * resident);
+    return std::max(workgroups * (busy + idle), std::ceil(workgroups / resident) * alone);
+  }
+
   void price_unit(const Kernel& kernel, const UnitPaths& paths, double a_bytes_per_k, double b_bytes_per_k) {
     const auto& traits = std::get<Traits>(kernel.traits);
     const GemmTypes& types = kernel.type.types;
@@ -177,10 +185,16 @@ double predict_seconds(const Solution& solution, const Problem& problem, const H
   return pricing.cycles(split, std::ceil(pricing.steps() / split)) / hardware.clock_hz;
 }
 
+double seconds_given_unit_cycles(double unit_cycles, const Solution& solution, const Problem& problem,
+                                 const Hardware& hardware) {
+  if (has_empty_output(problem)) return 0;
+  const Pricing pricing(*solution.kernel, problem, hardware, solution.options.tile_group, kConstants);
+  return pricing.whole_cycles(solution.options.split_k, unit_cycles) / hardware.clock_hz;
+}
+
 Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
                       std::size_t workspace_limit) {
   if (has_empty_output(problem)) return {};
-  static constexpr CostConstants kConstants;
   const Pricing pricing(kernel, problem, hardware, 0, kConstants);
   double best_split = 1;
   double best_cycles = pricing.cycles(1, pricing.steps());

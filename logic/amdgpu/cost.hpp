@@ -24,6 +24,11 @@ struct CostConstants {
 double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware,
                        const CostConstants& constants = {});
 
+/// Adds the launches, the memory traffic and any reduction to the cycles of the fullest compute unit, for a caller that
+/// knows those better.
+double seconds_given_unit_cycles(double unit_cycles, const Solution& solution, const Problem& problem,
+                                 const Hardware& hardware);
+
 /// The K split predicted fastest within the workspace. It leaves no K range empty, and the tile group at 0.
 Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
                       std::size_t workspace_limit);

@@ -37,3 +37,5 @@ target_link_options(gemmsmith_emu PRIVATE LINKER:--version-script=${CMAKE_CURREN
 
 # Most of these files are small beside the headers that they share.
 set_target_properties(gemmsmith_emu_core gemmsmith_emu PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+
+add_subdirectory(timing)
