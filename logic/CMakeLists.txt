@@ -6,6 +6,7 @@ gemmsmith_module(logic
     hardware.cpp
     hopper/arguments.cpp
     hopper/planner.cpp
+    hopper/simt.cpp
     kernel.cpp
     launch_plan.cpp
     numeric.cpp

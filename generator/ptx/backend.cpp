@@ -15,7 +15,7 @@ namespace {
 std::vector<const FamilyGenerator*> families() {
   return {
       nullptr,  // wgmma
-      nullptr,  // simt
+      &simt_generator(),
   };
 }
 

@@ -8,7 +8,7 @@ namespace {
 const LaunchPlanner& planner_of(const Kernel& kernel) {
   switch (std::get<Traits>(kernel.traits).family) {
     case KernelFamily::wgmma: break;
-    case KernelFamily::simt: break;
+    case KernelFamily::simt: return simt_planner();
   }
   throw Error(ErrorKind::bad_library, "kernel {} is of an unknown family", kernel.name);
 }
