@@ -34,10 +34,6 @@ double power_of_two(int exponent) {
   return std::bit_cast<double>(static_cast<std::uint64_t>(exponent + kDoubleBias) << kDoubleMantissaBits);
 }
 
-std::uint32_t magnitude_mask(const FloatFormat& format) {
-  return (1U << (format.exponent_bits + format.mantissa_bits)) - 1;
-}
-
 /// The code that a magnitude would have if the exponent field had no top.
 std::uint64_t unbounded_code(const FloatFormat& format, double magnitude) {
   // 2^200 overflows every format, and keeps the sum below finite.
@@ -87,16 +83,16 @@ constexpr NumberRange kRangeOf{std::numeric_limits<Number>::lowest(), std::numer
 }  // namespace
 
 std::uint32_t FloatFormat::largest_code() const {
-  if (specials == Specials::ieee) return magnitude_mask(*this) - (1U << mantissa_bits);
-  return magnitude_mask(*this) - (specials == Specials::all_ones_nan ? 1 : 0);
+  if (specials == Specials::ieee) return magnitude_mask() - (1U << mantissa_bits);
+  return magnitude_mask() - (specials == Specials::all_ones_nan ? 1 : 0);
 }
 
 std::uint32_t FloatFormat::nan_code() const {
-  return specials == Specials::negative_zero_nan ? sign_bit() : magnitude_mask(*this);
+  return specials == Specials::negative_zero_nan ? sign_bit() : magnitude_mask();
 }
 
 double FloatFormat::decode(std::uint32_t code) const {
-  const std::uint32_t magnitude = code & magnitude_mask(*this);
+  const std::uint32_t magnitude = code & magnitude_mask();
   const double sign = 1 - 2 * static_cast<int>((code & sign_bit()) != 0);
   if (magnitude > largest_code() || code == nan_code()) {
     const bool is_infinite = specials == Specials::ieee && magnitude == largest_code() + 1;

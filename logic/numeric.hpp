@@ -30,6 +30,7 @@ struct FloatFormat {
 
   bool is_exponent_only() const { return mantissa_bits == 0; }
   std::uint32_t sign_bit() const { return is_exponent_only() ? 0 : 1U << (exponent_bits + mantissa_bits); }
+  std::uint32_t magnitude_mask() const { return (1U << (exponent_bits + mantissa_bits)) - 1; }
   /// Of the smallest normal number.
   int min_exponent() const { return is_exponent_only() ? -bias : 1 - bias; }
   std::uint32_t largest_code() const;

@@ -80,7 +80,24 @@ FoldedAxes::FoldedAxes(const Reorder& reorder) {
   }
   if (count_ == 0) axes_[count_++] = {1, 1, 1};
   std::ranges::sort(axes(), {}, [](const ReorderAxis& axis) { return std::abs(axis.destination_stride); });
+  merge_neighbours();
+}
 
+void FoldedAxes::scale_strides(std::int64_t source_factor, std::int64_t destination_factor) {
+  for (ReorderAxis& axis : axes()) {
+    axis.source_stride *= source_factor;
+    axis.destination_stride *= destination_factor;
+  }
+}
+
+void FoldedAxes::split_in_parts() {
+  scale_strides(2, 2);
+  axes_.at(count_++) = {2, 1, 1};
+  std::ranges::rotate(axes(), axes().end() - 1);
+  merge_neighbours();
+}
+
+void FoldedAxes::merge_neighbours() {
   std::size_t last = 0;
   for (const ReorderAxis& axis : axes().subspan(1)) {
     ReorderAxis& inner = axes_[last];

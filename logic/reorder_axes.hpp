@@ -15,7 +15,13 @@ class FoldedAxes {
   std::span<ReorderAxis> axes() { return {axes_.data(), count_}; }
   bool is_empty() const { return axes_[0].size == 0; }
 
+  void scale_strides(std::int64_t source_factor, std::int64_t destination_factor);
+  /// Makes each element two, as the parts of a complex number are.
+  void split_in_parts();
+
  private:
+  void merge_neighbours();
+
   std::array<ReorderAxis, 64> axes_;  // more of size 2 would overflow the element count
   std::size_t count_ = 0;
 };

@@ -6,7 +6,7 @@ target_include_directories(test_support PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(test_support PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 
 add_subdirectory(logic)
-add_subdirectory(numeric)
+add_subdirectory(reorder)
 add_subdirectory(config)
 add_subdirectory(amdgpu)
 add_subdirectory(performance)

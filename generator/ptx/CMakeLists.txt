@@ -2,6 +2,7 @@ gemmsmith_module(generator_ptx
   SOURCES
     backend.cpp
     epilogue.cpp
+    reorder.cpp
     simt/design.cpp
     simt/gemm.cpp
     simt/generator.cpp

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <numeric>
 
 #include "logic/arithmetic.hpp"
@@ -26,7 +25,6 @@ constexpr int kMaxTileSide = 512;
 Tile warp_granule(DataType input, bool uses_tensor_cores) {
   const int bytes = size_of(input);
   if (!uses_tensor_cores) return {8 * kVectorBytes / bytes, 4 * kVectorBytes / bytes, 1};
-  if (const char* k = std::getenv("SIMT_SLICE")) return {16, 8, std::atoi(k)};  // EXPERIMENT
   return {16, 8, input == DataType::f64 ? 8 : input == DataType::c64 ? 4 : 32 / bytes};
 }
 

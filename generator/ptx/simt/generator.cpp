@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "generator/ptx/family.hpp"
+#include "generator/ptx/reorder.hpp"
 #include "generator/ptx/simt/gemm.hpp"
 #include "generator/ptx/simt/output.hpp"
 #include "logic/hopper/simt.hpp"
@@ -137,8 +138,11 @@ class SimtGenerator final : public FamilyGenerator {
     for (const DataType compute : {f32, f64, c32, c64, i32}) {
       if (entry_point == hopper::simt_reduction(compute)) return Source{entry_point, reduction_text(entry_point, compute)};
     }
+    if (const ReorderKernel* kernel = find_reorder_kernel(entry_point)) return Source{entry_point, reorder_text(*kernel)};
     return std::nullopt;
   }
+
+  std::vector<std::string> utilities() const override { return reorder_entry_points(); }
 };
 
 }  // namespace
