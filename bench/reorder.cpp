@@ -117,7 +117,8 @@ int main(int argc, char** argv) try {
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
   const gemmsmith::ReorderBench bench;
   for (const gemmsmith::Shape& shape : gemmsmith::shapes()) {
-    benchmark::RegisterBenchmark(shape.name, [&bench, shape](benchmark::State& state) { bench.run(state, shape.reorder); })
+    benchmark::RegisterBenchmark(shape.name,
+                                 [&bench, shape](benchmark::State& state) { bench.run(state, shape.reorder); })
         ->Iterations(gemmsmith::kRounds)
         ->UseManualTime()
         ->Unit(benchmark::kMicrosecond);

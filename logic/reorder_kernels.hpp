@@ -29,8 +29,9 @@ struct ReorderKernel {
 };
 
 inline constexpr ReorderKernel kReorderKernels[] = {
-    {"reorder_copy_1", 0, 1, 16}, {"reorder_copy_2", 0, 2, 16},  {"reorder_copy_4", 0, 4, 16}, {"reorder_copy_8", 0, 8, 8},
-    {"reorder_copy_16", 0, 16, 4}, {"reorder_real", 1, 8, 8}, {"reorder_complex", 2, 16, 4},
+    {"reorder_copy_1", 0, 1, 16},  {"reorder_copy_2", 0, 2, 16},  {"reorder_copy_4", 0, 4, 16},
+    {"reorder_copy_8", 0, 8, 8},   {"reorder_copy_16", 0, 16, 4}, {"reorder_real", 1, 8, 8},
+    {"reorder_complex", 2, 16, 4},
 };
 
 /// Null for another entry point.

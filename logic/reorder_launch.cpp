@@ -135,7 +135,8 @@ void launch_tiles(const ReorderKernel& kernel, std::span<ReorderAxis> axes, Reor
 
   // The axes that the digits have no room for take a launch for each index.
   std::size_t used = std::min<std::size_t>(2, axes.size());
-  for (; used < std::min<std::size_t>(kReorderDigits, axes.size()) && axes[used].size <= kMaxExtent / workgroups; ++used) {
+  for (; used < std::min<std::size_t>(kReorderDigits, axes.size()) && axes[used].size <= kMaxExtent / workgroups;
+       ++used) {
     arguments.digits[used] = reorder_digit(axes[used], 1);
     workgroups *= axes[used].size;
   }
@@ -189,7 +190,8 @@ void launch_reorder(const Reorder& reorder, DeviceAddress source, DeviceAddress 
     folded.scale_strides(part_bytes, part_bytes);
     std::span<ReorderAxis> axes = folded.axes();
     const int unit = widen_unit(part_bytes, axes, source | destination);
-    launch_tiles(*std::ranges::find(kReorderKernels, unit, &ReorderKernel::slot_bytes), axes, arguments, hardware, sink);
+    launch_tiles(*std::ranges::find(kReorderKernels, unit, &ReorderKernel::slot_bytes), axes, arguments, hardware,
+                 sink);
     return;
   }
   arguments.source.format = reorder_format(reorder.source_type);

@@ -35,7 +35,8 @@ TilePlace find_tile_place(Writer& w) {
     const Value quotient = sum >> field(Type::u32, "u32", offsetof(ReorderDigit, shift));
     const Value index = rest - quotient * count;
     place.source.set(place.source + field(Type::u64, "u64", offsetof(ReorderDigit, source_bytes)) * index);
-    place.destination.set(place.destination + field(Type::u64, "u64", offsetof(ReorderDigit, destination_bytes)) * index);
+    place.destination.set(place.destination +
+                          field(Type::u64, "u64", offsetof(ReorderDigit, destination_bytes)) * index);
     Value extent = select(index + 1 == count, field(Type::u32, "u16", offsetof(ReorderDigit, last_extent)),
                           field(Type::u32, "u16", offsetof(ReorderDigit, extent)));
     rest.set(quotient);
@@ -122,15 +123,15 @@ class Codec {
       const Value sign = select(code != magnitude, 1U << 31, 0).to(Type::u64) << 32;
       number.set(value | sign);
     });
-    w_.when(is(NumberCoding::integer), [&] {
-      w_.op("cvt.rn.f64.s64", {number, w_.compute(Type::u64, "shr.s64", {bits << shift, shift})});
-    });
+    w_.when(is(NumberCoding::integer),
+            [&] { w_.op("cvt.rn.f64.s64", {number, w_.compute(Type::u64, "shr.s64", {bits << shift, shift})}); });
     return number;
   }
 
   Value encode(const Value& number) const {
     Value bits = w_.variable(Type::u64, number);
-    const Value clamped = min(max(number, real(offsetof(ReorderFormat, lowest))), real(offsetof(ReorderFormat, highest)));
+    const Value clamped =
+        min(max(number, real(offsetof(ReorderFormat, lowest))), real(offsetof(ReorderFormat, highest)));
     const Value is_nan = w_.compute(Type::pred, "setp.nan.f64", {number, number});
     w_.when(is(NumberCoding::narrow_float), [&] {
       const Value nan_code = word(offsetof(ReorderFormat, nan_code));

@@ -33,9 +33,9 @@ struct Case {
 
 std::string describe(const Case& test) {
   const auto& [scale, beta] = test.scalars;
-  std::string text = fmt::format("{} to {}, scale {} {}i, beta {} {}i, axes", name(test.reorder.source_type),
-                                 name(test.reorder.destination_type), scale.real, scale.imaginary, beta.real,
-                                 beta.imaginary);
+  std::string text =
+      fmt::format("{} to {}, scale {} {}i, beta {} {}i, axes", name(test.reorder.source_type),
+                  name(test.reorder.destination_type), scale.real, scale.imaginary, beta.real, beta.imaginary);
   for (const auto& [size, from, to] : test.reorder.axes) text += fmt::format(" {}:{}:{}", size, from, to);
   return text;
 }
@@ -220,7 +220,8 @@ TEST_P(DeviceReorder, RoundsTiesAndSaturatesInEveryType) {
       for (std::uint32_t code = 0; code < format->largest_code(); code += step) {
         edges.push_back((format->decode(code) + format->decode(code + 1)) / 2);
       }
-      edges.push_back(finite_range(type).highest + std::ldexp(unit_roundoff(type), std::ilogb(finite_range(type).highest)));
+      edges.push_back(finite_range(type).highest +
+                      std::ldexp(unit_roundoff(type), std::ilogb(finite_range(type).highest)));
     }
     std::vector<double> values;
     for (const double edge : edges) {

@@ -58,8 +58,9 @@ int bytes_in_stage(const OperandLayout& layout) {
 }
 
 bool patches_cover(const OperandLayout& layout, int threads) {
-  return layout.row_threads * layout.column_threads == threads && layout.row_threads * layout.chunk_bytes % layout.element_bytes == 0 && layout.rows() % layout.patch_rows() == 0 &&
-         layout.columns() % layout.column_threads == 0;
+  return layout.row_threads * layout.column_threads == threads &&
+         layout.row_threads * layout.chunk_bytes % layout.element_bytes == 0 &&
+         layout.rows() % layout.patch_rows() == 0 && layout.columns() % layout.column_threads == 0;
 }
 
 /// Sums, two slices of fragments, loads that wait in registers, and addresses.
@@ -84,8 +85,9 @@ std::optional<Rejection> check_shape(const Parameters& parameters, const Tile& g
   // The fragments alternate between two sets of registers, so a step has an even number of slices.
   const Tile step{warps.m * granule.m, warps.n * granule.n,
                   std::max(2 * granule.k, kSectorBytes / size_of(type.types.a))};
-  if (!within(std::min({tile.m, tile.n, tile.k}), 1, kMaxTileSide) || std::max({tile.m, tile.n, tile.k}) > kMaxTileSide ||
-      tile.m % step.m != 0 || tile.n % step.n != 0 || tile.k % step.k != 0) {
+  if (!within(std::min({tile.m, tile.n, tile.k}), 1, kMaxTileSide) ||
+      std::max({tile.m, tile.n, tile.k}) > kMaxTileSide || tile.m % step.m != 0 || tile.n % step.n != 0 ||
+      tile.k % step.k != 0) {
     return Rejection{fmt::format("with {}x{} warps the tile must be a multiple of {}x{}x{}, and no side above {}",
                                  warps.m, warps.n, step.m, step.n, step.k, kMaxTileSide)};
   }

@@ -39,9 +39,10 @@ class Pipeline {
         design_(design),
         range_depth_(w.argument(Type::u32, offsetof(SimtArguments, range_depth))),
         first_in_depth_(work.split_index * range_depth_),
-        loaders_{Loader(w, design.a, window(offsetof(GemmArguments, a), offsetof(GemmArguments, m), work.first_row, work)),
-                 Loader(w, design.b,
-                        window(offsetof(GemmArguments, b), offsetof(GemmArguments, n), work.first_column, work))},
+        loaders_{
+            Loader(w, design.a, window(offsetof(GemmArguments, a), offsetof(GemmArguments, m), work.first_row, work)),
+            Loader(w, design.b,
+                   window(offsetof(GemmArguments, b), offsetof(GemmArguments, n), work.first_column, work))},
         write_stage_(w.shared_base()),
         read_stage_(w.shared_base()) {
     const Arithmetic arithmetic(w, design.type.types.compute());
@@ -53,9 +54,8 @@ class Pipeline {
   void fill() {
     w_.comment("Fill all stages but one");
     w_.for_range(0, design_.stages - 1, 1, [&](const Value&) {
-      begin_loads();
-      for (Loader& loader : loaders_) loader.issue(0, 1);
-      end_loads();
+      start_loads();
+      finish_loads();
     });
   }
 
@@ -67,14 +67,13 @@ class Pipeline {
     w_.comment("One K step; loads past the end bring zeros");
     w_.loop_while([&] { return depth_to_load_ > -depth_ahead; },
                   [&] {
-                    begin_loads();
                     for (int slice = 0; slice < last; ++slice) {
                       multiplier.read(read_stage_, slice + 1);
-                      for (Loader& loader : loaders_) loader.issue(slice, last);
+                      if (slice == 0) start_loads();
                       multiplier.multiply(slice);
                     }
                     // The last slice is in registers by now, so its arithmetic hides the next stage's first read.
-                    end_loads();
+                    finish_loads();
                     await_next_stage();
                     advance(read_stage_);
                     multiplier.read(read_stage_, 0);
@@ -93,12 +92,12 @@ class Pipeline {
     stage.set(select(is_last, w_.shared_base(), stage + design_.stage_bytes));
   }
 
-  void begin_loads() {
-    for (Loader& loader : loaders_) loader.begin_step(write_stage_, depth_to_load_);
+  void start_loads() {
+    for (Loader& loader : loaders_) loader.start_step(write_stage_, depth_to_load_);
   }
 
-  void end_loads() {
-    for (Loader& loader : loaders_) loader.end_step();
+  void finish_loads() {
+    for (Loader& loader : loaders_) loader.finish_step();
     w_.op("cp.async.commit_group");
     advance(write_stage_);
     depth_to_load_.set(depth_to_load_ - design_.tile.k);

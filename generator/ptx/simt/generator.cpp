@@ -82,9 +82,8 @@ Kernel kernel_of(const Design& design) {
 std::vector<Grid> warp_grids(const Tile& tile, const Recipe& recipe) {
   std::vector<Grid> grids{recipe.warps, {2, 2}, {2, 4}, {4, 2}, {4, 1}, {1, 4}, {8, 1}, {1, 8}, {2, 1}, {1, 2}, {1, 1}};
   if (tile.m == recipe.tile.m && tile.n == recipe.tile.n) return grids;
-  std::ranges::stable_sort(grids, {}, [&](const Grid& grid) {
-    return std::pair{grid.count() < 4, tile.m / grid.m + tile.n / grid.n};
-  });
+  std::ranges::stable_sort(
+      grids, {}, [&](const Grid& grid) { return std::pair{grid.count() < 4, tile.m / grid.m + tile.n / grid.n}; });
   return grids;
 }
 
@@ -136,9 +135,11 @@ class SimtGenerator final : public FamilyGenerator {
   std::optional<Source> emit_helper(const std::string& entry_point) const override {
     using enum DataType;
     for (const DataType compute : {f32, f64, c32, c64, i32}) {
-      if (entry_point == hopper::simt_reduction(compute)) return Source{entry_point, reduction_text(entry_point, compute)};
+      if (entry_point == hopper::simt_reduction(compute))
+        return Source{entry_point, reduction_text(entry_point, compute)};
     }
-    if (const ReorderKernel* kernel = find_reorder_kernel(entry_point)) return Source{entry_point, reorder_text(*kernel)};
+    if (const ReorderKernel* kernel = find_reorder_kernel(entry_point))
+      return Source{entry_point, reorder_text(*kernel)};
     return std::nullopt;
   }
 

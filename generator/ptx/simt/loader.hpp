@@ -19,25 +19,22 @@ class Loader {
 
   Loader(Writer& w, const OperandLayout& layout, const Window& window);
 
-  /// Begins a step into the stage at a shared address. `depth_left` is signed, and counts from this step on.
-  void begin_step(const Value& stage, const Value& depth_left);
-  /// Starts one of `parts` equal shares of the step's loads.
-  void issue(int part, int parts);
+  /// Starts a step's loads into the stage at a shared address. `depth_left` is signed, and counts from this step on.
+  void start_step(const Value& stage, const Value& depth_left);
   /// Writes what waited in registers, and moves on to the next step.
-  void end_step();
+  void finish_step();
 
  private:
   struct Waiting {
     Value bits, destination;
   };
 
+  void load_chunk(const Value& from, const Value& to, const Value& is_inside);
+
   Writer& w_;
   OperandLayout layout_;
   Value row_, column_;  // this thread's place in a patch
   Value ld_, extent_left_, source_, offset_in_stage_;
-
-  Value destination_;
-  std::vector<Value> columns_left_;  // for each patch down the rows: 0 if the thread's row is outside
   std::vector<Waiting> waiting_;
 };
 

@@ -94,10 +94,15 @@ class ScalarMultiplier final : public WarpMultiplier {
   void write_sums(const Value& tile) override {
     const Value first = tile + first_row_ * design_.sum_bytes + first_column_ * design_.sum_column_stride;
     for (int column = 0; column < columns_; ++column) {
-      for (int row = 0; row < rows_; row += vector_) {
-        const int offset =
+      for (int row = 0; row < rows_; ++row) {
+        int offset =
             place(row, kLanesDown) * design_.sum_bytes + place(column, kLanesAcross) * design_.sum_column_stride;
-        w_.op("st.shared.v4.f32", {at(first, offset), vector_at(sums_, column * rows_ + row)});
+        // Volatile, so that ptxas makes no vector stores. They would tie the sums to the same register banks as the
+        // fragments, and the main loop would then meet several times as many bank conflicts.
+        for (const Value& part : sums_[static_cast<std::size_t>(column * rows_ + row)]) {
+          w_.op("st.volatile.shared.f32", {at(first, offset), part});
+          offset += 4;
+        }
       }
     }
   }
@@ -213,7 +218,8 @@ class TensorMultiplier final : public WarpMultiplier {
       for (int step = 0; step < blocks_across_; ++step) {
         const int across = down % 2 == 0 ? step : blocks_across_ - 1 - step;
         const Value sums = block_of(sums_, across * blocks_down_ + down, 4, sum_part);
-        w_.op(opcode_, {sums, block_of(a, down, 2 * lane_words_, a_part), block_of(b, across, lane_words_, b_part), sums});
+        w_.op(opcode_,
+              {sums, block_of(a, down, 2 * lane_words_, a_part), block_of(b, across, lane_words_, b_part), sums});
       }
     }
   }
