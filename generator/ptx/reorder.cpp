@@ -109,19 +109,19 @@ class Codec {
   }
 
   Value decode(const Value& bits) const {
-    Value number = w_.variable(Type::f64, bits);
+    Value number = reinterpreted(Type::f64, bits);
     const Value shift = word(offsetof(ReorderFormat, shift));
     w_.when(is(NumberCoding::narrow_float), [&] {
       const Value code = bits.to(Type::u32);
       const Value magnitude = code & word(offsetof(ReorderFormat, magnitude_mask));
       const Value moved = (magnitude + word(offsetof(ReorderFormat, lift))).to(Type::u64) << shift;
-      Value value = w_.variable(Type::f64, moved) * real(offsetof(ReorderFormat, rescale));
+      Value value = reinterpreted(Type::f64, moved) * real(offsetof(ReorderFormat, rescale));
       const Value is_special =
           (magnitude > word(offsetof(ReorderFormat, largest_code))) | (code == word(offsetof(ReorderFormat, nan_code)));
       value = select(is_special, f64(NAN), value);
       value = select(magnitude == word(offsetof(ReorderFormat, infinity_code)), f64(INFINITY), value);
       const Value sign = select(code != magnitude, 1U << 31, 0).to(Type::u64) << 32;
-      number.set(value | sign);
+      w_.op("or.b64", {number, value, sign});
     });
     w_.when(is(NumberCoding::integer),
             [&] { w_.op("cvt.rn.f64.s64", {number, w_.compute(Type::u64, "shr.s64", {bits << shift, shift})}); });
@@ -129,7 +129,7 @@ class Codec {
   }
 
   Value encode(const Value& number) const {
-    Value bits = w_.variable(Type::u64, number);
+    Value bits = reinterpreted(Type::u64, number);
     const Value clamped =
         min(max(number, real(offsetof(ReorderFormat, lowest))), real(offsetof(ReorderFormat, highest)));
     const Value is_nan = w_.compute(Type::pred, "setp.nan.f64", {number, number});
@@ -146,17 +146,18 @@ class Codec {
 
  private:
   Value real(std::size_t offset) const { return w_.argument(Type::f64, format_ + offset); }
+  Value reinterpreted(Type type, const Value& value) const { return w_.compute(type, "mov.b64", {value}); }
   Value is(NumberCoding coding) const { return word(offsetof(ReorderFormat, coding)) == static_cast<int>(coding); }
 
   /// Adding a power of two whose last place is the format's rounds, and leaves the significand in the low bits.
   Value round_to_code(const Value& number) const {
-    const Value high = (w_.variable(Type::u64, number) >> 32).to(Type::u32);
+    const Value high = (reinterpreted(Type::u64, number) >> 32).to(Type::u32);
     const Value least = word(offsetof(ReorderFormat, min_exponent_field));
     const Value exponent = max((high >> 20) & 0x7ff, least);
     const Value rounder = (exponent + word(offsetof(ReorderFormat, shift))).to(Type::u64) << 52;
-    const Value sum = w_.compute(Type::f64, "abs.f64", {number}) + w_.variable(Type::f64, rounder);
+    const Value sum = w_.compute(Type::f64, "abs.f64", {number}) + reinterpreted(Type::f64, rounder);
     const Value magnitude = ((exponent - least) << word(offsetof(ReorderFormat, mantissa_bits))) +
-                            w_.variable(Type::u64, sum).to(Type::u32) - word(offsetof(ReorderFormat, lift));
+                            reinterpreted(Type::u64, sum).to(Type::u32) - word(offsetof(ReorderFormat, lift));
     return magnitude | select(high.to(Type::s32) < 0, word(offsetof(ReorderFormat, sign_bit)), 0);
   }
 
