@@ -2,14 +2,20 @@ gemmsmith_module(logic
   SOURCES
     amdgpu/cost.cpp
     archive.cpp
+    common_dimensions.cpp
+    contraction.cpp
     data_type.cpp
+    folding.cpp
     hardware.cpp
     hopper/arguments.cpp
     hopper/planner.cpp
     hopper/simt.cpp
+    host_scalar.cpp
     kernel.cpp
     launch_plan.cpp
     numeric.cpp
+    operation.cpp
+    plan_blob.cpp
     predicates.cpp
     problem.cpp
     reorder.cpp
@@ -18,5 +24,6 @@ gemmsmith_module(logic
     table_check.cpp
     table_files.cpp
     table_format.cpp
+    tensor.cpp
   PUBLIC third_party::fmt
   PRIVATE third_party::msgpack third_party::xxhash)

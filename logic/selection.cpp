@@ -171,6 +171,7 @@ Selector::Selector(const Table& table, const Hardware& hardware, const LaunchPla
 Selector::~Selector() = default;
 
 const Kernel* Selector::find_kernel(std::string_view name) const { return index_->find_kernel(name); }
+std::span<const Kernel* const> Selector::kernels_of(const ProblemType& type) const { return index_->kernels_of(type); }
 const Hardware& Selector::hardware() const { return index_->hardware; }
 const LaunchPlanner& Selector::planner() const { return index_->planner; }
 
@@ -222,6 +223,11 @@ Explanation Selector::explain(const Problem& problem, std::size_t workspace_limi
   std::ranges::stable_sort(explanation.ranked, {}, &Choice::seconds);
   if (tuned) explanation.ranked.insert(explanation.ranked.begin(), *tuned);
   return explanation;
+}
+
+bool Selector::fits(const Solution& solution, const Problem& problem, std::size_t workspace_limit) const {
+  return accepts(*solution.kernel, problem) && planner().allows(solution, problem) &&
+         planner().workspace_bytes(solution, problem, hardware()) <= workspace_limit;
 }
 
 Choice Selector::force(std::string_view name, const Problem& problem, std::size_t workspace_limit) const {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <limits>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -53,7 +54,10 @@ class Selector {
   Explanation explain(const Problem& problem, std::size_t workspace_limit = kAnyWorkspace) const;
   /// Takes a `solution_name`. Throws, with the reason, unless it fits.
   Choice force(std::string_view name, const Problem& problem, std::size_t workspace_limit = kAnyWorkspace) const;
+  /// Whether the solution can run the problem.
+  bool fits(const Solution& solution, const Problem& problem, std::size_t workspace_limit = kAnyWorkspace) const;
 
+  std::span<const Kernel* const> kernels_of(const ProblemType& type) const;
   /// Null if the table has none of that name.
   const Kernel* find_kernel(std::string_view name) const;
   const Hardware& hardware() const;

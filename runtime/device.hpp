@@ -48,6 +48,8 @@ class Device {
 
   virtual std::unique_ptr<Module> load(std::string_view code_object) = 0;
   virtual void launch(Function function, const Launch& launch, Stream stream) = 0;
+  /// False only if the stream is known not to be recording a graph.
+  virtual bool may_be_capturing(Stream /*stream*/) const { return true; }
   virtual void synchronize(Stream stream = nullptr) = 0;
   /// The device's seconds, by events, for the launches that `enqueue` makes on the stream that it is given.
   virtual double time(const std::function<void(Stream)>& enqueue) = 0;

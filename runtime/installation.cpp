@@ -49,9 +49,11 @@ fs::path installed_file(const fs::path& name) {
   return own_folder().parent_path() / "lib" / name;
 }
 
+fs::path shipped_library_folder() { return installed_file("gemmsmith"); }
+
 fs::path default_library_folder() {
   if (const auto folder = environment_variable("GEMMSMITH_LIBRARY")) return *folder;
-  return installed_file("gemmsmith");
+  return shipped_library_folder();
 }
 
 }  // namespace gemmsmith

@@ -1,5 +1,7 @@
 #include "runtime/library.hpp"
 
+#include <unordered_set>
+
 #include "logic/error.hpp"
 
 namespace gemmsmith {
@@ -27,6 +29,29 @@ Library::Library(std::shared_ptr<Device> device, Table table, std::filesystem::p
 void Library::run(const Solution& solution, const Problem& problem, const Operands& operands, Stream stream) const {
   StreamSink sink(*this, stream);
   selector_.planner().launch(solution, problem, operands, selector_.hardware(), sink);
+}
+
+void Library::reorder(const Reorder& reorder, DeviceAddress source, DeviceAddress destination,
+                      const ReorderScalars& scalars, Stream stream) const {
+  StreamSink sink(*this, stream);
+  launch_reorder(reorder, source, destination, scalars, selector_.hardware(), sink);
+}
+
+void Library::load(const ProblemType& type) const {
+  for (const Kernel* kernel : selector_.kernels_of(type)) load(*kernel);
+}
+
+void Library::load_utilities() const {
+  if (has_loaded_utilities_) return;
+  std::unordered_set<std::string_view> of_kernels;
+  for (const Kernel& kernel : table_.kernels) {
+    of_kernels.insert(kernel.entry_point());
+    of_kernels.insert(kernel.helpers.begin(), kernel.helpers.end());
+  }
+  for (const auto& [name, entry_point] : entry_points_) {
+    if (!of_kernels.contains(name)) function(name);
+  }
+  has_loaded_utilities_ = true;
 }
 
 void Library::load(const Kernel& kernel) const {

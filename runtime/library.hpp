@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "logic/reorder.hpp"
 #include "logic/selection.hpp"
 #include "runtime/device.hpp"
 
@@ -28,9 +29,13 @@ class Library {
   /// Enqueues a checked problem. The solution must fit it; its kernel is found by name, so it may be a copy.
   /// Once the kernel is loaded, this neither allocates nor synchronises.
   void run(const Solution& solution, const Problem& problem, const Operands& operands, Stream stream = nullptr) const;
+  void reorder(const Reorder& reorder, DeviceAddress source, DeviceAddress destination, const ReorderScalars& scalars,
+               Stream stream = nullptr) const;
 
-  /// Loads now what `run` would load later.
+  /// These load now what `run` and `reorder` would load later.
   void load(const Kernel& kernel) const;
+  void load(const ProblemType& type) const;
+  void load_utilities() const;
   /// Throws if the library lacks the entry point.
   Function function(std::string_view entry_point) const;
 
@@ -47,6 +52,7 @@ class Library {
   std::filesystem::path folder_;
   Selector selector_;
   mutable std::unordered_map<std::string_view, EntryPoint> entry_points_;
+  mutable std::atomic<bool> has_loaded_utilities_ = false;
   mutable std::mutex loading_;
   mutable std::vector<std::unique_ptr<Module>> modules_;  // one for each code object
 };

@@ -32,6 +32,7 @@ Api bind_api(void* library) {
   bind(api.free, "hipFree");
   bind(api.memcpy_async, "hipMemcpyAsync");
   bind(api.stream_synchronize, "hipStreamSynchronize");
+  bind(api.stream_is_capturing, "hipStreamIsCapturing");
   bind(api.module_load_data, "hipModuleLoadData");
   bind(api.module_unload, "hipModuleUnload");
   bind(api.module_get_function, "hipModuleGetFunction");

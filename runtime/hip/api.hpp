@@ -21,6 +21,7 @@ struct Api {
   Status (*free)(void*);
   Status (*memcpy_async)(void*, const void*, std::size_t, int, void*);
   Status (*stream_synchronize)(void*);
+  Status (*stream_is_capturing)(void*, int*);
   Status (*module_load_data)(void**, const void*);
   Status (*module_unload)(void*);
   Status (*module_get_function)(void**, void*, const char*);

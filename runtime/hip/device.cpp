@@ -114,6 +114,12 @@ class HipDevice final : public Device {
                "run", launch.entry_point);
   }
 
+  bool may_be_capturing(Stream stream) const override {
+    const CurrentDevice current(api_, ordinal_);
+    int capture_status = 0;
+    return api_.stream_is_capturing(stream, &capture_status) != 0 || capture_status != 0;
+  }
+
   void synchronize(Stream stream) override {
     const CurrentDevice current(api_, ordinal_);
     api_.check(api_.stream_synchronize(stream), "finish the device's work");
@@ -216,6 +222,14 @@ std::shared_ptr<Device> open_device(int ordinal) {
     throw Error(ErrorKind::unsupported, "hip:{} is a {}, which is not a supported target", ordinal, names.processor);
   }
   return std::make_shared<HipDevice>(*api, ordinal, describe_board(*api, ordinal, names));
+}
+
+std::string current_device_id() {
+  const Api* api = system_api();
+  if (api == nullptr) throw Error(ErrorKind::environment, "HIP is not installed");
+  int ordinal = 0;
+  api->check(api->get_device(&ordinal), "find the current device");
+  return fmt::format("hip:{}", ordinal);
 }
 
 std::vector<DeviceInfo> list_emulated_devices() {

@@ -1,0 +1,90 @@
+#include <cstring>
+
+#include "runtime/api/handles.hpp"
+
+using namespace gemmsmith;
+
+static_assert(GEMMSMITH_BETA == static_cast<int>(Role::beta) && GEMMSMITH_BETA + 1 == kRoles.size());
+static_assert(GEMMSMITH_POINTER_ARRAY == static_cast<int>(Memory::pointer_array));
+static_assert(GEMMSMITH_SILU == static_cast<int>(Activation::silu));
+
+namespace {
+
+Operation& description_of(gemmsmith_operation* operation) { return required(operation, "the operation").description; }
+
+void set_argument(gemmsmith_operation* operation, gemmsmith_role role, Argument argument) {
+  description_of(operation).arguments[from_c(role, kRoles.back(), "a gemmsmith_role")] = std::move(argument);
+}
+
+void set_option(Operation& operation, gemmsmith_option option, std::int64_t value) {
+  const auto flag = [&] { return from_c(value, true, "0 or 1"); };
+  switch (option) {
+    case GEMMSMITH_ACTIVATION: operation.activation = from_c(value, Activation::silu, "a gemmsmith_activation"); return;
+    case GEMMSMITH_CONJUGATE_A: operation.conjugate_a = flag(); return;
+    case GEMMSMITH_CONJUGATE_B: operation.conjugate_b = flag(); return;
+    case GEMMSMITH_ROW_MAJOR_RESHAPE: operation.row_major_reshape = flag(); return;
+    case GEMMSMITH_WORKSPACE_LIMIT:
+      operation.workspace_limit = from_c<std::uint64_t>(value, INT64_MAX, "a number of bytes");
+      return;
+    case GEMMSMITH_POINTER_ALIGNMENT: operation.pointer_alignment = from_c(value, INT32_MAX, "an alignment"); return;
+    case GEMMSMITH_OPTION_MAX_ENUM: break;
+  }
+  throw Error(ErrorKind::bad_input, "{} is not a gemmsmith_option", static_cast<int>(option));
+}
+
+}  // namespace
+
+gemmsmith_status gemmsmith_operation_create_gemm(gemmsmith_operation** operation) {
+  return create_handle(operation, [] { return Operation{OperationKind::gemm}; });
+}
+
+gemmsmith_status gemmsmith_operation_create_contraction(gemmsmith_operation** operation, const char* notation) {
+  return create_handle(operation,
+                       [&] { return Operation{OperationKind::contraction, &required(notation, "notation")}; });
+}
+
+gemmsmith_status gemmsmith_operation_create_convolution(gemmsmith_operation** operation, size_t spatial_rank,
+                                                        const int64_t* strides, const int64_t* dilations) {
+  return create_handle(operation, [&] {
+    if (spatial_rank < 1 || spatial_rank > 3) {
+      throw Error(ErrorKind::bad_input, "a convolution has 1 to 3 spatial dimensions, not {}", spatial_rank);
+    }
+    const auto or_ones = [&](const int64_t* values) {
+      return values != nullptr ? Shape(values, values + spatial_rank) : Shape(spatial_rank, 1);
+    };
+    return Operation{OperationKind::convolution, {}, or_ones(strides), or_ones(dilations)};
+  });
+}
+
+gemmsmith_status gemmsmith_operation_create_reorder(gemmsmith_operation** operation) {
+  return create_handle(operation, [] { return Operation{OperationKind::reorder}; });
+}
+
+void gemmsmith_operation_destroy(gemmsmith_operation* operation) { delete operation; }
+
+gemmsmith_status gemmsmith_operation_set_tensor(gemmsmith_operation* operation, gemmsmith_role role, int64_t uid,
+                                                const gemmsmith_tensor* tensor, gemmsmith_memory memory) {
+  return guarded([&] {
+    const Memory where = from_c(memory, Memory::pointer_array, "a gemmsmith_memory");
+    set_argument(operation, role, {required(tensor, "the tensor").descriptor, where, uid});
+  });
+}
+
+gemmsmith_status gemmsmith_operation_set_scalar(gemmsmith_operation* operation, gemmsmith_role role,
+                                                gemmsmith_type type, const void* value) {
+  return guarded([&] {
+    if (value == nullptr) refuse_null("value");
+    ScalarBits bits{};
+    std::memcpy(bits.data(), value, static_cast<std::size_t>(size_of(from_c(type))));
+    set_argument(operation, role, {TensorDescriptor(from_c(type), {}), Memory::host, 0, bits});
+  });
+}
+
+gemmsmith_status gemmsmith_operation_set_option(gemmsmith_operation* operation, gemmsmith_option option,
+                                                int64_t value) {
+  return guarded([&] { set_option(description_of(operation), option, value); });
+}
+
+gemmsmith_status gemmsmith_operation_force_solution(gemmsmith_operation* operation, const char* name) {
+  return guarded([&] { description_of(operation).forced_solution = name != nullptr ? name : ""; });
+}
