@@ -19,6 +19,7 @@ class Workshop {
   Workshop& operator=(const Workshop&) = delete;
   ~Workshop();
 
+  const std::filesystem::path& folder() const { return folder_; }
   void write(std::string_view name, std::string_view contents) const;
   std::string read(std::string_view name) const;
   /// Runs the program in this folder, with no shell, and returns what it printed. Throws with that text if it fails.

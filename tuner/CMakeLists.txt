@@ -12,6 +12,32 @@ gemmsmith_module(verification
 
 gemmsmith_module(timing_model SOURCES timing_model.cpp PUBLIC logic PRIVATE runtime ${CMAKE_DL_LIBS})
 
+gemmsmith_module(tuning
+  SOURCES
+    library/code_store.cpp
+    library/merge.cpp
+    library/recipe.cpp
+    library/tables.cpp
+    library/winners.cpp
+    measure/bench.cpp
+    measure/channel.cpp
+    measure/stopwatch.cpp
+    measure/sweep.cpp
+    measure/worker.cpp
+    measure/worker_bench.cpp
+    search/budget.cpp
+    search/forecast.cpp
+    search/journal.cpp
+    search/lab.cpp
+    search/proof.cpp
+    search/ranking.cpp
+    search/shard.cpp
+    search/tuning.cpp
+    search/workload.cpp
+  PUBLIC generator generator_config runtime verification
+  PRIVATE timing_model third_party::sqlite third_party::xxhash ${CMAKE_DL_LIBS})
+target_compile_definitions(tuning PUBLIC GEMMSMITH_VERSION="${PROJECT_VERSION}")
+
 gemmsmith_module(command_line
   SOURCES cli/command_line.cpp cli/console.cpp cli/json.cpp cli/output_file.cpp
   PUBLIC logic)
@@ -20,13 +46,21 @@ target_compile_definitions(command_line PRIVATE GEMMSMITH_VERSION="${PROJECT_VER
 target_compile_options(command_line PRIVATE -O0)
 
 add_executable(gemmsmith_command
-  commands/import.cpp
   main.cpp
+  commands/choice_output.cpp
+  commands/devices.cpp
+  commands/export.cpp
+  commands/generate.cpp
+  commands/import.cpp
+  commands/merge.cpp
+  commands/run.cpp
+  commands/select.cpp
+  commands/selftest.cpp
+  commands/shared_options.cpp
+  commands/tune.cpp
+  commands/tuning_output.cpp
 )
 set_target_properties(gemmsmith_command PROPERTIES OUTPUT_NAME gemmsmith)
 gemmsmith_compile_strictly(gemmsmith_command)
-target_link_libraries(gemmsmith_command PRIVATE
-  command_line
-  generator
-  generator_config
-)
+target_compile_options(gemmsmith_command PRIVATE -O0)
+target_link_libraries(gemmsmith_command PRIVATE command_line generator_process timing_model tuning)

@@ -1,7 +1,21 @@
 #include "tuner/commands/commands.hpp"
+#include "tuner/measure/worker.hpp"
 
 int main(int argc, char** argv) {
   using namespace gemmsmith;
-  const std::vector<Command> commands{import_command()};
+  if (argc == 3 && argv[1] == kWorkerArgument) return serve_jobs(argv[2]);
+  // clang-format off
+  const std::vector<Command> commands{
+      generate_command(),
+      tune_command(),
+      run_command(),
+      select_command(),
+      import_command(),
+      export_command(),
+      merge_command(),
+      devices_command(),
+      selftest_command(),
+  };
+  // clang-format on
   return run_command_line(commands, argc, argv);
 }

@@ -6,6 +6,13 @@ namespace gemmsmith {
 
 // Each is defined in the file of its name.
 Command devices_command();
+Command export_command();
+Command generate_command();
 Command import_command();
+Command merge_command();
+Command run_command();
+Command select_command();
+Command selftest_command();
+Command tune_command();
 
 }  // namespace gemmsmith

@@ -5,6 +5,7 @@
 #include "runtime/device.hpp"
 #include "tuner/cli/json.hpp"
 #include "tuner/commands/commands.hpp"
+#include "tuner/commands/shared_options.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -35,7 +36,7 @@ Command devices_command() {
   return {"devices",
           "List the GPUs, real ones first, then emulated ones",
           "gemmsmith devices --json",
-          {{"--json", &options->json, "Print the result as JSON"}},
+          {json_option(options->json)},
           [options] { show_devices(*options); }};
 }
 

@@ -55,28 +55,33 @@ std::byte poison_byte(DataType type) {
   return is_integer(type) ? std::byte{0x7b} : std::byte{0xff};
 }
 
+std::int64_t origin_offset(const MatrixShape& shape) {
+  const std::int64_t below_origin = std::max<std::int64_t>(-shape.layout.stride, 0) * (shape.batch - 1);
+  return round_up(below_origin * size_of(shape.type), kBestAlignment) + base_alignment(shape) % kBestAlignment;
+}
+
+DeviceBuffer upload_pointers(Device& device, const MatrixShape& shape, DeviceAddress origin) {
+  std::vector<DeviceAddress> pointers(shape.batch);
+  for (std::int64_t matrix = 0; matrix < shape.batch && !shape.empty(); ++matrix) {
+    pointers[matrix] = origin + matrix * shape.layout.stride * size_of(shape.type);
+  }
+  DeviceBuffer buffer(device, std::span(pointers).size_bytes());
+  if (!pointers.empty()) device.upload(buffer.address(), pointers.data(), buffer.bytes());
+  return buffer;
+}
+
 DeviceMatrix::DeviceMatrix(Device& device, const MatrixShape& shape) : device_(device), shape_(shape) {
-  if (shape.empty() && shape.batching == Batching::strided) return;
-  const std::int64_t stride_bytes = shape.layout.stride * size_of(shape.type);
   if (!shape.empty()) {
-    const std::int64_t before_origin = std::max<std::int64_t>(-stride_bytes, 0) * (shape.batch - 1);
-    const std::int64_t lead =
-        ((base_alignment(shape) - before_origin) % kBestAlignment + kBestAlignment) % kBestAlignment;
     // The emulator faults on the first byte past an allocation. On a GPU, only a changed guard shows a stray store.
     const std::int64_t guard = device.info().emulated ? 0 : kGuardBytes;
-    origin_ = guard + lead + before_origin;
-    buffer_ = DeviceBuffer(device, static_cast<std::size_t>(guard + lead + shape.bytes() + guard));
+    const std::int64_t from_origin = shape.layout.stride < 0 ? shape.extent() * size_of(shape.type) : shape.bytes();
+    origin_ = guard + origin_offset(shape);
+    buffer_ = DeviceBuffer(device, static_cast<std::size_t>(origin_ + from_origin + guard));
     sort_columns();
     cut_into_pieces();
   }
-  if (shape.batching == Batching::pointer_array && shape.batch > 0) {
-    std::vector<DeviceAddress> pointers;
-    for (std::int64_t matrix = 0; matrix < shape.batch; ++matrix) {
-      pointers.push_back(shape.empty() ? 0 : buffer_.address() + origin_ + matrix * stride_bytes);
-    }
-    pointers_ = DeviceBuffer(device, std::span(pointers).size_bytes());
-    device.upload(pointers_.address(), pointers.data(), pointers_.bytes());
-  }
+  if (shape.batching == Batching::pointer_array)
+    pointers_ = upload_pointers(device, shape, buffer_.address() + origin_);
 }
 
 Column DeviceMatrix::column_at(std::int64_t place) const {

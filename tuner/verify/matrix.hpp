@@ -36,6 +36,11 @@ struct ProblemShapes {
 /// Matrices of a pointer array are placed in falling order, which catches a kernel that assumes a stride.
 ProblemShapes shapes_of(const Problem& problem);
 
+/// Where matrix 0 goes in memory that is best aligned, so that it has exactly its layout's alignment and all else fits.
+std::int64_t origin_offset(const MatrixShape& shape);
+/// The pointer array of a batch whose matrix 0 is at `origin`.
+DeviceBuffer upload_pointers(Device& device, const MatrixShape& shape, DeviceAddress origin);
+
 struct Column {
   std::int64_t matrix = 0, index = 0;
   /// Of its first element, from the first element of matrix 0.

@@ -1,0 +1,39 @@
+#include "tuner/commands/choice_output.hpp"
+
+#include <fmt/core.h>
+
+#include "tuner/cli/console.hpp"
+#include "tuner/library/tables.hpp"
+
+namespace gemmsmith {
+
+Json to_json(const Problem& problem) {
+  return Json::Object{{"types", to_string(problem.type.types)},
+                      {"trans", transposes(problem.type)},
+                      {"m", problem.m},
+                      {"n", problem.n},
+                      {"k", problem.k},
+                      {"batch", problem.batch}};
+}
+
+Json::Object to_json(const Choice& choice) {
+  const TunedEntry* tuned = choice.tuned;
+  return {{"solution", solution_name(choice.solution)},
+          {"kernel", choice.solution.kernel->name},
+          {"split_k", choice.solution.options.split_k},
+          {"tile_group", choice.solution.options.tile_group},
+          {"workspace_bytes", choice.workspace_bytes},
+          {"tuned", tuned != nullptr},
+          {"origin", name(tuned != nullptr ? tuned->origin : Origin::modelled)},
+          {"expected_seconds", choice.seconds}};
+}
+
+std::string time_and_origin(const Choice& choice) {
+  const std::string time = choice.seconds > 0 ? format_seconds(choice.seconds) + ", " : "";
+  if (choice.tuned == nullptr) return time + "modelled";
+  const bool is_measured = choice.tuned->origin == Origin::measured;
+  return fmt::format("{}tuned entry, {}{}", time, name(choice.tuned->origin),
+                     is_measured ? " on " + choice.tuned->device : "");
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,83 @@
+#include <memory>
+
+#include "logic/error.hpp"
+#include "tuner/cli/console.hpp"
+#include "tuner/cli/json.hpp"
+#include "tuner/commands/commands.hpp"
+#include "tuner/commands/shared_options.hpp"
+#include "tuner/library/recipe.hpp"
+
+namespace gemmsmith {
+namespace {
+
+struct GenerateOptions {
+  std::filesystem::path config, output, assembly;
+  std::string arch, types;
+  bool dry_run = false;
+  int jobs = 0;
+  bool json = false;
+};
+
+Json describe_recipe(const Recipe& recipe, const GenerateOptions& options) {
+  Json::Array kernels, rejected;
+  for (const Kernel& kernel : recipe.table.kernels) kernels.emplace_back(kernel.name);
+  for (const auto& [name, rejection] : recipe.rejected) {
+    rejected.emplace_back(Json::Object{{"candidate", name}, {"reason", rejection.reason}});
+  }
+  return Json::Object{{"arch", recipe.table.arch},
+                      {"library", options.dry_run ? Json() : Json(options.output.string())},
+                      {"kernels", kernels},
+                      {"tuned_entries", recipe.table.tuned.size()},
+                      {"rejected", rejected}};
+}
+
+void print_recipe(const Recipe& recipe, const GenerateOptions& options) {
+  const Table& table = recipe.table;
+  if (options.dry_run) {
+    for (const Kernel& kernel : table.kernels) fmt::print("{}\n", kernel.name);
+  }
+  fmt::print("{} {}{} for {}{}\n", options.dry_run ? "Would generate" : "Generated",
+             counted(table.kernels.size(), "kernel"),
+             table.tuned.empty() ? "" : " and " + counted(table.tuned.size(), "tuned size"), table.arch,
+             options.dry_run ? "" : " in " + options.output.string());
+}
+
+void generate(const GenerateOptions& options) {
+  if (options.output.empty() && !options.dry_run) {
+    throw Error(ErrorKind::bad_input, "--output is required, unless this is a --dry-run");
+  }
+  BuildOptions build{.jobs = job_count(options.jobs), .source_folder = options.assembly};
+  const std::unique_ptr<Backend> backend = make_backend(hardware_for(options.arch));
+  const Config config = load_config(options.config, *backend, options.types);
+  Recipe recipe = plan_library(*backend, config);
+  if (!options.dry_run) {
+    Progress progress(fmt::format("Generating kernels for {}", recipe.table.arch));
+    build.progress = [&](std::size_t done, std::size_t total) { progress.update(done, total); };
+    recipe = build_recipe(*backend, config, std::move(recipe), build);
+    write_library(options.output, recipe.table);
+  }
+  if (!recipe.rejected.empty()) {
+    note(fmt::format("Left out {}:\n{}", counted(recipe.rejected.size(), "candidate"), summarise(recipe.rejected)));
+  }
+  options.json ? print_json(describe_recipe(recipe, options)) : print_recipe(recipe, options);
+}
+
+}  // namespace
+
+Command generate_command() {
+  const auto options = std::make_shared<GenerateOptions>();
+  return {"generate",
+          "Generate an untuned library: a table and code objects",
+          "gemmsmith generate examples/small.yaml --arch gfx942 -o my-library",
+          {{"CONFIG", &options->config, "Our YAML, Tensile's, or a log of GEMM calls", Presence::required},
+           {"--arch ARCH", &options->arch, "Such as gfx942, gfx1100 or sm_90a", Presence::required},
+           output_folder_option(options->output, Presence::optional),
+           {"--dry-run", &options->dry_run, "List the kernels, and build nothing"},
+           {"--save-assembly DIR", &options->assembly, "Also save each kernel's assembly or PTX in this folder"},
+           csv_types_option(options->types),
+           jobs_option(options->jobs),
+           json_option(options->json)},
+          [options] { generate(*options); }};
+}
+
+}  // namespace gemmsmith

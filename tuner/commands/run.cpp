@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "logic/error.hpp"
+#include "runtime/library.hpp"
+#include "tuner/cli/console.hpp"
+#include "tuner/commands/choice_output.hpp"
+#include "tuner/commands/commands.hpp"
+#include "tuner/commands/shared_options.hpp"
+#include "tuner/measure/stopwatch.hpp"
+#include "tuner/verify/verify.hpp"
+
+namespace gemmsmith {
+namespace {
+
+struct RunOptions {
+  ProblemOptions problem;
+  std::filesystem::path library;
+  std::string device, solution;
+  std::string data = "random";
+  std::int64_t seed = 1;
+  bool verify = false;
+  bool json = false;
+};
+
+struct RunResult {
+  std::optional<Verdict> verdict;
+  std::optional<double> seconds;  // only a real GPU gives a time
+};
+
+TestCase test_case_of(const RunOptions& options, const Hardware& hardware) {
+  if (options.data != "random" && options.data != "integers") {
+    throw Error(ErrorKind::bad_input, "--data is '{}', but must be random or integers", options.data);
+  }
+  const Problem problem = options.problem.problem(hardware);
+  const DataType compute = problem.type.types.compute();
+  return {problem, parse_scalar("--alpha", options.problem.alpha, compute),
+          parse_scalar("--beta", options.problem.beta, compute),
+          options.data == "integers" ? DataKind::integers : DataKind::random, static_cast<std::uint64_t>(options.seed)};
+}
+
+std::optional<Verdict> run_once(const Library& library, const Choice& choice, const TestCase& test, bool verify) {
+  Trial trial(library.device(), test);
+  const auto launch = [&](const Operands& operands) { library.run(choice.solution, test.problem, operands); };
+  if (verify) return trial.run(choice.workspace_bytes, launch);
+  const DeviceBuffer workspace(library.device(), choice.workspace_bytes);
+  Operands operands = trial.operands();
+  operands.workspace = workspace.address();
+  launch(operands);
+  library.device().synchronize();
+  return std::nullopt;
+}
+
+double median_seconds(const Library& library, const Choice& choice, const TestCase& test) {
+  constexpr double kSampleSeconds = 10e-3;
+  Stopwatch stopwatch(library.device());
+  const auto sample = [&](int launches) {
+    return stopwatch.time(library, choice.solution, test.problem, launches, test.alpha, test.beta);
+  };
+  const int launches = launches_to_fill(kSampleSeconds, sample(1));
+  std::array<double, 5> samples{};
+  for (double& seconds : samples) seconds = sample(launches);
+  std::ranges::sort(samples);
+  return samples[samples.size() / 2];
+}
+
+Json describe_run(const DeviceInfo& device, const Problem& problem, const Choice& choice, const RunResult& result) {
+  Json::Object json = to_json(choice);
+  json.insert(json.begin(), {{"problem", to_json(problem)}, {"device", device.id}, {"emulated", device.emulated}});
+  json.emplace_back("seconds", result.seconds ? Json(*result.seconds) : Json());
+  json.emplace_back("tflops", result.seconds ? Json(problem.flops() / *result.seconds / 1e12) : Json());
+  json.emplace_back("verified", result.verdict ? Json(result.verdict->passed()) : Json());
+  if (result.verdict) json.emplace_back("exact", result.verdict->passed() && result.verdict->exact);
+  if (result.verdict && !result.verdict->passed()) json.emplace_back("failure", result.verdict->failure);
+  return json;
+}
+
+void print_run(const DeviceInfo& device, const Problem& problem, const Choice& choice, const RunResult& result) {
+  fmt::print("problem   {}\ndevice    {} ({})\nkernel    {} ({})\n", to_string(problem), device.id, device.name,
+             solution_name(choice.solution), time_and_origin(choice));
+  if (result.seconds) {
+    fmt::print("time      {}, {:.1f} TFLOP/s\n", format_seconds(*result.seconds),
+               problem.flops() / *result.seconds / 1e12);
+  }
+  if (result.verdict && result.verdict->passed()) {
+    fmt::print("result    verified: all {} elements {} the f64 reference\n", problem.m * problem.n * problem.batch,
+               result.verdict->exact ? "equal" : "are within rounding of");
+  }
+}
+
+void run_problem(const RunOptions& options) {
+  const std::filesystem::path folder = library_folder(options.library);
+  const std::shared_ptr<Device> device = open_device(device_id(options.device, folder));
+  const TestCase test = test_case_of(options, device->info().hardware);
+  const Problem& problem = test.problem;
+  const Library library(device, folder);
+  const Selector& selector = library.selector();
+  const Choice choice = options.solution.empty() ? selector.select(problem) : selector.force(options.solution, problem);
+
+  RunResult result{run_once(library, choice, test, options.verify)};
+  const bool is_wrong = result.verdict && !result.verdict->passed();
+  if (!is_wrong && !device->info().emulated && problem.flops() > 0)
+    result.seconds = median_seconds(library, choice, test);
+  options.json ? print_json(describe_run(device->info(), problem, choice, result))
+               : print_run(device->info(), problem, choice, result);
+  if (is_wrong) throw Error(ErrorKind::wrong_result, "wrong result: {}", result.verdict->failure);
+}
+
+}  // namespace
+
+Command run_command() {
+  const auto options = std::make_shared<RunOptions>();
+  return {"run", "Run one problem, and time it on a real GPU",
+          "gemmsmith run --types f16 --trans TN -m 300 -n 200 -k 100 --alpha 1.5 --beta 0.5 --verify",
+          options->problem.options({
+              library_option(options->library),
+              device_option(options->device),
+              {"--verify", &options->verify, "Check every element against an f64 reference"},
+              {"--data KIND", &options->data, "random (the default), or integers, whose sums are exact"},
+              {"--seed N", &options->seed, "The seed of the data (default: 1)"},
+              {"--solution NAME", &options->solution, "Run this one of those that select --explain lists"},
+              json_option(options->json),
+          }),
+          [options] { run_problem(*options); }};
+}
+
+}  // namespace gemmsmith

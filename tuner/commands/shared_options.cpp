@@ -1,0 +1,163 @@
+#include "tuner/commands/shared_options.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "logic/error.hpp"
+#include "logic/numeric.hpp"
+#include "runtime/device.hpp"
+#include "runtime/installation.hpp"
+#include "tuner/cli/console.hpp"
+
+namespace gemmsmith {
+namespace {
+
+constexpr std::string_view kUsualEmulatedArch = "gfx942";
+
+/// Takes a number, which may have either sign, off the front of the text.
+std::optional<double> take_number(std::string_view& text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  double value = 0;
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
+  text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+  return status == std::errc{} ? std::optional(value) : std::nullopt;
+}
+
+std::optional<Scalar> read_complex(std::string_view text) {
+  const std::optional<double> first = take_number(text);
+  if (!first) return std::nullopt;
+  if (text.empty()) return Scalar{*first};
+  if (text == "i" || text == "j") return Scalar{0, *first};
+  const bool is_pair = text.starts_with(',');
+  if (is_pair) text.remove_prefix(1);
+  const std::optional<double> second = take_number(text);
+  if (!second || (is_pair ? !text.empty() : text != "i" && text != "j")) return std::nullopt;
+  return Scalar{*first, *second};
+}
+
+void set_layout(MatrixLayout& layout, const ProblemOptions::Matrix& given, std::int64_t columns) {
+  layout.ld = given.ld.value_or(layout.ld);
+  // An impossible ld is for `check` to report, and must not overflow first.
+  layout.stride = given.stride.value_or(std::clamp<std::int64_t>(layout.ld, 0, kMaxExtent) * columns);
+}
+
+}  // namespace
+
+Option json_option(bool& json) { return {"--json", &json, "Print the result as JSON"}; }
+
+Option device_option(std::string& device) {
+  return {"--device D", &device, "hip:0, cuda:0 or emu:gfx942 (default: GEMMSMITH_DEVICE, else the first GPU)"};
+}
+
+Option library_option(std::filesystem::path& library) {
+  return {"--library DIR", &library, "The library (default: GEMMSMITH_LIBRARY, else the shipped one)"};
+}
+
+Option csv_types_option(std::string& types) {
+  return {"--types T", &types, "The types of a CSV that has no column for them (default: f16)"};
+}
+
+Option jobs_option(int& jobs) { return {"-j,--jobs N", &jobs, "Kernels to build at once (default: one per core)"}; }
+
+Option output_folder_option(std::filesystem::path& folder, Presence presence) {
+  return {"-o,--output DIR", &folder, "The folder that receives the library", presence};
+}
+
+int job_count(int jobs) {
+  if (jobs < 0) throw Error(ErrorKind::bad_input, "--jobs is {}, but must not be negative", jobs);
+  cpu_set_t allowed;  // under a batch scheduler, fewer than the machine has
+  if (jobs > 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return std::max(jobs, 1);
+  return CPU_COUNT(&allowed);
+}
+
+std::filesystem::path library_folder(const std::filesystem::path& option) {
+  return option.empty() ? default_library_folder() : option;
+}
+
+std::string real_or_named_device(const std::string& option) { return option.empty() ? default_device_id() : option; }
+
+std::string stand_in_device(const std::filesystem::path& library) {
+  std::vector<std::string> archs = library.empty() ? std::vector<std::string>{} : library_architectures(library);
+  std::erase_if(archs, [](const std::string& arch) { return !arch.starts_with("gfx"); });
+  const bool usual = archs.empty() || std::ranges::find(archs, kUsualEmulatedArch) != archs.end();
+  std::string id = fmt::format("emu:{}", usual ? kUsualEmulatedArch : archs.front());
+  note(fmt::format("No GPU found: using the emulator ({}).", id));
+  return id;
+}
+
+std::string device_id(const std::string& option, const std::filesystem::path& library) {
+  const std::string id = real_or_named_device(option);
+  return id.empty() ? stand_in_device(library) : id;
+}
+
+Config load_config(const std::filesystem::path& file, const Backend& backend, const std::string& csv_types) {
+  std::optional<GemmTypes> types;
+  if (!csv_types.empty()) types = parse_gemm_types(csv_types, backend.hardware().fp8_encoding());
+  Config config = read_config(file, backend.hardware(), backend.supported_types(), types);
+  for (const std::string& line : config.notes) note(line);
+  if (config.groups.empty()) {
+    throw Error(ErrorKind::bad_input, "{} has no problems for {}", file.string(), backend.hardware().arch);
+  }
+  return config;
+}
+
+std::vector<Option> ProblemOptions::options(const std::vector<Option>& more) {
+  std::vector<Option> all{
+      {"--types T", &types, "The input type, or input:output, such as bf16, f16:f32 or f8:bf16", Presence::required},
+      {"--trans XY", &trans, "N, T or C (conjugate transpose) for each of A and B (default: NN)"},
+      {"-m M", &m, "Rows of op(A) and D, all column-major", Presence::required},
+      {"-n N", &n, "Columns of op(B) and D", Presence::required},
+      {"-k K", &k, "The length of the sums", Presence::required},
+      {"--batch N", &batch, "Matrices in a strided batch (default: 1)"},
+      {"--lda N", &a.ld, "A's leading dimension (default: its rows)"},
+      {"--ldb N", &b.ld, "B's"},
+      {"--ldc N", &c.ld, "C's"},
+      {"--ldd N", &d.ld, "D's (default: C's)"},
+      {"--stride-a N", &a.stride, "Elements between A's matrices (default: packed)"},
+      {"--stride-b N", &b.stride, "Between B's"},
+      {"--stride-c N", &c.stride, "Between C's"},
+      {"--stride-d N", &d.stride, "Between D's"},
+      {"--alpha X", &alpha, "Such as 1.5, or 1.5-2i for a complex type (default: 1)"},
+      {"--beta X", &beta, "Likewise (default: 0)"},
+  };
+  all.insert(all.end(), more.begin(), more.end());
+  return all;
+}
+
+Problem ProblemOptions::problem(const Hardware& hardware) const {
+  if (trans.size() != 2 || trans.find_first_not_of("NTCntc") != std::string::npos) {
+    throw Error(ErrorKind::bad_input, "--trans is '{}', but must be two of N, T and C, such as TN", trans);
+  }
+  const auto is = [&](std::size_t operand, char letter) { return std::toupper(trans[operand]) == letter; };
+  const ProblemType type{parse_gemm_types(types, hardware.fp8_encoding()), !is(0, 'N'), !is(1, 'N')};
+  Problem problem = packed_problem(type, m, n, k, batch);
+  problem.conjugate_a = is(0, 'C') && is_complex(type.types.a);
+  problem.conjugate_b = is(1, 'C') && is_complex(type.types.b);
+  set_layout(problem.a, a, problem.columns_a());
+  set_layout(problem.b, b, problem.columns_b());
+  set_layout(problem.c, c, n);
+  problem.d.ld = problem.c.ld;
+  set_layout(problem.d, d, n);
+  check(problem);
+  return problem;
+}
+
+Scalar parse_scalar(std::string_view option, std::string_view text, DataType compute) {
+  const std::optional<Scalar> scalar = read_complex(text);
+  if (!scalar || (!is_complex(compute) && text.find_first_of("ij,") != std::string_view::npos)) {
+    throw Error(ErrorKind::bad_input, "{} is '{}', but must be a finite {} number", option, text,
+                is_complex(compute) ? "complex" : "real");
+  }
+  const auto [lowest, highest] = finite_range(compute);
+  for (const double part : {scalar->real, scalar->imaginary}) {
+    if (part >= lowest && part <= highest && (!is_integer(compute) || part == std::round(part))) continue;
+    throw Error(ErrorKind::bad_input, "{} is '{}', which the compute type, {}, cannot hold", option, text,
+                name(compute));
+  }
+  return *scalar;
+}
+
+}  // namespace gemmsmith

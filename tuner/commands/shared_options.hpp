@@ -1,0 +1,58 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "generator/backend.hpp"
+#include "generator/config/config.hpp"
+#include "logic/problem.hpp"
+#include "tuner/cli/command.hpp"
+
+namespace gemmsmith {
+
+Option json_option(bool& json);
+Option device_option(std::string& device);
+Option library_option(std::filesystem::path& library);
+Option csv_types_option(std::string& types);
+Option jobs_option(int& jobs);
+Option output_folder_option(std::filesystem::path& folder, Presence presence = Presence::required);
+
+/// What `-j` means: all cores if it is 0.
+int job_count(int jobs);
+
+/// What `--library` means.
+std::filesystem::path library_folder(const std::filesystem::path& option);
+/// What `--device` means: the option, else GEMMSMITH_DEVICE, else the first real GPU. Empty if there is none.
+std::string real_or_named_device(const std::string& option);
+/// Says that the emulator stands in for a GPU, and names the one that suits the library.
+std::string stand_in_device(const std::filesystem::path& library = {});
+/// The first of those two that there is.
+std::string device_id(const std::string& option, const std::filesystem::path& library);
+
+/// Reads a config for a back end, and prints its notes.
+Config load_config(const std::filesystem::path& file, const Backend& backend, const std::string& csv_types);
+
+/// The PROBLEM of `run` and `select`.
+struct ProblemOptions {
+  struct Matrix {
+    std::optional<std::int64_t> ld, stride;
+  };
+
+  std::string types;
+  std::string trans = "NN";
+  std::int64_t m = 0, n = 0, k = 0, batch = 1;
+  Matrix a, b, c, d;
+  std::string alpha = "1", beta = "0";
+
+  /// These options, then `more`.
+  std::vector<Option> options(const std::vector<Option>& more);
+  /// Checked.
+  Problem problem(const Hardware& hardware) const;
+};
+
+/// Reads `1.5`, or for a complex type `1.5-2i` or `1.5,-2`. It must fit the type.
+Scalar parse_scalar(std::string_view option, std::string_view text, DataType compute);
+
+}  // namespace gemmsmith

@@ -1,0 +1,112 @@
+#include <algorithm>
+#include <memory>
+
+#include "logic/error.hpp"
+#include "runtime/installation.hpp"
+#include "tuner/cli/console.hpp"
+#include "tuner/commands/commands.hpp"
+#include "tuner/commands/shared_options.hpp"
+#include "tuner/commands/tuning_output.hpp"
+#include "tuner/measure/worker.hpp"
+
+namespace gemmsmith {
+namespace {
+
+struct TuneOptions {
+  std::vector<std::filesystem::path> configs;
+  std::filesystem::path output;
+  std::string device, budget, shard, types;
+  bool exhaustive = false;
+  int jobs = 0;
+  bool json = false;
+};
+
+Shard shard_of(const TuneOptions& options) {
+  if (!options.shard.empty()) return parse_shard(options.shard);
+  const Shard shard = shard_from_slurm().value_or(Shard{});
+  if (shard.count > 1) note(fmt::format("Tuning shard {}/{}, as this is a Slurm job array.", shard.index, shard.count));
+  return shard;
+}
+
+Config load_workload(const TuneOptions& options, const Backend& backend) {
+  Config config;
+  for (const std::filesystem::path& file : options.configs)
+    merge_into(config, load_config(file, backend, options.types));
+  const auto has_sizes = [](const ProblemGroup& group) { return !group.problems.empty() || !group.winners.empty(); };
+  if (std::ranges::none_of(config.groups, has_sizes)) {
+    throw Error(ErrorKind::bad_input, "{}: there are no sizes to tune", config.groups.front().location);
+  }
+  return config;
+}
+
+void tune_workload(const TuneOptions& options) {
+  using Status = ProblemResult::Status;
+  TuningOptions tuning{.folder = options.output,
+                       .shipped_library = installed_file("gemmsmith"),
+                       .budget = options.budget.empty() ? Budget() : Budget(parse_duration(options.budget)),
+                       .shard = shard_of(options),
+                       .exhaustive = options.exhaustive,
+                       .jobs = job_count(options.jobs),
+                       .warn = note};
+  const std::unique_ptr<Bench> bench = open_bench(device_id(options.device, {}));
+  const DeviceInfo& device = bench->info();
+  const std::unique_ptr<Backend> backend = make_backend(hardware_for(device.hardware.arch));
+  const Config config = load_workload(options, *backend);
+  if (device.emulated) note("The emulator cannot measure: these times are modelled.");
+
+  TuningResult result;
+  {
+    Progress progress(fmt::format("Tuning on {}", device.id));
+    tuning.progress = [&](std::size_t done, std::size_t total, const Problem& problem) {
+      progress.update(done, total, to_string(problem));
+    };
+    result = tune(*backend, *bench, config, tuning);
+  }
+  if (options.json) {
+    Json::Object json = to_json(result);
+    json.insert(
+        json.begin(),
+        {{"library", options.output.string()}, {"device", device.id}, {"elapsed_seconds", tuning.budget.elapsed()}});
+    print_json(json);
+  } else {
+    print_tuning(result);
+    fmt::print("Wrote {} for {} to {}\n", counted(result.kernels, "kernel"), device.hardware.arch,
+               options.output.string());
+  }
+
+  const auto count = [&](Status status) {
+    return static_cast<std::size_t>(std::ranges::count(result.problems, status, &ProblemResult::status));
+  };
+  if (count(Status::not_reached) + count(Status::cut_short) > 0) {
+    note(fmt::format("The budget left {} untuned and {} cut short. The same command carries on from here.",
+                     counted(count(Status::not_reached), "problem"), count(Status::cut_short)));
+  }
+  if (const std::size_t failed = count(Status::no_right_kernel)) {
+    throw Error(ErrorKind::wrong_result, "no kernel gave a right result for {}", counted(failed, "problem"));
+  }
+  if (const std::size_t failed = count(Status::no_memory); failed > 0 && failed == result.problems.size()) {
+    throw Error(ErrorKind::device, "{} has too little memory for any of the problems", device.id);
+  }
+}
+
+}  // namespace
+
+Command tune_command() {
+  const auto options = std::make_shared<TuneOptions>();
+  return {
+      "tune",
+      "Find the fastest kernels for a workload, and write them as a library",
+      "gemmsmith tune examples/small.yaml -o my-library --budget 10m",
+      {{"CONFIG", &options->configs, "Our YAML, Tensile's, logs of GEMM calls or a CSV of shapes", Presence::required},
+       output_folder_option(options->output),
+       device_option(options->device),
+       {"--budget TIME", &options->budget, "Stop after this long, such as 90s, 10m or 1h30m (default: when done)"},
+       {"--shard I/N", &options->shard, "Tune one of N parts, for merge (default: a Slurm array task's own)"},
+       {"--exhaustive", &options->exhaustive, "Time every candidate, not only the promising ones"},
+       csv_types_option(options->types),
+       jobs_option(options->jobs),
+       json_option(options->json)},
+      [options] { tune_workload(*options); }};
+}
+
+}  // namespace gemmsmith

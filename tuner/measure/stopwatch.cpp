@@ -1,0 +1,135 @@
+#include "tuner/measure/stopwatch.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "logic/arithmetic.hpp"
+#include "logic/numeric.hpp"
+#include "tuner/verify/inputs.hpp"
+
+namespace gemmsmith {
+namespace {
+
+using verification::MatrixShape;
+
+constexpr std::size_t kMiB = std::size_t{1} << 20;
+constexpr int kMostLaunches = 200;
+
+/// AMD's last cache, of up to 256 MiB, lies beyond the L2.
+std::size_t bytes_to_flush_caches(const Hardware& hardware) {
+  const std::size_t last_cache = hardware.is_amd() ? 256 * kMiB : 0;
+  return 3 * std::max(static_cast<std::size_t>(hardware.l2_bytes * hardware.dies), last_cache);
+}
+
+/// With room to misalign it.
+std::size_t bytes_for(const MatrixShape& shape) {
+  return round_up(static_cast<std::size_t>(shape.bytes()), kBestAlignment) + 2 * kBestAlignment;
+}
+
+/// Inputs of all zeros draw less power, and so would run at a higher clock than a program's do.
+void fill_with_random_values(Device& device, const DeviceBuffer& buffer, DataType type) {
+  std::vector<double> values(kMiB / size_of(real_type(type)));
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    values[index] = verification::random_value(type, DataKind::random, verification::random_bits(0, index));
+  }
+  std::vector<std::byte> block(std::min(round_up(buffer.bytes(), kMiB), 16 * kMiB));
+  store_numbers(type, values, block.data());
+  for (std::size_t at = kMiB; at < block.size(); at += kMiB) std::copy_n(block.data(), kMiB, &block[at]);
+  for (std::size_t at = 0; at < buffer.bytes(); at += block.size()) {
+    device.upload(buffer.address() + at, block.data(), std::min(block.size(), buffer.bytes() - at));
+  }
+}
+
+}  // namespace
+
+int launches_to_fill(double sample_seconds, double seconds_each) {
+  return static_cast<int>(std::clamp<double>(std::ceil(sample_seconds / seconds_each), 1, kMostLaunches));
+}
+
+DeviceAddress Stopwatch::Ring::take(std::size_t bytes) {
+  if (position + bytes > memory.bytes()) position = 0;
+  return memory.address() + std::exchange(position, position + bytes);
+}
+
+void Stopwatch::reserve(Ring& ring, DataType type, std::size_t bytes_per_launch, std::size_t preferred_bytes) {
+  if (ring.memory.bytes() < bytes_per_launch) {
+    ring.memory = {};
+    // A power of two saves growing again and again; a quarter of the memory leaves room for the rest.
+    const std::size_t roomy =
+        std::min(std::max(preferred_bytes, std::bit_ceil(bytes_per_launch)), device_.free_bytes() / 4);
+    ring.memory = DeviceBuffer(device_, std::max(bytes_per_launch, roomy));
+  } else if (ring.type == type) {
+    return;
+  }
+  ring.type = type;
+  ring.position = 0;
+  fill_with_random_values(device_, ring.memory, type);
+}
+
+void Stopwatch::prepare(const Problem& problem, std::size_t workspace_bytes) {
+  const auto [a, b, c, d] = verification::shapes_of(problem);
+  const std::size_t flush = bytes_to_flush_caches(device_.info().hardware);
+  reserve(inputs_, a.type, bytes_for(a) + bytes_for(b), flush);
+  reserve(outputs_, d.type, bytes_for(c) + bytes_for(d), flush);
+  if (problem.epilogue != Epilogue{}) {
+    // Pairs of bf16 values are ordinary numbers as f32 and as f16 too.
+    reserve(vectors_, DataType::bf16, static_cast<std::size_t>(std::max(problem.m, problem.n)) * sizeof(float), kMiB);
+  }
+  if (workspace_.bytes() < workspace_bytes) {
+    workspace_ = {};
+    workspace_ = DeviceBuffer(device_, workspace_bytes);
+  }
+}
+
+std::vector<Operands> Stopwatch::next_operands(const Problem& problem, int launches,
+                                               std::vector<DeviceBuffer>& pointer_arrays) {
+  const auto place = [&](DeviceAddress start, const MatrixShape& shape) {
+    const DeviceAddress origin = start + verification::origin_offset(shape);
+    if (problem.batching == Batching::strided) return origin;
+    return pointer_arrays.emplace_back(verification::upload_pointers(device_, shape, origin)).address();
+  };
+  const auto [a, b, c, d] = verification::shapes_of(problem);
+  std::vector<Operands> all(launches);
+  for (Operands& operands : all) {
+    const DeviceAddress input = inputs_.take(bytes_for(a) + bytes_for(b));
+    const DeviceAddress output = outputs_.take(bytes_for(c) + bytes_for(d));
+    operands.a = place(input, a);
+    operands.b = place(input + bytes_for(a), b);
+    operands.c = place(output, c);
+    operands.d = place(output + bytes_for(c), d);
+    const Epilogue& epilogue = problem.epilogue;
+    const auto vector_if = [&](bool is_used) { return is_used ? vectors_.memory.address() : 0; };
+    operands.bias = vector_if(epilogue.bias != BiasMode::none);
+    operands.scale_a = vector_if(epilogue.scale_a != ScaleMode::none);
+    operands.scale_b = vector_if(epilogue.scale_b != ScaleMode::none);
+    operands.scale_d = vector_if(epilogue.scale_d);
+    operands.workspace = workspace_.address();
+  }
+  return all;
+}
+
+double Stopwatch::time(const Library& library, const Solution& solution, const Problem& problem, int launches,
+                       const Scalar& alpha, const Scalar& beta) {
+  const Selector& selector = library.selector();
+  prepare(problem, selector.planner().workspace_bytes(solution, problem, selector.hardware()));
+  library.load(*solution.kernel);
+  std::vector<DeviceBuffer> pointer_arrays;
+  std::vector<Operands> all = next_operands(problem, launches, pointer_arrays);
+  const auto enqueue = [&](Stream stream) {
+    for (Operands& operands : all) {
+      operands.alpha = alpha;
+      operands.beta = beta;
+      library.run(solution, problem, operands, stream);
+    }
+  };
+  return device_.time(enqueue) / launches;
+}
+
+void Stopwatch::release() {
+  for (Ring* ring : {&inputs_, &outputs_, &vectors_}) *ring = {};
+  workspace_ = {};
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "runtime/library.hpp"
+
+namespace gemmsmith {
+
+/// How many launches of about `seconds_each` make a sample of `sample_seconds`: at least one.
+int launches_to_fill(double sample_seconds, double seconds_each);
+
+/// Times solutions on random operands. Each launch takes the next part of a large ring of memory, so that it finds
+/// nothing of an earlier launch in the caches. The rings are filled once and serve every problem of their type.
+class Stopwatch {
+ public:
+  explicit Stopwatch(Device& device) : device_(device) {}
+
+  /// Allocates what `time` needs. Throws if the device lacks the memory.
+  void prepare(const Problem& problem, std::size_t workspace_bytes);
+  /// The device's seconds for each of these launches, made back to back.
+  double time(const Library& library, const Solution& solution, const Problem& problem, int launches,
+              const Scalar& alpha = {1}, const Scalar& beta = {0});
+  /// Gives the memory back.
+  void release();
+
+ private:
+  struct Ring {
+    /// Aligned to kBestAlignment.
+    DeviceAddress take(std::size_t bytes);
+
+    DeviceBuffer memory;
+    DataType type = DataType::f32;
+    std::size_t position = 0;
+  };
+
+  void reserve(Ring& ring, DataType type, std::size_t bytes_per_launch, std::size_t preferred_bytes);
+  std::vector<Operands> next_operands(const Problem& problem, int launches, std::vector<DeviceBuffer>& pointer_arrays);
+
+  Device& device_;
+  Ring inputs_, outputs_;
+  Ring vectors_;  // the bias and scales, which stay in place as a program's do
+  DeviceBuffer workspace_;
+};
+
+}  // namespace gemmsmith

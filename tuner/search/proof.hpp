@@ -1,0 +1,13 @@
+#pragma once
+
+#include "logic/kernel.hpp"
+#include "runtime/device.hpp"
+#include "tuner/verify/test_case.hpp"
+
+namespace gemmsmith {
+
+/// The case that a winner must get right, with an alpha and a beta that are neither 0 nor 1. On a GPU it is the problem
+/// itself. The emulator gets a few tiles and K steps of it, with the same edges, layouts and launch options.
+TestCase proof_for(const Solution& solution, const Problem& problem, const DeviceInfo& device);
+
+}  // namespace gemmsmith

@@ -1,0 +1,284 @@
+#include "tuner/search/tuning.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "logic/error.hpp"
+#include "tuner/library/merge.hpp"
+#include "tuner/library/tables.hpp"
+#include "tuner/search/proof.hpp"
+#include "tuner/search/ranking.hpp"
+
+namespace gemmsmith {
+namespace {
+
+using Status = ProblemResult::Status;
+
+/// A kernel this close to the best is as good, and may be preferred for keeping the library small.
+constexpr double kAsGood = 1.01;
+constexpr std::size_t kMostAlternatives = 3;
+constexpr std::size_t kProblemsAhead = 4;
+
+bool has_table(const std::filesystem::path& folder, std::string_view arch) {
+  return std::ranges::count(library_architectures(folder), arch) > 0;
+}
+
+/// The shipped kernels of the config's types, with their code.
+Table read_shipped(const std::filesystem::path& folder, std::string_view arch, const Config& config) {
+  if (!has_table(folder, arch)) return {};
+  Table table = read_table(folder, arch);
+  remove_kernels(table, [&](const Kernel& kernel) {
+    return std::ranges::count(config.groups, kernel.type, &ProblemGroup::type) == 0;
+  });
+  load_code_objects(table, folder);
+  return table;
+}
+
+/// Takes the newer entries, unless they are less trusted.
+void overlay(EntriesByProblem& entries, const EntriesByProblem& newer) {
+  for (const auto& [problem, offered] : newer) {
+    std::vector<TunedEntry>& held = entries[problem];
+    if (held.empty() || offered.back().origin >= held.back().origin) held = offered;
+  }
+}
+
+class Tuning {
+ public:
+  Tuning(const Workload& workload, Lab& lab, const TuningOptions& options)
+      : workload_(workload), lab_(lab), options_(options), base_kernels_(kernel_names(workload.base())) {
+    for (const Assignment& assignment : workload.assignments()) states_.push_back({&assignment, {assignment.problem}});
+  }
+
+  /// Goes over the problems until all are done or time is up. Problems come round again if their share of the time was
+  /// too small, or if their winner has since failed on another problem.
+  void run() {
+    for (double busy_before = -1; lab_.busy_seconds() > busy_before || has_barred_winner();) {
+      busy_before = lab_.busy_seconds();
+      run_one_pass();
+    }
+  }
+
+  /// The winners as tuned entries, with their kernels but no code.
+  Table winners() const {
+    const DeviceInfo& device = lab_.device();
+    Table table;
+    for (const State& state : states_) {
+      for (auto winner = state.winners.rbegin(); winner != state.winners.rend(); ++winner) {
+        table.kernels.push_back(*winner->solution.kernel);
+        table.tuned.push_back({state.result.problem, winner->solution.kernel->name, winner->solution.options,
+                               device.emulated ? Origin::modelled : Origin::measured, device.name, winner->seconds,
+                               state.untuned_seconds, state.assignment->calls});
+      }
+    }
+    return table;
+  }
+
+  std::vector<ProblemResult> results(const Table& library) const {
+    const EntriesByProblem entries = entries_by_problem(library);
+    std::vector<ProblemResult> results;
+    for (const State& state : states_) {
+      results.push_back(state.result);
+      const auto found = entries.find(state.result.problem);
+      if (found != entries.end()) results.back().entry = found->second.back();
+    }
+    return results;
+  }
+
+ private:
+  struct State {
+    const Assignment* assignment;
+    ProblemResult result;
+    std::vector<Finalist> winners;  // all verified and all as good, from the fastest
+    double untuned_seconds = 0;
+  };
+
+  bool has_barred_winner(const State& state) const {
+    return std::ranges::any_of(state.winners,
+                               [&](const Finalist& each) { return lab_.is_barred(*each.solution.kernel); });
+  }
+  bool has_barred_winner() const {
+    return std::ranges::any_of(states_, [&](const State& state) { return has_barred_winner(state); });
+  }
+
+  void run_one_pass() {
+    // The root keeps the costliest problem from being promised nearly all of the time.
+    const auto weight = [](const State& state) { return std::sqrt(state.assignment->cost_seconds) + 1e-12; };
+    std::vector<State*> pending;
+    double pending_weight = 0;
+    for (State& state : states_) {
+      if (has_barred_winner(state)) state = {state.assignment, {state.result.problem}};
+      if (state.result.status != Status::not_reached && state.result.status != Status::cut_short) continue;
+      pending.push_back(&state);
+      pending_weight += weight(state);
+    }
+    for (std::size_t index = 0; index < pending.size() && options_.budget.remaining_with_grace() > 0; ++index) {
+      State& state = *pending[index];
+      options_.progress(states_.size() - pending.size() + index, states_.size(), state.result.problem);
+      const double share = weight(state) / std::max(pending_weight, weight(state));
+      pending_weight -= weight(state);
+      build_ahead(std::span(pending).subspan(index));
+      try {
+        tune_problem(state, options_.budget.remaining() * share);
+      } catch (const OutOfTime&) {
+        continue;  // the journal may still hold all that a later problem needs
+      }
+    }
+  }
+
+  std::vector<Candidate> candidates_of(const State& state) const {
+    return workload_.candidates(*state.assignment, [&](const Kernel& kernel) { return lab_.is_barred(kernel); });
+  }
+
+  /// Keeps the assembler at work while the device measures: on the likeliest kernels of the next few problems, and then
+  /// on the rest of the first one's.
+  void build_ahead(std::span<State*> upcoming) {
+    std::vector<const Kernel*> likely, possible;
+    for (const Kernel& kernel : workload_.base().kernels) likely.push_back(&kernel);
+    for (const State* state : upcoming.first(std::min(upcoming.size(), kProblemsAhead))) {
+      const std::vector<Candidate> candidates = candidates_of(*state);
+      const bool measures = !lab_.device().emulated;
+      const std::size_t favourites = measures ? 1 + candidates.size() / 4 : 1;
+      for (std::size_t place = 0; place < candidates.size(); ++place) {
+        if (place < favourites) likely.push_back(candidates[place].solution.kernel);
+        if (measures && state == upcoming.front()) possible.push_back(candidates[place].solution.kernel);
+      }
+    }
+    lab_.forget_expected();
+    for (const Kernel* kernel : likely) lab_.expect(*kernel);
+    for (const Kernel* kernel : possible) lab_.expect(*kernel);
+  }
+
+  void tune_problem(State& state, double seconds) {
+    const Assignment& assignment = *state.assignment;
+    const bool is_emulated = lab_.device().emulated;
+    const Effort effort{options_.exhaustive || (assignment.is_given() && !is_emulated), seconds};
+    // Each failure bars a kernel, so the next attempt has fewer candidates.
+    while (true) {
+      const std::size_t barred_before = lab_.barred_count();
+      lab_.take_memory_complaint();
+      const std::vector<Candidate> candidates = candidates_of(state);
+      if (candidates.empty()) return give_up(state, Status::no_right_kernel, "no kernel gives a right result");
+      const Ranking ranking =
+          (is_emulated ? rank_by_modelling : rank_by_measuring)(lab_, assignment.problem, candidates, effort);
+      std::vector<Finalist> winners = best_of(ranking.finalists);
+      const auto is_right = [&](const Finalist& winner) {
+        return lab_.verify(proof_for(winner.solution, assignment.problem, lab_.device()), winner.solution);
+      };
+      if (!winners.empty() && std::ranges::all_of(winners, is_right)) {
+        const Status status = ranking.was_cut_short ? Status::cut_short : Status::tuned;
+        state = {&assignment,
+                 {assignment.problem, status, candidates.size(), ranking.timed},
+                 std::move(winners),
+                 ranking.finalists.front().seconds};
+        return;
+      }
+      if (lab_.barred_count() == barred_before) return give_up(state, Status::no_memory, lab_.take_memory_complaint());
+    }
+  }
+
+  void give_up(State& state, Status status, const std::string& reason) const {
+    state = {state.assignment, {state.result.problem, status}};
+    options_.warn(fmt::format("Skipped {}: {}", to_string(state.result.problem), reason));
+  }
+
+  /// The incumbent, unless it is clearly beaten. Else the fastest kernel and those as good, of which one that the
+  /// library has anyway settles the matter.
+  std::vector<Finalist> best_of(const std::vector<Finalist>& finalists) const {
+    if (finalists.empty()) return {};
+    std::vector<Finalist> winners;
+    for (const Finalist& finalist : finalists) {
+      if (!finalist.beats_incumbent || (!winners.empty() && finalist.seconds > kAsGood * winners[0].seconds)) continue;
+      const auto is_same_kernel = [&](const Finalist& other) {
+        return other.solution.kernel->name == finalist.solution.kernel->name;
+      };
+      if (std::ranges::none_of(winners, is_same_kernel)) winners.push_back(finalist);
+    }
+    if (winners.empty() || finalists.front().seconds <= kAsGood * winners.front().seconds) return {finalists.front()};
+    for (const Finalist& winner : winners) {
+      if (base_kernels_.contains(winner.solution.kernel->name)) return {winner};
+    }
+    winners.resize(std::min(winners.size(), kMostAlternatives));
+    return winners;
+  }
+
+  const Workload& workload_;
+  Lab& lab_;
+  const TuningOptions& options_;
+  std::set<std::string_view> base_kernels_;
+  std::vector<State> states_;
+};
+
+/// What the folder holds from earlier tunings. A damaged library is no reason to lose a new one.
+Table read_earlier(const TuningOptions& options, std::string_view arch) {
+  if (!has_table(options.folder, arch)) return {};
+  try {
+    Table table = read_table(options.folder, arch);
+    load_code_objects(table, options.folder);
+    return table;
+  } catch (const Error& error) {
+    options.warn(fmt::format("Replacing the library that was there: {}", error.what()));
+    return {};
+  }
+}
+
+/// The base, under what earlier tunings found, under this one's winners.
+Table compose_library(const Table& base, Table earlier, const Table& winners, CodeStore& store) {
+  EntriesByProblem entries = entries_by_problem(base);
+  overlay(entries, entries_by_problem(earlier));
+  overlay(entries, entries_by_problem(winners));
+  Table tuned;
+  set_entries(tuned, entries);
+  std::set<std::string_view> in_use;
+  for (const TunedEntry& entry : tuned.tuned) in_use.insert(entry.kernel);
+
+  std::vector<Kernel> kernels = base.kernels;
+  std::ranges::copy_if(winners.kernels, std::back_inserter(kernels),
+                       [&](const Kernel& kernel) { return in_use.contains(kernel.name); });
+  remove_repeats(kernels);
+  Table library = store.link(kernels);
+
+  // Of a type that was tuned again, an earlier kernel stays only for an entry's sake.
+  std::set<ProblemType> types;
+  for (const Kernel& kernel : base.kernels) types.insert(kernel.type);
+  remove_kernels(earlier,
+                 [&](const Kernel& kernel) { return types.contains(kernel.type) && !in_use.contains(kernel.name); });
+  add_kernels(library, std::move(earlier));
+  library.tuned = std::move(tuned.tuned);
+  return library;
+}
+
+}  // namespace
+
+TuningResult tune(const Backend& backend, Bench& bench, const Config& config, const TuningOptions& options) {
+  const std::string_view arch = bench.info().hardware.arch;
+  Table shipped = read_shipped(options.shipped_library, arch, config);
+  const Workload workload(backend, bench.info(), config, shipped, options.shard);
+  if (!workload.rejected().empty()) options.warn("Left out of the search:\n" + summarise(workload.rejected()));
+
+  std::filesystem::create_directories(options.folder);
+  Journal journal(options.folder / fmt::format("{}.journal", arch));
+  CodeStore store(backend, options.jobs);
+  store.adopt(std::move(shipped.code_objects));
+
+  TuningResult result;
+  const auto on_incident = [&](const Incident& incident) {
+    result.incidents.push_back(incident);
+    options.warn("Barred " + to_string(incident));
+  };
+  Lab lab(bench, store, journal, options.budget, on_incident, options.hang_seconds);
+  Tuning tuning(workload, lab, options);
+  tuning.run();
+
+  Table library = compose_library(workload.base(), read_earlier(options, arch), tuning.winners(), store);
+  remove_kernels(library, [&](const Kernel& kernel) { return lab.is_barred(kernel); });
+  if (options.shard.count == 1) {
+    const std::set<std::string_view> base = kernel_names(workload.base());
+    keep_fewest_kernels(library, {base.begin(), base.end()});
+  }
+  write_library(options.folder, library);
+  result.problems = tuning.results(library);
+  result.kernels = library.kernels.size();
+  return result;
+}
+
+}  // namespace gemmsmith

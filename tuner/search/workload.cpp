@@ -1,0 +1,209 @@
+#include "tuner/search/workload.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "logic/arithmetic.hpp"
+#include "tuner/library/tables.hpp"
+
+namespace gemmsmith {
+namespace {
+
+/// More than a program is likely to lend.
+constexpr std::size_t kMostWorkspace = std::size_t{2} << 30;
+constexpr std::array kUsualSplits{1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256};
+constexpr std::array kUsualTileGroups{2, 4, 8, 16};
+/// A split that is predicted this much slower than the kernel's best is no candidate.
+constexpr double kHopelessSplit = 1.5;
+
+/// The ways to launch one kernel that are worth a look.
+class OptionFinder {
+ public:
+  OptionFinder(const Problem& problem, const Hardware& hardware)
+      : problem_(problem), hardware_(hardware), planner_(launch_planner(hardware)) {}
+
+  std::optional<Candidate> candidate(const Solution& solution) const {
+    if (!planner_.allows(solution, problem_)) return std::nullopt;
+    if (planner_.workspace_bytes(solution, problem_, hardware_) > kMostWorkspace) return std::nullopt;
+    const double seconds = planner_.predict_seconds(solution, problem_, hardware_);
+    return std::isfinite(seconds) ? std::optional(Candidate{solution, seconds}) : std::nullopt;
+  }
+
+  void add_candidates(const Kernel& kernel, const SearchSpace& space, std::vector<Candidate>& all) const {
+    if (!accepts(kernel, problem_)) return;
+    const Estimate best = planner_.best_options(kernel, problem_, hardware_, kMostWorkspace);
+    std::vector<int> splits = space.split_k;
+    if (splits.empty()) {
+      splits.assign(kUsualSplits.begin(), kUsualSplits.end());
+      splits.push_back(best.options.split_k);
+    }
+    const std::size_t before = all.size();
+    for (const int split : splits) {
+      const bool tries_groups = !space.is_given && split == best.options.split_k;
+      for (const int group : space.tile_group.empty() ? usual_groups(kernel, tries_groups) : space.tile_group) {
+        LaunchOptions options = best.options;
+        options.split_k = split;
+        options.tile_group = group;
+        const std::optional<Candidate> found = candidate({&kernel, options});
+        const bool is_proposed = space.split_k.empty();
+        if (found && (!is_proposed || found->predicted_seconds <= kHopelessSplit * best.seconds)) all.push_back(*found);
+      }
+    }
+    if (all.size() > before) return;
+    // No fixed split suits this k.
+    if (const std::optional<Candidate> nearest = candidate({&kernel, best.options})) all.push_back(*nearest);
+  }
+
+ private:
+  /// The order of the tiles matters only if they do not all run at once.
+  std::vector<int> usual_groups(const Kernel& kernel, bool tries_groups) const {
+    const std::int64_t rows = ceil_div(problem_.m, kernel.tile.m);
+    const std::int64_t columns = ceil_div(problem_.n, kernel.tile.n);
+    std::vector<int> groups{0};
+    if (!tries_groups || rows == 1 || rows * columns <= hardware_.compute_units * kernel.workgroups_per_unit)
+      return groups;
+    std::ranges::copy_if(kUsualTileGroups, std::back_inserter(groups), [&](int group) { return group <= columns; });
+    return groups;
+  }
+
+  const Problem& problem_;
+  const Hardware& hardware_;
+  const LaunchPlanner& planner_;
+};
+
+auto identity(const Candidate& candidate) {
+  return std::tie(candidate.solution.kernel->name, candidate.solution.options);
+}
+
+/// By predicted time. Equal predictions go by name, so that the order is the same in every run.
+void sort_distinct(std::vector<Candidate>& candidates) {
+  std::ranges::sort(candidates, {}, [](const Candidate& candidate) {
+    return std::tuple_cat(std::tie(candidate.predicted_seconds), identity(candidate));
+  });
+  const auto repeats = std::ranges::unique(candidates, {}, identity);
+  candidates.erase(repeats.begin(), repeats.end());
+}
+
+std::vector<Kernel> kernels_of_type(const Table& table, const ProblemType& type) {
+  std::vector<Kernel> kernels;
+  std::ranges::copy_if(table.kernels, std::back_inserter(kernels),
+                       [&](const Kernel& each) { return each.type == type; });
+  return kernels;
+}
+
+}  // namespace
+
+bool Assignment::is_given() const { return std::ranges::all_of(spaces, &SearchSpace::is_given); }
+
+Workload::Workload(const Backend& backend, const DeviceInfo& device, const Config& config, const Table& shipped,
+                   Shard shard)
+    : hardware_(device.hardware), base_{{std::string(device.hardware.arch)}} {
+  for (const ProblemGroup& group : config.groups) check_types(backend, group);
+  plan_base(backend, config, shipped);
+  deal(plan_assignments(backend, config, !device.emulated), shard);
+  untuned_.emplace(base_.table, hardware_);
+  for (Assignment& assignment : assignments_) {
+    const double seconds = untuned_->select_uncached(assignment.problem).seconds;
+    assignment.cost_seconds = assignment.calls * std::max(seconds, 1e-6);  // an imported entry may have no time
+  }
+  std::ranges::stable_sort(assignments_, std::greater{}, &Assignment::cost_seconds);
+}
+
+void Workload::plan_base(const Backend& backend, const Config& config, const Table& shipped) {
+  Table& table = base_.table;
+  std::set<ProblemType> stocked;
+  for (const ProblemGroup& group : config.groups) {
+    table.kernels.push_back(backend.fallback(group.type));
+    if (!group.requests.empty() || !stocked.insert(group.type).second) continue;
+    std::vector<Kernel> kernels = kernels_of_type(shipped, group.type);
+    if (kernels.empty()) kernels = backend.propose(group.type, Breadth::library);
+    table.kernels.insert(table.kernels.end(), kernels.begin(), kernels.end());
+  }
+  std::ranges::copy_if(shipped.tuned, std::back_inserter(table.tuned),
+                       [&](const TunedEntry& entry) { return stocked.contains(entry.problem.type); });
+  for (const ProblemGroup& group : config.groups) add_winners(backend, group, base_);
+  remove_repeats(table.kernels);
+
+  // One entry for each problem: the most trusted, and of those the config's.
+  std::map<Problem, TunedEntry> entries;
+  for (const TunedEntry& entry : table.tuned) {
+    TunedEntry& held = entries.try_emplace(entry.problem, entry).first->second;
+    if (entry.origin >= held.origin) held = entry;
+  }
+  table.tuned.clear();
+  for (const auto& [problem, entry] : entries) table.tuned.push_back(entry);
+}
+
+std::vector<Assignment> Workload::plan_assignments(const Backend& backend, const Config& config, bool can_measure) {
+  std::map<Problem, Assignment> by_problem;
+  for (const ProblemGroup& group : config.groups) {
+    PlannedSearch search = plan_search(backend, group);
+    base_.rejected.insert(base_.rejected.end(), search.rejected.begin(), search.rejected.end());
+    std::vector<WeightedProblem> problems = group.problems;
+    // A model has nothing to add to what hardware has found, but hardware can check it.
+    for (const KnownWinner& winner : group.winners) {
+      if (can_measure || winner.origin == Origin::modelled) problems.push_back({winner.problem, winner.calls});
+    }
+    if (problems.empty()) continue;
+    if (group.requests.empty()) {
+      search.kernels = backend.propose(group.type, Breadth::search);
+      std::ranges::move(kernels_of_type(base_.table, group.type), std::back_inserter(search.kernels));
+      remove_repeats(search.kernels);
+    }
+    spaces_.push_back({std::move(search.kernels), group.split_k, group.tile_group, !group.requests.empty()});
+    for (const auto& [problem, calls] : problems) {
+      Assignment& assignment = by_problem.try_emplace(problem, Assignment{problem}).first->second;
+      assignment.calls += calls;
+      assignment.spaces.push_back(&spaces_.back());
+    }
+  }
+  std::vector<Assignment> all;
+  all.reserve(by_problem.size());
+  for (auto& [problem, assignment] : by_problem) all.push_back(std::move(assignment));
+  return all;
+}
+
+void Workload::deal(std::vector<Assignment> all, Shard shard) {
+  // The order owes nothing to the device, so that shards on unlike boards still cover each problem once.
+  std::ranges::stable_sort(all, std::greater{},
+                           [](const Assignment& each) { return each.calls * each.problem.flops(); });
+  std::set<Problem> elsewhere;
+  for (std::size_t place = 0; place < all.size(); ++place) {
+    if (place % shard.count == shard.index) {
+      assignments_.push_back(std::move(all[place]));
+    } else {
+      elsewhere.insert(all[place].problem);
+    }
+  }
+  // Else an old entry would compete, in the merge, with the other shard's new one.
+  std::erase_if(base_.table.tuned, [&](const TunedEntry& entry) { return elsewhere.contains(entry.problem); });
+}
+
+std::vector<Candidate> Workload::candidates(const Assignment& assignment,
+                                            const std::function<bool(const Kernel&)>& is_barred) const {
+  const OptionFinder finder(assignment.problem, hardware_);
+  std::vector<Candidate> all;
+  bool is_free = false;
+  for (const SearchSpace* space : assignment.spaces) {
+    is_free = is_free || (!space->is_given && space->split_k.empty() && space->tile_group.empty());
+    for (const Kernel& kernel : space->kernels) {
+      if (!is_barred(kernel)) finder.add_candidates(kernel, *space, all);
+    }
+  }
+  sort_distinct(all);
+  // Where the config narrows the search, the incumbent is the cost model's choice within it.
+  if (!is_free && !all.empty()) return all;
+  for (const Choice& choice : untuned_->explain(assignment.problem, kMostWorkspace).ranked) {
+    const std::optional<Candidate> incumbent = finder.candidate(choice.solution);
+    if (!incumbent || is_barred(*choice.solution.kernel)) continue;
+    std::erase_if(all, [&](const Candidate& other) { return identity(other) == identity(*incumbent); });
+    all.insert(all.begin(), *incumbent);
+    break;
+  }
+  return all;
+}
+
+}  // namespace gemmsmith
