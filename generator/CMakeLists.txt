@@ -7,4 +7,4 @@ add_subdirectory(ptx)
 gemmsmith_module(generator
   SOURCES backend.cpp library_builder.cpp
   PUBLIC logic
-  PRIVATE generator_process generator_ptx Threads::Threads)
+  PRIVATE generator_process generator_amdgpu generator_ptx Threads::Threads)

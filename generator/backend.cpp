@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "generator/amdgpu/backend.hpp"
 #include "generator/ptx/backend.hpp"
 #include "logic/error.hpp"
 
@@ -18,8 +19,7 @@ double distance(const Tile& wanted, const Tile& tile) {
 }  // namespace
 
 std::unique_ptr<Backend> make_backend(const Hardware& hardware) {
-  if (!hardware.is_amd()) return ptx::make_backend(hardware);
-  throw Error(ErrorKind::unsupported, "there is no generator for {}", hardware.arch);
+  return hardware.is_amd() ? amdgpu::make_backend(hardware) : ptx::make_backend(hardware);
 }
 
 void check_supported(const Backend& backend, const GemmTypes& types) {

@@ -1,6 +1,7 @@
 gemmsmith_module(logic
   SOURCES
     amdgpu/cost.cpp
+    amdgpu/planner.cpp
     archive.cpp
     common_dimensions.cpp
     contraction.cpp

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <concepts>
 #include <type_traits>
 
@@ -14,5 +15,7 @@ template <std::integral T>
 constexpr T round_up(T value, std::type_identity_t<T> step) {
   return ceil_div(value, step) * step;
 }
+
+constexpr int log2_of(int power_of_two) { return std::countr_zero(static_cast<unsigned>(power_of_two)); }
 
 }  // namespace gemmsmith

@@ -117,6 +117,16 @@ void check(const GemmTypes& types) {
               name(types.d));
 }
 
+std::vector<GemmTypes> all_gemm_types() {
+  std::vector<GemmTypes> all;
+  for (int index = 0; index < kDataTypeCount * kDataTypeCount * kDataTypeCount; ++index) {
+    const auto digit = [&](int place) { return static_cast<DataType>(index / place % kDataTypeCount); };
+    const GemmTypes types{digit(kDataTypeCount * kDataTypeCount), digit(kDataTypeCount), digit(1)};
+    if (makes_a_gemm(types)) all.push_back(types);
+  }
+  return all;
+}
+
 std::string to_string(const GemmTypes& types) {
   std::string text(name(types.a));
   if (types.b != types.a) text += fmt::format(",{}", name(types.b));

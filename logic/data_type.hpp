@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gemmsmith {
 
@@ -66,6 +67,8 @@ struct GemmTypes {
 GemmTypes parse_gemm_types(std::string_view text, Fp8Encoding plain_fp8);
 /// Throws unless the types make a GEMM on some target.
 void check(const GemmTypes& types);
+/// Every combination that makes a GEMM on some target.
+std::vector<GemmTypes> all_gemm_types();
 /// The shortest text that `parse_gemm_types` reads back on any target.
 std::string to_string(const GemmTypes& types);
 

@@ -30,7 +30,8 @@ struct Predicates {
   int alignment_a = 1, alignment_b = 1, alignment_d = 1;
   /// The stored rows of the matrix must be a multiple of this.
   int rows_multiple_a = 1, rows_multiple_b = 1;
-  /// Offsets within a tile are 32 bits wide, which bounds the leading dimensions of all four matrices.
+  /// Bounds on the leading dimensions of A and B. Offsets within a tile may be only 32 bits wide.
+  std::int64_t min_ld = 0;
   std::int64_t max_ld = kMaxExtent;
   bool pointer_arrays = true;
   bool fused_epilogue = true;

@@ -1,13 +1,12 @@
 #include "logic/launch_plan.hpp"
 
-#include "logic/error.hpp"
+#include "logic/amdgpu/planner.hpp"
 #include "logic/hopper/planner.hpp"
 
 namespace gemmsmith {
 
 const LaunchPlanner& launch_planner(const Hardware& hardware) {
-  if (!hardware.is_amd()) return hopper::launch_planner();
-  throw Error(ErrorKind::unsupported, "there is no launch planner for {}", hardware.arch);
+  return hardware.is_amd() ? amdgpu::launch_planner() : hopper::launch_planner();
 }
 
 }  // namespace gemmsmith

@@ -20,7 +20,8 @@ Demands::Demands(const Problem& problem)
                            column_alignment(problem.d, type.types.d, problem.batch))),
       rows_a(problem.rows_a()),
       rows_b(problem.rows_b()),
-      largest_ld(std::max({problem.a.ld, problem.b.ld, problem.c.ld, problem.d.ld})),
+      smallest_ld(std::min(problem.a.ld, problem.b.ld)),
+      largest_ld(std::max(problem.a.ld, problem.b.ld)),
       pointer_arrays(problem.batching == Batching::pointer_array),
       epilogue(problem.epilogue != Epilogue{}) {}
 
@@ -32,7 +33,7 @@ Mismatch mismatch(const Kernel& kernel, const Demands& demands) {
   if (demands.alignment_d < needs.alignment_d) return Mismatch::alignment_d;
   if (!is_multiple(demands.rows_a, needs.rows_multiple_a)) return Mismatch::rows_a;
   if (!is_multiple(demands.rows_b, needs.rows_multiple_b)) return Mismatch::rows_b;
-  if (demands.largest_ld > needs.max_ld) return Mismatch::leading_dimension;
+  if (demands.smallest_ld < needs.min_ld || demands.largest_ld > needs.max_ld) return Mismatch::leading_dimension;
   if (demands.pointer_arrays && !needs.pointer_arrays) return Mismatch::pointer_arrays;
   if (demands.epilogue && !needs.fused_epilogue) return Mismatch::epilogue;
   return Mismatch::none;
@@ -63,7 +64,8 @@ std::string mismatch_reason(const Kernel& kernel, const Problem& problem) {
     case Mismatch::rows_a: return rows("A", needs.rows_multiple_a, demands.rows_a);
     case Mismatch::rows_b: return rows("B", needs.rows_multiple_b, demands.rows_b);
     case Mismatch::leading_dimension:
-      return fmt::format("leading dimension: it takes up to {}, not {}", needs.max_ld, demands.largest_ld);
+      return fmt::format("leading dimension: it takes from {} up to {}, not {}", needs.min_ld, needs.max_ld,
+                         demands.largest_ld > needs.max_ld ? demands.largest_ld : demands.smallest_ld);
     case Mismatch::pointer_arrays: return "batching: it takes no pointer arrays";
     case Mismatch::epilogue: return "epilogue: it has no bias, activation or scales";
   }

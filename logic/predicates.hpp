@@ -28,7 +28,7 @@ struct Demands {
   ProblemType type;
   int alignment_a, alignment_b, alignment_d;
   std::int64_t rows_a, rows_b;
-  std::int64_t largest_ld;
+  std::int64_t smallest_ld, largest_ld;
   bool pointer_arrays;
   bool epilogue;
 };

@@ -46,6 +46,7 @@ Fields kernel_fields(Kernel& kernel) {
   field("alignment_d", kernel.predicates.alignment_d);
   field("rows_multiple_a", kernel.predicates.rows_multiple_a);
   field("rows_multiple_b", kernel.predicates.rows_multiple_b);
+  field("min_ld", kernel.predicates.min_ld);
   field("max_ld", kernel.predicates.max_ld);
   field("pointer_arrays", kernel.predicates.pointer_arrays);
   field("fused_epilogue", kernel.predicates.fused_epilogue);

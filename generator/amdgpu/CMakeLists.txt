@@ -1,0 +1,33 @@
+gemmsmith_module(generator_amdgpu
+  SOURCES
+    assembly.cpp
+    backend.cpp
+    emit/activation.cpp
+    emit/builder.cpp
+    emit/byte_shuffle.cpp
+    emit/epilogue.cpp
+    emit/kernels.cpp
+    emit/lds_tile.cpp
+    emit/main_loop.cpp
+    emit/numbers.cpp
+    emit/output.cpp
+    emit/tile_loader.cpp
+    emit/work_item.cpp
+    isa/multipliers.cpp
+    isa/opcodes.cpp
+    isa/target.cpp
+    passes/allocate.cpp
+    passes/control_flow.cpp
+    passes/dual_issue.cpp
+    passes/hazards.cpp
+    passes/printer.cpp
+    passes/schedule.cpp
+    passes/waits.cpp
+    plan/candidates.cpp
+    plan/kernel_plan.cpp
+    plan/operand_plan.cpp
+    plan/pipeline.cpp
+    toolchain.cpp
+    ../plan/banks.cpp
+  PUBLIC logic
+  PRIVATE generator_process)

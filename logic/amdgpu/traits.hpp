@@ -11,6 +11,9 @@ struct Traits {
   int instruction_m = 0, instruction_n = 0, instruction_k = 0;
   int instruction_cycles = 0;
   int registers = 0;  // of one lane, accumulators included
+  bool direct_to_lds = false;
+  /// It loads element by element through 64-bit addresses: slow, but good for any leading dimension.
+  bool far = false;
 
   void fields(auto&& visit) {
     visit("lds_buffers", lds_buffers);
@@ -20,6 +23,11 @@ struct Traits {
     visit("instruction_k", instruction_k);
     visit("instruction_cycles", instruction_cycles);
     visit("registers", registers);
+    visit("direct_to_lds", direct_to_lds);
+    visit("far", far);
+  }
+  bool valid() const {
+    return prefetch > 0 && instruction_m > 0 && instruction_n > 0 && instruction_k > 0 && instruction_cycles > 0;
   }
   bool operator==(const Traits&) const = default;
 };

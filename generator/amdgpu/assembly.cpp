@@ -1,0 +1,103 @@
+#include "generator/amdgpu/assembly.hpp"
+
+#include <fmt/core.h>
+
+#include "generator/amdgpu/passes/passes.hpp"
+#include "generator/amdgpu/passes/printer.hpp"
+
+namespace gemmsmith::amdgpu {
+namespace {
+
+constexpr std::string_view kCodeStart = ".amdhsa_code_object_version 5\n";
+constexpr std::string_view kMetadataStart = ".amdgpu_metadata\n---\namdhsa.version: [1, 2]\namdhsa.kernels:\n";
+constexpr std::string_view kMetadataEnd = "...\n.end_amdgpu_metadata\n";
+
+int argument_bytes(const Signature& signature) {
+  return signature.arguments.back().offset + signature.arguments.back().bytes;
+}
+
+std::string descriptor(const Signature& signature, const RegisterCounts& counts, const Target& target) {
+  return fmt::format(
+      R"(.rodata
+.p2align 6
+.amdhsa_kernel {}
+  .amdhsa_group_segment_fixed_size {}
+  .amdhsa_kernarg_size {}
+  .amdhsa_user_sgpr_kernarg_segment_ptr 1
+  .amdhsa_system_sgpr_workgroup_id_x 1
+  .amdhsa_next_free_sgpr {}
+  .amdhsa_next_free_vgpr {}
+  .amdhsa_float_denorm_mode_32 3
+  .amdhsa_float_denorm_mode_16_64 3
+  {}
+.end_amdhsa_kernel
+)",
+      signature.name, signature.lds_bytes, argument_bytes(signature), counts.sgprs, counts.vector_total(),
+      target.is_cdna() ? fmt::format(".amdhsa_accum_offset {}", counts.first_agpr()) : ".amdhsa_wavefront_size32 1");
+}
+
+std::string metadata(const Signature& signature, const RegisterCounts& counts, const Target& target) {
+  std::string text = fmt::format(R"(  - .name: {0}
+    .symbol: {0}.kd
+    .kernarg_segment_size: {1}
+    .kernarg_segment_align: 8
+    .group_segment_fixed_size: {2}
+    .private_segment_fixed_size: 0
+    .max_flat_workgroup_size: {3}
+    .wavefront_size: {4}
+    .sgpr_count: {5}
+    .vgpr_count: {6}
+    .agpr_count: {7}
+    .args:
+)",
+                                 signature.name, argument_bytes(signature), signature.lds_bytes, signature.threads,
+                                 target.wave_size, counts.sgprs, counts.vector_total(), counts.agprs);
+  for (const ArgumentField& field : signature.arguments) {
+    // Tagged, because YAML would take the name `n` for a boolean.
+    text +=
+        fmt::format("      - {{.name: !str {}, .offset: {}, .size: {}, .value_kind: {}}}\n", field.name, field.offset,
+                    field.bytes, field.is_pointer ? "global_buffer, .address_space: global" : "by_value");
+  }
+  return text;
+}
+
+}  // namespace
+
+Planned<Source> compile(Program program, const Signature& signature) {
+  const Target& target = *program.target;
+  const Planned<RegisterCounts> counts = allocate_registers(program);
+  if (!counts) return counts.rejection();
+  if (occupancy(target, signature.threads / target.wave_size, counts->vector_total(), signature.lds_bytes) == 0) {
+    return Rejection{fmt::format("its waves, of {} registers each, do not fit on one unit", counts->vector_total())};
+  }
+  pair_dual_issue(program);
+  insert_waits(program);
+  pad_hazards(program);
+
+  std::string text(kCodeStart);
+  text += fmt::format(".text\n.globl {0}\n.protected {0}\n.p2align 8\n.type {0},@function\n{0}:\n", signature.name);
+  text += print_code(program, signature.name);
+  text += fmt::format(".size {0}, .-{0}\n\n", signature.name);
+  text += descriptor(signature, *counts, target);
+  text.append(kMetadataStart).append(metadata(signature, *counts, target)).append(kMetadataEnd);
+  return Source{signature.name, std::move(text)};
+}
+
+std::string join_sources(std::span<const Source> sources, const Hardware& hardware) {
+  std::string code(kCodeStart);
+  std::string entries;
+  for (const Source& source : sources) {
+    std::string_view text = source.text;
+    text.remove_prefix(kCodeStart.size());
+    text.remove_suffix(kMetadataEnd.size());
+    const std::size_t cut = text.rfind(kMetadataStart);
+    code += text.substr(0, cut);
+    entries += text.substr(cut + kMetadataStart.size());
+  }
+  // Instruction prefetch reads past the last kernel.
+  const bool is_cdna = target_for(hardware.family).is_cdna();
+  code += is_cdna ? ".text\n.rept 272\n  s_nop 0\n.endr\n" : ".text\n.rept 128\n  s_code_end\n.endr\n";
+  return code.append(kMetadataStart).append(entries).append(kMetadataEnd);
+}
+
+}  // namespace gemmsmith::amdgpu

@@ -1,0 +1,72 @@
+#include "generator/amdgpu/backend.hpp"
+
+#include "generator/amdgpu/assembly.hpp"
+#include "generator/amdgpu/emit/kernels.hpp"
+#include "generator/amdgpu/plan/candidates.hpp"
+#include "generator/amdgpu/toolchain.hpp"
+#include "logic/amdgpu/arguments.hpp"
+#include "logic/error.hpp"
+
+namespace gemmsmith::amdgpu {
+namespace {
+
+class AmdgpuBackend final : public Backend {
+ public:
+  explicit AmdgpuBackend(const Hardware& hardware) : hardware_(hardware), target_(target_for(hardware.family)) {}
+
+  const Hardware& hardware() const override { return hardware_; }
+
+  std::vector<GemmTypes> supported_types() const override {
+    std::vector<GemmTypes> supported = all_gemm_types();
+    std::erase_if(supported,
+                  [&](const GemmTypes& types) { return find_multiplier(target_.family, types.a, types.b) == nullptr; });
+    return supported;
+  }
+
+  Planned<Kernel> plan(const KernelRequest& request) const override {
+    const Planned<KernelPlan> plan = plan_request(target_, request);
+    if (!plan) return plan.rejection();
+    return describe(*plan);
+  }
+
+  Kernel fallback(const ProblemType& type) const override { return describe(plan_fallback(target_, type)); }
+
+  std::vector<Kernel> propose(const ProblemType& type, Breadth breadth) const override {
+    std::vector<Kernel> kernels;
+    for (const KernelPlan& plan : propose_plans(target_, type, breadth)) kernels.push_back(describe(plan));
+    return kernels;
+  }
+
+  Planned<Source> emit(const Kernel& kernel) const override {
+    const Planned<KernelPlan> plan = plan_kernel(target_, parameters_of(kernel));
+    if (!plan) return plan.rejection();
+    return compile(emit_gemm(*plan), {describe(*plan).name, plan->threads(), plan->lds_bytes(), kArgumentFields});
+  }
+
+  Source emit_helper(const std::string& entry_point) const override {
+    for (const GemmTypes& types : supported_types()) {
+      if (entry_point != reduction_name(types)) continue;
+      return *compile(emit_reduction(target_, types.d), {entry_point, kReductionThreads, 0, kArgumentFields});
+    }
+    throw Error(ErrorKind::bad_library, "{} has no helper kernel named {}", hardware_.arch, entry_point);
+  }
+
+  std::vector<std::string> utilities() const override { return {}; }
+
+  std::string assemble(std::span<const Source> sources) const override {
+    return assemble_code_object(join_sources(sources, hardware_), hardware_.arch);
+  }
+  std::size_t sources_per_code_object() const override { return 32; }
+  std::string_view code_object_extension() const override { return "hsaco"; }
+  std::string_view source_extension() const override { return "s"; }
+
+ private:
+  Hardware hardware_;
+  const Target& target_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const Hardware& hardware) { return std::make_unique<AmdgpuBackend>(hardware); }
+
+}  // namespace gemmsmith::amdgpu

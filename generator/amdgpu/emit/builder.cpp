@@ -1,0 +1,210 @@
+#include "generator/amdgpu/emit/builder.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <utility>
+
+namespace gemmsmith::amdgpu {
+namespace {
+
+/// Constants that cost no literal.
+bool is_inline(std::int32_t constant) {
+  const float size = std::abs(std::bit_cast<float>(constant));
+  return (constant >= -16 && constant <= 64) || size == 0.5F || size == 1 || size == 2 || size == 4;
+}
+
+bool is_literal(const Operand& operand) { return !operand.is_reg() && !is_inline(operand.constant); }
+
+}  // namespace
+
+Builder::Builder(const Target& target, const Multiplier* multiplier) : program_{&target, multiplier} {
+  argument_address_ = fixed(File::sgpr, 2, 0);
+  thread_ = fixed(File::vgpr, 1, 0);
+  workgroup_ = target.isa == Isa::gfx12 ? copy(File::sgpr, kTtmp9) : fixed(File::sgpr, 1, 2);
+}
+
+Program Builder::finish() {
+  emit(Op::s_endpgm);
+  return std::move(program_);
+}
+
+Reg Builder::tuple(File file, int count) {
+  program_.tuples.push_back({file, count});
+  return {file, static_cast<int>(program_.tuples.size()) - 1, 0, count};
+}
+
+Reg Builder::fixed(File file, int count, int at) {
+  const Reg reg = tuple(file, count);
+  program_.tuples.back().fixed_at = at;
+  return reg;
+}
+
+void Builder::legalise(Instruction& instruction) {
+  const OpInfo& info = instruction.info();
+  const std::span<Operand> sources = instruction.operands().subspan(info.results);
+  const auto move_to = [&](File file, Operand& source) { source.reg = copy(file, source); };
+  if (info.unit == Unit::scalar && std::ranges::count_if(sources, is_literal) > 1) move_to(File::sgpr, sources[0]);
+  if (info.unit != Unit::vector) return;
+
+  const bool is_short = info.has(kShort) && std::ranges::none_of(sources, &Operand::negated) &&
+                        (sources.size() == 1 || sources[1].is(File::vgpr));
+  int scalars_left = target().is_cdna() || info.has(kOneScalar) ? 1 : 2;
+  bool literal_left = !target().is_cdna() || is_short;
+  // Backwards, because a lane mask comes last and has to stay scalar.
+  for (auto source = sources.rbegin(); source != sources.rend(); ++source) {
+    if (!source->is(File::sgpr) && !is_literal(*source)) continue;
+    if (scalars_left-- <= 0) {
+      move_to(File::vgpr, *source);
+    } else if (is_literal(*source) && !std::exchange(literal_left, false)) {
+      move_to(File::sgpr, *source);
+    }
+  }
+}
+
+Instruction& Builder::emit(Op op, std::initializer_list<Operand> operands) {
+  Instruction instruction{op, static_cast<int>(operands.size())};
+  std::ranges::copy(operands, instruction.slots.begin());
+  legalise(instruction);
+  instruction.masked = scope_.tuples_before_mask >= 0;
+  instruction.merges = std::ranges::any_of(instruction.results(), [&](const Operand& result) {
+    return result.is(File::vgpr) && result.reg.tuple < scope_.tuples_before_mask;
+  });
+  return scope_.code->emplace_back(std::move(instruction));
+}
+
+Reg Builder::operator()(Op op, std::initializer_list<Operand> sources) {
+  const OpInfo& info = op_info(op);
+  const bool is_scalar = info.unit == Unit::scalar || op == Op::v_readfirstlane_b32;
+  const Reg result = info.has(kMakesMask | kOnMasks)
+                         ? lane_mask()
+                         : tuple(is_scalar ? File::sgpr : File::vgpr, info.has(kWide) ? 2 : 1);
+  const Operand* source = sources.begin();
+  switch (sources.size()) {
+    case 1: emit(op, {result, source[0]}); break;
+    case 2: emit(op, {result, source[0], source[1]}); break;
+    default: emit(op, {result, source[0], source[1], source[2]});
+  }
+  return result;
+}
+
+void Builder::memory(Op op, std::initializer_list<Operand> operands, int bytes, int offset) {
+  Instruction& instruction = emit(op, operands);
+  instruction.bytes = bytes;
+  instruction.immediate = offset;
+}
+
+void Builder::comment(std::string text) { emit(Op::comment).text = std::move(text); }
+
+void Builder::move(Reg to, Operand from) {
+  constexpr Op kMoves[] = {Op::s_mov_b32, Op::v_mov_b32, Op::v_accvgpr_write_b32, Op::s_mov_b32};
+  for (int index = 0; index < to.count; ++index) {
+    emit(kMoves[static_cast<int>(to.file)], {to[index], from.is_reg() ? Operand(from.reg[index]) : from.constant});
+  }
+}
+
+Reg Builder::copy(File file, Operand from) {
+  const Reg to = tuple(file, std::max(from.reg.count, 1));
+  move(to, from);
+  return to;
+}
+
+Reg Builder::select(const Condition& condition, Operand if_true, Operand if_false) {
+  test(condition);
+  return (*this)(Op::s_cselect_b32, {if_true, if_false});
+}
+
+Reg Builder::constant(unsigned value) {
+  if (!constants_.contains(value)) hoist([&] { constants_[value] = copy(File::sgpr, value); });
+  return constants_[value];
+}
+
+Reg Builder::evaluate(const Layout& layout) {
+  Builder& b = *this;
+  Reg sum;
+  for (const Digit& digit : layout.digits) {
+    if (digit.bits == 0) continue;
+    const Reg value = b(Op::v_bfe_u32, {thread_, digit.shift, digit.bits});
+    if (sum.count > 0) {
+      sum = b(Op::v_mad_u32_u24, {value, digit.stride, sum});
+    } else {
+      sum = digit.stride == 1 ? value : b(Op::v_mul_u32_u24, {digit.stride, value});
+    }
+  }
+  return sum.count > 0 ? swizzled(sum, layout.swizzle) : copy(File::vgpr, 0);
+}
+
+Reg Builder::swizzled(Reg offset, const Swizzle& swizzle) {
+  if (swizzle.bits == 0) return offset;
+  Builder& b = *this;
+  const Reg key = b(Op::v_bfe_u32, {offset, swizzle.from, swizzle.bits});
+  return b(Op::v_xor_b32, {offset, b(Op::v_lshlrev_b32, {swizzle.to, key})});
+}
+
+Reg Builder::scalar_product(Operand factor, Operand wide_or_narrow) {
+  const bool is_wide = wide_or_narrow.reg.count == 2;
+  const Operand low = is_wide ? wide_or_narrow.reg[0] : wide_or_narrow;
+  const Reg product = sgpr(2);
+  emit(Op::s_mul_i32, {product[0], factor, low});
+  emit(Op::s_mul_hi_u32, {product[1], factor, low});
+  if (is_wide) emit(Op::s_add_u32, {product[1], product[1], (*this)(Op::s_mul_i32, {factor, wide_or_narrow.reg[1]})});
+  return product;
+}
+
+void Builder::scalar_add(Reg sum, Reg left, Operand wide_or_narrow) {
+  const bool is_wide = wide_or_narrow.reg.count == 2;
+  emit(Op::s_add_u32, {sum[0], left[0], is_wide ? wide_or_narrow.reg[0] : wide_or_narrow});
+  emit(Op::s_addc_u32, {sum[1], left[1], is_wide ? Operand(wide_or_narrow.reg[1]) : 0});
+}
+
+Reg Builder::vector_multiply_add(Operand factor, Operand other_factor, Reg wide_addend) {
+  const Reg sum = vgpr(2);
+  emit(Op::v_mad_u64_u32, {sum, target().is_cdna() ? lane_mask() : kNull, factor, other_factor, wide_addend});
+  return sum;
+}
+
+void Builder::when(const Condition& condition, const Body& then, const Body& otherwise) {
+  const int skip = new_label();
+  test(condition);
+  branch(Op::s_cbranch_scc0, skip);
+  then();
+  if (!otherwise) return place(skip);
+  const int end = new_label();
+  branch(Op::s_branch, end);
+  place(skip);
+  otherwise();
+  place(end);
+}
+
+void Builder::repeat(const std::function<Condition()>& body) {
+  const int top = new_label();
+  place(top);
+  test(body());
+  branch(Op::s_cbranch_scc1, top);
+}
+
+void Builder::within(Scope scope, const Body& body) {
+  const Scope outer = std::exchange(scope_, scope);
+  body();
+  scope_ = outer;
+}
+
+void Builder::masked(Reg mask, const Body& body) {
+  const Reg all = (*this)(Op::s_and_saveexec, {mask});
+  within({scope_.code, static_cast<int>(program_.tuples.size())}, [&] {
+    body();
+    emit(Op::s_mov, {kExec, all});
+  });
+}
+
+Code Builder::capture(const Body& body) {
+  Code code;
+  within({&code, scope_.tuples_before_mask}, body);
+  return code;
+}
+
+void Builder::hoist(const Body& body) { within({&program_.code}, body); }
+
+void Builder::append(Code code) { std::ranges::move(code, std::back_inserter(*scope_.code)); }
+
+}  // namespace gemmsmith::amdgpu

@@ -1,0 +1,188 @@
+#include "generator/amdgpu/emit/epilogue.hpp"
+
+#include <algorithm>
+
+#include "generator/amdgpu/emit/numbers.hpp"
+#include "generator/amdgpu/emit/output.hpp"
+#include "logic/arithmetic.hpp"
+
+namespace gemmsmith::amdgpu {
+namespace {
+
+/// Registers of a strip's accumulators, and where in a lane's part of the strip they go.
+struct Piece {
+  int first, count, offset;
+};
+
+/// As wide as registers and rows both run on.
+std::vector<Piece> pieces_of_strip(const KernelPlan& plan, const Accumulators& sums) {
+  const LaneMap& lanes = *plan.multiplier->lanes;
+  const OperandPlan& a = plan.operands[kA];
+  const int registers = plan.strip.value_bytes / 4;
+  std::vector<Piece> pieces;
+  for (int instruction = 0; instruction < a.instructions(); ++instruction) {
+    for (int part = 0; part < plan.parts() * plan.parts(); ++part) {
+      const Reg result = sums.of({{instruction, 0}, 0, {part % 2, part / 2}});
+      for (int value = 0; value < lanes.d_values; ++value) {
+        const int row = a.first_row(instruction) + value * lanes.d_row_step * a.chunk.free;
+        pieces.push_back({result.first + value * registers, registers,
+                          row * plan.strip.element_bytes + part * plan.strip.value_bytes});
+      }
+    }
+  }
+  for (int count = registers; count < 4; count *= 2) {
+    std::vector<Piece> joined;
+    for (const Piece& piece : pieces) {
+      Piece* last = joined.empty() ? nullptr : &joined.back();
+      const bool continues = last != nullptr && last->count == count && piece.count == count &&
+                             last->offset % (8 * count) == 0 && piece.offset == last->offset + 4 * count;
+      if (continues) {
+        last->count *= 2;
+      } else {
+        joined.push_back(piece);
+      }
+    }
+    pieces = std::move(joined);
+  }
+  return pieces;
+}
+
+class Epilogue {
+ public:
+  Epilogue(Builder& b, const KernelPlan& plan, const WorkItem& item, const Accumulators& sums)
+      : b_(b), plan_(plan), strip_(plan.strip), item_(item), sums_(sums), compute_(plan.type.types.compute()) {
+    const int row_bits = log2_of(strip_.lanes_per_column);
+    const int lane_bits = log2_of(plan.target->wave_size);
+    lane_row_ = {0, row_bits, strip_.lane_rows};
+    lane_column_ = {row_bits, lane_bits - row_bits};
+    wave_strip_ = {lane_bits, log2_of(plan.waves.count()), strip_.bytes()};
+  }
+
+  void emit() {
+    Builder& b = b_;
+    const LaneRows rows = find_rows();
+    const MatrixArgument workspace(b, compute_, &Arguments::workspace, &Arguments::stride_workspace,
+                                   &Arguments::ld_workspace);
+    const Reg splits = load_argument(b, &Arguments::splits);
+    Output output(b, plan_.type.types.d, item_, rows);
+    const LaneColumns partial_sums(b, workspace,
+                                   b(Op::s_add_u32, {b(Op::s_mul_i32, {item_.batch, splits}), item_.split}), rows);
+
+    const LaneMap& lanes = *plan_.multiplier->lanes;
+    const int interleave = plan_.operands[kB].chunk.free;
+    const Reg write_address = b.evaluate({{lanes.d_row * (plan_.operands[kA].chunk.free * strip_.element_bytes),
+                                           lanes.d_column * strip_.column_bytes, wave_strip_}});
+    const Reg read_address =
+        b.evaluate({{lane_row_ * strip_.element_bytes, lane_column_ * strip_.column_bytes, wave_strip_}});
+    const Reg column_in_strip = b.evaluate({{lane_column_ * interleave}});
+    const int rounds = ceil_div(strip_.columns, lane_column_.size());
+    const int column_step = lane_column_.size() * interleave;
+
+    b.comment("For each strip of columns");
+    const Reg strip = b.copy(File::sgpr, 0);
+    const Reg strip_column = b.sgpr();
+    b.repeat([&] {
+      write_strip(strip, strip_column, write_address);
+      const Reg column = b(Op::v_add_u32, {strip_column, column_in_strip});
+      output.prefetch(column, column_step, rounds);
+      const Reg address = b.copy(File::vgpr, read_address);
+      const Reg round = b.copy(File::sgpr, 0);
+      b.repeat([&] {
+        b.masked(output.active_lanes(column), [&] { store(read_sums(address), column, output, partial_sums); });
+        b.emit(Op::v_add_u32, {column, column_step, column});
+        b.emit(Op::v_add_u32, {address, lane_column_.size() * strip_.column_bytes, address});
+        b.emit(Op::s_add_u32, {round, round, 1});
+        return below(round, rounds);
+      });
+      b.emit(Op::s_add_u32, {strip, strip, 1});
+      return below(strip, static_cast<int>(sums_.strips().size()));
+    });
+  }
+
+ private:
+  LaneRows find_rows() {
+    const auto corner = [&](Side side, Reg of_tile) {
+      const OperandPlan& operand = plan_.operands[side];
+      if (operand.wave.bits == 0) return of_tile;
+      return b_(Op::s_add_u32,
+                {of_tile, b_(Op::v_readfirstlane_b32, {b_.evaluate({{operand.wave * operand.wave_rows()}})})});
+    };
+    const int span = plan_.operands[kA].wave_rows();
+    Reg row = b_.evaluate({{lane_row_}});
+    if (lane_column_.size() > strip_.columns) {
+      const Reg has_column = b_(Op::v_cmp_lt_u32, {b_.evaluate({{lane_column_}}), strip_.columns});
+      row = b_(Op::v_cndmask_b32, {span, row, has_column});
+    }
+    return {corner(kA, item_.row), corner(kB, item_.column), span, row};
+  }
+
+  /// Registers cannot be indexed, so this branches to the strip's own writes.
+  void write_strip(Reg strip, Reg strip_column, Reg address) {
+    const std::vector<Piece> pieces = pieces_of_strip(plan_, sums_);
+    b_.emit(Op::declare, {strip_column});
+    for (int index = 0; index < std::ssize(sums_.strips()); ++index) {
+      b_.when(equal(strip, index), [&] {
+        for (const Piece& piece : pieces) {
+          b_.memory(Op::ds_write, {address, sums_.strips()[index].slice(piece.first, piece.count)}, 4 * piece.count,
+                    piece.offset);
+        }
+        b_.move(strip_column, plan_.operands[kB].first_row(index));
+      });
+    }
+  }
+
+  Reg read_sums(Reg address) {
+    const Reg raw = b_.vgpr(strip_.lane_rows * strip_.element_bytes / 4);
+    for_each_piece(raw,
+                   [&](Reg piece, int offset) { b_.memory(Op::ds_read, {piece, address}, 4 * piece.count, offset); });
+    return plan_.parts() == 1 ? raw : combine_complex(raw);
+  }
+
+  /// From the four real products of each element, in the order of Accumulators::of.
+  Reg combine_complex(Reg products) {
+    Builder& b = b_;
+    const int size = strip_.value_bytes / 4;
+    const auto sign = [&](Flag conjugated) { return b.select(has_bit(item_.flags, conjugated), 0x80000000U, 0); };
+    const Reg sign_a = sign(kConjugateA);
+    const Reg sign_b = sign(kConjugateB);
+    const Reg sign_both = b(Op::s_xor_b32, {sign_a, sign_b});
+    const Op add = size == 1 ? Op::v_add_f32 : Op::v_add_f64;
+    const Reg sums = b.vgpr(products.count / 2);
+    for (int row = 0; row < strip_.lane_rows; ++row) {
+      const auto product = [&](int index) { return products.slice((4 * row + index) * size, size); };
+      const auto with_sign = [&](int index, Reg flip) {
+        b.emit(Op::v_xor_b32, {product(index)[size - 1], flip, product(index)[size - 1]});
+        return Operand(product(index));
+      };
+      b.emit(add, {sums.slice(2 * row * size, size), product(0), -with_sign(3, sign_both)});
+      b.emit(add, {sums.slice((2 * row + 1) * size, size), with_sign(1, sign_a), with_sign(2, sign_b)});
+    }
+    return sums;
+  }
+
+  void store(Reg sums, Reg column, Output& output, const LaneColumns& partial_sums) {
+    const auto store_partial = [&] {
+      const Reg to = partial_sums.address(b_, column);
+      for_each_piece(sums,
+                     [&](Reg piece, int offset) { b_.memory(Op::global_store, {to, piece}, 4 * piece.count, offset); });
+    };
+    b_.when(has_bit(item_.flags, kWritesPartialSums), store_partial, [&] { output.finish(sums, column); });
+  }
+
+  Builder& b_;
+  const KernelPlan& plan_;
+  const StripPlan& strip_;
+  const WorkItem& item_;
+  const Accumulators& sums_;
+  DataType compute_;
+  Digit lane_row_, lane_column_, wave_strip_;
+};
+
+}  // namespace
+
+void emit_epilogue(Builder& b, const KernelPlan& plan, const WorkItem& item, const Accumulators& sums) {
+  b.comment("Epilogue");
+  Epilogue(b, plan, item, sums).emit();
+}
+
+}  // namespace gemmsmith::amdgpu

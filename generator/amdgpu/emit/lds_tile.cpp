@@ -1,0 +1,141 @@
+#include "generator/amdgpu/emit/lds_tile.hpp"
+
+#include <algorithm>
+
+#include "generator/amdgpu/emit/byte_shuffle.hpp"
+
+namespace gemmsmith::amdgpu {
+namespace {
+
+constexpr int kLdsOffsetBits = 14;  // that a swizzle may usefully read
+constexpr int kPage = kMaxLdsOffset + 1;
+
+/// Where each chunk of a block starts within it.
+std::vector<Extent> chunks_of_block(const OperandPlan& plan) {
+  std::vector<Extent> chunks;
+  for (int free = 0; free < plan.block.free; free += plan.chunk.free) {
+    for (int k = 0; k < plan.block.k; k += plan.chunk.k) chunks.push_back({free, k});
+  }
+  return chunks;
+}
+
+int write_origin(const OperandPlan& plan, int block_index, Extent chunk) {
+  const Extent block = plan.block_origin(block_index);
+  return plan.lds_offset({block.free + chunk.free, block.k + chunk.k});
+}
+
+std::vector<int> read_origins(const OperandPlan& plan, const FragmentRead& read) {
+  std::vector<int> origins;
+  for (int k = 0; k < plan.fragment().k; k += plan.chunk.k)
+    origins.push_back(plan.read_origin(read.instruction, read.lane_k + k));
+  return origins;
+}
+
+}  // namespace
+
+LdsPatterns plan_lds_patterns(const KernelPlan& plan, Side side) {
+  const OperandPlan& operand = plan.operands[side];
+  LdsPatterns patterns{{operand.write_layout(), {}, operand.chunk_bytes(), plan.target->lds_writes},
+                       {operand.read_layout(), {}, operand.chunk_bytes(), plan.target->lds_reads}};
+  for (int block = 0; block < operand.passes.area(); ++block) {
+    for (const Extent chunk : chunks_of_block(operand))
+      patterns.writes.origins.push_back(write_origin(operand, block, chunk));
+  }
+  for (const FragmentRead& read : plan.pipeline.reads) {
+    if (read.side == side) std::ranges::copy(read_origins(operand, read), std::back_inserter(patterns.reads.origins));
+  }
+  // Direct loads land in lane order, so the swizzle moves to their sources, and must be the same in every pass.
+  if (plan.refill == Refill::direct) {
+    const int pass_bits = log2_of(plan.threads() * operand.chunk_bytes());
+    patterns.reads.layout.swizzle = best_swizzle({patterns.reads}, plan.target->wave_size, pass_bits);
+  } else {
+    patterns.reads.layout.swizzle = patterns.writes.layout.swizzle =
+        best_swizzle({patterns.reads, patterns.writes}, plan.target->wave_size, kLdsOffsetBits);
+  }
+  return patterns;
+}
+
+LdsTile::LdsTile(Builder& b, const KernelPlan& plan, Side side)
+    : b_(b), kernel_(plan), plan_(plan.operands[side]), side_(side) {
+  const LdsPatterns patterns = plan_lds_patterns(plan, side);
+  writes_.layout = patterns.writes.layout;
+  reads_.layout = patterns.reads.layout;
+  swizzle_ = reads_.layout.swizzle;
+}
+
+int LdsTile::base(int buffer) const {
+  return buffer * kernel_.buffer_bytes() + (side_ == kB ? kernel_.operands[kA].lds_bytes() : 0);
+}
+
+Place LdsTile::thread_place() {
+  if (kernel_.refill != Refill::direct)
+    return {b_.evaluate({{plan_.thread_free()}}), b_.evaluate({{plan_.thread_k()}})};
+  const Reg landing = b_.evaluate(writes_.layout);
+  wave_offset_ = b_(Op::v_readfirstlane_b32, {landing});
+  const Reg element = b_(Op::v_lshrrev_b32, {log2_of(plan_.element_bytes), b_.swizzled(landing, swizzle_)});
+  return {b_(Op::v_lshrrev_b32, {log2_of(plan_.tile.k), element}), b_(Op::v_and_b32, {plan_.tile.k - 1, element})};
+}
+
+LdsTile::Address LdsTile::address(AddressPool& pool, int origin, int buffer) {
+  std::vector<int> values(kernel_.threads());
+  for (int thread = 0; thread < kernel_.threads(); ++thread) values[thread] = pool.layout(thread, origin);
+  const int immediate = (std::ranges::min(values) + base(buffer)) % kPage;
+  for (int& value : values) value += base(buffer) - immediate;
+
+  const auto [entry, is_new] = pool.registers.try_emplace(std::move(values));
+  Reg& reg = entry->second;
+  const auto plus = [&](Reg value, int addend) { return addend == 0 ? value : b_(Op::v_add_u32, {addend, value}); };
+  if (is_new) {
+    b_.hoist([&] {
+      if (pool.unswizzled.count == 0) pool.unswizzled = b_.evaluate({pool.layout.digits});
+      reg = plus(b_.swizzled(plus(pool.unswizzled, origin), pool.layout.swizzle), base(buffer) - immediate);
+    });
+  }
+  return {reg, immediate};
+}
+
+void LdsTile::write(const StagedBlock& block, int block_index, int buffer) {
+  ByteShuffle shuffle(b_);
+  // A bf16 is the upper half of its f32.
+  const int zero_bytes = plan_.lds_element_bytes - plan_.element_bytes;
+  for (const Extent chunk : chunks_of_block(plan_)) {
+    std::vector<std::optional<ByteOf>> bytes;
+    for (int element = 0; element < plan_.chunk.area(); ++element) {
+      const Extent place{chunk.free + element / plan_.chunk.k, chunk.k + element % plan_.chunk.k};
+      bytes.resize(bytes.size() + zero_bytes);
+      for (int byte = 0; byte < plan_.element_bytes; ++byte) {
+        bytes.emplace_back(ByteOf{block[plan_.outer(place)], plan_.inner(place) * plan_.staged_element_bytes() + byte});
+      }
+    }
+    const Reg data = shuffle.gather(bytes);
+    const Address to = address(writes_, write_origin(plan_, block_index, chunk), buffer);
+    b_.memory(Op::ds_write, {to.reg, data}, plan_.chunk_bytes(), to.immediate);
+  }
+}
+
+void LdsTile::write_element(Place place, Reg element, int buffer) {
+  Builder& b = b_;
+  const int slice = plan_.lds_slice_k();
+  const Reg row =
+      b(Op::v_mad_u32_u24, {b(Op::v_lshrrev_b32, {log2_of(slice), place.k}), plan_.padded_free(), place.free});
+  const Reg index = b(Op::v_mad_u32_u24, {row, slice, b(Op::v_and_b32, {slice - 1, place.k})});
+  const Reg offset = b.swizzled(b(Op::v_lshlrev_b32, {log2_of(plan_.lds_element_bytes), index}), swizzle_);
+  const int widened_by = plan_.lds_element_bytes - plan_.element_bytes;
+  b.memory(Op::ds_write, {b(Op::v_add_u32, {base(buffer) + widened_by, offset}), element}, plan_.element_bytes);
+}
+
+void LdsTile::aim_direct_load(int block_index, int buffer) {
+  b_.emit(Op::s_add_u32, {kM0, wave_offset_, base(buffer) + write_origin(plan_, block_index, {0, 0})});
+}
+
+void LdsTile::read(Reg fragment, const FragmentRead& read, int buffer) {
+  const int registers = plan_.chunk_bytes() / 4;
+  int first = 0;
+  for (const int origin : read_origins(plan_, read)) {
+    const Address from = address(reads_, origin, buffer);
+    b_.memory(Op::ds_read, {fragment.slice(first, registers), from.reg}, plan_.chunk_bytes(), from.immediate);
+    first += registers;
+  }
+}
+
+}  // namespace gemmsmith::amdgpu

@@ -1,0 +1,135 @@
+#include "generator/amdgpu/emit/tile_loader.hpp"
+
+namespace gemmsmith::amdgpu {
+
+TileLoader::TileLoader(Builder& b, const OperandPlan& plan, Reg ld, Reg rows, Place thread)
+    : b_(b), plan_(plan), ld_(ld), rows_(rows), thread_(thread), step_(plan.tile.k * plan.element_bytes) {
+  if (!plan.k_contiguous) step_ = b.scalar_product(ld, step_);
+  if (plan.far) return;
+  const Reg line = b(Op::v_mul_lo_u32, {outer(thread.free, thread.k), ld});
+  const Reg elements = b(Op::v_add_u32, {line, inner(thread.free, thread.k)});
+  line_offsets_[0] = b(Op::v_lshlrev_b32, {log2_of(plan.element_bytes), elements});
+}
+
+Window TileLoader::open(Reg address, Operand depth) {
+  constexpr unsigned kAddressBits = 0xffff;  // the rest of word 1 would be a stride
+  const Reg words = b_.sgpr(4);
+  b_.move(words[0], address[0]);
+  if (plan_.far) {
+    b_.move(words[1], address[1]);
+    b_.move(words[3], inner(rows_, depth));
+    return {words, b_.copy(File::sgpr, outer(rows_, depth))};
+  }
+  b_.emit(Op::s_and_b32, {words[1], address[1], kAddressBits});
+  b_.move(words[3], b_.target().buffer_format);
+  const Reg whole_lines = b_(Op::s_mul_i32, {b_(Op::s_sub_u32, {outer(rows_, depth), 1}), ld_});
+  const Reg elements = b_(Op::s_add_u32, {whole_lines, inner(rows_, depth)});
+  return {words, b_(Op::s_lshl_b32, {elements, log2_of(plan_.element_bytes)})};
+}
+
+Window TileLoader::open_last(Reg address, Reg depth) {
+  const Window window = open(address, depth);
+  b_.test(equal(depth, 0));
+  b_.emit(Op::s_cselect_b32, {window.limit(), 0, window.full_limit});
+  return window;
+}
+
+Window TileLoader::open_whole(Reg address) {
+  const Window window = open(address, plan_.tile.k);
+  if (!plan_.far && !plan_.k_contiguous && plan_.element_bytes < 4) {
+    // Another line follows, so the last dword of this one is safe to take whole.
+    const Reg short_of_dword = b_(Op::s_and_b32, {b_(Op::s_mul_i32, {rows_, -plan_.element_bytes}), 3});
+    b_.emit(Op::s_add_u32, {window.full_limit, window.full_limit, short_of_dword});
+  }
+  return window;
+}
+
+void TileLoader::advance(const Window& window) { b_.scalar_add(window.address(), window.address(), step_); }
+
+StagedTile TileLoader::new_staging() {
+  StagedTile tile(plan_.passes.area(), StagedBlock(plan_.outer(plan_.block)));
+  for (StagedBlock& block : tile) {
+    for (Reg& line : block) line = b_.vgpr(plan_.inner(plan_.block) * plan_.staged_element_bytes() / 4);
+  }
+  return tile;
+}
+
+Reg TileLoader::offset_of_line(int line) {
+  if (!line_offsets_.contains(line)) {
+    b_.hoist([&] {
+      const Reg distance = b_(Op::s_mul_i32, {ld_, line * plan_.element_bytes});
+      line_offsets_[line] = b_(Op::v_add_u32, {distance, line_offsets_.at(0)});
+    });
+  }
+  return line_offsets_[line];
+}
+
+void TileLoader::load(const Window& window, const StagedBlock& block, int block_index) {
+  const Extent origin = plan_.block_origin(block_index);
+  if (plan_.far) return load_far(window, block, origin);
+  for (int line = 0; line < std::ssize(block); ++line) {
+    b_.memory(Op::buffer_load, {block[line], offset_of_line(plan_.outer(origin) + line), window.words},
+              4 * block[line].count, plan_.inner(origin) * plan_.element_bytes);
+  }
+}
+
+void TileLoader::load_to_lds(const Window& window, int block_index, Reg buffer) {
+  const Reg offset = offset_of_line(plan_.block_origin(block_index).free);
+  b_.memory(Op::buffer_load_lds, {buffer, offset, window.words, kM0}, plan_.chunk_bytes());
+}
+
+void TileLoader::load_far(const Window& window, const StagedBlock& block, Extent origin) {
+  Builder& b = b_;
+  const int registers = plan_.staged_element_bytes() / 4;
+  const Reg start = b(Op::v_add_u32, {plan_.inner(origin), inner(thread_.free, thread_.k)});
+  const Reg in_first_line = b.vector_multiply_add(start, plan_.element_bytes, b.copy(File::vgpr, window.address()));
+  const Reg to_line_end = b(Op::v_sub_u32, {window.words[3], start});
+  for (int index = 0; index < std::ssize(block); ++index) {
+    const Reg line = b(Op::v_add_u32, {plan_.outer(origin) + index, outer(thread_.free, thread_.k)});
+    const Reg address =
+        b.vector_multiply_add(b(Op::v_lshlrev_b32, {log2_of(plan_.element_bytes), line}), ld_, in_first_line);
+    const Reg present = b(Op::v_cndmask_b32, {0, to_line_end, b(Op::v_cmp_lt_u32, {line, window.limit()})});
+    b.move(block[index], 0);
+    for (int element = 0; element < plan_.inner(plan_.block); ++element) {
+      b.masked(b(Op::v_cmp_lt_i32, {element, present}), [&] {
+        b.memory(Op::global_load, {block[index].slice(element * registers, registers), address}, plan_.element_bytes,
+                 element * plan_.element_bytes);
+      });
+    }
+  }
+}
+
+void TileLoader::clear_beyond(const StagedTile& tile, Reg depth) {
+  // Across lines, the range check has done it.
+  if (plan_.far || !plan_.k_contiguous) return;
+  Builder& b = b_;
+  const Reg bits_left = b(Op::v_lshlrev_b32, {log2_of(8 * plan_.element_bytes), b(Op::v_sub_u32, {depth, thread_.k})});
+  for (int word = 0; word < tile[0][0].count; ++word) {
+    const Reg kept = b(Op::v_med3_i32, {b(Op::v_add_u32, {-32 * word, bits_left}), 0, 32});
+    const Reg beyond = b(Op::v_lshlrev_b64, {kept, -1})[0];  // 64 bits wide, so that it can shift by 32
+    for (const StagedBlock& block : tile) b.emit(Op::v_bfi_b32, {block[0][word], beyond, 0, block[0][word]});
+  }
+}
+
+void TileLoader::mend_overhang(const Window& last, Reg depth, const std::function<void(Place, Reg)>& store) {
+  if (plan_.far || plan_.element_bytes >= 4) return;
+  Builder& b = b_;
+  const Reg overhang = b(Op::s_and_b32, {inner(rows_, depth), 4 / plan_.element_bytes - 1});
+  const Reg count = b.select(equal(depth, 0), 0, overhang);
+  b.when(differs(count, 0), [&] {
+    b.comment("The tile's last dword overhangs: fetch its elements one by one");
+    b.emit(Op::s_barrier);
+    b.masked(b(Op::v_cmp_lt_u32, {b.thread(), count}), [&] {
+      const Reg from_end = b(Op::v_add_u32, {1, b.thread()});
+      const Reg offset =
+          b(Op::v_sub_u32, {last.limit(), b(Op::v_lshlrev_b32, {log2_of(plan_.element_bytes), from_end})});
+      const Reg element = b.vgpr();
+      b.memory(Op::buffer_load, {element, offset, last.words}, plan_.element_bytes);
+      const Reg along = b(Op::v_sub_u32, {inner(rows_, depth), from_end});
+      const Reg line = b(Op::v_add_u32, {-1, outer(rows_, depth)});
+      store(plan_.k_contiguous ? Place{line, along} : Place{along, line}, element);
+    });
+  });
+}
+
+}  // namespace gemmsmith::amdgpu

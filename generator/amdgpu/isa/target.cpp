@@ -1,0 +1,98 @@
+#include "generator/amdgpu/isa/target.hpp"
+
+#include <algorithm>
+
+#include "logic/arithmetic.hpp"
+
+namespace gemmsmith::amdgpu {
+namespace {
+
+constexpr int kKiB = 1024;
+
+constexpr BankRule kAdjacentLanes[] = {{4, 128, {1, 2, 4, 8, 16}}, {8, 128, {1, 2, 4, 8}}, {16, 128, {1, 2, 4}}};
+// A 16-byte read serves lanes 0-3 with 20-23, or by some accounts lanes 0-7. Layouts satisfy both.
+constexpr BankRule kNarrowReads[] = {
+    {4, 128, {1, 2, 4, 8, 16}}, {8, 128, {1, 2, 4, 8}}, {16, 128, {1, 2, 4}}, {16, 128, {1, 2, 20}}};
+constexpr BankRule kWideReads[] = {{4, 128, {1, 2, 4, 8, 16}}, {8, 256, {1, 2, 4, 8, 16}}, {16, 256, {1, 2, 12, 20}}};
+
+constexpr Target kCdna2{.family = Family::cdna2,
+                        .isa = Isa::gfx9,
+                        .wave_size = 64,
+                        .lds_bytes = 64 * kKiB,
+                        .lds_bytes_per_unit = 64 * kKiB,
+                        .lds_granule = 512,
+                        .lds_latency = 192,
+                        .lds_reads = kNarrowReads,
+                        .lds_writes = kAdjacentLanes,
+                        .registers_per_simd = 512,
+                        .register_granule = 8,
+                        .waves_per_simd = 8,
+                        .max_lds_count = 15,
+                        .max_buffer_offset = 4095,
+                        .max_global_offset = 4095,
+                        .buffer_format = 0x00020000};
+
+constexpr Target kCdna3 = [] {
+  Target target = kCdna2;
+  target.family = Family::cdna3;
+  return target;
+}();
+
+constexpr Target kCdna4 = [] {
+  Target target = kCdna3;
+  target.family = Family::cdna4;
+  target.lds_bytes = target.lds_bytes_per_unit = 160 * kKiB;
+  target.lds_granule = 1280;
+  target.lds_reads = kWideReads;
+  target.has_wide_loads_to_lds = target.has_bf16_conversion = true;
+  return target;
+}();
+
+// Some RDNA 3 and 4 parts have half as many registers again. Kernels are planned for the smaller file.
+constexpr Target kRdna2{.family = Family::rdna2,
+                        .isa = Isa::gfx10,
+                        .wave_size = 32,
+                        .lds_bytes = 64 * kKiB,
+                        .lds_bytes_per_unit = 128 * kKiB,
+                        .lds_granule = 512,
+                        .lds_latency = 64,
+                        .lds_reads = kNarrowReads,
+                        .lds_writes = kAdjacentLanes,
+                        .registers_per_simd = 1024,
+                        .register_granule = 16,
+                        .waves_per_simd = 16,
+                        .max_lds_count = 63,
+                        .max_buffer_offset = 4095,
+                        .max_global_offset = 2047,
+                        .buffer_format = 0x31014000};
+
+constexpr Target kRdna3 = [] {
+  Target target = kRdna2;
+  target.family = Family::rdna3;
+  target.isa = Isa::gfx11;
+  target.buffer_format = 0x31004000;
+  target.has_dual_issue = true;
+  return target;
+}();
+
+constexpr Target kRdna4 = [] {
+  Target target = kRdna3;
+  target.family = Family::rdna4;
+  target.isa = Isa::gfx12;
+  return target;
+}();
+
+constexpr Target kTargets[] = {kCdna2, kCdna3, kCdna4, kRdna2, kRdna3, kRdna4};
+
+}  // namespace
+
+const Target& target_for(Family family) { return *std::ranges::find(kTargets, family, &Target::family); }
+
+int occupancy(const Target& target, int waves, int registers, int lds_bytes) {
+  const int waves_per_simd =
+      std::min(target.waves_per_simd, target.registers_per_simd / round_up(registers, target.register_granule));
+  const int by_lds = target.lds_bytes_per_unit / round_up(std::max(lds_bytes, 1), target.lds_granule);
+  return std::min(waves_per_simd * kSimdsPerUnit / waves, by_lds);
+}
+
+}  // namespace gemmsmith::amdgpu

@@ -1,0 +1,225 @@
+#include <algorithm>
+#include <bitset>
+
+#include "generator/amdgpu/passes/control_flow.hpp"
+#include "generator/amdgpu/passes/passes.hpp"
+
+namespace gemmsmith::amdgpu {
+namespace {
+
+using Operands = std::span<const Operand>;
+
+bool share(Operands left, Operands right) {
+  return std::ranges::any_of(left, [&](const Operand& one) {
+    return std::ranges::any_of(right, [&](const Operand& other) { return one.reg.overlaps(other.reg); });
+  });
+}
+
+// CDNA: wait states ---------------------------------------------------------------------------------------------------
+
+/// `first` runs before `second`.
+struct Pair {
+  const Instruction& first;
+  const Instruction& second;
+
+  bool are(Unit earlier, Unit later) const { return first.unit() == earlier && second.unit() == later; }
+  bool feeds() const { return share(first.results(), second.sources()); }
+  bool feeds_through(File file) const {
+    return std::ranges::any_of(first.results(), [&](const Operand& result) {
+      return result.is(file) && share({&result, 1}, second.sources());
+    });
+  }
+};
+
+struct Rule {
+  int on_cdna2, from_cdna3;
+  bool (*applies)(const Pair&);
+};
+
+// clang-format off
+constexpr Rule kRules[] = {
+    {2, 2, [](const Pair& pair) { return pair.are(Unit::vector, Unit::matrix) && pair.feeds(); }},
+    {5, 5, [](const Pair& pair) { return pair.are(Unit::vector, Unit::vector_memory) && pair.feeds_through(File::sgpr); }},
+    {0, 2, [](const Pair& pair) { return pair.are(Unit::vector, Unit::vector) && pair.feeds_through(File::sgpr); }},
+    {0, 1, [](const Pair& pair) {
+       return pair.first.unit() == Unit::vector && pair.second.op == Op::v_readfirstlane_b32 && pair.feeds(); }},
+    {0, 1, [](const Pair& pair) {
+       return pair.first.info().has(kTranscendental) && pair.second.unit() == Unit::vector && pair.feeds(); }},
+    {0, 1, [](const Pair& pair) {
+       return pair.first.info().has(kWritesHalf) && pair.second.unit() == Unit::vector &&
+              share(pair.first.results(), pair.second.operands()); }},
+    {1, 2, [](const Pair& pair) {
+       return pair.first.op == Op::global_store && pair.first.bytes > 8 && pair.second.unit() == Unit::vector &&
+              share(pair.first.sources().last(1), pair.second.results()); }},
+    {1, 1, [](const Pair& pair) { return pair.second.op == Op::buffer_load_lds && pair.feeds_through(File::special); }},
+};
+// clang-format on
+constexpr int kLongestRule = 5;
+constexpr int kLongestNop = 16;
+
+class WaitStates {
+ public:
+  explicit WaitStates(const Program& program)
+      : program_(program), blocks_(find_blocks(program.code)), padding_(program.code.size()) {
+    for (const Block& block : blocks_) {
+      for (int at = block.begin; at < block.end; ++at) {
+        if (program.code[at].unit() == Unit::none || program.code[at].unit() == Unit::flow) continue;
+        padding_[at] = std::max(missing(program.code[at], block, at, 0), ends_replay_run(at) ? 1 : 0);
+      }
+    }
+  }
+
+  int padding_before(std::size_t at) const { return padding_[at]; }
+
+ private:
+  /// The wait states that `second` lacks, looking back from `end` along every path.
+  int missing(const Instruction& second, const Block& block, int end, int passed) const {
+    const int settling = program_.multiplier == nullptr ? 0 : program_.multiplier->settling;
+    const int horizon = std::max(kLongestRule, settling);
+    int worst = 0;
+    for (int at = end - 1; at >= block.begin && passed < horizon; --at) {
+      const Pair pair{program_.code[at], second};
+      if (pair.first.unit() == Unit::none) continue;
+      if (pair.first.unit() == Unit::matrix && touches_unsettled(pair)) worst = std::max(worst, settling - passed);
+      for (const Rule& rule : kRules) {
+        const int states = program_.target->family == Family::cdna2 ? rule.on_cdna2 : rule.from_cdna3;
+        if (states - passed > worst && rule.applies(pair)) worst = states - passed;
+      }
+      passed += 1 + padding_[at];
+    }
+    if (passed >= horizon) return worst;
+    for (const int index : block.predecessors) {
+      worst = std::max(worst, missing(second, blocks_[index], blocks_[index].end, passed));
+    }
+    return worst;
+  }
+
+  /// Only accumulating onto exactly the same registers is interlocked.
+  static bool touches_unsettled(const Pair& pair) {
+    const bool chains = pair.second.unit() == Unit::matrix && pair.second.slots[3].reg == pair.first.slots[0].reg;
+    return share(pair.first.results(), chains ? pair.second.operands().subspan(1, 2) : pair.second.operands());
+  }
+
+  /// With xnack, a run of memory instructions may be replayed, so none of them may overwrite what one reads.
+  bool ends_replay_run(int at) const {
+    const Instruction& last = program_.code[at];
+    if (last.unit() != Unit::scalar_memory && last.unit() != Unit::vector_memory) return false;
+    for (int earlier = at - 1; earlier >= 0; --earlier) {
+      const Instruction& member = program_.code[earlier];
+      if (member.unit() == Unit::none) continue;
+      if (member.unit() != last.unit()) break;
+      const bool stores_after_load = last.results().empty() && !member.results().empty();
+      if (stores_after_load || share(last.results(), member.operands().subspan(member.info().results))) return true;
+      if (padding_[earlier] > 0) break;
+    }
+    return false;
+  }
+
+  const Program& program_;
+  std::vector<Block> blocks_;
+  std::vector<int> padding_;
+};
+
+Code pad_wait_states(Program& program) {
+  const WaitStates states(program);
+  Code code;
+  for (std::size_t at = 0; at < program.code.size(); ++at) {
+    for (int left = states.padding_before(at); left > 0; left -= kLongestNop) {
+      code.push_back({.op = Op::s_nop, .text = std::to_string(std::min(left, kLongestNop) - 1)});
+    }
+    code.push_back(std::move(program.code[at]));
+  }
+  return code;
+}
+
+// RDNA: dependency counters -------------------------------------------------------------------------------------------
+
+Instruction dependency_wait(std::string counters) { return {.op = Op::s_waitcnt_depctr, .text = std::move(counters)}; }
+
+/// gfx11 does not interlock on the result of a transcendental. One wait serves a run of independent ones.
+Code await_transcendentals(Program& program) {
+  Code code;
+  std::vector<Operand> unsettled;
+  for (Instruction& instruction : program.code) {
+    const bool is_transcendental = instruction.info().has(kTranscendental);
+    if (!unsettled.empty() && (!is_transcendental || share(unsettled, instruction.sources()))) {
+      code.push_back(dependency_wait("depctr_va_vdst(0)"));
+      unsettled.clear();
+    }
+    if (is_transcendental) unsettled.push_back(instruction.slots[0]);
+    code.push_back(std::move(instruction));
+  }
+  return code;
+}
+
+using SgprSet = std::bitset<kMaxSgprs>;
+
+/// The hardware tracks SGPRs in pairs.
+SgprSet sgprs_of(Operands operands, bool whole_pairs) {
+  SgprSet set;
+  for (const Operand& operand : operands) {
+    if (!operand.is(File::sgpr)) continue;
+    for (int sgpr = operand.reg.first; sgpr < operand.reg.first + operand.reg.count; ++sgpr) {
+      set.set(sgpr).set(whole_pairs ? sgpr ^ 1 : sgpr);
+    }
+  }
+  return set;
+}
+
+/// For each instruction, the SGPRs that a vector instruction may have read before it.
+std::vector<SgprSet> read_by_vector_unit(const Code& code) {
+  const std::vector<Block> blocks = find_blocks(code);
+  std::vector<SgprSet> at_entry(blocks.size()), read(code.size());
+  for (bool grown = true; grown;) {
+    grown = false;
+    for (std::size_t index = 0; index < blocks.size(); ++index) {
+      SgprSet so_far = at_entry[index];
+      for (int at = blocks[index].begin; at < blocks[index].end; ++at) {
+        if (code[at].unit() == Unit::vector) so_far |= sgprs_of(code[at].sources(), true);
+        read[at] = so_far;
+      }
+      for (const int successor : blocks[index].successors) {
+        grown |= (so_far & ~at_entry[successor]).any();
+        at_entry[successor] |= so_far;
+      }
+    }
+  }
+  return read;
+}
+
+/// On gfx12, once the vector unit has read an SGPR, a new value in it must be awaited before it is read.
+Code await_sgpr_writes(Program& program) {
+  const std::vector<SgprSet> watched = read_by_vector_unit(program.code);
+  Code code;
+  SgprSet from_scalar, from_vector;
+  for (std::size_t at = 0; at < watched.size(); ++at) {
+    Instruction& instruction = program.code[at];
+    const Unit unit = instruction.unit();
+    // Nothing stays pending across a branch, so a label need only look at the instructions above it.
+    const bool branches = instruction.info().has(kBranches);
+    const SgprSet reads = branches ? ~SgprSet() : sgprs_of(instruction.sources(), false);
+    const bool on_scalar = (branches || unit == Unit::vector || unit == Unit::scalar) && (reads & from_scalar).any();
+    const bool on_vector = (branches || unit == Unit::vector) && (reads & from_vector).any();
+    if (on_scalar) code.push_back(dependency_wait("depctr_sa_sdst(0)"));
+    if (on_vector) code.push_back(dependency_wait("depctr_va_sdst(0)"));
+    if (on_scalar) from_scalar.reset();
+    if (on_vector) from_vector.reset();
+    if (unit == Unit::scalar) from_scalar |= sgprs_of(instruction.results(), false) & watched[at];
+    if (unit == Unit::vector) from_vector |= sgprs_of(instruction.results(), false) & watched[at];
+    code.push_back(std::move(instruction));
+  }
+  return code;
+}
+
+}  // namespace
+
+void pad_hazards(Program& program) {
+  switch (program.target->isa) {
+    case Isa::gfx9: program.code = pad_wait_states(program); break;
+    case Isa::gfx10: break;
+    case Isa::gfx11: program.code = await_transcendentals(program); break;
+    case Isa::gfx12: program.code = await_sgpr_writes(program); break;
+  }
+}
+
+}  // namespace gemmsmith::amdgpu

@@ -1,0 +1,118 @@
+#include "generator/amdgpu/passes/printer.hpp"
+
+#include <fmt/core.h>
+
+#include <iterator>
+#include <stdexcept>
+
+namespace gemmsmith::amdgpu {
+namespace {
+
+class Printer {
+ public:
+  Printer(const Program& program, std::string_view label_prefix)
+      : program_(program), target_(*program.target), label_prefix_(label_prefix) {}
+
+  std::string run() && {
+    for (const Instruction& instruction : program_.code) {
+      print(instruction);
+      text_ += '\n';
+    }
+    return std::move(text_);
+  }
+
+ private:
+  template <class... Args>
+  void add(fmt::format_string<Args...> format, Args&&... args) {
+    fmt::format_to(std::back_inserter(text_), format, std::forward<Args>(args)...);
+  }
+
+  void print(const Operand& operand) {
+    const Reg& reg = operand.reg;
+    if (operand.negated) text_ += '-';
+    if (!operand.is_reg()) {
+      if (operand.constant >= -16 && operand.constant <= kMaxLdsOffset) return add("{}", operand.constant);
+      return add("{:#x}", static_cast<std::uint32_t>(operand.constant));
+    }
+    if (reg.file == File::special) {
+      const std::array<std::string_view, 4> names{target_.wave_size == 64 ? "exec" : "exec_lo", "m0", "null", "ttmp9"};
+      return add("{}", names.at(reg.first));
+    }
+    text_ += "sva"[static_cast<int>(reg.file)];
+    if (reg.count == 1) return add("{}", reg.first);
+    add("[{}:{}]", reg.first, reg.first + reg.count - 1);
+  }
+
+  void print(std::span<const Operand> operands) {
+    for (const Operand& operand : operands) {
+      text_ += &operand == operands.data() ? " " : ", ";
+      print(operand);
+    }
+  }
+
+  void print_offset(const Instruction& instruction, int limit, std::string_view lead = " offset:") {
+    if (instruction.immediate < 0 || instruction.immediate > limit) {
+      throw std::logic_error(
+          fmt::format("{} cannot encode the offset {}", instruction.info().name, instruction.immediate));
+    }
+    if (instruction.immediate != 0 || instruction.op == Op::s_load) add("{}{}", lead, instruction.immediate);
+  }
+
+  void print_memory(const Instruction& instruction) {
+    constexpr int kMaxScalarOffset = (1 << 20) - 1;
+    const bool to_lds = instruction.op == Op::buffer_load_lds;
+    add("_{}", width_suffix(instruction.op, instruction.bytes, target_.isa));
+    print(to_lds ? instruction.operands().subspan(1, 2) : instruction.operands());
+    if (instruction.op == Op::s_load) return print_offset(instruction, kMaxScalarOffset, ", ");
+    if (instruction.unit() == Unit::lds) return print_offset(instruction, kMaxLdsOffset);
+    if (instruction.op == Op::buffer_load || to_lds) {
+      // No scalar offset: sources disagree on whether the range check includes it.
+      text_ += target_.isa == Isa::gfx12 ? ", null offen" : ", 0 offen";
+      print_offset(instruction, target_.max_buffer_offset);
+      if (to_lds) text_ += " lds";
+      return;
+    }
+    text_ += ", off";
+    print_offset(instruction, target_.max_global_offset);
+  }
+
+  void print(const Instruction& instruction) {
+    const auto& slots = instruction.slots;
+    switch (instruction.op) {
+      case Op::label: return add(".L{}_{}:", label_prefix_, instruction.immediate);
+      case Op::comment: return add("  ; {}", instruction.text);
+      case Op::s_barrier:
+        return add("  {}", target_.isa == Isa::gfx12 ? "s_barrier_signal -1\n  s_barrier_wait -1" : "s_barrier");
+      case Op::matrix:
+        add("  {}", program_.multiplier->name);
+        print(instruction.operands());
+        if (!program_.multiplier->modifiers.empty()) add(" {}", program_.multiplier->modifiers);
+        return;
+      case Op::v_dual_fmac_f32:
+        text_ += "  v_dual_fmac_f32";
+        print(std::array{slots[0], slots[2], slots[3]});
+        text_ += " :: v_dual_fmac_f32";
+        return print(std::array{slots[1], slots[4], slots[5]});
+      default: break;
+    }
+    text_.append("  ").append(mnemonic(instruction.op, target_.isa));
+    if (instruction.bytes > 0) return print_memory(instruction);
+    if (instruction.info().has(kBranches)) return add(" .L{}_{}", label_prefix_, instruction.immediate);
+    if (instruction.info().has(kOnMasks)) add("_b{}", target_.wave_size);
+    print(instruction.operands());
+    if (!instruction.text.empty()) add(" {}", instruction.text);
+  }
+
+  const Program& program_;
+  const Target& target_;
+  std::string_view label_prefix_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string print_code(const Program& program, std::string_view label_prefix) {
+  return Printer(program, label_prefix).run();
+}
+
+}  // namespace gemmsmith::amdgpu

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include "generator/amdgpu/isa/ir.hpp"
+
+namespace gemmsmith::amdgpu {
+
+/// Code to fit between the multiplications, in one piece. Times count multiplications.
+struct Task {
+  Code code;
+  /// It runs no sooner, and tasks keep the order of their times.
+  double time = 0;
+  /// The multiplication that needs its result.
+  int deadline = std::numeric_limits<int>::max();
+};
+
+/// Where the multiplications leave room.
+struct Gaps {
+  int period = 1;    // multiplications from one gap to the next
+  int capacity = 1;  // instructions that a gap hides
+};
+
+/// Cuts code into tasks that are spread evenly over a span of time, keeping masked regions whole.
+void spread(Code code, double from, double to, std::vector<Task>& tasks);
+
+/// Keeps the multiplications' order and fills their gaps, overfilling one only for a deadline.
+Code interleave(Code multiplications, std::vector<Task> tasks, Gaps gaps);
+
+}  // namespace gemmsmith::amdgpu

@@ -1,0 +1,157 @@
+#include "generator/amdgpu/plan/candidates.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace gemmsmith::amdgpu {
+namespace {
+
+/// A tile's area, and the bytes of k that it would like in a step.
+struct Shape {
+  int m, n, k_bytes;
+};
+
+constexpr Shape kLargeShapes[] = {{256, 256, 128}, {256, 224, 128}, {256, 128, 128}, {128, 256, 128},
+                                  {128, 128, 128}, {128, 64, 128},  {64, 64, 128},   {64, 32, 128}};
+constexpr Shape kMiddleShapes[] = {{128, 128, 128}, {128, 64, 128}, {128, 32, 128}};
+// Skinny tiles are deep, so that the large operand streams in whole cache lines with many loads in flight.
+constexpr Shape kSmallShapes[] = {{64, 64, 128}, {32, 32, 256}, {64, 16, 256}, {16, 64, 256}};
+constexpr int kSearchSides[] = {16, 32, 64, 96, 128, 160, 192, 224, 256};
+constexpr int kLargeTilesInLibrary = 3;
+
+bool multiplies_with_matrices(const Target& target, const ProblemType& type) {
+  const Multiplier* multiplier = find_multiplier(target.family, type.types.a, type.types.b);
+  return multiplier != nullptr && multiplier->op == Op::matrix;
+}
+
+/// A wave for each SIMD first, or two where each multiplies little; then the squarest parts, which read LDS least.
+std::vector<Grid> wave_choices(const Target& target, const ProblemType& type, const Tile& tile) {
+  const bool wants_eight = !multiplies_with_matrices(target, type) && std::int64_t{tile.m} * tile.n >= 128 * 64;
+  std::vector<Grid> choices;
+  for (const int count : wants_eight ? std::array{8, 4, 16, 2, 1} : std::array{4, 8, 2, 1, 16}) {
+    const auto first = std::ssize(choices);
+    for (int along_m = 1; along_m <= count; along_m *= 2) choices.push_back({along_m, count / along_m});
+    std::ranges::stable_sort(choices.begin() + first, choices.end(), {},
+                             [&](Grid waves) { return 1.0 * tile.m / waves.m + 1.0 * tile.n / waves.n; });
+  }
+  return choices;
+}
+
+std::vector<int> depth_choices(const ProblemType& type, int k_bytes) {
+  std::vector<int> depths;
+  for (int bytes = std::max(k_bytes, 4 * size_of(type.types.a)); bytes >= 16; bytes /= 2) {
+    depths.push_back(bytes / size_of(type.types.a));
+  }
+  return depths;
+}
+
+/// The buffering that keeps the most workgroups resident, and then has the least to do in the loop.
+Planned<KernelPlan> plan_buffering(const Target& target, const KernelRequest& request, const Tile& tile, Grid waves) {
+  Planned<KernelPlan> best = Rejection{"a kernel has 1 or 2 LDS buffers"};
+  for (const Refill refill : {Refill::direct, Refill::other_buffer, Refill::same_buffer}) {
+    if (request.stages && *request.stages != (refill == Refill::same_buffer ? 1 : 2)) continue;
+    if (refill == Refill::direct && request.aligned == false) continue;
+    Planned<KernelPlan> plan = plan_kernel(target, {request.type, tile, waves, refill});
+    // Beyond four waves a SIMD, occupancy hides no more latency.
+    const auto useful = [&](const KernelPlan& one) { return std::min(one.workgroups_per_unit() * waves.count(), 16); };
+    if (!best || (plan && useful(*plan) > useful(*best))) best = std::move(plan);
+  }
+  return best;
+}
+
+/// Vector multiplications are so many to a step that less depth is plenty, and RDNA has few registers to stage in.
+int wanted_k_bytes(const Target& target, const ProblemType& type, Shape shape) {
+  if (!multiplies_with_matrices(target, type)) return shape.k_bytes / (size_of(type.types.a) < 4 ? 4 : 2);
+  return !target.is_cdna() && std::min(shape.m, shape.n) >= 64 ? shape.k_bytes / 2 : shape.k_bytes;
+}
+
+Planned<KernelPlan> plan_shape(const Target& target, const KernelRequest& request, Shape shape) {
+  const bool has_depth = request.tile && request.tile->k != 0;
+  const std::vector<int> depths = has_depth ? std::vector{request.tile->k}
+                                            : depth_choices(request.type, wanted_k_bytes(target, request.type, shape));
+  const std::vector<Grid> grids =
+      request.waves ? std::vector{*request.waves} : wave_choices(target, request.type, {shape.m, shape.n});
+  std::optional<Rejection> reason;
+  for (const Grid waves : grids) {
+    for (const int depth : depths) {
+      Planned<KernelPlan> plan = plan_buffering(target, request, {shape.m, shape.n, depth}, waves);
+      if (plan) return plan;
+      if (!reason) reason = plan.rejection();
+    }
+  }
+  return *reason;
+}
+
+/// Mixed 8-bit inputs and 8-bit outputs are many types that few use.
+bool is_rare(const GemmTypes& types) { return types.a != types.b || is_fp8(types.d); }
+
+class Proposals {
+ public:
+  Proposals(const Target& target, const ProblemType& type) : target_(target), type_(type) {}
+
+  /// Returns whether the shape has a kernel worth keeping.
+  bool add(Shape shape, KernelRequest request = {}) {
+    request.type = type_;
+    Planned<KernelPlan> plan = plan_shape(target_, request, shape);
+    // More waves than this only squeeze a tile that is too large for its type into the registers.
+    if (!plan || plan->waves.count() > (target_.is_cdna() ? 4 : 8)) return false;
+    const auto is_same = [&](const KernelPlan& other) {
+      return other.tile == plan->tile && other.waves == plan->waves && other.refill == plan->refill;
+    };
+    if (std::ranges::none_of(plans_, is_same)) plans_.push_back(std::move(*plan));
+    return true;
+  }
+
+  std::vector<KernelPlan> take() { return std::move(plans_); }
+
+ private:
+  const Target& target_;
+  ProblemType type_;
+  std::vector<KernelPlan> plans_;
+};
+
+}  // namespace
+
+Planned<KernelPlan> plan_request(const Target& target, const KernelRequest& request) {
+  if (request.tile) return plan_shape(target, request, {request.tile->m, request.tile->n, 128});
+  Planned<KernelPlan> plan = Rejection{};
+  for (const int side : {128, 64, 256, 32}) {
+    if (!plan) plan = plan_shape(target, request, {side, side, 128});
+  }
+  return plan;
+}
+
+KernelPlan plan_fallback(const Target& target, const ProblemType& type) {
+  const int depth = std::min(64 / size_of(type.types.a), 32);
+  Planned<KernelPlan> plan = plan_kernel(target, {type, {32, 32, depth}, {2, 2}, Refill::same_buffer, true});
+  if (plan) return std::move(*plan);
+  throw std::logic_error(fmt::format("{} has no fallback: {}", to_string(type), plan.rejection().reason));
+}
+
+std::vector<KernelPlan> propose_plans(const Target& target, const ProblemType& type, Breadth breadth) {
+  Proposals proposals(target, type);
+  // The smaller tiles take unaligned operands on every target.
+  const KernelRequest any_alignment{.aligned = false};
+  int large_left = is_rare(type.types) ? 1 : kLargeTilesInLibrary;
+  for (const Shape shape : kLargeShapes) {
+    if (large_left > 0 && proposals.add(shape)) --large_left;
+  }
+  for (const Shape shape : kMiddleShapes) {
+    if (!is_rare(type.types)) proposals.add(shape, any_alignment);
+  }
+  for (const Shape shape : kSmallShapes) {
+    if (!is_rare(type.types) || shape.m == 64) proposals.add(shape, any_alignment);
+  }
+  if (breadth == Breadth::library) return proposals.take();
+
+  for (const int m : kSearchSides) {
+    for (const int n : kSearchSides) {
+      for (const int k_bytes : {128, std::min(m, n) <= 32 ? 256 : 64}) proposals.add({m, n, k_bytes});
+    }
+  }
+  return proposals.take();
+}
+
+}  // namespace gemmsmith::amdgpu

@@ -1,0 +1,176 @@
+#include "generator/amdgpu/plan/kernel_plan.hpp"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "logic/amdgpu/arguments.hpp"
+#include "logic/arithmetic.hpp"
+
+namespace gemmsmith::amdgpu {
+namespace {
+
+constexpr int kMaxTileSide = 1024;
+/// Beyond this the unrolled loop outgrows the instruction cache.
+constexpr int kMaxProducts = 2048;
+/// Shifts each column of a strip to other banks.
+constexpr int kStripPadding = 16;
+
+bool is_power_of_two(int value) { return value > 0 && std::has_single_bit(static_cast<unsigned>(value)); }
+
+template <class... Args>
+Rejection reject(fmt::format_string<Args...> reason, Args&&... args) {
+  return {fmt::format(reason, std::forward<Args>(args)...)};
+}
+
+std::optional<Rejection> check_shape(const Target& target, const Parameters& parameters, const Multiplier* multiplier) {
+  const auto& [type, tile, waves, refill, far] = parameters;
+  if (std::min({tile.m, tile.n, tile.k}) < 1 || std::max({tile.m, tile.n, tile.k}) > kMaxTileSide) {
+    return reject("each side of a tile must be from 1 to {}", kMaxTileSide);
+  }
+  const int max_waves = kMaxThreads / target.wave_size;
+  if (!is_power_of_two(waves.m) || !is_power_of_two(waves.n) || waves.m > max_waves / waves.n) {
+    return reject("waves must be powers of two, and at most {} in all", max_waves);
+  }
+  if (!is_power_of_two(tile.k)) return reject("a tile's depth must be a power of two");
+  if (multiplier == nullptr || tile.k * size_of(type.types.a) < 16) {
+    return reject("a depth of {} is too shallow for {}", tile.k, name(type.types.a));
+  }
+  const LaneMap& lanes = *multiplier->lanes;
+  if (tile.m % (waves.m * lanes.m()) != 0 || tile.n % (waves.n * lanes.n()) != 0) {
+    return reject("with {}x{} waves, a tile must be a multiple of {}x{}", waves.m, waves.n, waves.m * lanes.m(),
+                  waves.n * lanes.n());
+  }
+  if (refill == Refill::direct && (!target.has_wide_loads_to_lds || !type.trans_a || type.trans_b || far)) {
+    return reject("loads straight into LDS need gfx950, and k contiguous in A and B");
+  }
+  return std::nullopt;
+}
+
+OperandShape shape_of(const KernelPlan& plan, Side side) {
+  const LaneMap& lanes = *plan.multiplier->lanes;
+  const int lane_bits = log2_of(plan.target->wave_size);
+  const int bytes = size_of(plan.type.types.a);
+  return {.k_contiguous = side == kA ? plan.type.trans_a : !plan.type.trans_b,
+          .element_bytes = bytes,
+          .lds_element_bytes = plan.multiplier->widens ? 4 : bytes,
+          .tile = {side == kA ? plan.tile.m : plan.tile.n, plan.tile.k},
+          .threads = plan.threads(),
+          .far = plan.far,
+          .wave = side == kA ? Digit{lane_bits, log2_of(plan.waves.m)}
+                             : Digit{lane_bits + log2_of(plan.waves.m), log2_of(plan.waves.n)},
+          .lane_row = side == kA ? lanes.a_row : lanes.b_column,
+          .lane_group = lanes.k_group,
+          .operand_k = plan.multiplier->k_per_lane()};
+}
+
+StripPlan plan_strip(const KernelPlan& plan) {
+  const int rows = plan.tile.m / plan.waves.m;
+  StripPlan strip;
+  strip.lane_rows = rows_per_lane(plan.type.types.d);
+  strip.lanes_per_column = static_cast<int>(std::bit_ceil(static_cast<unsigned>(rows / strip.lane_rows)));
+  strip.columns = plan.multiplier->lanes->n();
+  strip.value_bytes = size_of(part_type(plan.type.types.compute()));
+  strip.element_bytes = strip.value_bytes * plan.parts() * plan.parts();
+  strip.column_bytes = rows * strip.element_bytes + kStripPadding;
+  return strip;
+}
+
+/// Offsets from the corner of a tile must stay under 2^31 bytes.
+std::int64_t max_leading_dimension(const KernelPlan& plan) {
+  std::int64_t limit = kMaxExtent;
+  for (const OperandPlan& operand : plan.operands) {
+    const int lines = operand.outer({operand.padded_free(), operand.tile.k});
+    if (!plan.far) limit = std::min(limit, kMaxExtent / (lines * operand.element_bytes));
+  }
+  return limit;
+}
+
+}  // namespace
+
+int KernelPlan::accumulator_registers() const { return tile.m * tile.n * strip.element_bytes / 4 / threads(); }
+
+int KernelPlan::vgprs() const {
+  constexpr int kLoopSpares = 20;      // LDS addresses, shuffles and gaps between aligned tuples
+  constexpr int kEpilogueSpares = 60;  // a lane's sums, scales, biases and addresses
+  int staging = 0;
+  int offsets = 0;
+  for (const OperandPlan& operand : operands) {
+    staging += operand.staging_registers();
+    offsets += far ? 6 : operand.outer(operand.passes) * operand.outer(operand.block);
+  }
+  const int ahead = refill == Refill::direct ? 0 : staging;
+  const int loop = offsets + kLoopSpares + ahead + pipeline.fragment_registers;
+  // The first tile has registers of its own, which the accumulators take over unless they are a file apart.
+  const int warm_up = offsets + kLoopSpares + ahead + staging;
+  const int prefetched_columns = ceil_div(strip.columns * strip.lanes_per_column, target->wave_size);
+  const int steady = std::max(loop, kEpilogueSpares + 5 * prefetched_columns);
+  return std::max(warm_up, steady + (target->is_cdna() ? 0 : accumulator_registers()));
+}
+
+Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& parameters) {
+  const GemmTypes& types = parameters.type.types;
+  KernelPlan plan{parameters, &target, find_multiplier(target.family, types.a, types.b, parameters.tile.k)};
+  if (auto rejection = check_shape(target, parameters, plan.multiplier)) return *rejection;
+
+  plan.strip = plan_strip(plan);
+  if (plan.accumulator_registers() > kMaxVgprs) {
+    return reject("it needs {} accumulator registers, of {}", plan.accumulator_registers(), kMaxVgprs);
+  }
+  if (plan.strip.lanes_per_column > target.wave_size) return reject("a wave's part of the tile has too many rows");
+  for (const Side side : kSides) {
+    const std::optional<OperandPlan> operand = plan_operand(shape_of(plan, side));
+    if (!operand) return reject("its threads cannot share the loads of a tile this deep");
+    const int last_offset = operand->inner(operand->block_origin(operand->passes.area() - 1)) * operand->element_bytes;
+    if (last_offset > target.max_buffer_offset) return reject("a tile's contiguous side is too long");
+    if (plan.refill == Refill::direct && operand->chunk_bytes() != 16)
+      return reject("it is too shallow to load directly");
+    plan.operands[side] = *operand;
+  }
+  if (plan.lds_bytes() > target.lds_bytes)
+    return reject("it needs {} bytes of LDS, of {}", plan.lds_bytes(), target.lds_bytes);
+  const int products = plan.operands[kA].instructions() * plan.operands[kB].instructions() * plan.parts() *
+                       plan.parts() * (plan.tile.k / plan.multiplier->k);
+  if (products > kMaxProducts) return reject("one K step would take {} instructions, of {}", products, kMaxProducts);
+
+  plan.pipeline = plan_pipeline(target, *plan.multiplier, plan.operands, plan.parts(), plan.refill);
+  if (plan.vgprs() > kMaxVgprs) return reject("it needs about {} vector registers, of {}", plan.vgprs(), kMaxVgprs);
+  if (plan.workgroups_per_unit() == 0) {
+    return reject("{} waves of about {} registers do not fit on one unit", plan.waves.count(), plan.registers());
+  }
+  return plan;
+}
+
+Kernel describe(const KernelPlan& plan) {
+  const std::string parameters =
+      fmt::format("{}x{} refill {} far {}", plan.waves.m, plan.waves.n, static_cast<int>(plan.refill), plan.far);
+  Kernel kernel{
+      .name = kernel_name(plan.type, plan.tile, parameters), .type = plan.type, .tile = plan.tile, .waves = plan.waves};
+  kernel.threads = plan.threads();
+  kernel.lds_bytes = plan.lds_bytes();
+  kernel.workgroups_per_unit = plan.workgroups_per_unit();
+  kernel.helpers = {reduction_name(plan.type.types)};
+  kernel.predicates.max_ld = max_leading_dimension(plan);
+  // The range check drops a dword that overhangs the tensor. Kernels mend that in the last line only.
+  if (!plan.far && size_of(plan.type.types.a) == 1) kernel.predicates.min_ld = 3;
+  if (plan.refill == Refill::direct) kernel.predicates.alignment_a = kernel.predicates.alignment_b = 4;
+  kernel.traits = Traits{.lds_buffers = plan.buffers(),
+                         .instruction_m = plan.multiplier->lanes->m(),
+                         .instruction_n = plan.multiplier->lanes->n(),
+                         .instruction_k = plan.multiplier->k * plan.pipeline.issue_width,
+                         .instruction_cycles = plan.multiplier->cycles,
+                         .registers = plan.registers(),
+                         .direct_to_lds = plan.refill == Refill::direct,
+                         .far = plan.far};
+  return kernel;
+}
+
+Parameters parameters_of(const Kernel& kernel) {
+  const auto& traits = std::get<Traits>(kernel.traits);
+  const Refill staged = traits.lds_buffers == 1 ? Refill::same_buffer : Refill::other_buffer;
+  return {kernel.type, kernel.tile, kernel.waves, traits.direct_to_lds ? Refill::direct : staged, traits.far};
+}
+
+std::string reduction_name(const GemmTypes& types) { return fmt::format("reduce_to_{}", name(types.d)); }
+
+}  // namespace gemmsmith::amdgpu

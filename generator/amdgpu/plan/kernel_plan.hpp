@@ -1,0 +1,60 @@
+#pragma once
+
+#include "generator/amdgpu/plan/pipeline.hpp"
+#include "generator/plan/request.hpp"
+#include "logic/numeric.hpp"
+
+namespace gemmsmith::amdgpu {
+
+/// Everything that determines a GEMM kernel on one target.
+struct Parameters {
+  ProblemType type;
+  Tile tile;
+  Grid waves;
+  Refill refill = Refill::same_buffer;
+  /// Slow, element-wise loads that take any leading dimension.
+  bool far = false;
+};
+
+/// How a wave's sums leave. They pass through LDS a strip of columns at a time, so that each lane ends up with
+/// consecutive rows, and one short loop can finish them all.
+struct StripPlan {
+  int lane_rows = 0;
+  int lanes_per_column = 0;  // a power of two, of which the last may idle
+  int columns = 0;
+  int value_bytes = 0;    // of one real sum
+  int element_bytes = 0;  // a complex element is still four real sums here
+  int column_bytes = 0;   // with padding
+
+  int bytes() const { return columns * column_bytes; }
+};
+
+struct KernelPlan : Parameters {
+  const Target* target = nullptr;
+  const Multiplier* multiplier = nullptr;
+  std::array<OperandPlan, 2> operands;
+  Pipeline pipeline;
+  StripPlan strip;
+
+  int threads() const { return waves.count() * target->wave_size; }
+  int parts() const { return parts_of(type.types.a); }
+  int buffers() const { return refill == Refill::same_buffer ? 1 : 2; }
+  int buffer_bytes() const { return operands[kA].lds_bytes() + operands[kB].lds_bytes(); }
+  int lds_bytes() const { return std::max(buffers() * buffer_bytes(), waves.count() * strip.bytes()); }
+  int accumulator_registers() const;
+  /// Estimates, on the high side. Allocation has the last word.
+  int vgprs() const;
+  int registers() const { return vgprs() + (target->is_cdna() ? accumulator_registers() : 0); }
+  int workgroups_per_unit() const { return occupancy(*target, waves.count(), registers(), lds_bytes()); }
+};
+
+Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& parameters);
+
+/// The kernel as tables know it, and back.
+Kernel describe(const KernelPlan& plan);
+Parameters parameters_of(const Kernel& kernel);
+
+/// The entry point that finishes a split K.
+std::string reduction_name(const GemmTypes& types);
+
+}  // namespace gemmsmith::amdgpu

@@ -1,0 +1,93 @@
+#include "generator/amdgpu/plan/operand_plan.hpp"
+
+#include "logic/arithmetic.hpp"
+
+namespace gemmsmith::amdgpu {
+namespace {
+
+constexpr int kWidestAccess = 16;
+constexpr int kCacheLine = 128;
+/// Swizzles stay within this span, and all banks repeat over it.
+constexpr int kLdsAlignment = 256;
+
+/// In issue slots of one thread and K step.
+double cost(const OperandPlan& plan) {
+  const int blocks = plan.passes.area();
+  const int loads = blocks * (plan.far ? plan.block.area() : plan.outer(plan.block));
+  const int writes = blocks * plan.block.area() / plan.chunk.area();
+  const int reads = plan.instructions() * plan.lane_k() / plan.chunk.area();
+  const bool transposes = !plan.k_contiguous && plan.chunk.k > 1;
+  const int shuffles = transposes ? writes * plan.chunk_bytes() / 4 * (plan.element_bytes == 1 ? 2 : 1) : 0;
+  const int segment = std::min(plan.inner(plan.grid) * plan.inner(plan.block), plan.inner(plan.tile));
+  const double lines_per_load = std::max(1.0, 1.0 * kCacheLine / (segment * plan.element_bytes));
+  const double padding = 1.0 * plan.padded_free() / plan.tile.free;
+  return (2 * loads * lines_per_load + 3 * writes + shuffles) * padding + 2 * reads;
+}
+
+/// Lays threads over the tile, `threads_k` of them along k.
+std::optional<OperandPlan> cover(OperandPlan plan, int threads_k) {
+  if (threads_k > plan.threads || threads_k * plan.block.k > plan.tile.k) return std::nullopt;
+  plan.grid = {plan.threads / threads_k, threads_k};
+  plan.passes = {ceil_div(plan.tile.free, plan.grid.free * plan.block.free), plan.tile.k / (threads_k * plan.block.k)};
+  return plan;
+}
+
+}  // namespace
+
+int OperandPlan::lds_bytes() const { return round_up(padded_free() * tile.k * lds_element_bytes, kLdsAlignment); }
+
+int OperandPlan::lds_offset(Extent place) const {
+  const int slice = lds_slice_k();
+  return ((place.k / slice * padded_free() + place.free) * slice + place.k % slice) * lds_element_bytes;
+}
+
+Digit OperandPlan::thread_free() const { return {k_contiguous ? log2_of(grid.k) : 0, log2_of(grid.free), block.free}; }
+Digit OperandPlan::thread_k() const { return {k_contiguous ? 0 : log2_of(grid.free), log2_of(grid.k), block.k}; }
+
+Extent OperandPlan::block_origin(int block_index) const {
+  return {block_index % passes.free * grid.free * block.free, block_index / passes.free * grid.k * block.k};
+}
+
+Layout OperandPlan::write_layout() const {
+  Digit along_k = thread_k();
+  along_k.stride = lds_offset({0, block.k});
+  return {{thread_free() * lds_offset({1, 0}), along_k}};
+}
+
+Layout OperandPlan::read_layout() const {
+  return {{lane_row * lds_offset({chunk.free, 0}), lane_group * lds_offset({0, run()}),
+           wave * lds_offset({wave_rows(), 0})}};
+}
+
+int OperandPlan::read_origin(int instruction, int lane_k) const {
+  return lds_offset({first_row(instruction), lane_k / run() * run() * lane_group.size() + lane_k % run()});
+}
+
+int OperandPlan::first_row(int instruction) const {
+  return instruction / chunk.free * chunk.free * lane_row.size() + instruction % chunk.free;
+}
+
+std::optional<OperandPlan> plan_operand(const OperandShape& shape) {
+  std::optional<OperandPlan> best;
+  const auto consider = [&](Extent chunk, Extent block, int threads_k) {
+    if (!shape.far && shape.inner(block) * shape.element_bytes < 4) return;
+    const std::optional<OperandPlan> plan = cover({shape, chunk, block}, threads_k);
+    if (plan && (!best || cost(*plan) < cost(*best))) best = plan;
+  };
+  for (int width = kWidestAccess / shape.element_bytes; width >= 1; width /= 2) {
+    if (shape.k_contiguous) {
+      if (width >= shape.run() && width <= shape.tile.k) consider({1, shape.run()}, {1, width}, shape.tile.k / width);
+      continue;
+    }
+    for (int depth = std::min(shape.operand_k, shape.run()); depth <= shape.run(); depth *= 2) {
+      // The lowest set bit of the count is the most instructions that can share a chunk evenly.
+      const int rows = std::min(
+          {kWidestAccess / (depth * shape.lds_element_bytes), width, shape.instructions() & -shape.instructions()});
+      for (int threads_k = 1; threads_k <= shape.tile.k; threads_k *= 2)
+        consider({rows, depth}, {width, depth}, threads_k);
+    }
+  }
+  return best;
+}
+
+}  // namespace gemmsmith::amdgpu

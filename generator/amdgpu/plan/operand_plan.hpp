@@ -1,0 +1,83 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "generator/amdgpu/isa/multipliers.hpp"
+#include "generator/plan/layout.hpp"
+
+namespace gemmsmith::amdgpu {
+
+/// A size or a place in A or B. `free` runs along m for A, and along n for B.
+struct Extent {
+  int free = 1, k = 1;
+  int area() const { return free * k; }
+};
+
+/// What is given about A or B.
+struct OperandShape {
+  bool k_contiguous = false;
+  int element_bytes = 0;
+  int lds_element_bytes = 0;
+  Extent tile;  // of the workgroup
+  int threads = 0;
+  /// Loads go element by element through 64-bit addresses.
+  bool far = false;
+
+  Digit wave;         // a thread's wave along the free index
+  Digit lane_row;     // its row within one instruction
+  Digit lane_group;   // its share of k
+  int operand_k = 0;  // elements that it gives to one instruction
+
+  int wave_rows() const { return tile.free / wave.size(); }
+  int instructions() const { return wave_rows() / lane_row.size(); }  // side by side in a wave
+  int lane_k() const { return tile.k / lane_group.size(); }           // in one K step
+  /// Consecutive values of k that go to one lane.
+  int run() const { return std::min(16 / lds_element_bytes, lane_k()); }
+
+  /// Memory order: `inner` is contiguous, and `outer` steps by the leading dimension.
+  int inner(Extent extent) const { return k_contiguous ? extent.k : extent.free; }
+  int outer(Extent extent) const { return k_contiguous ? extent.free : extent.k; }
+};
+
+/// How a tile of A or B travels: each thread loads blocks, reshapes them into chunks and writes those to LDS, from
+/// where lanes read whole chunks as fragments.
+///
+/// A chunk that spans several rows feeds as many neighbouring instructions, whose rows then interleave. So every
+/// transpose gets wide reads, and needs at most a byte shuffle on the way in.
+struct OperandPlan : OperandShape {
+  Extent chunk;  // k runs fastest inside it
+  Extent block;
+  Extent grid;    // of threads
+  Extent passes;  // of that grid over the tile, which they may overshoot along the free index
+
+  int chunk_bytes() const { return chunk.area() * lds_element_bytes; }
+  int padded_free() const { return passes.free * grid.free * block.free; }
+  int lds_bytes() const;
+  /// Before the swizzle. LDS holds slices of k one after another, and within a slice k runs fastest.
+  int lds_offset(Extent place) const;
+  int lds_slice_k() const { return k_contiguous ? tile.k : chunk.k; }
+
+  /// Where a thread's first block starts, and where any block lies from there.
+  Digit thread_free() const;
+  Digit thread_k() const;
+  Extent block_origin(int block_index) const;
+  Layout write_layout() const;
+  /// A far load gives each small element a register of its own.
+  int staged_element_bytes() const { return far ? std::max(element_bytes, 4) : element_bytes; }
+  int staging_registers() const { return passes.area() * block.area() * staged_element_bytes() / 4; }
+
+  /// What a lane holds at once: one chunk, or two if an instruction takes more.
+  Extent fragment() const { return {chunk.free, std::max(chunk.k, operand_k)}; }
+  int fragment_registers() const { return fragment().area() * lds_element_bytes / 4; }
+  Layout read_layout() const;
+  /// The LDS offset from which a wave reads for its `instruction`th rows, at a lane's `lane_k`th element.
+  int read_origin(int instruction, int lane_k) const;
+  /// The row, within its wave, that an instruction's row zero stands for. Its others follow `chunk.free` apart.
+  int first_row(int instruction) const;
+};
+
+/// The plan with the fewest instructions and the least waste, if there is any.
+std::optional<OperandPlan> plan_operand(const OperandShape& shape);
+
+}  // namespace gemmsmith::amdgpu

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "generator/amdgpu/plan/operand_plan.hpp"
+
+namespace gemmsmith::amdgpu {
+
+enum Side : int { kA, kB };
+inline constexpr std::array kSides{kA, kB};
+
+/// How tiles get into LDS.
+enum class Refill {
+  other_buffer,  // through registers, while the current buffer is read: one barrier a step
+  same_buffer,   // through registers, once the buffer has been read: half the LDS, two barriers
+  direct,        // straight from memory into the buffer just read, while the other is next: no staging registers
+};
+
+/// One multiplication of a K step.
+struct Product {
+  std::array<int, 2> instruction;  // by Side
+  int lane_k;
+  std::array<int, 2> part;  // real or imaginary, by Side
+};
+
+/// The LDS reads of one fragment.
+struct FragmentRead {
+  Side side;
+  int instruction, lane_k;  // the first that it serves
+  int first_use, last_use;
+  /// Issued during the step before its own.
+  bool ahead = false;
+  double time = 0;
+};
+
+/// One K step, as actions with a look-ahead, timed in multiplications. Global loads run two tiles ahead, LDS writes one
+/// tile, and the earliest LDS reads a fraction of one. The warm-up and the loop are both derived from this.
+struct Pipeline {
+  std::vector<Product> products;
+  /// How many products issue as one.
+  int issue_width = 1;
+  std::vector<FragmentRead> reads;
+  /// For each product, the read that brings its A, and its B.
+  std::vector<std::array<int, 2>> sources;
+
+  /// When all reads of the current tile are done, if a barrier must say so.
+  std::optional<double> drained;
+  double refill_from = 0, refill_to = 0;
+  /// The barrier after which the next tile may be read.
+  double published = 0;
+
+  /// The most that fragments occupy at once.
+  int fragment_registers = 0;
+};
+
+Pipeline plan_pipeline(const Target& target, const Multiplier& multiplier, const std::array<OperandPlan, 2>& operands,
+                       int parts, Refill refill);
+
+}  // namespace gemmsmith::amdgpu

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "logic/amdgpu/argument_field.hpp"
+#include "logic/problem.hpp"
+
+namespace gemmsmith::amdgpu {
+
+/// Bit numbers in Arguments::flags.
+enum Flag : int {
+  kPointerArrays,
+  kBiasHasOutputType,
+  kScaleAIsVector,
+  kScaleBIsVector,
+  kConjugateA,
+  kConjugateB,
+  kWritesPartialSums,  // to the workspace, instead of finishing D
+};
+
+/// The argument block of every GEMM and reduction kernel, in version 1 of the table format. Libraries that were built
+/// earlier read it too, so it only ever grows at the end. Distances count elements, and a null vector is absent.
+struct Arguments {
+  DeviceAddress a, b, c, d;
+  DeviceAddress workspace;
+  DeviceAddress bias, scale_a, scale_b, scale_d;
+  DeviceAddress alpha_address, beta_address;
+  std::array<std::byte, 16> alpha, beta;  // in the compute type, unless their addresses are set
+  std::int64_t stride_a, stride_b, stride_c, stride_d, stride_workspace;
+  std::uint32_t lda, ldb, ldc, ldd, ld_workspace;
+  std::uint32_t m, n, k;
+  std::uint32_t splits, k_per_split;
+  std::uint32_t flags;
+  std::uint32_t activation;
+
+  // From a workgroup's number to its batch, K range and tile.
+  std::uint32_t die_shift, workgroups_per_die;
+  std::uint32_t first_batch, first_workgroup;
+  Divisor workgroups_per_batch, tiles_per_matrix, tiles_per_group, group_width, last_group_width;
+  std::uint32_t last_group;
+};
+
+#define POINTER(name) \
+  ArgumentField { #name, offsetof(Arguments, name), sizeof(DeviceAddress), true }
+#define VALUE(name) \
+  ArgumentField { #name, offsetof(Arguments, name), sizeof(Arguments::name) }
+// clang-format off
+inline constexpr ArgumentField kArgumentFields[] = {
+    POINTER(a), POINTER(b), POINTER(c), POINTER(d), POINTER(workspace),
+    POINTER(bias), POINTER(scale_a), POINTER(scale_b), POINTER(scale_d),
+    POINTER(alpha_address), POINTER(beta_address), VALUE(alpha), VALUE(beta),
+    VALUE(stride_a), VALUE(stride_b), VALUE(stride_c), VALUE(stride_d), VALUE(stride_workspace),
+    VALUE(lda), VALUE(ldb), VALUE(ldc), VALUE(ldd), VALUE(ld_workspace),
+    VALUE(m), VALUE(n), VALUE(k), VALUE(splits), VALUE(k_per_split), VALUE(flags), VALUE(activation),
+    VALUE(die_shift), VALUE(workgroups_per_die), VALUE(first_batch), VALUE(first_workgroup),
+    VALUE(workgroups_per_batch), VALUE(tiles_per_matrix), VALUE(tiles_per_group), VALUE(group_width),
+    VALUE(last_group_width), VALUE(last_group),
+};
+// clang-format on
+#undef POINTER
+#undef VALUE
+static_assert(covers(kArgumentFields, sizeof(Arguments)));
+
+/// Columns of partial sums are padded to this many rows, so that they have no ragged edge.
+inline constexpr int kWorkspaceRows = 8;
+
+/// The part of D that one workgroup of a reduction finishes. It has kReductionThreads threads.
+inline constexpr int kReductionColumns = 8;
+inline constexpr int kReductionThreads = 64;
+
+/// The consecutive rows of D that one lane finishes: 16 bytes of them, if that is no more than kWorkspaceRows.
+inline int rows_per_lane(DataType d) { return size_of(d) == 1 ? kWorkspaceRows : 16 / size_of(d); }
+inline int reduction_rows(DataType d) { return rows_per_lane(d) * kReductionThreads / kReductionColumns; }
+
+}  // namespace gemmsmith::amdgpu

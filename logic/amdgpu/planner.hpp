@@ -1,0 +1,10 @@
+#pragma once
+
+#include "logic/launch_plan.hpp"
+
+namespace gemmsmith::amdgpu {
+
+/// A split K takes a second launch, of the kernel's one helper, which sums the workspace in order and finishes D.
+const LaunchPlanner& launch_planner();
+
+}  // namespace gemmsmith::amdgpu

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "generator/backend.hpp"
+#include "runtime/library.hpp"
+#include "tuner/verify/verify.hpp"
+
+namespace gemmsmith::test {
+
+/// One processor of each family.
+inline const std::vector<std::string> kFamilies{"gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"};
+
+inline auto arch_name() {
+  return [](const testing::TestParamInfo<std::string>& arch) { return arch.param; };
+}
+
+/// Such as ("f16:f32", "TN"), with plain f8 in the architecture's own encoding.
+ProblemType problem_type(const std::string& arch, std::string_view types, std::string_view transposes);
+
+/// Builds the kernels, none of which may be rejected, and opens them on the emulator.
+std::unique_ptr<Library> emulate(const Backend& backend, const std::vector<Kernel>& kernels);
+std::unique_ptr<Library> open_shipped(const std::string& arch);
+
+/// Why the solution fails the case, be it a wrong result or the emulator's report. Empty if it passes.
+std::string failure_of(const Library& library, const Solution& solution, const TestCase& test);
+
+}  // namespace gemmsmith::test

@@ -1,0 +1,78 @@
+#include <cstdlib>
+#include <random>
+
+#include "logic/predicates.hpp"
+#include "tests/amdgpu/bench.hpp"
+
+namespace gemmsmith::test {
+namespace {
+
+constexpr int kCasesPerKernel = 4;
+constexpr int kKernelsPerBuild = 32;
+
+/// GEMMSMITH_TEST_CASES asks for a longer run.
+int case_count() {
+  const char* asked = std::getenv("GEMMSMITH_TEST_CASES");
+  return asked == nullptr ? 256 : std::stoi(asked);
+}
+
+class RandomKernels : public testing::TestWithParam<std::string> {
+ protected:
+  template <class T>
+  T pick(const std::vector<T>& choices) {
+    return choices[random_() % choices.size()];
+  }
+
+  Kernel next_kernel() {
+    const ProblemType type{pick(types_), pick<bool>({false, true}), pick<bool>({false, true})};
+    if (random_() % 8 == 0) return backend_->fallback(type);
+    while (true) {
+      const Grid waves = pick<Grid>({{1, 1}, {2, 1}, {1, 2}, {2, 2}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}, {4, 4}});
+      const std::vector<int> sides{4, 8, 16, 16, 24, 32, 32, 48, 64, 64, 80, 96, 112, 128};
+      const Tile tile{waves.m * pick(sides), waves.n * pick(sides), pick<int>({4, 8, 16, 32, 64, 128, 256})};
+      const auto kernel = backend_->plan({type, tile, waves, pick<int>({1, 2}), {}, pick<bool>({false, true})});
+      if (kernel && tile.m * tile.n <= 256 * 256) return *kernel;
+    }
+  }
+
+  TestCase next_case(const Kernel& kernel) {
+    while (true) {
+      TestCase test = random_test_case(random_(), kernel.type, limits_for(kernel));
+      if (accepts(kernel, test.problem)) return test;
+    }
+  }
+
+  std::unique_ptr<Backend> backend_ = make_backend(hardware_for(GetParam()));
+  std::vector<GemmTypes> types_ = [&] {
+    // The 8-bit floats make most of the combinations, and would crowd out the rest.
+    std::vector<GemmTypes> weighted;
+    for (const GemmTypes& types : backend_->supported_types())
+      weighted.insert(weighted.end(), is_fp8(types.a) ? 1 : 8, types);
+    return weighted;
+  }();
+  std::mt19937_64 random_{20'000};
+};
+
+TEST_P(RandomKernels, MatchTheReferenceOnRandomProblems) {
+  int failures = 0;
+  for (int done = 0; done < case_count() && failures < 8;) {
+    std::vector<Kernel> kernels(kKernelsPerBuild);
+    for (Kernel& kernel : kernels) kernel = next_kernel();
+    const std::unique_ptr<Library> library = emulate(*backend_, kernels);
+    for (const Kernel& kernel : library->table().kernels) {
+      for (int index = 0; index < kCasesPerKernel; ++index, ++done) {
+        const LaunchOptions options{pick<int>({1, 1, 1, 2, 3, 5}), pick<int>({0, 1, 2, 3})};
+        const std::string failure = failure_of(*library, {&kernel, options}, next_case(kernel));
+        if (failure.empty()) continue;
+        ADD_FAILURE() << failure;
+        ++failures;
+        break;
+      }
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Family, RandomKernels, testing::ValuesIn(kFamilies), arch_name());
+
+}  // namespace
+}  // namespace gemmsmith::test
