@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "logic/amdgpu/arguments.hpp"
 #include "logic/arithmetic.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -37,11 +38,8 @@ double overlapped(double first, double second) {
   return std::sqrt(std::sqrt(a * a + b * b));
 }
 
-/// A kernel that may assume no alignment moves one element to a lane, and pays for each instruction as well as each
-/// byte.
-double narrow_access_factor(int alignment, DataType type) {
-  return alignment > 1 ? 1 : 0.5 + 0.5 * kWideAccessBytes / size_of(type);
-}
+/// A far kernel loads one element to a lane, with several instructions for its address and its edge.
+double narrow_access_factor(bool far, DataType type) { return far ? 2 + 1.0 * kWideAccessBytes / size_of(type) : 1; }
 
 /// The SIMD cycles that multiply one K step of a tile, summed over the waves.
 double multiply_cycles(const Kernel& kernel, const Traits& traits) {
@@ -89,7 +87,7 @@ class Pricing {
     const double tiles_n = tiles_along(problem.n, kernel.tile.n);
     tiles_ = tiles_m * tiles_n * batch;
     output_bytes_ = m * n * batch * size_of(types.d);
-    partial_bytes_ = m * n * batch * size_of(types.compute());
+    partial_bytes_ = static_cast<double>(round_up(problem.m, kWorkspaceRows)) * n * batch * size_of(types.compute());
 
     // The rows that an edge tile lacks are multiplied, but not loaded.
     const double a_bytes_per_k = size_of(types.a) * m / tiles_m;
@@ -141,17 +139,15 @@ class Pricing {
   void price_unit(const Kernel& kernel, const UnitPaths& paths, double a_bytes_per_k, double b_bytes_per_k) {
     const auto& traits = std::get<Traits>(kernel.traits);
     const GemmTypes& types = kernel.type.types;
-    const Predicates& assumed = kernel.predicates;
     const double multiply = multiply_cycles(kernel, traits);
     const double load = kernel.tile.k *
-                        (a_bytes_per_k * narrow_access_factor(assumed.alignment_a, types.a) +
-                         b_bytes_per_k * narrow_access_factor(assumed.alignment_b, types.b)) /
+                        (a_bytes_per_k * narrow_access_factor(traits.far, types.a) +
+                         b_bytes_per_k * narrow_access_factor(traits.far, types.b)) /
                         (paths.cache_bytes_per_cycle * constants_.cache_load_efficiency);
     step_busy_ = overlapped(multiply / kSimdsPerUnit, std::max(load, lds_cycles(kernel, traits, paths)));
     step_alone_ = overlapped(std::max(step_busy_, multiply / kernel.waves.count()) + constants_.step_cycles,
                              constants_.load_cycles / std::max(traits.prefetch, 1));
-    per_stored_byte_ = narrow_access_factor(assumed.alignment_d, types.d) /
-                       (paths.cache_bytes_per_cycle * constants_.cache_store_efficiency);
+    per_stored_byte_ = 1 / (paths.cache_bytes_per_cycle * constants_.cache_store_efficiency);
   }
 
   double reduction_per_range() const {
