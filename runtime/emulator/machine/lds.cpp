@@ -5,6 +5,11 @@
 namespace gemmsmith::emu {
 namespace {
 
+/// Reads from here on give zero, and kernels use that to clear registers. Just past an allocation they may not, as it is
+/// rounded up.
+constexpr u32 kPastEveryLds = 256 * 1024;
+constexpr std::array<std::byte, 16> kZeros{};
+
 u16 bytes_in_cell(u32 address, u32 count) { return static_cast<u16>(((1U << count) - 1) << (address % 16)); }
 
 }  // namespace
@@ -94,7 +99,11 @@ void Lds::read(const LdsOperation& operation, const WaitCounters& counters, Payl
   with_access_size(access.bytes, [&](auto size) {
     for_each_bit(access.lanes, [&](int lane) {
       const u32 address = access.addresses[lane];
-      if (address >= size_) return payload.spoil(lane, u32{bytes_in_cell(0, size)} << first);
+      if (address >= size_) {
+        load_lane<size>(kZeros.data(), rows + lane);
+        if (address < kPastEveryLds) payload.spoil(lane, u32{bytes_in_cell(0, size)} << first);
+        return;
+      }
       Cell& cell = visit(address);
       const u16 bytes = bytes_in_cell(address, size);
       claim<false>(cell, bytes, operation, counters, lane);

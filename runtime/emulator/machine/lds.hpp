@@ -32,7 +32,7 @@ class Lds {
   /// Counts an unfinished access from the previous phase as made in this turn.
   void carry_over(const LdsOperation& operation, const WaitCounters& counters);
 
-  /// Bytes that were never written, or lie past the allocation, are garbage. Data starts at byte `first` of each lane.
+  /// Bytes that were never written, or lie just past the allocation, are garbage. Data starts at byte `first` of each lane.
   void read(const LdsOperation& operation, const WaitCounters& counters, Payload& payload, u32 first = 0);
   void write(const LdsOperation& operation, const WaitCounters& counters, const Payload& payload, u32 first = 0);
 
