@@ -16,7 +16,8 @@ using Bytes = std::span<const std::byte>;
 
 constexpr uint32_t kMetadataNote = 32;
 constexpr uint8_t kHsaAbi = 64;
-constexpr uint64_t kLargestImage = uint64_t{1} << 31;
+constexpr uint64_t kLargestFile = uint64_t{1} << 31;
+constexpr uint64_t kMostPadding = uint64_t{1} << 22;  // By which the loaded image may outgrow the file.
 
 template <typename... Args>
 [[noreturn]] void reject(fmt::format_string<const Args&...> cause, const Args&... args) {
@@ -69,7 +70,8 @@ std::vector<std::byte> load_segments(Bytes file, const Elf64_Ehdr& header) {
   std::vector<std::byte> image;
   for (const Elf64_Phdr& segment : read_table<Elf64_Phdr>(file, header.e_phoff, header.e_phnum)) {
     if (segment.p_type != PT_LOAD) continue;
-    if (segment.p_vaddr > kLargestImage || segment.p_memsz > kLargestImage || segment.p_filesz > segment.p_memsz) {
+    const uint64_t limit = file.size() + kMostPadding;
+    if (segment.p_vaddr > limit || segment.p_memsz > limit || segment.p_filesz > segment.p_memsz) {
       reject("the code object has a malformed segment");
     }
     image.resize(std::max(image.size(), segment.p_vaddr + segment.p_memsz));
@@ -208,7 +210,7 @@ CodeObject CodeObject::read(std::span<const std::byte> file) {
 }
 
 size_t CodeObject::measure(const void* start) {
-  const Bytes unbounded(static_cast<const std::byte*>(start), kLargestImage);
+  const Bytes unbounded(static_cast<const std::byte*>(start), kLargestFile);
   const Elf64_Ehdr header = read_header(unbounded);
   uint64_t size = header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr);
   for (const Elf64_Shdr& section : read_table<Elf64_Shdr>(unbounded, header.e_shoff, header.e_shnum)) {

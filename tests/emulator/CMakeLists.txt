@@ -1,3 +1,3 @@
 gemmsmith_test(emulator_test
-  SOURCES compiled_test.cpp harness.cpp
+  SOURCES compiled_test.cpp hip_test.cpp instructions_test.cpp layout_test.cpp rules_test.cpp wait_states_test.cpp harness.cpp
   LINK gemmsmith_emu gemmsmith_emu_core third_party::hip_headers)

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <numeric>
 #include <random>
 #include <sstream>
 
@@ -10,6 +11,8 @@
 
 namespace gemmsmith::emu::testing {
 namespace {
+
+#include "tests/emulator/kernels/arithmetic.c"  // NOLINT(bugprone-suspicious-include)
 
 std::vector<std::string> kernel_names(const std::string& assembly) {
   std::vector<std::string> names;
@@ -70,6 +73,32 @@ TEST_P(Compiled, GemmsAreRightAndDrawNoReport) {
   const std::vector<std::string> names = kernel_names(assembly);
   ASSERT_GE(names.size(), 4U);
   for (const std::string& name : names) EXPECT_EQ(check_gemm(module, name, GetParam()), "") << name;
+}
+
+TEST_P(Compiled, ArithmeticMatchesTheHostBitForBit) {
+  constexpr int kCases = 250;
+  const Words corners{0, 1, 0x7fffffff, 0x80000000, 0xffffffff};
+  Words in;
+  std::mt19937 random(2);
+  while (in.size() < size_t{3} * kCases)
+    in.push_back(random() % 4 == 0 ? corners[random() % corners.size()] : random());
+  std::vector<uint64_t> expected(size_t{kResultsPerCase} * kCases);
+  for (size_t index = 0; index < kCases; ++index) evaluate(&in[3 * index], &expected[kResultsPerCase * index]);
+
+  const Module module(GetParam(), link(GetParam(), compile(GetParam(), "arithmetic.c", "-ffp-contract=off")));
+  for (const bool by_lane : {true, false}) {
+    const DeviceArray<uint32_t> input(in);
+    const DeviceArray<uint64_t> output(std::vector<uint64_t>(expected.size()));
+    void* pointers[] = {input.data(), output.data()};
+    ASSERT_EQ(module.launch(by_lane ? "by_lane" : "by_workgroup", by_lane ? 1 : kCases, by_lane ? kCases : 1,
+                            {&pointers[0], &pointers[1]}),
+              "");
+    const std::vector<uint64_t> results = output.read();
+    for (size_t at = 0; at < results.size(); ++at) {
+      ASSERT_EQ(results[at], expected[at])
+          << "expression " << at % kResultsPerCase << ", case " << at / kResultsPerCase << (by_lane ? ", by lane" : "");
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Families, Compiled, ::testing::ValuesIn(kFamilies),

@@ -54,13 +54,11 @@ void after_matrix(const Instruction& first, const Instruction& second, Family fa
     need.add(d.overlaps(a.registers) || d.overlaps(b.registers), latency.read_by_valu,
              "an MFMA result is read as A or B");
     need.add(d.overlaps(c.registers) && !chains, latency.overlapping_c, "an MFMA result overlaps the next C");
-  } else if (second.unit == Unit::vector) {
-    need.add(reads(second, d), latency.read_by_valu, "an MFMA result is read");
+  } else {
+    need.add(reads(second, d), is_memory(second) ? latency.read_by_memory : latency.read_by_valu,
+             "an MFMA result is read");
     need.add(writes(second, d), latency.overwritten, "an MFMA result is overwritten");
     need.add(writes(second, first.sources[2].registers), latency.c_overwritten, "an MFMA's C is overwritten");
-  } else {
-    need.add(is_memory(second) && reads(second, d), latency.read_by_memory,
-             "an MFMA result is read by a memory instruction");
   }
 }
 
@@ -73,9 +71,13 @@ void after_vgpr_write(const Instruction& first, RegisterRange written, const Ins
     const bool same_opcode = producer.opcode == consumer.opcode;
     const bool is_factor =
         written.overlaps(second.sources[0].registers) || written.overlaps(second.sources[1].registers);
-    const bool is_used = is_read || (second.unit == Unit::vector && writes(second, written));
+    const bool is_used = is_read || writes(second, written);
     need.add(same_opcode ? is_factor : is_used && second.unit != Unit::matrix, 3, "a dot product's result is used");
   }
+  const Part part = first.result.part;
+  const bool is_partial = first.mnemonic().ends_with("_sdwa") ? part != Part::whole : part == Part::high;
+  need.add(family != Family::cdna2 && is_partial && is_valu(second) && (is_read || writes(second, written)), 1,
+           "a register is used after a partial write");
   if (!is_read) return;
   need.add(second.unit == Unit::matrix, 2, "an MFMA reads a VGPR that the VALU wrote");
   need.add(consumer.shuffle != nullptr || consumer.permutes_lanes, 2,
@@ -84,16 +86,14 @@ void after_vgpr_write(const Instruction& first, RegisterRange written, const Ins
   need.add(consumer.selects_lane && written.overlaps(second.sources[0].registers), 1,
            "a lane is read from a VGPR that the VALU wrote");
   need.add(producer.transcendental && !consumer.transcendental, 1, "a transcendental's result is read");
-  const Part part = first.result.part;
-  const bool is_sdwa = first.mnemonic().ends_with("_sdwa");
-  need.add(is_sdwa ? part != Part::whole : part == Part::high, 1, "the result of a partial write is read");
 }
 
 void after_sgpr_write(RegisterRange written, const Instruction& second, Family family, Need& need) {
   const LaneOperation& consumer = lane_operation(second);
   if (written.first == reg::kExec) {
     need.add(second.unit == Unit::matrix, 4, "an MFMA follows a VALU write of EXEC");
-    need.add(consumer.shuffle != nullptr, 5, "DPP follows a VALU write of EXEC");
+    need.add(consumer.shuffle != nullptr || second.unit == Unit::vector_memory, 5,
+             "DPP or a memory instruction follows a VALU write of EXEC");
     need.add(consumer.permutes_lanes || (consumer.selects_lane && family != Family::cdna2), 4,
              "a cross-lane instruction follows a VALU write of EXEC");
   }

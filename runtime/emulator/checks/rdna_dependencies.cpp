@@ -102,7 +102,7 @@ struct SgprState {
       if (wait->salu_writes) written_by_salu.reset();
       if (wait->valu_sgpr_writes) written_by_valu &= vcc();
       if (wait->valu_vcc_writes) written_by_valu &= ~vcc();
-    } else if (instruction.unit == Unit::scalar_memory || (instruction.unit == Unit::vector_memory && read.any())) {
+    } else if (instruction.unit == Unit::scalar_memory || instruction.mnemonic().starts_with("buffer_")) {
       written_by_salu.reset();
       written_by_valu.reset();
     } else if (is_valu(instruction)) {

@@ -85,6 +85,12 @@ bool decode(const Decoding::Context& context, Instruction& instruction, u32 firs
   constexpr std::string_view kPairing = " :: ";
   const std::string_view text = instruction.text;
   const size_t split = text.find(kPairing);
+  // LLVM marks an operand that the processor does not allow with a comment.
+  if (text.find("/*") != std::string_view::npos) {
+    context.defects.push_back(
+        {instruction.address, "invalid operand: a register tuple is misaligned or of the wrong kind"});
+    return false;
+  }
   try {
     Decoding first(context, instruction, text.substr(0, split), first_word);
     if (!decode_single(first)) return false;
@@ -145,9 +151,7 @@ std::optional<RegisterRange> Decoding::parse_registers(std::string_view text) co
   } else {
     throw Unsupported{};
   }
-  if (base >= reg::kVgpr0 && is_cdna(family()) && end - first > 1 && first % 2 != 0) {
-    report(fmt::format("register alignment: the tuple {} must start at an even register", text));
-  }
+
   return RegisterRange{static_cast<u16>(base + first), static_cast<u16>(end - first)};
 }
 

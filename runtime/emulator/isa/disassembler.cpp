@@ -18,9 +18,11 @@ Disassembler::Disassembler(const Processor& processor, int wave_size) {
     LLVMInitializeAMDGPUTargetMC();
     LLVMInitializeAMDGPUDisassembler();
   });
-  context_ = LLVMCreateDisasmCPUFeatures("amdgcn-amd-amdhsa", std::string(processor.name).c_str(),
-                                         wave_size == 32 ? "+wavefrontsize32" : "+wavefrontsize64", nullptr, 0, nullptr,
-                                         nullptr);
+  // From gfx11 on, a 16-bit operand is half of a register, and without real-true16 LLVM would print v2.h as v130.
+  const std::string features =
+      fmt::format("+wavefrontsize{}{}", wave_size, processor.family >= Family::rdna3 ? ",+real-true16" : "");
+  context_ = LLVMCreateDisasmCPUFeatures("amdgcn-amd-amdhsa", std::string(processor.name).c_str(), features.c_str(),
+                                         nullptr, 0, nullptr, nullptr);
   if (context_ == nullptr) fail<Fault::Kind::bad_code_object>("LLVM has no disassembler for {}", processor.name);
 }
 

@@ -3,6 +3,7 @@
 // The GPU's small floating-point formats. The f16 and bf16 conversions have no branches, so lane loops vectorise.
 
 #include <bit>
+#include <cmath>
 #include <limits>
 
 #include "runtime/emulator/machine/registers.hpp"
@@ -35,7 +36,7 @@ inline u32 to_f16(float value) {
 
 inline u32 to_f16_toward_zero(float value) {
   const u32 nearest = to_f16(value);
-  return __builtin_fabsf(from_f16(nearest)) > __builtin_fabsf(value) ? nearest - 1 : nearest;
+  return std::fabs(from_f16(nearest)) > std::fabs(value) ? nearest - 1 : nearest;
 }
 
 inline float from_bf16(u32 bits) { return as_float(bits << 16); }
@@ -46,6 +47,17 @@ inline u32 to_bf16(float value) {
 }
 
 inline u32 flush_f32_denormal(u32 bits) { return (bits & 0x7f800000) == 0 ? bits & 0x80000000 : bits; }
+
+// A NaN loses to a number, and -0 is below +0.
+template <typename T>
+T smaller(T a, T b) {
+  return a < b || std::isnan(b) || (a == b && std::signbit(a)) ? a : b;
+}
+
+template <typename T>
+T larger(T a, T b) {
+  return a > b || std::isnan(b) || (a == b && !std::signbit(a)) ? a : b;
+}
 
 /// Truncates and saturates, and gives zero for NaN, as the hardware's conversions do.
 template <typename Integer, typename Real>

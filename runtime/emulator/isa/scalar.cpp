@@ -53,6 +53,7 @@ u64 shift_and_add(In in, int shift) {
   return with_flag(static_cast<i64>((in.a << shift) + in.b), ((in.a << shift) + in.b) >> 32 != 0);
 }
 u64 real(float value) { return as_bits(value); }
+float half(u64 bits) { return from_f16(static_cast<u32>(bits)); }
 
 u64 extract_field(u64 value, u64 field, int width, bool is_signed) {
   const int offset = static_cast<int>(field) & (width - 1);
@@ -168,13 +169,25 @@ constexpr ScalarOpcode kScalarOpcodes[] = {
   {"s_mul_f32", kKeeps, [](In in) { return real(in.real_a() * in.real_b()); }},
   {"s_fmaak_f32 s_fmamk_f32", kKeeps, [](In in) { return real(std::fma(in.real_a(), in.real_b(), in.real_c())); }},
   {"s_fmac_f32", kKeeps, [](In in) { return real(std::fma(in.real_a(), in.real_b(), in.real_c())); }, kDestinationLast},
+  {"s_min_f32 s_min_num_f32", kKeeps, [](In in) { return real(smaller(in.real_a(), in.real_b())); }},
+  {"s_max_f32 s_max_num_f32", kKeeps, [](In in) { return real(larger(in.real_a(), in.real_b())); }},
+  {"s_rndne_f32", kKeeps, [](In in) { return real(std::nearbyint(in.real_a())); }},
+  {"s_floor_f32", kKeeps, [](In in) { return real(std::floor(in.real_a())); }},
+  {"s_ceil_f32", kKeeps, [](In in) { return real(std::ceil(in.real_a())); }},
   {"s_trunc_f32", kKeeps, [](In in) { return real(std::trunc(in.real_a())); }},
   {"s_cvt_f32_u32", kKeeps, [](In in) { return real(static_cast<float>(in.a)); }},
   {"s_cvt_f32_i32", kKeeps, [](In in) { return real(static_cast<float>(in.signed_a())); }},
   {"s_cvt_u32_f32", kKeeps, [](In in) -> u64 { return to_integer<u32>(in.real_a()); }},
   {"s_cvt_i32_f32", kKeeps, [](In in) -> u64 { return to_integer<i32>(in.real_a()); }},
   {"s_cvt_f16_f32", kKeeps, [](In in) -> u64 { return to_f16(in.real_a()); }},
-  {"s_cvt_f32_f16", kKeeps, [](In in) { return real(from_f16(static_cast<u32>(in.a))); }},
+  {"s_cvt_f32_f16", kKeeps, [](In in) { return real(half(in.a)); }},
+  {"s_cvt_hi_f32_f16", kKeeps, [](In in) { return real(half(in.a >> 16)); }},
+  {"s_add_f16", kKeeps, [](In in) -> u64 { return to_f16(half(in.a) + half(in.b)); }},
+  {"s_mul_f16", kKeeps, [](In in) -> u64 { return to_f16(half(in.a) * half(in.b)); }},
+  {"s_cmp_nlt_f32", kCompares, [](In in) -> u64 { return !(in.real_a() < in.real_b()); }},
+  {"s_cmp_nle_f32", kCompares, [](In in) -> u64 { return !(in.real_a() <= in.real_b()); }},
+  {"s_cmp_ngt_f32", kCompares, [](In in) -> u64 { return !(in.real_a() > in.real_b()); }},
+  {"s_cmp_nge_f32", kCompares, [](In in) -> u64 { return !(in.real_a() >= in.real_b()); }},
   {"s_cmp_eq_f32", kCompares, [](In in) -> u64 { return in.real_a() == in.real_b(); }},
   {"s_cmp_neq_f32", kCompares, [](In in) -> u64 { return in.real_a() != in.real_b(); }},
   {"s_cmp_lt_f32", kCompares, [](In in) -> u64 { return in.real_a() < in.real_b(); }},

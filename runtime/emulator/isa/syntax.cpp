@@ -42,8 +42,6 @@ i64 parse_integer(std::string_view text) {
 }
 
 Syntax::Syntax(std::string_view line) {
-  // LLVM marks an operand that the encoding does not allow with a comment.
-  if (line.find("/*") != std::string_view::npos) throw Unsupported{};
   mnemonic_ = cut_word(line);
   for (const std::string_view encoding : {"_dpp", "_sdwa", "_e32", "_e64"}) strip_suffix(mnemonic_, encoding);
   while (!line.empty()) {

@@ -12,17 +12,6 @@ using enum VectorOpcode::Trait;
 using Floats = Pair<float>;
 using Halves = Pair<Half>;
 
-// A NaN loses to a number, and -0 is below +0.
-template <typename T>
-T smaller(T a, T b) {
-  return a < b || std::isnan(b) || (a == b && std::signbit(a)) ? a : b;
-}
-
-template <typename T>
-T larger(T a, T b) {
-  return a > b || std::isnan(b) || (a == b && !std::signbit(a)) ? a : b;
-}
-
 float median(float a, float b, float c) {
   if (std::isunordered(a, b) || std::isnan(c)) return smaller(smaller(a, b), c);
   return larger(smaller(a, b), smaller(larger(a, b), c));

@@ -1,0 +1,181 @@
+// Each rule that the emulator enforces: a kernel that obeys it runs, and the same kernel with one thing changed is
+// reported.
+
+#include <gmock/gmock.h>
+
+#include <iterator>
+#include <sstream>
+
+#include "tests/emulator/harness.hpp"
+
+namespace gemmsmith::emu::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+struct Rule {
+  std::string targets;  ///< Part of a name, or several with spaces between.
+  std::string body;     ///< With `{right|wrong}` where the two kernels differ.
+  std::string report;
+  int waves = 1;
+
+  bool applies_to(const std::string& target) const {
+    std::istringstream words(targets);
+    return std::any_of(std::istream_iterator<std::string>(words), {},
+                       [&](const std::string& word) { return target.starts_with(word); });
+  }
+
+  Snippet version(bool is_right) const {
+    const size_t open = body.find('{'), bar = body.find('|'), close = body.find('}');
+    const std::string middle = is_right ? body.substr(open + 1, bar - open - 1) : body.substr(bar + 1, close - bar - 1);
+    return {"s_mov_b32 s16, 0;" + body.substr(0, open) + middle + body.substr(close + 1)};
+  }
+};
+
+const std::string kLoad2 = "global_load_dword v2, v1, s[4:5];";
+const std::string kLoad3 = "global_load_dword v3, v1, s[4:5];";
+const std::string kStore2 = ";global_store_dword v1, v2, s[6:7];";
+const std::string kUse2 = ";v_mov_b32 v9, v2";
+const std::string kFillLds = "ds_write_b32 v1, v0; drain; meet;";
+const std::string kReadNeighbour = ";v_xor_b32 v4, 256, v1; ds_read_b32 v2, v4;";  // Another wave's word.
+const std::string kMfma = "v_mfma_f32_16x16x4f32 v[8:11], v2, v3, 0; s_nop 15;";
+const std::string kZeros =
+    "v_mov_b32 v8, 0; v_mov_b32 v9, 0; v_mov_b32 v10, 0; v_mov_b32 v11, 0;"
+    "v_mov_b32 v12, 0; v_mov_b32 v13, 0; v_mov_b32 v14, 0; v_mov_b32 v15, 0;";
+const std::string kWmma = ";v_wmma_f32_16x16x16_f16 v[16:23], v[8:15], v[8:15], 0";
+
+// clang-format off
+const std::vector<Rule> kRules = {
+  // Wait counters.
+  {"gfx", kLoad2 + "{drain|}" + kUse2, "missing wait: v2 is read"},
+  {"gfx", kLoad2 + "{drain|}; v_mov_b32 v2, 0", "missing wait: v2 is overwritten"},
+  {"gfx", "s_load_dword s20, s[4:5], 0; {drain|}; s_mov_b32 s21, s20", "missing wait: s20 is read"},
+  {"gfx9 gfx10 gfx11", kLoad2 + kLoad3 + "s_waitcnt vmcnt({1|2})" + kUse2, "missing wait"},
+  {"gfx12", kLoad2 + kLoad3 + "s_wait_loadcnt {1|2}" + kUse2, "missing wait"},
+  {"gfx9", kLoad2 + "global_store_dword v1, v0, s[6:7]; s_waitcnt vmcnt({1|2})" + kUse2, "missing wait"},
+  {"gfx10 gfx11", kLoad2 + "global_store_dword v1, v0, s[6:7]; s_waitcnt vmcnt({0|1})" + kUse2, "missing wait"},
+  {"gfx9 gfx10 gfx11", kFillLds + "ds_read_b32 v2, v1; ds_read_b32 v3, v1; s_waitcnt lgkmcnt({1|2})" + kUse2, "missing wait"},
+  {"gfx12", kFillLds + "ds_read_b32 v2, v1; ds_read_b32 v3, v1; s_wait_dscnt {1|2}" + kUse2, "missing wait"},
+  {"gfx9 gfx10 gfx11", kFillLds + "ds_read_b32 v2, v1; s_load_dword s20, s[4:5], 0; ds_read_b32 v3, v1; s_waitcnt lgkmcnt({0|1})" + kUse2,
+   "missing wait"},
+  {"gfx12", "s_load_dword s20, s[4:5], 0; s_load_dword s21, s[4:5], 0; s_wait_kmcnt {0|1}; s_mov_b32 s22, s20", "missing wait"},
+  {"gfx9", "v_mov_b32 v4, s4; v_mov_b32 v5, s5; flat_load_dword v2, v[4:5]; s_nop 0;" + kLoad3 + "s_waitcnt vmcnt({0|1})" + kUse2, "missing wait"},
+  {"gfx9", "ds_read_b32 a3, v1; {drain|}; v_accvgpr_read_b32 v2, a3", "missing wait: a3 is read"},
+  {"gfx12", "s_wait_loadcnt {63|200}", "too large"},
+
+  // LDS.
+  {"gfx", "ds_write_b32 v1, v0; drain; {meet|}" + kReadNeighbour, "LDS race", 4},
+  {"gfx", "ds_write_b32 v1, v0; {drain|}; meet" + kReadNeighbour, "LDS race", 4},
+  {"gfx", kFillLds + kReadNeighbour + "drain; {meet|}; ds_write_b32 v1, v0", "LDS race", 4},
+  {"gfx", kFillLds + kReadNeighbour + "{drain|}; meet; ds_write_b32 v1, v0", "LDS race", 4},
+  {"gfx", "v_and_b32 v4, {255|31}, v0; ds_write_b8 v4, v0", "LDS race", 4},
+  {"gfx12", "{ds_write_b32 v1, v0; drain; s_barrier_signal -1|s_barrier_signal -1; ds_write_b32 v1, v0; drain}; s_barrier_wait -1" + kReadNeighbour,
+   "LDS race", 4},
+  {"gfx12", "{s_barrier_signal -1|}; s_barrier_wait -1", "has not signalled", 4},
+  {"gfx9", "s_mov_b32 m0, 0; s_nop 0; buffer_load_dword v1, s[8:11], 0 offen lds; {s_waitcnt vmcnt(0)|s_waitcnt lgkmcnt(0)}; ds_read_b32 v2, v1",
+   "while the load into it"},
+  {"gfx9", "v_readfirstlane_b32 s20, v1; s_mov_b32 m0, s20; s_nop 0; buffer_load_dword v1, s[8:11], 0 offen lds; {drain|}; meet" + kReadNeighbour,
+   "LDS race", 4},
+  {"gfx", "v_lshlrev_b32 v4, 4, v0; ds_read_b128 v[8:11], v4 offset:{16|8}", "misaligned LDS access"},
+  {"gfx", "ds_write_b32 v1, v0 offset:{3840|4000}", "outside the workgroup's 4096 bytes"},
+
+  // Undefined values, which are a fault only where they matter.
+  {"gfx", "v_mov_b32 v2, {v0|v20}" + kStore2, "undefined value stored"},
+  {"gfx", "v_and_b32 v2, {0|1}, v20" + kStore2, "undefined value stored"},
+  {"gfx", "v_mul_f32 v2, 0, {v0|v20}" + kStore2, "undefined value stored"},
+  {"gfx", "v_lshl_or_b32 v2, v20, {16|15}, v0; global_store_short v1, v2, s[6:7]", "undefined value stored"},
+  {"gfx", "s_mov_b32 s20, exec_lo; s_mov_b32 exec_lo, {-1|-2}; v_mov_b32 v2, 0; s_mov_b32 exec_lo, s20" + kStore2, "stored by lane 0"},
+  {"gfx", "s_mov_b32 s14, {0|4}; buffer_store_dword v20, v1, s[12:15], s16 offen", "undefined value stored"},
+  {"gfx", "global_load_dword v2, {v1|v20}, s[4:5]", "v20 decides an address"},
+  {"gfx", "ds_read_b32 v2, {v1|v20}", "v20 decides an address"},
+  {"gfx", "s_cmp_eq_u32 {s10|s30}, 0; s_cbranch_scc1 0", "scc decides a branch"},
+  {"gfx", "s_mov_b32 exec_lo, {s10|s30}", "active lanes"},
+  {"gfx", "ds_write_b32 v1, {v0|v20}; ds_read_b32 v2, v1; drain" + kStore2, "read LDS that held no defined value"},
+  {"gfx", "ds_write_b{32|16} v1, v0; ds_read_b32 v2, v1; drain" + kStore2, "undefined value stored"},
+  {"gfx", "v_mov_b32 v4, {0xf00000|4096}; ds_read_b32 v2, v4; drain" + kStore2, "undefined value stored"},
+  {"gfx", "s_load_dword s20, s[0:1], {12|16}; drain; v_mov_b32 v2, s20" + kStore2, "the metadata does not list"},
+  {"gfx9", "v_mov_b32 v2, 0; s_mov_b64 exec, 1; v_mov_b32 v2, v20; s_mov_b64 exec, -1; v_mov_b32 v3, 1.0; s_nop 4;" + kMfma +
+   "global_store_dword v1, {v9|v8}, s[6:7]", "undefined value stored"},
+  {"gfx10 gfx11 gfx12", "{v_mov_b32 v2, 0|}; global_load_short_d16 v2, v1, s[4:5]; drain" + kStore2, "undefined value stored"},
+  {"gfx9", "v_mov_b32 v2, {0|-1}; global_load_short_d16 v2, v1, s[4:5]; drain" + kStore2, "only with SRAM ECC on"},
+
+  // Memory.
+  {"gfx", "global_load_dword v2, v1, s[4:5] offset:{768|1022}", "outside every allocation"},
+  {"gfx", "global_store_byte v1, v0, s[6:7] offset:{0|-1}", "outside every allocation"},
+  {"gfx", "global_store_dword v1, v0, {s[6:7]|s[0:1]}", "outside every allocation"},
+  {"gfx", "s_mov_b32 s10, {1024|1028}; buffer_load_dword v2, v1, s[8:11], s16 offen offset:1000", "offset 1024 from one of 1024 bytes"},
+  {"gfx", "s_mov_b32 s10, 64; s_mov_b32 s16, {0|32}; buffer_load_dword v2, v1, s[8:11], s16 offen; drain" + kStore2, "leaves soffset out"},
+  {"gfx", "s_mov_b32 s14, 64; s_mov_b32 s16, {0|32}; buffer_store_dword v0, v1, s[12:15], s16 offen", "leaves soffset out"},
+  {"gfx", "{|s_bitset1_b32 s9, 16}; buffer_load_dword v2, v1, s[8:11], s16 offen", "set a stride"},
+  {"gfx", "{|s_and_b32 s11, s11, 0xfff00000}; buffer_load_dword v2, v1, s[8:11], s16 offen", "unbound"},
+  {"gfx10 gfx11 gfx12", "{|s_bitset0_b32 s11, 28}; buffer_load_dword v2, v1, s[8:11], s16 offen", "bits 29:28"},
+  {"gfx", "s_load_dword s20, s[4:5], {4|2}", "misaligned scalar load"},
+  {"gfx9", kLoad2 + "{s_nop 0|}; global_load_dword v1, v0, s[4:5]", "xnack replay"},
+  {"gfx9", "s_load_dword s20, s[4:5], 0; {s_nop 0|}; s_load_dword s4, s[6:7], 0", "xnack replay"},
+
+  // Registers and encodings.
+  {"gfx", "v_mov_b32 {v63|v64}, 0", "register allocation"},
+  {"gfx9", "v_accvgpr_write_b32 {a63|a64}, 0", "register allocation"},
+  {"gfx9", "s_mov_b32 {s39|s48}, 0", "register allocation"},
+  {"gfx9", "v_mov_b32 v1, 0; .long 0xd8ec0000, {0x02000001|0x03000001}", "tuple is misaligned"},
+  {"gfx", "s_nop {15|20}", "at most 15"},
+  {"gfx", "{|v_sad_u8 v2, v0, v0, v0}", "unknown instruction"},
+  {"gfx", "s_branch {0|1}", "left the kernel's code"},
+  {"gfx11", kZeros + "v_mov_b32 v8, {0|v0}" + kWmma, "both halves of the wave"},
+  {"gfx11", kZeros + "s_mov_b32 exec_lo, {-1|0xffff}" + kWmma, "every lane active"},
+  {"gfx11", kZeros + "v_wmma_f32_16x16x16_f16 {v[16:23]|v[4:11]}, v[8:15], v[8:15], 0", "apart from A and B"},
+
+  // Wait states are compared with LLVM's elsewhere. These follow control flow.
+  {"gfx9", "s_mov_b32 s20, 0; 1: v_mov_b32 v9, v8;" + replaced(kMfma, "s_nop 15", "{s_nop 15|s_nop 3}") + "s_cmp_eq_u32 s20, 1; s_cbranch_scc1 1b",
+   "missing wait states"},
+  {"gfx12", "s_mov_b32 s20, 0; 1: v_mov_b32 v9, s20; s_add_u32 s20, s20, 1; {s_wait_alu 0xfffe|}; s_cmp_lt_u32 s20, 3; s_cbranch_scc1 1b", "sa_sdst"},
+};
+// clang-format on
+
+class Rules : public ::testing::TestWithParam<std::string> {};
+
+TEST_P(Rules, AreEnforcedAndNoMore) {
+  std::vector<const Rule*> rules;
+  std::vector<Snippet> snippets;
+  for (const Rule& rule : kRules) {
+    if (!rule.applies_to(GetParam())) continue;
+    rules.push_back(&rule);
+    snippets.insert(snippets.end(), {rule.version(true), rule.version(false)});
+  }
+  const Module module(GetParam(), snippets);
+  for (size_t index = 0; index < rules.size(); ++index) {
+    const Rule& rule = *rules[index];
+    EXPECT_THAT(module.run(2 * index + 1, counting(256), rule.waves).report, HasSubstr(rule.report)) << rule.body;
+    EXPECT_EQ(module.run(2 * index, counting(256), rule.waves).report, "") << rule.body;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Families, Rules, ::testing::ValuesIn(kFamilies), [](const auto& info) { return info.param; });
+
+TEST(Report, NamesTheKernelAddressInstructionAndCause) {
+  const Module module("gfx942", std::vector<Snippet>{{kLoad2 + kUse2}});
+  EXPECT_THAT(
+      module.run(0).report,
+      ::testing::MatchesRegex(
+          R"(hipErrorLaunchFailure: k0\+0x[0-9a-f]+ \(0x[0-9a-f]+\) `v_mov_b32_e32 v9, v2`, workgroup 0, wave 0: )"
+          R"(missing wait: v2 is read while `global_load_dword v2, v1, s\[4:5\]` at 0x[0-9a-f]+ is in flight.*)"));
+}
+
+TEST(Metadata, MustAgreeWithTheDescriptorAndItself) {
+  const std::string right = assembly_for("gfx942", {{""}});
+  const std::vector<std::array<std::string, 3>> slips = {
+      {".group_segment_fixed_size: 4096", ".group_segment_fixed_size: 2048", "the LDS size"},
+      {".wavefront_size: 64", ".wavefront_size: 32", "the wave size"},
+      {".vgpr_count: 64", ".vgpr_count: 200", "the VGPR count"},
+      {".amdhsa_kernarg_size 16", ".amdhsa_kernarg_size 8", "the argument size"},
+      {".offset: 8, .size: 8", ".offset: 4, .size: 8", "overlaps"},
+      {".offset: 8, .size: 8", ".offset: 16, .size: 8", "ends past"},
+      {"4096", "65540", "bytes of LDS"},
+  };
+  for (const auto& [from, to, report] : slips) {
+    EXPECT_THAT(Module("gfx942", link("gfx942", replaced(right, from, to))).run(0).report, HasSubstr(report));
+  }
+}
+
+}  // namespace
+}  // namespace gemmsmith::emu::testing
