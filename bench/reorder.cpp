@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <random>
 
+#include "logic/arithmetic.hpp"
 #include "logic/error.hpp"
 #include "runtime/installation.hpp"
 #include "runtime/library.hpp"
@@ -18,6 +19,8 @@ namespace {
 
 /// Several times any L2 cache.
 constexpr std::size_t kBufferBytes = std::size_t{1} << 30;
+/// In a CUDA graph, a copy of 512 MiB was measured a fifth slower than smaller ones, which would flatter us.
+constexpr std::size_t kCopyPieceBytes = std::size_t{384} << 20;
 constexpr int kRounds = 7;
 constexpr int kCallsPerRound = 4;
 
@@ -79,8 +82,12 @@ class ReorderBench {
       launch_reorder(reorder, source_.address(), destination_.address(), {}, library_.device().info().hardware, sink);
     };
     const auto copy = [&](Stream stream) {
-      if (copy_(destination_.address(), source_.address(), static_cast<std::size_t>(bytes / 2), stream) != 0) {
-        throw Error(ErrorKind::device, "the device copy failed");
+      const auto total = static_cast<std::size_t>(bytes / 2);
+      const std::size_t piece = round_up(ceil_div(total, ceil_div(total, kCopyPieceBytes)), 256);
+      for (std::size_t at = 0; at < total; at += piece) {
+        if (copy_(destination_.address() + at, source_.address() + at, std::min(piece, total - at), stream) != 0) {
+          throw Error(ErrorKind::device, "the device copy failed");
+        }
       }
     };
     std::vector<double> our_seconds;

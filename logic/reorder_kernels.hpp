@@ -29,7 +29,7 @@ struct ReorderKernel {
 };
 
 inline constexpr ReorderKernel kReorderKernels[] = {
-    {"reorder_copy_1", 0, 1, 16},  {"reorder_copy_2", 0, 2, 16},  {"reorder_copy_4", 0, 4, 16},
+    {"reorder_copy_1", 0, 1, 32},  {"reorder_copy_2", 0, 2, 32},  {"reorder_copy_4", 0, 4, 16},
     {"reorder_copy_8", 0, 8, 8},   {"reorder_copy_16", 0, 16, 4}, {"reorder_real", 1, 8, 8},
     {"reorder_complex", 2, 16, 4},
 };
@@ -55,6 +55,11 @@ struct ReorderSpread {
   /// 0 or 1: which of the first two digits counts this axis's tiles.
   std::uint32_t digit = 0;
 };
+
+/// The high 32 bits of some doubles.
+inline constexpr unsigned kInfinityHighWord = 0x7ff00000;
+inline constexpr unsigned kNanHighWord = 0x7ff80000;
+inline constexpr unsigned kSignHighWord = 0x80000000;
 
 enum class NumberCoding : std::uint8_t { narrow_float, f64, integer };
 

@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "generator/ptx/writer.hpp"
 
 namespace gemmsmith::ptx {
 namespace {
+
+using Values = std::vector<Value>;
 
 constexpr std::size_t kSourceSide = offsetof(ReorderArguments, source);
 constexpr std::size_t kDestinationSide = offsetof(ReorderArguments, destination);
@@ -75,25 +76,28 @@ class TileWalk {
   const Value& slot() const { return slot_; }
   Value is_inside() const { return left_ > 0; }
 
-  void advance() const {
-    address_.set(address_ + address_step_);
-    slot_.set(slot_ + slot_step_);
-    left_.set(left_ - step_);
+  /// The walk, one element on.
+  TileWalk next() const {
+    TileWalk walk = *this;
+    walk.address_ = address_ + address_step_;
+    walk.slot_ = slot_ + slot_step_;
+    walk.left_ = left_ - step_;
+    return walk;
+  }
+
+  /// Visits each value with its element and its part's number. An element has `parts` consecutive values.
+  void for_each_part(int parts, const Values& values,
+                     const std::function<void(const TileWalk&, int, const Value&)>& visit) const {
+    TileWalk walk = *this;
+    for (int index = 0; const Value& value : values) {
+      visit(walk, index % parts, value);
+      if (++index % parts == 0) walk = walk.next();
+    }
   }
 
  private:
   Value address_, slot_, left_;
   Value address_step_, slot_step_, step_;
-};
-
-/// Registers for so many bytes, with the suffix of the loads and stores that move them.
-struct Bits {
-  Bits(Writer& w, int bytes)
-      : suffix(bytes == 16 ? "v2.u64" : fmt::format("u{}", 8 * bytes)),
-        operand(vector_of(w.declare(bytes < 8 ? Type::u32 : Type::u64, std::max(1, bytes / 8)))) {}
-
-  std::string suffix;
-  Value operand;
 };
 
 /// Decodes and encodes the parts of one side's elements, which lie zero-extended in 64 bits.
@@ -108,49 +112,73 @@ class Codec {
     w_.dispatch(power, 4, [&](int bits) { body(1 << bits); });
   }
 
-  Value decode(const Value& bits) const {
-    Value number = reinterpreted(Type::f64, bits);
-    const Value shift = word(offsetof(ReorderFormat, shift));
-    w_.when(is(NumberCoding::narrow_float), [&] {
-      const Value code = bits.to(Type::u32);
-      const Value magnitude = code & word(offsetof(ReorderFormat, magnitude_mask));
-      const Value moved = (magnitude + word(offsetof(ReorderFormat, lift))).to(Type::u64) << shift;
-      Value value = reinterpreted(Type::f64, moved) * real(offsetof(ReorderFormat, rescale));
-      const Value is_special =
-          (magnitude > word(offsetof(ReorderFormat, largest_code))) | (code == word(offsetof(ReorderFormat, nan_code)));
-      value = select(is_special, f64(NAN), value);
-      value = select(magnitude == word(offsetof(ReorderFormat, infinity_code)), f64(INFINITY), value);
-      const Value sign = select(code != magnitude, 1U << 31, 0).to(Type::u64) << 32;
-      w_.op("or.b64", {number, value, sign});
+  /// These take all of a thread's values, which then share the branches.
+  Values decode(const Values& bits) const {
+    Values numbers = reinterpreted(Type::f64, bits);
+    for_coding(NumberCoding::narrow_float, numbers, [&](std::size_t i) { return decode_narrow_float(bits[i]); });
+    for_coding(NumberCoding::integer, numbers, [&](std::size_t i) {
+      const Value shift = word(offsetof(ReorderFormat, shift));
+      return w_.compute(Type::f64, "cvt.rn.f64.s64", {w_.compute(Type::u64, "shr.s64", {bits[i] << shift, shift})});
     });
-    w_.when(is(NumberCoding::integer),
-            [&] { w_.op("cvt.rn.f64.s64", {number, w_.compute(Type::u64, "shr.s64", {bits << shift, shift})}); });
-    return number;
+    return numbers;
   }
 
-  Value encode(const Value& number) const {
-    Value bits = reinterpreted(Type::u64, number);
-    const Value clamped =
-        min(max(number, real(offsetof(ReorderFormat, lowest))), real(offsetof(ReorderFormat, highest)));
-    const Value is_nan = w_.compute(Type::pred, "setp.nan.f64", {number, number});
-    w_.when(is(NumberCoding::narrow_float), [&] {
+  Values encode(const Values& numbers) const {
+    Values bits = reinterpreted(Type::u64, numbers);
+    for_coding(NumberCoding::narrow_float, bits, [&](std::size_t i) {
       const Value nan_code = word(offsetof(ReorderFormat, nan_code));
-      const Value code = round_to_code(clamped);
+      const Value code = round_to_code(numbers[i]);
       // Only -0 can have come out as a NaN's code, in a type that has no -0.
-      bits.set(select(is_nan, nan_code, select(code == nan_code, 0, code)));
+      return select(is_nan(numbers[i]), nan_code, select(code == nan_code, 0, code));
     });
-    w_.when(is(NumberCoding::integer),
-            [&] { bits.set(select(is_nan, 0, w_.compute(Type::u64, "cvt.rni.s64.f64", {clamped}))); });
+    for_coding(NumberCoding::integer, bits, [&](std::size_t i) {
+      return select(is_nan(numbers[i]), 0, w_.compute(Type::u64, "cvt.rni.s64.f64", {clamped(numbers[i])}));
+    });
     return bits;
   }
 
  private:
   Value real(std::size_t offset) const { return w_.argument(Type::f64, format_ + offset); }
   Value reinterpreted(Type type, const Value& value) const { return w_.compute(type, "mov.b64", {value}); }
-  Value is(NumberCoding coding) const { return word(offsetof(ReorderFormat, coding)) == static_cast<int>(coding); }
+  Value is_nan(const Value& number) const { return w_.compute(Type::pred, "setp.nan.f64", {number, number}); }
+
+  Values reinterpreted(Type type, Values values) const {
+    for (Value& value : values) value = reinterpreted(type, value);
+    return values;
+  }
+
+  /// Sets each result to `convert(its index)` if the type has this coding.
+  void for_coding(NumberCoding coding, const Values& results, const std::function<Value(std::size_t)>& convert) const {
+    w_.when(word(offsetof(ReorderFormat, coding)) == static_cast<int>(coding), [&] {
+      for (std::size_t i = 0; i < results.size(); ++i) results[i].set(convert(i));
+    });
+  }
+
+  Value clamped(const Value& number) const {
+    const Value lowest = real(offsetof(ReorderFormat, lowest));
+    const Value highest = real(offsetof(ReorderFormat, highest));
+    return select(number < lowest, lowest, select(number > highest, highest, number));
+  }
+
+  Value decode_narrow_float(const Value& bits) const {
+    const Value code = bits.to(Type::u32);
+    const Value magnitude = code & word(offsetof(ReorderFormat, magnitude_mask));
+    const Value moved = (magnitude + word(offsetof(ReorderFormat, lift))).to(Type::u64)
+                        << word(offsetof(ReorderFormat, shift));
+    const Value low = w_.declare(Type::u32);
+    Value high = w_.declare(Type::u32);
+    w_.op("mov.b64",
+          {vector_of({low, high}), reinterpreted(Type::f64, moved) * real(offsetof(ReorderFormat, rescale))});
+    const Value is_special =
+        (magnitude > word(offsetof(ReorderFormat, largest_code))) | (code == word(offsetof(ReorderFormat, nan_code)));
+    high = select(is_special, kNanHighWord, high);
+    high = select(magnitude == word(offsetof(ReorderFormat, infinity_code)), kInfinityHighWord, high);
+    return reinterpreted(Type::f64, vector_of({low, high | select(code != magnitude, kSignHighWord, 0)}));
+  }
 
   /// Adding a power of two whose last place is the format's rounds, and leaves the significand in the low bits.
-  Value round_to_code(const Value& number) const {
+  Value round_to_code(const Value& unclamped) const {
+    const Value number = clamped(unclamped);
     const Value high = (reinterpreted(Type::u64, number) >> 32).to(Type::u32);
     const Value least = word(offsetof(ReorderFormat, min_exponent_field));
     const Value exponent = max((high >> 20) & 0x7ff, least);
@@ -166,22 +194,24 @@ class Codec {
 };
 
 void copy_tile(Writer& w, const ReorderKernel& kernel, const TilePlace& place) {
+  const int bytes = kernel.slot_bytes;
+  const std::string type = bytes == 16 ? "v2.u64" : fmt::format("u{}", 8 * bytes);
+  Values elements(static_cast<std::size_t>(kernel.elements_per_thread));
+  for (Value& bits : elements) bits = vector_of(w.declare(bytes < 8 ? Type::u32 : Type::u64, std::max(1, bytes / 8)));
+
   const TileWalk source(w, kSourceSide, place.source, place.extents);
-  std::vector<std::pair<Bits, Value>> loaded;  // all loads start before the first is waited for
-  for (int element = 0; element < kernel.elements_per_thread; ++element) {
-    const Bits& bits = loaded.emplace_back(Bits(w, kernel.slot_bytes), w.variable(Type::u32, source.slot())).first;
-    w.op_if(source.is_inside(), "ld.global." + bits.suffix, {bits.operand, at(source.address())});
-    source.advance();
-  }
+  source.for_each_part(1, elements, [&](const TileWalk& walk, int, const Value& bits) {
+    w.op_if(walk.is_inside(), "ld.global." + type, {bits, at(walk.address())});
+  });
   const TileWalk destination(w, kDestinationSide, place.destination, place.extents);
-  for (const auto& [bits, slot] : loaded) w.op("st.shared." + bits.suffix, {at(slot), bits.operand});
+  source.for_each_part(1, elements, [&](const TileWalk& walk, int, const Value& bits) {
+    w.op("st.shared." + type, {at(walk.slot()), bits});
+  });
   w.op("bar.sync", {0});
-  for (int element = 0; element < kernel.elements_per_thread; ++element) {
-    const Bits bits(w, kernel.slot_bytes);
-    w.op("ld.shared." + bits.suffix, {bits.operand, at(destination.slot())});
-    w.op_if(destination.is_inside(), "st.global." + bits.suffix, {at(destination.address()), bits.operand});
-    destination.advance();
-  }
+  destination.for_each_part(1, elements, [&](const TileWalk& walk, int, const Value& bits) {
+    w.op("ld.shared." + type, {bits, at(walk.slot())});
+    w.op_if(walk.is_inside(), "st.global." + type, {at(walk.address()), bits});
+  });
 }
 
 /// Puts the source's bits in shared memory, 8 bytes for each part.
@@ -189,30 +219,30 @@ void stage_parts(Writer& w, const ReorderKernel& kernel, const TilePlace& place)
   const Codec codec(w, kSourceSide);
   const TileWalk source(w, kSourceSide, place.source, place.extents);
   const Value parts = codec.word(offsetof(ReorderFormat, parts));
+  const Values bits = w.declare(Type::u64, kernel.elements_per_thread * kernel.parts);
+  for (const Value& part : bits) part.set(0);
   codec.for_part_bytes([&](int bytes) {
-    std::vector<std::pair<Value, Value>> loaded;
-    for (int element = 0; element < kernel.elements_per_thread; ++element) {
-      for (int part = 0; part < kernel.parts; ++part) {
-        const Value& bits = loaded.emplace_back(w.variable(Type::u64, 0), source.slot() + 8 * part).first;
-        w.op_if(part == 0 ? source.is_inside() : source.is_inside() & (parts > part),
-                fmt::format("ld.global.u{}", 8 * bytes), {bits, at(source.address(), part * bytes)});
-      }
-      source.advance();
-    }
-    for (const auto& [bits, slot] : loaded) w.op("st.shared.u64", {at(slot), bits});
+    source.for_each_part(kernel.parts, bits, [&](const TileWalk& walk, int part, const Value& into) {
+      w.op_if(part == 0 ? walk.is_inside() : walk.is_inside() & (parts > part), fmt::format("ld.global.u{}", 8 * bytes),
+              {into, at(walk.address(), part * bytes)});
+    });
+  });
+  source.for_each_part(kernel.parts, bits, [&](const TileWalk& walk, int part, const Value& from) {
+    w.op("st.shared.u64", {at(walk.slot(), 8 * part), from});
   });
 }
 
-/// sums += factor * values, in the order that reorder_on_host has.
-void add_scaled(Writer& w, std::size_t factor, const std::vector<Value>& values, const std::vector<Value>& sums) {
-  for (std::size_t part = 0; part < sums.size(); ++part) {
-    sums[part].set(fma(w.argument(Type::f64, factor), values[part], sums[part]));
-  }
-  if (sums.size() == 1) return;
+/// sums += factor * values, in the order that reorder_on_host has. Complex numbers' parts alternate.
+void add_scaled(Writer& w, int parts, std::size_t factor, const Values& values, const Values& sums) {
+  const Value real = w.argument(Type::f64, factor);
+  for (std::size_t i = 0; i < sums.size(); ++i) sums[i].set(fma(real, values[i], sums[i]));
+  if (parts == 1) return;
   const Value imaginary = w.argument(Type::f64, factor + sizeof(double));
   w.when(imaginary != f64(0), [&] {
-    sums[0].set(fma(w.compute(Type::f64, "neg.f64", {imaginary}), values[1], sums[0]));
-    sums[1].set(fma(imaginary, values[0], sums[1]));
+    for (std::size_t i = 0; i < sums.size(); i += 2) {
+      sums[i].set(fma(w.compute(Type::f64, "neg.f64", {imaginary}), values[i + 1], sums[i]));
+      sums[i + 1].set(fma(imaginary, values[i], sums[i + 1]));
+    }
   });
 }
 
@@ -221,38 +251,37 @@ void convert_tile(Writer& w, const ReorderKernel& kernel, const TilePlace& place
   w.op("bar.sync", {0});
   const Codec source(w, kSourceSide);
   const Codec destination(w, kDestinationSide);
-  const TileWalk walk(w, kDestinationSide, place.destination, place.extents);
-  const auto convert_element = [&] {
-    std::vector<Value> values = w.declare(Type::f64, kernel.parts);
-    std::vector<Value> sums;
-    for (int offset = 0; Value& value : values) {
-      value = source.decode(w.compute(Type::u64, "ld.shared.u64", {at(walk.slot(), offset)}));
-      sums.push_back(w.variable(Type::f64, f64(-0.0)));
-      offset += 8;
-    }
-    // A real source's imaginary part is 0, which is not what every type's code 0 means.
-    if (kernel.parts == 2) values[1] = select(source.word(offsetof(ReorderFormat, parts)) == 2, values[1], f64(0));
-    add_scaled(w, offsetof(ReorderArguments, scale), values, sums);
+  const TileWalk first(w, kDestinationSide, place.destination, place.extents);
+  const int count = kernel.elements_per_thread * kernel.parts;
+  const Values bits = w.declare(Type::u64, count);
 
-    std::vector<Value> bits = w.declare(Type::u64, kernel.parts);
-    w.when(w.argument(Type::u32, offsetof(ReorderArguments, reads_destination)) != 0, [&] {
-      destination.for_part_bytes([&](int bytes) {
-        for (int part = 0; const Value& into : bits) {
-          w.op(fmt::format("ld.global.u{}", 8 * bytes), {into, at(walk.address(), part++ * bytes)});
-        }
-      });
-      std::ranges::transform(bits, values.begin(), [&](const Value& part) { return destination.decode(part); });
-      add_scaled(w, offsetof(ReorderArguments, beta), values, sums);
-    });
-    std::ranges::transform(sums, bits.begin(), [&](const Value& sum) { return destination.encode(sum); });
+  first.for_each_part(kernel.parts, bits, [&](const TileWalk& walk, int part, const Value& into) {
+    w.op("ld.shared.u64", {into, at(walk.slot(), 8 * part)});
+  });
+  Values values = source.decode(bits);
+  // A real source's imaginary part is 0, which is not what every type's code 0 means.
+  for (std::size_t i = 1; kernel.parts == 2 && i < values.size(); i += 2) {
+    values[i] = select(source.word(offsetof(ReorderFormat, parts)) == 2, values[i], f64(0));
+  }
+  const Values sums = w.declare(Type::f64, count);
+  for (const Value& sum : sums) sum.set(f64(-0.0));
+  add_scaled(w, kernel.parts, offsetof(ReorderArguments, scale), values, sums);
+
+  w.when(w.argument(Type::u32, offsetof(ReorderArguments, reads_destination)) != 0, [&] {
+    for (const Value& part : bits) part.set(0);
     destination.for_part_bytes([&](int bytes) {
-      for (int part = 0; const Value& from : bits) {
-        w.op(fmt::format("st.global.u{}", 8 * bytes), {at(walk.address(), part++ * bytes), from});
-      }
+      first.for_each_part(kernel.parts, bits, [&](const TileWalk& walk, int part, const Value& into) {
+        w.op_if(walk.is_inside(), fmt::format("ld.global.u{}", 8 * bytes), {into, at(walk.address(), part * bytes)});
+      });
     });
-    walk.advance();
-  };
-  w.loop_while([&] { return walk.is_inside(); }, convert_element);
+    add_scaled(w, kernel.parts, offsetof(ReorderArguments, beta), destination.decode(bits), sums);
+  });
+  const Values results = destination.encode(sums);
+  destination.for_part_bytes([&](int bytes) {
+    first.for_each_part(kernel.parts, results, [&](const TileWalk& walk, int part, const Value& from) {
+      w.op_if(walk.is_inside(), fmt::format("st.global.u{}", 8 * bytes), {at(walk.address(), part * bytes), from});
+    });
+  });
 }
 
 }  // namespace
@@ -265,7 +294,7 @@ std::string reorder_text(const ReorderKernel& kernel) {
   } else {
     convert_tile(w, kernel, place);
   }
-  constexpr int kBlocksPerSm = 6;
+  constexpr int kBlocksPerSm = 4;
   return w.finish({kernel.entry_point, sizeof(ReorderArguments), kReorderThreads, kBlocksPerSm});
 }
 
