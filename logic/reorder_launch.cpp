@@ -117,14 +117,28 @@ class ReorderTile {
   std::array<int, 2> bits_{}, lds_strides_{};
 };
 
+/// Moves the tile's other axis into second place, and returns whether the source is read along it.
+bool choose_second_axis(std::span<ReorderAxis> axes) {
+  if (axes.size() == 1) return false;
+  auto second = std::ranges::min_element(axes, {}, [](const ReorderAxis& axis) {
+    return static_cast<std::uint64_t>(std::abs(axis.source_stride)) - 1;  // a broadcast axis comes last
+  });
+  bool transposes = second != axes.begin();
+  if (!transposes) ++second;
+  // A plane that would leave most threads idle gives way to the longest axis, and the caches gather its pieces.
+  if (axes[0].size * second->size < kReorderThreads) {
+    const auto longest = std::ranges::max_element(axes.subspan(1), {}, &ReorderAxis::size);
+    transposes &= longest == second;
+    second = longest;
+  }
+  std::rotate(axes.begin() + 1, second, second + 1);
+  return transposes;
+}
+
 /// Fills in the arguments' geometry and launches. Strides are bytes.
 void launch_tiles(const ReorderKernel& kernel, std::span<ReorderAxis> axes, ReorderArguments& arguments,
                   const Hardware& hardware, LaunchSink& sink) {
-  const auto closest = std::ranges::min_element(axes, {}, [](const ReorderAxis& axis) {
-    return static_cast<std::uint64_t>(std::abs(axis.source_stride)) - 1;  // a broadcast axis comes last
-  });
-  const bool transposes = closest != axes.begin();
-  if (transposes) std::rotate(axes.begin() + 1, closest, closest + 1);
+  const bool transposes = choose_second_axis(axes);
   const ReorderTile tile(kernel, {axes[0], axes.size() > 1 ? axes[1] : ReorderAxis{}}, transposes);
   std::int64_t workgroups = tile.count(0) * tile.count(1);
   if (workgroups > kMaxExtent) throw Error(ErrorKind::unsupported, "a reorder has more than 2^31 tiles in one plane");

@@ -27,6 +27,8 @@ gemmsmith_module(generator_amdgpu
     plan/kernel_plan.cpp
     plan/operand_plan.cpp
     plan/pipeline.cpp
+    reorder.cpp
+    reorder_codec.cpp
     toolchain.cpp
     ../plan/banks.cpp
   PUBLIC logic

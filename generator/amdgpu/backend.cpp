@@ -3,6 +3,7 @@
 #include "generator/amdgpu/assembly.hpp"
 #include "generator/amdgpu/emit/kernels.hpp"
 #include "generator/amdgpu/plan/candidates.hpp"
+#include "generator/amdgpu/reorder.hpp"
 #include "generator/amdgpu/toolchain.hpp"
 #include "logic/amdgpu/arguments.hpp"
 #include "logic/error.hpp"
@@ -44,6 +45,7 @@ class AmdgpuBackend final : public Backend {
   }
 
   Source emit_helper(const std::string& entry_point) const override {
+    if (const ReorderKernel* kernel = find_reorder_kernel(entry_point)) return *emit_reorder(*kernel, target_);
     for (const GemmTypes& types : supported_types()) {
       if (entry_point != reduction_name(types)) continue;
       return *compile(emit_reduction(target_, types.d), {entry_point, kReductionThreads, 0, kArgumentFields});
@@ -51,7 +53,7 @@ class AmdgpuBackend final : public Backend {
     throw Error(ErrorKind::bad_library, "{} has no helper kernel named {}", hardware_.arch, entry_point);
   }
 
-  std::vector<std::string> utilities() const override { return {}; }
+  std::vector<std::string> utilities() const override { return reorder_entry_points(); }
 
   std::string assemble(std::span<const Source> sources) const override {
     return assemble_code_object(join_sources(sources, hardware_), hardware_.arch);

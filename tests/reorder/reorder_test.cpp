@@ -149,7 +149,7 @@ TEST(ReorderLaunch, KeepsGridsWithinHipsLimitAndRefusesMisalignment) {
   LaunchCounter sink;
   launch_reorder({f32, f32, {{0, 1, 1}}}, 0, 0, {}, hardware, sink);
   EXPECT_TRUE(sink.workgroups.empty());
-  launch_reorder({u8, u8, {{(1 << 24) + 5, 100, 99}, {3, 1, 3}, {3, 3, 1}}}, 256, 512, {}, hardware, sink);
+  launch_reorder({u8, u8, {{(1 << 24) + 5, 400, 400}, {20, 1, 20}, {20, 20, 1}}}, 256, 512, {}, hardware, sink);
   EXPECT_EQ(sink.workgroups, (std::vector<std::uint32_t>{(1 << 24) - 1, 6}));
   EXPECT_THROW(launch_reorder({f32, f16, {}}, 258, 512, {}, hardware, sink), Error);
 }
@@ -233,6 +233,24 @@ TEST_P(DeviceReorder, RoundsTiesAndSaturatesInEveryType) {
   }
 }
 
+TEST_P(DeviceReorder, ReachesPastFourGibibytesInBothTensors) {
+  constexpr std::int64_t kFar = (std::int64_t{1} << 31) + 3;
+  Device& device = library().device();
+  const DeviceBuffer source(device, 2 * (kFar + 2)), destination(device, 2 * (kFar + 2));
+  const std::uint16_t before[2][2] = {{0x3c00, 0x4000}, {0x4200, 0x4400}};
+  for (const double scale : {1, -1}) {
+    for (const int column : {0, 1}) device.upload(source.address() + column * 2 * kFar, before[column], 4);
+    StreamSink sink(library(), nullptr);
+    launch_reorder({DataType::f16, DataType::f16, {{2, 1, kFar}, {2, kFar, 1}}}, source.address(),
+                   destination.address(), {{scale}}, device.info().hardware, sink);
+    for (const int column : {0, 1}) {
+      std::uint16_t after[2];
+      device.download(after, destination.address() + column * 2 * kFar, 4);
+      for (const int row : {0, 1}) EXPECT_EQ(after[row], before[row][column] | (scale < 0 ? 0x8000 : 0));
+    }
+  }
+}
+
 TEST_P(DeviceReorder, ReversesMoreAxesThanOneLaunchHolds) {
   constexpr int kRank = 13;
   Case test{{DataType::u8, DataType::u8}, {}, {Bytes(1 << kRank)}, {Bytes(1 << kRank)}};
@@ -242,11 +260,14 @@ TEST_P(DeviceReorder, ReversesMoreAxesThanOneLaunchHolds) {
   expect_host_result(test);
 }
 
-INSTANTIATE_TEST_SUITE_P(, DeviceReorder, testing::Values("cuda:0"), [](const auto& info) {
-  std::string name = info.param;
-  std::ranges::replace(name, ':', '_');
-  return name;
-});
+INSTANTIATE_TEST_SUITE_P(, DeviceReorder,
+                         testing::Values("emu:gfx90a", "emu:gfx942", "emu:gfx950", "emu:gfx1030", "emu:gfx1100",
+                                         "emu:gfx1201", "cuda:0", "hip:0"),
+                         [](const auto& info) {
+                           std::string name = info.param;
+                           std::ranges::replace(name, ':', '_');
+                           return name;
+                         });
 
 }  // namespace
 }  // namespace gemmsmith

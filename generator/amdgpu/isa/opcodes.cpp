@@ -22,6 +22,8 @@ constexpr Renaming kRenamings[] = {
     {Op::s_addc_u32, Isa::gfx12, "s_add_co_ci_u32"},
     {Op::s_sub_u32, Isa::gfx12, "s_sub_co_u32"},
     {Op::v_mad_u64_u32, Isa::gfx12, "v_mad_co_u64_u32"},
+    {Op::v_min_f64, Isa::gfx12, "v_min_num_f64"},
+    {Op::v_max_f64, Isa::gfx12, "v_max_num_f64"},
     {Op::s_waitcnt_depctr, Isa::gfx12, "s_wait_alu"},
 };
 
