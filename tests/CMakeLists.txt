@@ -8,6 +8,7 @@ target_compile_definitions(test_support PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR
 add_subdirectory(logic)
 add_subdirectory(reorder)
 add_subdirectory(config)
+add_subdirectory(fuzz)
 add_subdirectory(amdgpu)
 add_subdirectory(performance)
 add_subdirectory(ptx)

@@ -45,6 +45,9 @@ target_compile_definitions(command_line PRIVATE GEMMSMITH_VERSION="${PROJECT_VER
 # Nothing here is hot, and optimising CLI11 and the JSON library would triple their compile time.
 target_compile_options(command_line PRIVATE -O0)
 
+gemmsmith_module(report SOURCES report/figures.cpp report/page.cpp report/roofline.cpp PUBLIC logic PRIVATE command_line)
+set_target_properties(report PROPERTIES UNITY_BUILD ON)
+
 add_executable(gemmsmith_command
   main.cpp
   commands/choice_output.cpp
@@ -53,6 +56,7 @@ add_executable(gemmsmith_command
   commands/generate.cpp
   commands/import.cpp
   commands/merge.cpp
+  commands/report.cpp
   commands/run.cpp
   commands/select.cpp
   commands/selftest.cpp
@@ -63,4 +67,4 @@ add_executable(gemmsmith_command
 set_target_properties(gemmsmith_command PROPERTIES OUTPUT_NAME gemmsmith)
 gemmsmith_compile_strictly(gemmsmith_command)
 target_compile_options(gemmsmith_command PRIVATE -O0)
-target_link_libraries(gemmsmith_command PRIVATE command_line generator_process timing_model tuning)
+target_link_libraries(gemmsmith_command PRIVATE command_line generator_process report timing_model tuning)

@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
       import_command(),
       export_command(),
       merge_command(),
+      report_command(),
       devices_command(),
       selftest_command(),
   };

@@ -53,35 +53,37 @@ std::string text_of(int number) { return std::to_string(number); }
 std::string text_of(bool value) { return value ? "true" : "false"; }
 
 template <auto kMember>
-std::string write_requested(const Choice& choice) {
+std::string write_requested(const KernelChoice& choice) {
   const auto& value = choice.request.*kMember;
   return value ? text_of(*value) : "";
 }
 
 template <auto kMember>
-std::string write_option(const Choice& choice) {
+std::string write_option(const KernelChoice& choice) {
   return choice.options.*kMember == LaunchOptions{}.*kMember ? "" : text_of(choice.options.*kMember);
 }
 
 constexpr ChoiceField kChoiceFields[] = {
-    {"tile", [](Choice& choice, std::string_view text) { choice.request.tile = parse_tile(text); },
+    {"tile", [](KernelChoice& choice, std::string_view text) { choice.request.tile = parse_tile(text); },
      write_requested<&KernelRequest::tile>},
-    {"waves", [](Choice& choice, std::string_view text) { choice.request.waves = parse_grid("waves", text); },
+    {"waves", [](KernelChoice& choice, std::string_view text) { choice.request.waves = parse_grid("waves", text); },
      write_requested<&KernelRequest::waves>},
     {"stages",
-     [](Choice& choice, std::string_view text) { choice.request.stages = parse_count("stages", text, 1, 64); },
+     [](KernelChoice& choice, std::string_view text) { choice.request.stages = parse_count("stages", text, 1, 64); },
      write_requested<&KernelRequest::stages>},
-    {"cluster", [](Choice& choice, std::string_view text) { choice.request.cluster = parse_grid("cluster", text); },
+    {"cluster",
+     [](KernelChoice& choice, std::string_view text) { choice.request.cluster = parse_grid("cluster", text); },
      write_requested<&KernelRequest::cluster>},
-    {"aligned", [](Choice& choice, std::string_view text) { choice.request.aligned = parse_bool("aligned", text); },
+    {"aligned",
+     [](KernelChoice& choice, std::string_view text) { choice.request.aligned = parse_bool("aligned", text); },
      write_requested<&KernelRequest::aligned>},
     {"split_k",
-     [](Choice& choice, std::string_view text) {
+     [](KernelChoice& choice, std::string_view text) {
        choice.options.split_k = parse_count("split_k", text, 1, kLargestOption);
      },
      write_option<&LaunchOptions::split_k>},
     {"tile_group",
-     [](Choice& choice, std::string_view text) {
+     [](KernelChoice& choice, std::string_view text) {
        choice.options.tile_group = parse_count("tile_group", text, 0, kLargestOption);
      },
      write_option<&LaunchOptions::tile_group>},

@@ -9,7 +9,7 @@
 namespace gemmsmith::config {
 
 /// One way to run a problem, as our YAML names it.
-struct Choice {
+struct KernelChoice {
   KernelRequest request;
   LaunchOptions options;
 };
@@ -17,9 +17,9 @@ struct Choice {
 /// A key of `search`, and of a winner.
 struct ChoiceField {
   std::string_view name;
-  void (*read)(Choice& choice, std::string_view text);
+  void (*read)(KernelChoice& choice, std::string_view text);
   /// Empty if the choice leaves it open.
-  std::string (*write)(const Choice& choice);
+  std::string (*write)(const KernelChoice& choice);
 };
 
 /// One for each member of KernelRequest and LaunchOptions.

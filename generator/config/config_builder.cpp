@@ -39,9 +39,18 @@ void ConfigBuilder::add(ProblemGroup group) {
   remove_repeats(group.requests);
   remove_repeats(group.split_k);
   remove_repeats(group.tile_group);
-  const std::size_t index = group_like(group);
-  for (const WeightedProblem& weighted : group.problems) add_problem(index, weighted);
+  std::map<ProblemType, std::size_t> indices;
+  const auto index_for = [&](const ProblemType& type) {
+    if (const auto found = indices.find(type); found != indices.end()) return found->second;
+    group.type = type;
+    for (KernelRequest& request : group.requests) request.type = type;
+    return indices[type] = group_like(group);
+  };
+  if (group.problems.empty() && group.winners.empty()) index_for(group.type);
+  for (const WeightedProblem& weighted : group.problems) add_problem(index_for(weighted.problem.type), weighted);
   for (KnownWinner& winner : group.winners) {
+    const std::size_t index = index_for(winner.problem.type);
+    winner.request.type = winner.problem.type;
     if (is_empty(winner.problem)) {
       ++empty_problems_;
     } else {

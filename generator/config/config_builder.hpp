@@ -40,6 +40,7 @@ class Allowance {
 /// Gathers what a reader finds. Groups with the same type and search become one, as do repeated problems.
 class ConfigBuilder {
  public:
+  /// Problems and winners of another type than the group's go to a copy of it that has their type.
   void add(ProblemGroup group);
   /// To the group of its type that has no search. Returns whether the problem is new.
   bool add(const WeightedProblem& weighted, const Location& location);

@@ -77,7 +77,7 @@ void multiply_out(std::span<const Entry> entries, Row row, const Set& set, const
   }
 }
 
-void set_choice_field(Choice& choice, std::string_view key, std::string_view text) {
+void set_choice_field(KernelChoice& choice, std::string_view key, std::string_view text) {
   std::ranges::find(choice_fields(), key, &ChoiceField::name)->read(choice, text);
 }
 
@@ -97,7 +97,7 @@ std::vector<std::string_view> size_keys() {
 /// A row of `sizes`. It is a known winner if it says anything beyond its problem.
 struct Size {
   ProblemFields fields;
-  Choice choice;
+  KernelChoice choice;
   double seconds = 0, untuned_seconds = 0;
   bool is_winner = false;
 };
@@ -113,13 +113,13 @@ void set_size_field(Size& size, std::string_view key, std::string_view text) {
   }
 }
 
-std::vector<Operations> read_transposes(const Entry& entry) {
-  std::vector<Operations> all;
+std::vector<Transposes> read_transposes(const Entry& entry) {
+  std::vector<Transposes> all;
   for (const Node* value : alternatives(entry)) {
     if (same_word(value->text("trans"), "all")) {
-      for (const std::string_view text : {"NN", "NT", "TN", "TT"}) all.push_back(parse_operations(text));
+      for (const std::string_view text : {"NN", "NT", "TN", "TT"}) all.push_back(parse_transposes(text));
     } else {
-      all.push_back(parsed(*value, "trans", parse_operations));
+      all.push_back(parsed(*value, "trans", parse_transposes));
     }
   }
   return all;
@@ -146,10 +146,10 @@ class OwnReader {
     }
     if (!is_for_target(keys)) return;
     const std::vector<GemmTypes> all_types = read_types(*keys.find("types"));
-    const std::vector<Operations> transposes = read_transposes(*keys.find("trans"));
+    const std::vector<Transposes> transposes = read_transposes(*keys.find("trans"));
     spend(keys, static_cast<double>(all_types.size() * transposes.size()), node.location);
     for (const GemmTypes& types : all_types) {
-      for (const Operations operations : transposes) builder_.add(read_group(node, keys, types, operations));
+      for (const Transposes trans : transposes) builder_.add(read_group(node, keys, types, trans));
     }
   }
 
@@ -194,8 +194,8 @@ class OwnReader {
     }
   }
 
-  ProblemGroup read_group(const Node& node, const Keys& keys, const GemmTypes& types, Operations operations) const {
-    ProblemGroup group{.type = {types, operations.a != Operation::plain, operations.b != Operation::plain},
+  ProblemGroup read_group(const Node& node, const Keys& keys, const GemmTypes& types, Transposes trans) const {
+    ProblemGroup group{.type = {types, trans.a != Transpose::plain, trans.b != Transpose::plain},
                        .location = node.location.text()};
     for (const Node* search : keys.values("search")) read_search(*search, group);
     if (const Entry* nearest = keys.find("nearest")) group.nearest = nearest->value->boolean("nearest");
@@ -209,7 +209,7 @@ class OwnReader {
     if (common.origin == Origin::measured && common.device.empty()) {
       throw keys.find("origin")->location.error("measured winners need the 'device' that they were measured on");
     }
-    for (const Node* size : keys.values("sizes")) read_size(*size, common, operations, group);
+    for (const Node* size : keys.values("sizes")) read_size(*size, common, trans, group);
     return group;
   }
 
@@ -223,18 +223,18 @@ class OwnReader {
 
   void read_search(const Node& node, ProblemGroup& group) const {
     const Keys keys(node, "search", search_keys_);
-    multiply_out(keys.entries(), Choice{{group.type}}, set_choice_field, [&](const Choice& choice) {
+    multiply_out(keys.entries(), KernelChoice{{group.type}}, set_choice_field, [&](const KernelChoice& choice) {
       if (choice.request != KernelRequest{group.type}) group.requests.push_back(choice.request);
       if (keys.find("split_k") != nullptr) group.split_k.push_back(choice.options.split_k);
       if (keys.find("tile_group") != nullptr) group.tile_group.push_back(choice.options.tile_group);
     });
   }
 
-  void read_size(const Node& node, const KnownWinner& common, Operations operations, ProblemGroup& group) const {
+  void read_size(const Node& node, const KnownWinner& common, Transposes trans, ProblemGroup& group) const {
     const Keys keys(node, "a size", size_keys_);
     multiply_out(keys.entries(), Size{.choice = {{group.type}}}, set_size_field, [&](const Size& size) {
       const WeightedProblem weighted =
-          located(node.location, [&] { return size.fields.problem(group.type.types, operations); });
+          located(node.location, [&] { return size.fields.problem(group.type.types, trans); });
       if (!size.is_winner) return group.problems.push_back(weighted);
       if (!size.choice.request.tile) {
         throw node.location.error("a size that names its winner needs a 'tile'; choices to try belong under 'search'");

@@ -33,7 +33,7 @@ std::string yaml_string(std::string_view text) {
 }
 
 /// `, tile: 64x64x32, waves: 2x2`
-std::string choice_text(const Choice& choice) {
+std::string choice_text(const KernelChoice& choice) {
   std::string text;
   for (const ChoiceField& field : choice_fields()) {
     if (const std::string value = field.write(choice); !value.empty())
@@ -69,12 +69,12 @@ std::string winner_text(const KnownWinner& winner) {
 std::string group_text(const ProblemGroup& group, std::optional<Fp8Encoding> plain_fp8) {
   std::map<std::pair<std::string, std::string>, std::string> rows;  // by trans, and by the lines above the rows
   for (const WeightedProblem& weighted : group.problems) {
-    rows[{operations_text(weighted.problem), "    sizes:\n"}] += fmt::format("      - {{{}}}\n", fields_text(weighted));
+    rows[{transposes_text(weighted.problem), "    sizes:\n"}] += fmt::format("      - {{{}}}\n", fields_text(weighted));
   }
   for (const KnownWinner& winner : group.winners) {
     std::string heading = fmt::format("    origin: {}\n", kOriginNames[static_cast<std::size_t>(winner.origin)]);
     if (!winner.device.empty()) heading += fmt::format("    device: {}\n", yaml_string(winner.device));
-    rows[{operations_text(winner.problem), heading + "    sizes:\n"}] +=
+    rows[{transposes_text(winner.problem), heading + "    sizes:\n"}] +=
         fmt::format("      - {{{}}}\n", winner_text(winner));
   }
   if (rows.empty()) rows[{std::string(transposes(group.type)), ""}];

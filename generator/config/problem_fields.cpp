@@ -27,16 +27,12 @@ constexpr std::size_t kMatrixC = 2, kMatrixD = 3;
 constexpr std::int64_t kLongestStride = std::numeric_limits<std::int64_t>::max();
 
 std::string_view name_of(Field field) { return kFieldNames[static_cast<std::size_t>(field)]; }
-/// Such as `ldc`, from `lda` and matrix 2.
-Field of_matrix(Field first, std::size_t matrix) {
-  return static_cast<Field>(static_cast<std::size_t>(first) + matrix);
-}
 
 /// The words that a field takes, in the order of its enumeration; none for a number.
 std::span<const std::string_view> words_of(Field field) {
   static constexpr std::string_view kSwitch[] = {"false", "true"};
   static constexpr std::string_view kBatching[] = {"strided", "pointer_array"};
-  static constexpr std::string_view kBias[] = {"none", "f32", "output"};
+  static constexpr std::string_view kBias[] = {"none", "f32", "output_type"};
   static constexpr std::string_view kActivation[] = {"none", "relu", "gelu", "silu"};
   static constexpr std::string_view kScale[] = {"none", "tensor", "vector"};
   switch (field) {
@@ -80,21 +76,21 @@ std::optional<Field> find_field(std::string_view name) {
   return index ? std::optional(static_cast<Field>(*index)) : std::nullopt;
 }
 
-Operation parse_operation(std::string_view what, std::string_view text) {
+Transpose parse_transpose(std::string_view what, std::string_view text) {
   const std::string word = folded(text);
-  if (word == "n" || word == "false" || word == "no" || word == "0") return Operation::plain;
-  if (word == "t" || word == "true" || word == "yes" || word == "1") return Operation::transposed;
-  if (word == "c") return Operation::conjugate_transposed;
+  if (word == "n" || word == "false" || word == "no" || word == "0") return Transpose::plain;
+  if (word == "t" || word == "true" || word == "yes" || word == "1") return Transpose::transposed;
+  if (word == "c") return Transpose::conjugate_transposed;
   throw Error(ErrorKind::bad_input, "{} is {}, but must be N, T or C", what, quote(text));
 }
 
-Operations parse_operations(std::string_view text) {
+Transposes parse_transposes(std::string_view text) {
   const std::string word = folded(text);
   if (word.size() != 2 || word.find_first_not_of("ntc") != std::string::npos) {
     throw Error(ErrorKind::bad_input, "trans is {}, but must be NN, NT, TN or TT (or have C to conjugate)",
                 quote(text));
   }
-  return {parse_operation("trans", word.substr(0, 1)), parse_operation("trans", word.substr(1))};
+  return {parse_transpose("trans", word.substr(0, 1)), parse_transpose("trans", word.substr(1))};
 }
 
 GemmTypes parse_types(std::string_view text, Fp8Encoding plain_fp8) {
@@ -111,7 +107,7 @@ void ProblemFields::set(Field field, std::string_view text) {
   }
 }
 
-WeightedProblem ProblemFields::problem(const GemmTypes& types, Operations operations) const {
+WeightedProblem ProblemFields::problem(const GemmTypes& types, Transposes trans) const {
   for (const Field field : {Field::m, Field::n, Field::k}) {
     if (!get(field)) throw Error(ErrorKind::bad_input, "{} is missing", name_of(field));
   }
@@ -119,7 +115,7 @@ WeightedProblem ProblemFields::problem(const GemmTypes& types, Operations operat
     value = static_cast<Value>(get(field).value_or(0));
   };
 
-  const ProblemType type{types, operations.a != Operation::plain, operations.b != Operation::plain};
+  const ProblemType type{types, trans.a != Transpose::plain, trans.b != Transpose::plain};
   Problem problem = packed_problem(type, *get(Field::m), *get(Field::n), *get(Field::k), get(Field::batch).value_or(1));
   choice(Field::batching, problem.batching);
   choice(Field::bias, problem.epilogue.bias);
@@ -128,11 +124,10 @@ WeightedProblem ProblemFields::problem(const GemmTypes& types, Operations operat
   choice(Field::scale_b, problem.epilogue.scale_b);
   choice(Field::scale_d, problem.epilogue.scale_d);
   if (is_complex(types.a)) {
-    problem.conjugate_a = operations.a == Operation::conjugate_transposed || get(Field::conjugate_a) == 1;
-    problem.conjugate_b = operations.b == Operation::conjugate_transposed || get(Field::conjugate_b) == 1;
+    problem.conjugate_a = trans.a == Transpose::conjugate_transposed || get(Field::conjugate_a) == 1;
+    problem.conjugate_b = trans.b == Transpose::conjugate_transposed || get(Field::conjugate_b) == 1;
   }
 
-  const bool strided = problem.batch > 1 && problem.batching == Batching::strided;
   for (std::size_t matrix = 0; matrix < kMatrices.size(); ++matrix) {
     // In BLAS, D is C: what is said of C alone holds for both.
     const auto given = [&](Field first) {
@@ -142,15 +137,23 @@ WeightedProblem ProblemFields::problem(const GemmTypes& types, Operations operat
     MatrixLayout& layout = problem.*kMatrices[matrix];
     layout.ld = given(Field::lda).value_or(layout.ld);
     if (layout.ld > kMaxExtent || layout.ld < 0) break;  // for `check` to report
-    layout.stride = layout.ld * columns_of(problem, matrix);
-    if (strided) layout.stride = given(Field::stride_a).value_or(layout.stride);
+    layout.stride = given(Field::stride_a).value_or(layout.ld * columns_of(problem, matrix));
     layout.alignment = static_cast<int>(given(Field::alignment_a).value_or(kBestAlignment));
   }
   check(problem);
-  return {problem, calls_};
+  return {normalised(problem), calls_};
 }
 
-std::string operations_text(const Problem& problem) {
+Problem normalised(Problem problem) {
+  if (problem.batch > 1 && problem.batching == Batching::strided) return problem;
+  for (std::size_t matrix = 0; matrix < kMatrices.size(); ++matrix) {
+    MatrixLayout& layout = problem.*kMatrices[matrix];
+    layout.stride = layout.ld * columns_of(problem, matrix);
+  }
+  return problem;
+}
+
+std::string transposes_text(const Problem& problem) {
   const auto letter = [](bool transposed, bool conjugated) { return !transposed ? 'N' : conjugated ? 'C' : 'T'; };
   return {letter(problem.type.trans_a, problem.conjugate_a), letter(problem.type.trans_b, problem.conjugate_b)};
 }
@@ -168,14 +171,13 @@ std::string fields_text(const WeightedProblem& weighted) {
 
   number(Field::batch, problem.batch, 1);
   const Problem packed = packed_problem(problem.type, problem.m, problem.n, problem.k);
-  const bool strided = problem.batch > 1 && problem.batching == Batching::strided;
   bool wrote_stride_c = false;
   for (std::size_t matrix = 0; matrix < kMatrices.size(); ++matrix) {
     const MatrixLayout& layout = problem.*kMatrices[matrix];
     MatrixLayout assumed = matrix == kMatrixD ? problem.c : packed.*kMatrices[matrix];
     if (!wrote_stride_c) assumed.stride = layout.ld * columns_of(problem, matrix);
     number(of_matrix(Field::lda, matrix), layout.ld, assumed.ld);
-    if (strided) number(of_matrix(Field::stride_a, matrix), layout.stride, assumed.stride);
+    number(of_matrix(Field::stride_a, matrix), layout.stride, assumed.stride);
     number(of_matrix(Field::alignment_a, matrix), layout.alignment, assumed.alignment);
     wrote_stride_c = matrix == kMatrixC && layout.stride != assumed.stride;
   }

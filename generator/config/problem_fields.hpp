@@ -24,20 +24,25 @@ enum class Field : std::uint8_t {
 };
 // clang-format on
 
+/// Such as `ldc`, from `lda` and matrix 2.
+inline Field of_matrix(Field first, std::size_t matrix) {
+  return static_cast<Field>(static_cast<std::size_t>(first) + matrix);
+}
+
 /// In the order of Field.
 std::span<const std::string_view> field_names();
 /// In any letter case.
 std::optional<Field> find_field(std::string_view name);
 
-enum class Operation : std::uint8_t { plain, transposed, conjugate_transposed };
-struct Operations {
-  Operation a = Operation::plain, b = Operation::plain;
+enum class Transpose : std::uint8_t { plain, transposed, conjugate_transposed };
+struct Transposes {
+  Transpose a = Transpose::plain, b = Transpose::plain;
 };
 
 /// Takes `N`, `T` or `C`, and true or false.
-Operation parse_operation(std::string_view what, std::string_view text);
+Transpose parse_transpose(std::string_view what, std::string_view text);
 /// Takes such as `TN`.
-Operations parse_operations(std::string_view text);
+Transposes parse_transposes(std::string_view text);
 /// As `parse_gemm_types`, with a message that is safe to print.
 GemmTypes parse_types(std::string_view text, Fp8Encoding plain_fp8);
 
@@ -51,18 +56,20 @@ class ProblemFields {
   }
   std::optional<std::int64_t> get(Field field) const { return values_.at(static_cast<std::size_t>(field)); }
 
-  /// Checked. What cannot matter, such as the strides of a single matrix, is reset so that equal problems compare
-  /// equal.
-  WeightedProblem problem(const GemmTypes& types, Operations operations) const;
+  /// Checked and normalised.
+  WeightedProblem problem(const GemmTypes& types, Transposes trans) const;
 
  private:
   std::array<std::optional<std::int64_t>, static_cast<std::size_t>(Field::calls)> values_;
   double calls_ = 1;
 };
 
+/// Without strides that are never used, so that equal problems compare equal.
+Problem normalised(Problem problem);
+
 /// `TN`, or `CN` if the problem also conjugates A.
-std::string operations_text(const Problem& problem);
-/// `m: 1, n: 2, k: 3`, and whatever else `ProblemFields` would not assume given `operations_text`.
+std::string transposes_text(const Problem& problem);
+/// `m: 1, n: 2, k: 3`, and whatever else `ProblemFields` would not assume given `transposes_text`.
 std::string fields_text(const WeightedProblem& weighted);
 
 }  // namespace gemmsmith::config

@@ -20,7 +20,8 @@ Error nested_too_deeply(const Location& location) {
 }
 
 /// The parser reads a whole bracketed value before it reports any of it, so those limits are checked ahead of it.
-void check_brackets(std::string_view text, std::string_view file) {
+/// Returns the place of a bracket that seems never to be closed.
+std::optional<Location> check_brackets(std::string_view text, std::string_view file) {
   std::size_t depth = 0, opened_at = 0;
   Location here{file, 1}, opened = here;
   char previous = '\n';  // the last character that is not a space
@@ -45,6 +46,19 @@ void check_brackets(std::string_view text, std::string_view file) {
       throw opened.error("the bracket here is not closed within the limit of {} MiB", kMaxBracketBytes / kMiB);
     }
     previous = letter;
+  }
+  return depth > 0 ? std::optional(opened) : std::nullopt;
+}
+
+/// Text that is pasted from a page brings no-break spaces, and the fences of its code block.
+void tidy_pasted_text(std::string& text) {
+  for (std::size_t at = 0; (at = text.find("\xC2\xA0", at)) != std::string::npos;) {
+    text[at++] = ' ';
+    text[at] = '\0';
+  }
+  std::erase(text, '\0');
+  for (std::size_t at = 0; (at = text.find("```", at)) != std::string::npos; ++at) {
+    if (at == 0 || text[at - 1] == '\n') text[at] = '#';
   }
 }
 
@@ -223,7 +237,8 @@ Stream::Stream(TextReader& reader) {
     throw Error(ErrorKind::bad_input, "{}: the file is larger than the limit of {} MiB for YAML", reader.name(),
                 kMaxYamlBytes / kMiB);
   }
-  check_brackets(*text, reader.name());
+  const std::optional<Location> unclosed = check_brackets(*text, reader.name());
+  tidy_pasted_text(*text);
   std::istringstream input(std::move(*text));
   TreeBuilder builder(memory_, reader.name());
   try {
@@ -232,6 +247,7 @@ Stream::Stream(TextReader& reader) {
     }
   } catch (const YAML::Exception& error) {
     const Location location = builder.at(error.mark);
+    if (unclosed && unclosed->line <= location.line) throw unclosed->error("the bracket here is never closed");
     std::string message = error.msg;
     std::erase_if(message, [](char letter) { return letter < ' ' || letter > '~'; });
     throw location.error("malformed YAML: {}{}", message, hint_for(input.view(), location.line));

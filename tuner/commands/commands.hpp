@@ -10,6 +10,7 @@ Command export_command();
 Command generate_command();
 Command import_command();
 Command merge_command();
+Command report_command();
 Command run_command();
 Command select_command();
 Command selftest_command();

@@ -13,7 +13,7 @@ using Library = Call::Library;
 /// Our name and its other spellings. The names of Field count too.
 constexpr std::string_view kArgumentSpellings[] = {
     "function f rocblas_function",
-    "types type dtype data_type precision r",
+    "types type data_type precision r",
     "a_type type_a",
     "b_type type_b",
     "c_type type_c",
@@ -110,11 +110,11 @@ GemmTypes types_of(const Arguments& arguments, std::string_view otherwise, Fp8En
   return types;
 }
 
-Operations operations_of(const Arguments& arguments) {
-  Operations operations = parse_operations(arguments.find("trans").value_or("NN"));
-  if (const auto text = arguments.find("trans_a")) operations.a = parse_operation("trans_a", *text);
-  if (const auto text = arguments.find("trans_b")) operations.b = parse_operation("trans_b", *text);
-  return operations;
+Transposes transposes_of(const Arguments& arguments) {
+  Transposes trans = parse_transposes(arguments.find("trans").value_or("NN"));
+  if (const auto text = arguments.find("trans_a")) trans.a = parse_transpose("trans_a", *text);
+  if (const auto text = arguments.find("trans_b")) trans.b = parse_transpose("trans_b", *text);
+  return trans;
 }
 
 /// Older releases write a letter, later ones a number.
@@ -160,7 +160,10 @@ std::optional<std::string_view> argument_name(std::string_view name) {
     }
     return names;
   }();
-  const auto found = kNames.find(folded(name));
+  const std::string word = folded(name);
+  // The one place where `_` matters: d_type is D's alone.
+  if (word == "dtype" && name.size() == word.size()) return "types";
+  const auto found = kNames.find(word);
   return found == kNames.end() ? std::nullopt : std::optional(found->second);
 }
 
@@ -179,7 +182,7 @@ Gemms interpret(const Call& call, const Target& target) {
   if (precision.empty() && call.library != Library::gemmsmith)
     precision = call.library == Library::rocblas ? "f32" : "f16";
   const GemmTypes types = types_of(arguments, precision, target.plain_fp8());
-  const Operations operations = operations_of(arguments);
+  const Transposes trans = transposes_of(arguments);
 
   // A grouped GEMM repeats the arguments that differ between its members.
   const auto members = std::max<std::ptrdiff_t>(std::ranges::count(arguments.all(), "m", &Call::Argument::name), 1);
@@ -197,7 +200,7 @@ Gemms interpret(const Call& call, const Target& target) {
     }
     if (routine->pointer_arrays) fields.assign(Field::batching, Batching::pointer_array);
     if (call.library == Library::hipblaslt) read_hipblaslt_flags(arguments, types, target.plain_fp8(), fields);
-    gemms.problems.push_back(fields.problem(types, operations));
+    gemms.problems.push_back(fields.problem(types, trans));
     gemms.problems.back().calls *= call.repeats;
   }
   const std::string_view compute = arguments.find("compute_type").value_or(name(types.a));

@@ -39,6 +39,13 @@ std::string_view column_title(std::string_view cell) {
   return trimmed(cell.substr(0, cell.find('(')));
 }
 
+/// A row of totals, or a footnote. Its last cell is not blank.
+bool is_remark(const Cells& cells) {
+  constexpr std::string_view kTotals[] = {"total", "totals", "total:", "grand total", "subtotal"};
+  const std::string& first = *std::ranges::find_if_not(cells, &std::string::empty);
+  return find_word(first, kTotals) || (cells.size() == 1 && (first.front() < '0' || first.front() > '9'));
+}
+
 struct Header {
   char separator;
   Cells cells;
@@ -75,7 +82,8 @@ class CsvReader {
       }
     }
     if (rows_without_sizes_ > 0) {
-      builder_.note(fmt::format("{}: rows without sizes: {} skipped", reader_.name(), rows_without_sizes_));
+      builder_.note(
+          fmt::format("{}: rows of totals or without sizes: {} skipped", reader_.name(), rows_without_sizes_));
     }
     Config config = std::move(builder_).finish();
     if (config.groups.empty())
@@ -132,15 +140,14 @@ class CsvReader {
       throw location.error("the row has {} cells, but the header has {}", cells.size(), columns_.size());
     }
     Call call;
-    int sizes = 0;
+    bool has_sizes = false;
     for (std::size_t index = 0; index < cells.size(); ++index) {
       if (columns_[index].empty() || cells[index].empty()) continue;
       call.arguments.push_back({columns_[index], cells[index]});
-      if (find_word(columns_[index], kSizeColumns) && cells[index].find_first_of("0123456789") != std::string::npos)
-        ++sizes;
+      has_sizes |=
+          find_word(columns_[index], kSizeColumns) && cells[index].find_first_of("0123456789") != std::string::npos;
     }
-    // Such as a footnote, or the rule of a Markdown table.
-    if (sizes == 0 || (sizes == 1 && cells.size() == 1 && std::isdigit(static_cast<unsigned char>(cells[0][0])) == 0)) {
+    if (!has_sizes || is_remark(cells)) {
       if (!cells.empty()) ++rows_without_sizes_;
       return;
     }

@@ -31,11 +31,11 @@ std::optional<Library> library_of(std::string_view program) {
   if (program.ends_with(".exe")) program.remove_suffix(4);
   if (same_word(program, "rocblas-bench") || same_word(program, "hipblas-bench")) return Library::rocblas;
   if (same_word(program, "hipblaslt-bench")) return Library::hipblaslt;
-  if (same_word(program, "gemmsmith")) return Library::gemmsmith;
+  if (same_word(program, "gemmsmith-gemm") || same_word(program, "gemmsmith")) return Library::gemmsmith;
   return std::nullopt;
 }
 
-/// `./rocblas-bench -f gemm -m 64 ...`
+/// `./rocblas-bench -f gemm -m 64 ...`, or `gemmsmith-gemm types=f16 m=64 ...`
 std::optional<Call> parse_command(std::string_view line) {
   const Words words = words_between(line, " \t\"'");
   const auto program = std::ranges::find_if(words, [](std::string_view word) { return library_of(word).has_value(); });
@@ -46,10 +46,9 @@ std::optional<Call> parse_command(std::string_view line) {
     call.repeats = parse_amount("the count", words[0]);
   }
   for (auto word = program + 1; word != words.end(); ++word) {
-    if (!is_option(*word)) continue;
     if (const std::size_t equals = word->find('='); equals != std::string_view::npos) {
       call.arguments.push_back({word->substr(0, equals), word->substr(equals + 1)});
-    } else {
+    } else if (is_option(*word)) {
       call.arguments.push_back({*word, word + 1 == words.end() || is_option(word[1]) ? "" : word[1]});
     }
   }
@@ -93,9 +92,10 @@ std::optional<Call> parse_tunable_op(std::string_view line) {
   constexpr std::string_view kOperators[] = {"GemmTunableOp", "GemmStridedBatchedTunableOp", "GemmAndBiasTunableOp",
                                              "ScaledGemmTunableOp"};
   const Words cells = words_between(line, ",;| \t\"");
-  if (cells.size() < 2) return std::nullopt;
-  const Words name = split(cells[0], '_'), parameters = split(cells[1], '_');
-  if (!folded(name[0]).ends_with("tunableop")) return std::nullopt;
+  const auto cell = std::ranges::find_if(
+      cells, [](std::string_view text) { return folded(text.substr(0, text.find('_'))).ends_with("tunableop"); });
+  if (cells.end() - cell < 2 || cell[1].find('_') == std::string_view::npos) return std::nullopt;
+  const Words name = split(cell[0], '_'), parameters = split(cell[1], '_');
   if (!find_word(name[0], kOperators) || name.size() < 3) return Call{.arguments = {{"function", name[0]}}};
 
   Call call;
@@ -110,7 +110,7 @@ std::optional<Call> parse_tunable_op(std::string_view line) {
     add({"a_type", "b_type", "d_type"}, types, 0);
   }
   add({"trans", "m", "n", "k"}, parameters, 0);
-  if (same_word(name[0], "GemmAndBiasTunableOp")) call.arguments.push_back({"bias", "output"});
+  if (same_word(name[0], "GemmAndBiasTunableOp")) call.arguments.push_back({"bias", "output_type"});
   std::string_view scale = same_word(name[0], "ScaledGemmTunableOp") ? "tensor" : "none";
   for (std::size_t index = 4; index < parameters.size(); ++index) {
     const std::string_view word = parameters[index], next = index + 1 < parameters.size() ? parameters[index + 1] : "";
@@ -118,7 +118,7 @@ std::optional<Call> parse_tunable_op(std::string_view line) {
     if (same_word(word, "ld")) add({"lda", "ldb", "ldc"}, parameters, index + 1);
     if (same_word(word, "rw") && next == "1") scale = "vector";
     if (same_word(word, "bias") && !same_word(next, "None")) {
-      call.arguments.push_back({"bias", same_word(next, types.back()) ? "output" : "f32"});
+      call.arguments.push_back({"bias", same_word(next, types.back()) ? "output_type" : "f32"});
     }
   }
   call.arguments.insert(call.arguments.end(), {{"scale_a", scale}, {"scale_b", scale}});

@@ -70,6 +70,16 @@ class Tally {
   bool noted_half_sums_ = false;
 };
 
+/// Launchers colour the output of each rank.
+std::string without_colours(std::string_view line) {
+  std::string plain;
+  for (std::size_t at = 0; (at = line.find("\x1b[")) != std::string_view::npos;) {
+    plain += line.substr(0, at);
+    line.remove_prefix(std::min(line.find_first_not_of("0123456789;", at + 2), line.size() - 1) + 1);
+  }
+  return plain += line;
+}
+
 /// Programs repeat a few calls millions of times, so a line is parsed once.
 class ReadingCache {
  public:
@@ -79,7 +89,8 @@ class ReadingCache {
       readings_.clear();
       bytes_ = 0;
     }
-    const Reading& reading = readings_.emplace(line, reading_of(parse_log_line(line), target)).first->second;
+    const std::string plain = without_colours(line);
+    const Reading& reading = readings_.emplace(line, reading_of(parse_log_line(plain), target)).first->second;
     bytes_ += line.size() + sizeof(Reading) + reading.gemms.problems.size() * sizeof(WeightedProblem);
     return reading;
   }
@@ -104,7 +115,7 @@ Config read_log(TextReader& reader, const Target& target) {
   Tally tally;
   ReadingCache cache;
   while (const std::optional<std::string_view> line = reader.next_line()) {
-    if (trimmed(*line).empty() || is_tunable_op_header(*line)) continue;
+    if (trimmed(*line).empty() || line->starts_with('#') || is_tunable_op_header(*line)) continue;
     tally.add(cache.read(*line, target), reader.location());
   }
   return std::move(tally).finish(reader.name());

@@ -107,7 +107,7 @@ class ConfigReader {
       throw node.location.unsupported("ActivationArgs are not supported for {}", to_string(contraction.types));
     }
 
-    ProblemGroup group{.type = folded_type(contraction), .nearest = true, .location = node.location.text()};
+    ProblemGroup group{.type = problem_type_of(contraction), .nearest = true, .location = node.location.text()};
     group.problems = size_group.sizes != nullptr ? read_sizes(*size_group.sizes, contraction, problems_)
                                                  : default_sizes(contraction);
     const Node* custom = node.find("CustomKernels");

@@ -15,9 +15,9 @@ struct Extents {
   double calls = 1;
 };
 
-/// The type of the GEMMs that a contraction folds to. Throws, with its location, if there is none.
-ProblemType folded_type(const Contraction& contraction);
-/// The one strided-batched GEMM that computes the contraction in place. Throws if there is none.
+/// The type of a GEMM. For any other contraction it is the usual one, but each size has the last word.
+ProblemType problem_type_of(const Contraction& contraction);
+/// The GEMM that the runtime would launch for the contraction.
 WeightedProblem fold(const Contraction& contraction, const Extents& extents);
 
 }  // namespace gemmsmith::config::tensile

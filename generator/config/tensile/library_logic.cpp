@@ -31,7 +31,7 @@ std::string device_of(const Node& document) {
   return name.substr(0, kMaxNameBytes);
 }
 
-Choice read_solution(const Node& node, const ProblemType& type) {
+KernelChoice read_solution(const Node& node, const ProblemType& type) {
   return {derived_request_of(node, type),
           {.split_k = split_k_of(node.find("GlobalSplitU")).value_or(1),
            .tile_group = tile_group_of(node.find("WorkGroupMapping")).value_or(0)}};
@@ -47,8 +47,8 @@ bool is_library_logic(const Node& document) {
 Config read_library_logic(const Node& document, const Target& target) {
   ConfigBuilder builder;
   const Contraction contraction = read_problem_type(part(document, 4, "ProblemType"), Source::logic, target, builder);
-  ProblemGroup group{.type = folded_type(contraction), .nearest = true, .location = contraction.location.text()};
-  std::vector<Choice> solutions;
+  ProblemGroup group{.type = problem_type_of(contraction), .nearest = true, .location = contraction.location.text()};
+  std::vector<KernelChoice> solutions;
   for (const Node* node : part(document, 5, "Solutions").items("Solutions"))
     solutions.push_back(read_solution(*node, group.type));
 
@@ -62,13 +62,13 @@ Config read_library_logic(const Node& document, const Target& target) {
       throw row->location.error("a row of the table of sizes must look like [[m, n, batch, k], [solution, speed]]");
     }
     const auto index = pair[1]->children[0]->integer("the solution's number", 0, std::ssize(solutions) - 1);
-    const Choice& choice = solutions[static_cast<std::size_t>(index)];
+    const KernelChoice& choice = solutions[static_cast<std::size_t>(index)];
     const Problem problem = read_exact(*pair[0], contraction).problem;
     if (!seen.insert(problem).second) continue;
     group.winners.push_back({problem, choice.request, choice.options, Origin::imported, device});
   }
   if (group.winners.empty()) {
-    for (const Choice& choice : solutions) group.requests.push_back(choice.request);
+    for (const KernelChoice& choice : solutions) group.requests.push_back(choice.request);
     builder.note(fmt::format("{} has no table of sizes: its solutions become the search", document.location.file));
   }
   builder.add(std::move(group));

@@ -81,6 +81,9 @@ constexpr std::string_view kTypeKeys[] = {
     "IndexAssignmentsLD", "Activation", "ActivationType", "ActivationHPA", "ActivationFused", "ActivationGuard",
     "ActivationNoGuard", "ActivationComputeDataType", "BiasDataTypeList", "BiasTypeList", "BiasSrc",
     "SetConstStrideBias", "DataTypeE", "DataTypeAmaxD", "SupportUserArgs", "MirrorDimsMetadata",
+    "AssignedDerivedParameters", "TotalIndices", "IndicesFree", "IndicesBatch", "IndicesSummation", "NumIndicesFree",
+    "NumIndicesBatch", "NumIndicesSummation", "IndexUnroll", "IndexUnrollA", "IndexUnrollB", "Index0", "Index1",
+    "Index01A", "Index01B", "Tensor0", "Tensor1", "TileA", "TileB", "TLUA", "TLUB",
 };
 // clang-format on
 
@@ -116,9 +119,8 @@ TypeName read_type(const Node& type, std::string_view key, const TypeName& other
   const std::optional<DataType> common = parse_data_type(text, Fp8Encoding::ocp);
   for (const TypeName& known : kTypeNames) {
     const std::string_view number = is_lite ? known.lite_number : known.tensile_number;
-    if (same_word(text, known.letters) || same_word(text, known.name) || (text == number && !text.empty())) {
-      if (!folded(text).empty()) return known;
-    }
+    if (same_word(text, known.letters) || same_word(text, known.name) || (text == number && !text.empty()))
+      return known;
   }
   if (common) return {.a = name(*common)};
   throw value->location.unsupported("{} {} is not a type that is supported", key, quote(text));
@@ -241,6 +243,10 @@ Contraction read_problem_type(const Node& node, Source source, const Target& tar
   read_indices(node, contraction);
   read_constant_strides(node, "SetConstStrideA", contraction.constant_strides[kA]);
   read_constant_strides(node, "SetConstStrideB", contraction.constant_strides[kB]);
+  if (contraction.packing > 1 &&
+      (!contraction.is_gemm || !flag(node, "TransposeA") || flag(node, "TransposeB", true))) {
+    throw node.location.unsupported("DataType 4xi8 (k packed in fours) is supported for TN only; use I8");
+  }
   contraction.conjugate = {flag(node, "ComplexConjugateA"), flag(node, "ComplexConjugateB")};
   if (!flag(node, "StridedBatched", true)) contraction.batching = Batching::pointer_array;
   if (source == Source::config) contraction.epilogue = read_epilogue(node);

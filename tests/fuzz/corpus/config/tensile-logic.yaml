@@ -1,0 +1,11 @@
+- {MinimumRequiredVersion: 4.33.0}
+- board
+- {Architecture: gfx942, CUCount: 304}
+- [Device 0000]
+- {OperationType: GEMM, DataType: 7, DestDataType: 7, ComputeDataType: 0, TransposeA: 1, TransposeB: 0, Batched: true}
+- - {MacroTile0: 128, MacroTile1: 64, DepthU: 32, MIWaveGroup: [4, 1], GlobalSplitU: 2, WorkGroupMapping: 6}
+  - {MacroTile0: 32, MacroTile1: 128, DepthU: 8, WorkGroup: [8, 32, 1], GlobalSplitU: 1, WorkGroupMapping: -8}
+- [2, 3, 0, 1]
+- - [[512, 256, 1, 1024], [0, 71.5]]
+  - [[30, 700, 4, 90, 32, 32, 96, 96], [1, 3.25]]
+- null

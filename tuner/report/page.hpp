@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "logic/table.hpp"
+
+namespace gemmsmith::report {
+
+/// One HTML page that loads nothing and runs no script.
+std::string page(std::string_view title, std::span<const Table> tables);
+
+}  // namespace gemmsmith::report
