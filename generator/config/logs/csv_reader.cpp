@@ -53,6 +53,8 @@ struct Header {
 
 std::optional<Header> parse_header(std::string_view line) {
   for (const char separator : {',', ';', '\t', '|', ' '}) {
+    // Between other separators, a lone `#` is the title of a column of row numbers.
+    if (separator == ' ' && line.starts_with('#')) line.remove_prefix(1);
     const Cells cells = split_cells(line, separator).value_or(Cells{});
     const auto has = [&](std::string_view name) {
       return std::ranges::any_of(cells, [&](const std::string& cell) {
