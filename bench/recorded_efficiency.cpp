@@ -125,7 +125,6 @@ Recording read_recording(const CsvRow& row, const Hardware& hardware) {
   kernel.threads = row.parameter("threads");
   kernel.waves = likely_waves(kernel.tile, kernel.threads / kWaveSize);
   kernel.workgroups_per_unit = likely_occupancy(kernel, hardware);
-  kernel.predicates = {.alignment_a = 16, .alignment_b = 16, .alignment_d = 16};
   kernel.traits = instruction_traits(row.text("matrix_instruction"), peak);
   return recording;
 }

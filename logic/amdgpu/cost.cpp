@@ -11,7 +11,6 @@ namespace {
 
 constexpr CostConstants kConstants;
 constexpr int kSimdsPerUnit = 4;
-constexpr int kWideAccessBytes = 16;
 constexpr double kMostSplits = 1024;
 /// The reduction keeps about this many partial sums in flight for each element.
 constexpr double kReductionLoadsInFlight = 8;
@@ -19,6 +18,7 @@ constexpr double kReductionLoadsInFlight = 8;
 /// The data paths of one compute unit, or workgroup processor.
 struct UnitPaths {
   int wave_size;
+  int lanes_per_cycle;           // of one SIMD
   double cache_bytes_per_cycle;  // its share of the L2 cache's
   double lds_bytes_per_cycle;
   int operand_copies;  // how often a matrix instruction wants each value in the wave's registers
@@ -26,7 +26,12 @@ struct UnitPaths {
 
 /// In the order of Family.
 constexpr UnitPaths kUnitPaths[] = {
-    {64, 37, 128, 1}, {64, 54, 128, 1}, {64, 64, 256, 1}, {32, 51, 256, 1}, {32, 64, 256, 2}, {32, 64, 256, 1},
+    {64, 16, 37, 128, 1},  // cdna2
+    {64, 16, 54, 128, 1},  // cdna3
+    {64, 16, 64, 256, 1},  // cdna4
+    {32, 32, 51, 256, 1},  // rdna2
+    {32, 32, 64, 256, 2},  // rdna3
+    {32, 32, 64, 256, 1},  // rdna4
 };
 
 const UnitPaths& unit_paths(const Hardware& hardware) { return kUnitPaths[static_cast<int>(hardware.family)]; }
@@ -38,8 +43,11 @@ double overlapped(double first, double second) {
   return std::sqrt(std::sqrt(a * a + b * b));
 }
 
-/// A far kernel loads one element to a lane, with several instructions for its address and its edge.
-double narrow_access_factor(bool far, DataType type) { return far ? 2 + 1.0 * kWideAccessBytes / size_of(type) : 1; }
+/// The SIMD cycles in which a far kernel loads one K step, element by element.
+double far_load_cycles(const Kernel& kernel, const UnitPaths& paths) {
+  constexpr double kInstructionsPerElement = 8;
+  return (kernel.tile.m + kernel.tile.n) * kernel.tile.k * kInstructionsPerElement / paths.lanes_per_cycle;
+}
 
 /// The SIMD cycles that multiply one K step of a tile, summed over the waves.
 double multiply_cycles(const Kernel& kernel, const Traits& traits) {
@@ -92,7 +100,7 @@ class Pricing {
     // The rows that an edge tile lacks are multiplied, but not loaded.
     const double a_bytes_per_k = size_of(types.a) * m / tiles_m;
     const double b_bytes_per_k = size_of(types.b) * n / tiles_n;
-    price_unit(kernel, unit_paths(hardware), a_bytes_per_k, b_bytes_per_k);
+    price_unit(kernel, unit_paths(hardware), (a_bytes_per_k + b_bytes_per_k) * kernel.tile.k);
 
     // The tiles that run together on a die form a block, whose rows share B and whose columns share A.
     const double group = tile_group > 0 ? tile_group : square_tile_group(kernel, hardware, tiles_n);
@@ -136,17 +144,13 @@ class Pricing {
     return std::max(workgroups * (busy + idle), std::ceil(workgroups / resident) * alone);
   }
 
-  void price_unit(const Kernel& kernel, const UnitPaths& paths, double a_bytes_per_k, double b_bytes_per_k) {
+  void price_unit(const Kernel& kernel, const UnitPaths& paths, double step_bytes) {
     const auto& traits = std::get<Traits>(kernel.traits);
-    const GemmTypes& types = kernel.type.types;
-    const double multiply = multiply_cycles(kernel, traits);
-    const double load = kernel.tile.k *
-                        (a_bytes_per_k * narrow_access_factor(traits.far, types.a) +
-                         b_bytes_per_k * narrow_access_factor(traits.far, types.b)) /
-                        (paths.cache_bytes_per_cycle * constants_.cache_load_efficiency);
-    step_busy_ = overlapped(multiply / kSimdsPerUnit, std::max(load, lds_cycles(kernel, traits, paths)));
-    step_alone_ = overlapped(std::max(step_busy_, multiply / kernel.waves.count()) + constants_.step_cycles,
-                             constants_.load_cycles / std::max(traits.prefetch, 1));
+    const double simd = multiply_cycles(kernel, traits) + (traits.far ? far_load_cycles(kernel, paths) : 0);
+    const double load = step_bytes / (paths.cache_bytes_per_cycle * constants_.cache_load_efficiency);
+    step_busy_ = overlapped(simd / kSimdsPerUnit, std::max(load, lds_cycles(kernel, traits, paths)));
+    step_alone_ = overlapped(std::max(step_busy_, simd / kernel.waves.count()) + constants_.step_cycles,
+                             constants_.load_cycles / traits.prefetch);
     per_stored_byte_ = 1 / (paths.cache_bytes_per_cycle * constants_.cache_store_efficiency);
   }
 

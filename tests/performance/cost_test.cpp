@@ -28,7 +28,6 @@ Kernel matrix_kernel(const ProblemType& type, Tile tile, int occupancy = 1) {
           .waves = {2, 2},
           .threads = 256,
           .workgroups_per_unit = occupancy,
-          .predicates = {.alignment_a = 16, .alignment_b = 16, .alignment_d = 16},
           .traits = Traits{.instruction_m = 16,
                            .instruction_n = 16,
                            .instruction_k = is_double ? 4 : 16,
@@ -72,12 +71,12 @@ TEST(CostModel, ResidentWorkgroupsHideLatency) {
             0.7 * seconds(matrix_kernel(kHalf, {32, 32, 32}, 1), 2048, 2048, 512));
 }
 
-TEST(CostModel, AnAlignedKernelBeatsItsUnalignedSibling) {
+TEST(CostModel, AFarKernelLosesToItsOrdinarySibling) {
   for (const ProblemType& type : {kHalf, kDouble}) {
-    const Kernel aligned = matrix_kernel(type, {64, 64, 16});
-    Kernel unaligned = aligned;
-    unaligned.predicates = {};
-    EXPECT_LT(seconds(aligned, 1024, 1024, 1024), seconds(unaligned, 1024, 1024, 1024));
+    const Kernel ordinary = matrix_kernel(type, {64, 64, 16});
+    Kernel far = ordinary;
+    std::get<Traits>(far.traits).far = true;
+    EXPECT_LT(seconds(ordinary, 1024, 1024, 1024), seconds(far, 1024, 1024, 1024));
   }
 }
 
@@ -99,6 +98,8 @@ TEST(CostModel, ALongSumOverATinyOutputIsSplitToFillTheChip) {
         << hardware.arch;
   }
   EXPECT_EQ(best_options(kernel, problem, mi300(), 0).options.split_k, 1);
+  const Problem ragged = packed_problem(kDouble, 25, 32, 1'000'000);  // its partial sums are padded to 32 rows
+  EXPECT_EQ(best_options(kernel, ragged, mi300(), 10 * 32 * 32 * 8).options.split_k, 10);
   EXPECT_EQ(best_options(kernel, problem, mi300(), 10 * 32 * 32 * 8 + 1).options.split_k, 10);
 }
 
@@ -117,7 +118,8 @@ TEST(CostModel, TheChosenSplitIsLegalAndCloseToTheBestOfAll) {
     const Estimate chosen = best_options(kernel, problem, hardware, kAmpleWorkspace);
     const std::int64_t steps = ceil_div(problem.k, 32);
     const std::int64_t split = chosen.options.split_k;
-    const std::int64_t most = kAmpleWorkspace / (problem.m * problem.n * size_of(problem.type.types.compute()));
+    const std::int64_t most =
+        kAmpleWorkspace / (round_up(problem.m, 8) * problem.n * size_of(problem.type.types.compute()));
     EXPECT_LT((split - 1) * ceil_div(steps, split), steps);
     EXPECT_LE(split, most);
     EXPECT_DOUBLE_EQ(chosen.seconds, predict_seconds({&kernel, chosen.options}, problem, hardware));
