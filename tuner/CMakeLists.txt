@@ -55,6 +55,7 @@ add_executable(gemmsmith_command
   commands/export.cpp
   commands/generate.cpp
   commands/import.cpp
+  commands/inspect.cpp
   commands/merge.cpp
   commands/report.cpp
   commands/run.cpp
@@ -63,6 +64,7 @@ add_executable(gemmsmith_command
   commands/shared_options.cpp
   commands/tune.cpp
   commands/tuning_output.cpp
+  inspection.cpp
 )
 set_target_properties(gemmsmith_command PROPERTIES OUTPUT_NAME gemmsmith)
 gemmsmith_compile_strictly(gemmsmith_command)

@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
       export_command(),
       merge_command(),
       report_command(),
+      inspect_command(),
       devices_command(),
       selftest_command(),
   };

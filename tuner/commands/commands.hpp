@@ -9,6 +9,7 @@ Command devices_command();
 Command export_command();
 Command generate_command();
 Command import_command();
+Command inspect_command();
 Command merge_command();
 Command report_command();
 Command run_command();
