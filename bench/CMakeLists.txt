@@ -6,3 +6,7 @@ find_package(benchmark CONFIG REQUIRED)
 add_executable(bench_reorder reorder.cpp)
 gemmsmith_compile_strictly(bench_reorder)
 target_link_libraries(bench_reorder PRIVATE runtime benchmark::benchmark ${CMAKE_DL_LIBS})
+
+add_executable(bench_generation generation.cpp)
+gemmsmith_compile_strictly(bench_generation)
+target_link_libraries(bench_generation PRIVATE generator benchmark::benchmark_main)
