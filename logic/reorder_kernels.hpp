@@ -30,7 +30,7 @@ struct ReorderKernel {
 
 inline constexpr ReorderKernel kReorderKernels[] = {
     {"reorder_copy_1", 0, 1, 32},  {"reorder_copy_2", 0, 2, 32},  {"reorder_copy_4", 0, 4, 16},
-    {"reorder_copy_8", 0, 8, 8},   {"reorder_copy_16", 0, 16, 4}, {"reorder_real", 1, 8, 8},
+    {"reorder_copy_8", 0, 8, 8},   {"reorder_copy_16", 0, 16, 4}, {"reorder_real", 1, 8, 16},
     {"reorder_complex", 2, 16, 4},
 };
 
@@ -74,6 +74,7 @@ struct ReorderFormat {
   std::uint32_t shift = 0;
 
   std::uint32_t coding = 0;  // NumberCoding
+  std::uint32_t type = 0;    // DataType of a part, for a back end that has instructions for some
   std::uint32_t part_bytes = 0, parts = 0;
   std::uint32_t mantissa_bits = 0;
   /// The exponent field that a double has at the smallest normal number.
@@ -81,6 +82,7 @@ struct ReorderFormat {
   std::uint32_t sign_bit = 0, magnitude_mask = 0;
   /// `infinity_code` is no code at all in a type that has no infinity.
   std::uint32_t largest_code = 0, infinity_code = 0, nan_code = 0;
+  std::uint32_t unused = 0;
 };
 
 /// The threads span the `fixed` axis at once, and step along the `walked` one by its `mask + 1`.

@@ -22,6 +22,7 @@ ReorderFormat reorder_format(DataType type) {
   const DataType part = real_type(type);
   const auto [lowest, highest] = finite_range(part);
   ReorderFormat result{lowest, highest};
+  result.type = static_cast<std::uint32_t>(part);
   result.part_bytes = as_word(size_of(part));
   result.parts = as_word(parts_of(type));
   const FloatFormat* format = float_format(part);

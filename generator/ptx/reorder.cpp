@@ -76,13 +76,10 @@ class TileWalk {
   const Value& slot() const { return slot_; }
   Value is_inside() const { return left_ > 0; }
 
-  /// The walk, one element on.
-  TileWalk next() const {
-    TileWalk walk = *this;
-    walk.address_ = address_ + address_step_;
-    walk.slot_ = slot_ + slot_step_;
-    walk.left_ = left_ - step_;
-    return walk;
+  void skip(int elements) const {
+    address_.set(address_ + address_step_ * elements);
+    slot_.set(slot_ + slot_step_ * elements);
+    left_.set(left_ - step_ * elements);
   }
 
   /// Visits each value with its element and its part's number. An element has `parts` consecutive values.
@@ -91,7 +88,10 @@ class TileWalk {
     TileWalk walk = *this;
     for (int index = 0; const Value& value : values) {
       visit(walk, index % parts, value);
-      if (++index % parts == 0) walk = walk.next();
+      if (++index % parts != 0) continue;
+      walk.address_ = walk.address_ + address_step_;
+      walk.slot_ = walk.slot_ + slot_step_;
+      walk.left_ = walk.left_ - step_;
     }
   }
 
@@ -114,44 +114,71 @@ class Codec {
 
   /// These take all of a thread's values, which then share the branches.
   Values decode(const Values& bits) const {
-    Values numbers = reinterpreted(Type::f64, bits);
-    for_coding(NumberCoding::narrow_float, numbers, [&](std::size_t i) { return decode_narrow_float(bits[i]); });
-    for_coding(NumberCoding::integer, numbers, [&](std::size_t i) {
+    const auto natively = [&](DataType type, const Value& code) {
+      const Value narrow = code.to(Type::u32);
+      const Value single = type == DataType::f32 ? narrow
+                           : type == DataType::bf16
+                               ? narrow << 16
+                               : w_.compute(Type::f32, "cvt.f32.f16", {w_.compute(Type::b16, "cvt.u16.u32", {narrow})});
+      return w_.compute(Type::f64, "cvt.f64.f32", {single});
+    };
+    const auto integer = [&](const Value& code) {
       const Value shift = word(offsetof(ReorderFormat, shift));
-      return w_.compute(Type::f64, "cvt.rn.f64.s64", {w_.compute(Type::u64, "shr.s64", {bits[i] << shift, shift})});
-    });
-    return numbers;
+      return w_.compute(Type::f64, "cvt.rn.f64.s64", {w_.compute(Type::u64, "shr.s64", {code << shift, shift})});
+    };
+    return convert(bits, Type::f64, natively, [&](const Value& code) { return decode_narrow_float(code); }, integer);
   }
 
   Values encode(const Values& numbers) const {
-    Values bits = reinterpreted(Type::u64, numbers);
-    for_coding(NumberCoding::narrow_float, bits, [&](std::size_t i) {
+    const auto natively = [&](DataType type, const Value& number) {
+      const Type bits = size_of(type) == 2 ? Type::b16 : Type::u32;
+      const Value code = w_.compute(bits, fmt::format("cvt.rn.{}.f64", name(type)), {number});
+      return w_.compute(Type::u64, fmt::format("cvt.u64.u{}", 8 * size_of(type)), {code});
+    };
+    const auto narrow_float = [&](const Value& number) {
       const Value nan_code = word(offsetof(ReorderFormat, nan_code));
-      const Value code = round_to_code(numbers[i]);
+      const Value code = round_to_code(number);
       // Only -0 can have come out as a NaN's code, in a type that has no -0.
-      return select(is_nan(numbers[i]), nan_code, select(code == nan_code, 0, code));
-    });
-    for_coding(NumberCoding::integer, bits, [&](std::size_t i) {
-      return select(is_nan(numbers[i]), 0, w_.compute(Type::u64, "cvt.rni.s64.f64", {clamped(numbers[i])}));
-    });
-    return bits;
+      return select(is_nan(number), nan_code, select(code == nan_code, 0, code));
+    };
+    const auto integer = [&](const Value& number) {
+      return select(is_nan(number), 0, w_.compute(Type::u64, "cvt.rni.s64.f64", {clamped(number)}));
+    };
+    return convert(numbers, Type::u64, natively, narrow_float, integer);
   }
 
  private:
+  using Conversion = std::function<Value(const Value&)>;
+
   Value real(std::size_t offset) const { return w_.argument(Type::f64, format_ + offset); }
   Value reinterpreted(Type type, const Value& value) const { return w_.compute(type, "mov.b64", {value}); }
   Value is_nan(const Value& number) const { return w_.compute(Type::pred, "setp.nan.f64", {number, number}); }
 
-  Values reinterpreted(Type type, Values values) const {
-    for (Value& value : values) value = reinterpreted(type, value);
-    return values;
-  }
-
-  /// Sets each result to `convert(its index)` if the type has this coding.
-  void for_coding(NumberCoding coding, const Values& results, const std::function<Value(std::size_t)>& convert) const {
-    w_.when(word(offsetof(ReorderFormat, coding)) == static_cast<int>(coding), [&] {
-      for (std::size_t i = 0; i < results.size(); ++i) results[i].set(convert(i));
-    });
+  /// Branches to the conversion that suits the type. An f64 needs none.
+  Values convert(const Values& inputs, Type result_type, const std::function<Value(DataType, const Value&)>& natively,
+                 const Conversion& narrow_float, const Conversion& integer) const {
+    Values results;
+    for (const Value& input : inputs) results.push_back(reinterpreted(result_type, input));
+    const auto apply = [&](const Conversion& conversion) {
+      for (std::size_t i = 0; i < inputs.size(); ++i) results[i].set(conversion(inputs[i]));
+    };
+    const Value type = word(offsetof(ReorderFormat, type));
+    const Value coding = word(offsetof(ReorderFormat, coding));
+    // Hopper converts these in one instruction. They are the first three types.
+    constexpr std::array kNative{DataType::f16, DataType::bf16, DataType::f32};
+    static_assert(kNative[2] == DataType{2} && kNative[1] == DataType{1} && kNative[0] == DataType{0});
+    w_.when(
+        type < kNative.size(),
+        [&] {
+          w_.dispatch(type, kNative.size(), [&](int index) {
+            apply([&](const Value& input) { return natively(static_cast<DataType>(index), input); });
+          });
+        },
+        [&] {
+          w_.when(coding == static_cast<int>(NumberCoding::narrow_float), [&] { apply(narrow_float); });
+          w_.when(coding == static_cast<int>(NumberCoding::integer), [&] { apply(integer); });
+        });
+    return results;
   }
 
   Value clamped(const Value& number) const {
@@ -246,13 +273,10 @@ void add_scaled(Writer& w, int parts, std::size_t factor, const Values& values, 
   });
 }
 
-void convert_tile(Writer& w, const ReorderKernel& kernel, const TilePlace& place) {
-  stage_parts(w, kernel, place);
-  w.op("bar.sync", {0});
+/// Finishes the elements from `first` on that have `count` parts between them.
+void convert_elements(Writer& w, const ReorderKernel& kernel, const TileWalk& first, int count) {
   const Codec source(w, kSourceSide);
   const Codec destination(w, kDestinationSide);
-  const TileWalk first(w, kDestinationSide, place.destination, place.extents);
-  const int count = kernel.elements_per_thread * kernel.parts;
   const Values bits = w.declare(Type::u64, count);
 
   first.for_each_part(kernel.parts, bits, [&](const TileWalk& walk, int part, const Value& into) {
@@ -284,6 +308,18 @@ void convert_tile(Writer& w, const ReorderKernel& kernel, const TilePlace& place
   });
 }
 
+void convert_tile(Writer& w, const ReorderKernel& kernel, const TilePlace& place) {
+  constexpr int kPartsAtOnce = 8;  // more would not fit in registers
+  stage_parts(w, kernel, place);
+  w.op("bar.sync", {0});
+  const TileWalk walk(w, kDestinationSide, place.destination, place.extents);
+  w.loop_while([&] { return walk.is_inside(); },
+               [&] {
+                 convert_elements(w, kernel, walk, kPartsAtOnce);
+                 walk.skip(kPartsAtOnce / kernel.parts);
+               });
+}
+
 }  // namespace
 
 std::string reorder_text(const ReorderKernel& kernel) {
@@ -294,7 +330,7 @@ std::string reorder_text(const ReorderKernel& kernel) {
   } else {
     convert_tile(w, kernel, place);
   }
-  constexpr int kBlocksPerSm = 4;
+  constexpr int kBlocksPerSm = 4;  // enough to keep memory busy, without spills
   return w.finish({kernel.entry_point, sizeof(ReorderArguments), kReorderThreads, kBlocksPerSm});
 }
 

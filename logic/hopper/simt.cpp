@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "logic/arithmetic.hpp"
 #include "logic/error.hpp"
 #include "logic/hopper/planner.hpp"
+#include "logic/numeric.hpp"
 
 namespace gemmsmith::hopper {
 namespace {
@@ -32,40 +32,66 @@ double output_elements(const Problem& problem) {
   return static_cast<double>(problem.m * problem.n) * static_cast<double>(problem.batch);
 }
 
-/// Cycles of one SM for one K step of one block, when other blocks hide its latencies.
-double simt_step_cycles(const Kernel& kernel) {
-  const DataType input = kernel.type.types.a;
-  const Tile& tile = kernel.tile;
-  const double products_per_cycle = size_of(input) < 4 ? 1024 : is_complex(input) ? 32 : 128;
-  const double arithmetic = 1.0 * tile.m * tile.n * tile.k / products_per_cycle;
-  const double loaded_elements = (tile.m + tile.n) * tile.k;
-  const double read_bytes = (tile.m * kernel.waves.n + tile.n * kernel.waves.m) * tile.k * size_of(input);
-  return arithmetic + read_bytes / 256 + loaded_elements / 32;
+/// Cycles of one SM at its nominal clock, fitted by least squares to timings on an H100.
+struct SimtCosts {
+  // The throughput of one K step.
+  double per_product, per_byte_read, per_load, per_byte_loaded;
+  // Each block's beginning and end.
+  double per_block, per_byte_stored;
+  // Latencies. One round of resident blocks hides nothing of the first, and more warps hide more of the second.
+  double per_round, per_step_of_four_warps;
+};
+constexpr SimtCosts kFfmaCosts{1.07 / 128, 0.0002, 0.121, 0.042, 470, 0.037, 2150, 172};
+constexpr SimtCosts kDoubleCosts{0.80 / 128, 0.0012, 0.083, 0.028, 20, 0.051, 1300, 146};
+constexpr SimtCosts kNarrowCosts{1.45 / 1024, 0.0133, 0.023, 0.021, 480, 0.056, 3430, 1550};
+
+double simt_sm_cycles(const Kernel& kernel, const Problem& problem, double blocks_per_sm, double steps) {
+  const DataType input = problem.type.types.a;
+  const int bytes = size_of(input);
+  const SimtCosts& costs = bytes < 4 ? kNarrowCosts : real_type(input) == DataType::f32 ? kFfmaCosts : kDoubleCosts;
+  const auto [m, n, k] = kernel.tile;
+  const auto rows = static_cast<double>(std::min<std::int64_t>(m, problem.m));
+  const auto columns = static_cast<double>(std::min<std::int64_t>(n, problem.n));
+
+  const double loads = 1.0 * m / kernel.predicates.rows_multiple_a + 1.0 * n / kernel.predicates.rows_multiple_b;
+  const double issue = m * n * (is_complex(input) ? 4 : 1) * costs.per_product +
+                       (m * kernel.waves.n + n * kernel.waves.m) * bytes * costs.per_byte_read + loads * costs.per_load;
+  const double step = k * std::max(issue, (rows + columns) * bytes * costs.per_byte_loaded);
+  const double ends = costs.per_block + rows * columns * std::max(bytes, 4) * costs.per_byte_stored;
+
+  const double warps = kernel.waves.count() * std::clamp<double>(blocks_per_sm, 1, kernel.workgroups_per_unit);
+  const double latency = costs.per_round + steps * costs.per_step_of_four_warps * std::min(1.0, 4 / warps);
+  return blocks_per_sm * (steps * step + ends) + std::ceil(blocks_per_sm / kernel.workgroups_per_unit) * latency;
 }
 
 double simt_seconds(const Kernel& kernel, const Problem& problem, const Hardware& hardware, const SimtGrid& grid) {
-  constexpr double kLaunchSeconds = 2e-6;
-  constexpr double kLoadLatencyCycles = 900;
-  constexpr double kBlockCycles = 3000;
+  constexpr double kLaunchSeconds = 1.4e-6;
+  constexpr double kSecondsPerSplit = 5e-8;
+  constexpr double kStreamingEfficiency = 0.9;
   const GemmTypes& types = problem.type.types;
   const double blocks_per_sm = std::ceil(grid.blocks(problem) / hardware.compute_units);
-  const double rounds = std::ceil(blocks_per_sm / kernel.workgroups_per_unit);
-  const auto steps = static_cast<double>(grid.range_steps);
-  const double step = simt_step_cycles(kernel);
-  const double output = kernel.tile.m * kernel.tile.n * size_of(types.compute()) / 24.0;
-  const double lone_step = std::max(1.3 * step, kLoadLatencyCycles / (std::get<Traits>(kernel.traits).stages - 1));
-  const double cycles = std::max(blocks_per_sm * (steps * step + output), rounds * (steps * lone_step + output));
-
+  const double compute =
+      simt_sm_cycles(kernel, problem, blocks_per_sm, static_cast<double>(grid.range_steps)) / hardware.clock_hz;
   const double input_bytes = static_cast<double>((problem.m + problem.n) * problem.k) * size_of(types.a);
   const double bytes = input_bytes * static_cast<double>(problem.batch) + output_elements(problem) * size_of(types.d);
-  double seconds = kLaunchSeconds + kBlockCycles / hardware.clock_hz +
-                   std::max(cycles / hardware.clock_hz, bytes / (0.85 * hardware.memory_bytes_per_second));
-  if (grid.splits > 1) {
-    const auto splits = static_cast<double>(grid.splits);
-    seconds += kLaunchSeconds + splits / 8 * kLoadLatencyCycles / 2 / hardware.clock_hz +
-               splits * output_elements(problem) * size_of(types.compute()) / hardware.memory_bytes_per_second;
-  }
-  return seconds;
+  const double memory = bytes / (kStreamingEfficiency * hardware.memory_bytes_per_second);
+  // The two overlap, but poorly where they are about equal: the fourth-power norm is a maximum with a soft corner.
+  const auto square = [](double value) { return value * value; };
+  const double seconds = kLaunchSeconds + std::sqrt(std::sqrt(square(square(compute)) + square(square(memory))));
+  if (grid.splits == 1) return seconds;
+  const double partial_bytes = output_elements(problem) * size_of(types.compute());
+  return seconds + kLaunchSeconds +
+         static_cast<double>(grid.splits) * (kSecondsPerSplit + partial_bytes / hardware.memory_bytes_per_second);
+}
+
+/// A grid that starts while the last one drains lands on the first SMs to come free, as many blocks to each as fit.
+/// Asking for more shared memory lets only an even share fit, which was measured up to three times as fast.
+int spreading_shared_bytes(const Kernel& kernel, double blocks, const Hardware& hardware) {
+  const double share = std::ceil(blocks / hardware.compute_units);
+  if (share >= kernel.workgroups_per_unit) return kernel.lds_bytes;
+  constexpr int kMargin = 256;
+  const int one_more = kSharedBytesPerSm / (static_cast<int>(share) + 1) - kSharedBytesReservedPerBlock;
+  return std::max(kernel.lds_bytes, one_more + kMargin);
 }
 
 class SimtPlanner final : public LaunchPlanner {
@@ -109,7 +135,7 @@ class SimtPlanner final : public LaunchPlanner {
     return best;
   }
 
-  void launch(const Solution& solution, const Problem& problem, const Operands& operands, const Hardware&,
+  void launch(const Solution& solution, const Problem& problem, const Operands& operands, const Hardware& hardware,
               LaunchSink& sink) const override {
     if (output_elements(problem) == 0) return;
     const Kernel& kernel = *solution.kernel;
@@ -133,7 +159,7 @@ class SimtPlanner final : public LaunchPlanner {
                  .workgroups = word(grid.blocks(problem)),
                  .threads = word(kernel.threads),
                  .arguments = bytes,
-                 .dynamic_lds_bytes = word(kernel.lds_bytes),
+                 .dynamic_lds_bytes = word(spreading_shared_bytes(kernel, grid.blocks(problem), hardware)),
                  .overlaps_previous = true});
     if (grid.splits == 1) return;
     sink.launch({.entry_point = simt_reduction(problem.type.types.compute()),

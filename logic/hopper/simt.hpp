@@ -18,7 +18,9 @@ struct SimtArguments {
   std::uint32_t has_fused_epilogue = 0;
 };
 
-inline constexpr int kSimtReductionThreads = 128;
+inline constexpr int kSimtReductionThreads = 256;
+inline constexpr int kSharedBytesPerSm = 228 * 1024;
+inline constexpr int kSharedBytesReservedPerBlock = 1024;
 
 /// The entry point that adds partial sums of a compute type.
 std::string_view simt_reduction(DataType compute);

@@ -135,6 +135,19 @@ TEST(SimtLaunch, SendsNothingForAnEmptyResultAndNoSplitForAZeroAlpha) {
   EXPECT_EQ(sink.arguments.gemm.k, 0U);
 }
 
+TEST(SimtLaunch, ASmallGridCannotPileUpOnAFewSms) {
+  struct SharedBytes final : LaunchSink {
+    void launch(const Launch& launch) override { bytes = launch.dynamic_lds_bytes; }
+    int bytes = 0;
+  } sink;
+  const Kernel kernel = make_backend(h100())->fallback(type_of(DataType::f32));
+  for (int share = 1; share <= kernel.workgroups_per_unit; ++share) {
+    launch_planner(h100()).launch({&kernel}, packed_problem(kernel.type, 1, 1, 1, 132 * share), {}, h100(), sink);
+    const int fitting = hopper::kSharedBytesPerSm / (sink.bytes + hopper::kSharedBytesReservedPerBlock);
+    EXPECT_EQ(std::min(fitting, kernel.workgroups_per_unit), share);
+  }
+}
+
 TEST(SimtOnGpu, EveryKernelPassesRandomCases) {
   const std::vector<DeviceInfo> devices = list_devices();
   if (std::ranges::find(devices, "cuda:0", &DeviceInfo::id) == devices.end()) GTEST_SKIP() << "there is no Hopper GPU";

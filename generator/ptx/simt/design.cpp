@@ -6,15 +6,17 @@
 #include <numeric>
 
 #include "logic/arithmetic.hpp"
+#include "logic/hopper/simt.hpp"
 #include "logic/numeric.hpp"
 
 namespace gemmsmith::ptx::simt {
 namespace {
 
+using hopper::kSharedBytesPerSm;
+using hopper::kSharedBytesReservedPerBlock;
+
 constexpr int kSectorBytes = 32;
 constexpr int kLineBytes = 128;
-constexpr int kSharedBytesPerSm = 228 * 1024;
-constexpr int kSharedBytesReservedPerBlock = 1024;
 constexpr int kRegistersPerSm = 65536;
 constexpr int kThreadRegisterLimit = 256;
 constexpr int kMaxWarps = 16;
@@ -44,7 +46,8 @@ OperandLayout lay_out(const Design& design, int extent, bool depth_is_contiguous
   }
 
   const bool transposes = shared_is_depth_major != depth_is_contiguous;
-  layout.chunk_bytes = transposes ? bytes : kVectorBytes;
+  const int thread_bytes = std::max(extent * layout.depth / design.threads(), 1) * bytes;
+  layout.chunk_bytes = transposes ? bytes : std::gcd(thread_bytes, kVectorBytes);
   if (!design.aligned) layout.chunk_bytes = size_of(real_type(design.type.types.a));
   // Narrow patches are tall, which leaves each thread few columns to find the address of.
   const int patch_bytes = std::gcd(layout.rows() * bytes, transposes ? kSectorBytes : kLineBytes);

@@ -16,8 +16,6 @@ namespace {
 enum class Role : std::uint8_t { fallback, library, search };
 
 struct Recipe {
-  int element_bytes;
-  bool complex;
   Role role;
   Tile tile;
   Grid warps;
@@ -25,30 +23,63 @@ struct Recipe {
   bool aligned;
 };
 
-// clang-format off
-constexpr Recipe kRecipes[] = {
-    {1, false, Role::fallback, {64, 64, 64}, {2, 4}, 2, false},
-    {2, false, Role::fallback, {64, 64, 32}, {2, 4}, 2, false},
-
-    {4, false, Role::fallback, {64, 64, 16}, {2, 2}, 4, false},
-    {4, false, Role::library, {128, 128, 8}, {2, 2}, 4, true},
-    {4, false, Role::library, {128, 16, 16}, {4, 1}, 4, false},
-
-    {8, false, Role::fallback, {64, 64, 16}, {2, 2}, 3, false},
-    {8, false, Role::library, {128, 128, 16}, {2, 4}, 4, true},
-    {8, false, Role::library, {64, 16, 16}, {4, 1}, 4, false},
-
-    {8, true, Role::fallback, {64, 64, 8}, {2, 2}, 4, false},
-    {16, true, Role::fallback, {64, 64, 8}, {2, 2}, 4, false},
-};
-// clang-format on
-
+/// The fallback comes first, and next the kernel that is fastest on large problems.
 std::vector<Recipe> recipes_for(DataType input) {
-  std::vector<Recipe> recipes;
-  for (const Recipe& recipe : kRecipes) {
-    if (recipe.element_bytes == size_of(input) && recipe.complex == is_complex(input)) recipes.push_back(recipe);
+  using enum Role;
+  // clang-format off
+  switch (input) {
+    case DataType::f32:
+      return {{fallback, {64, 64, 16}, {2, 2}, 4, false},
+              {library, {128, 128, 16}, {2, 4}, 3, true},
+              {library, {128, 128, 16}, {2, 4}, 3, false},
+              {library, {128, 64, 16}, {2, 2}, 3, true},
+              {library, {128, 16, 16}, {4, 1}, 4, true},
+              {library, {32, 64, 32}, {1, 4}, 3, false},
+              {library, {32, 32, 32}, {1, 2}, 4, false},
+              {search, {128, 128, 8}, {2, 2}, 4, true},
+              {search, {256, 128, 8}, {2, 4}, 4, true},
+              {search, {128, 256, 8}, {2, 4}, 4, true},
+              {search, {128, 96, 16}, {2, 2}, 3, true},
+              {search, {96, 128, 16}, {1, 4}, 3, true},
+              {search, {64, 128, 16}, {1, 4}, 3, true},
+              {search, {128, 32, 16}, {4, 1}, 4, true},
+              {search, {128, 16, 32}, {4, 1}, 3, false}};
+    case DataType::f64:
+      return {{fallback, {64, 64, 16}, {2, 2}, 3, false},
+              {library, {128, 128, 16}, {2, 4}, 4, true},
+              {library, {128, 128, 16}, {2, 4}, 3, false},
+              {library, {128, 64, 16}, {2, 2}, 3, true},
+              {library, {64, 64, 16}, {2, 2}, 3, true},
+              {library, {32, 32, 32}, {2, 2}, 3, true},
+              {library, {32, 32, 32}, {2, 2}, 3, false},
+              {search, {128, 96, 16}, {4, 2}, 4, true},
+              {search, {96, 64, 16}, {2, 2}, 3, true},
+              {search, {64, 128, 16}, {2, 2}, 3, true},
+              {search, {64, 32, 32}, {2, 2}, 3, true},
+              {search, {64, 16, 32}, {4, 1}, 3, true},
+              {search, {16, 64, 32}, {1, 4}, 3, true}};
+    case DataType::c32:
+      return {{fallback, {64, 64, 8}, {2, 2}, 4, false},
+              {library, {128, 64, 8}, {2, 2}, 4, true},
+              {library, {32, 32, 16}, {2, 2}, 4, false}};
+    case DataType::c64:
+      return {{fallback, {64, 64, 8}, {2, 2}, 4, false},
+              {search, {64, 64, 16}, {2, 2}, 3, true},
+              {library, {32, 32, 16}, {2, 2}, 3, false}};
+    default: return {{fallback, {64, 64, 64 / size_of(input)}, {2, 4}, 2, false}};
   }
-  return recipes;
+  // clang-format on
+}
+
+/// The recipe that fills in what a request leaves out.
+Recipe nearest_recipe(const KernelRequest& request) {
+  const std::vector<Recipe> recipes = recipes_for(request.type.types.a);
+  if (!request.tile) return request.aligned == false || recipes.size() == 1 ? recipes[0] : recipes[1];
+  return std::ranges::min(recipes, {}, [&](const Recipe& recipe) {
+    const auto distance = [](std::int64_t side, int other) { return std::abs(side - other); };
+    return std::pair{distance(request.tile->m, recipe.tile.m) + distance(request.tile->n, recipe.tile.n),
+                     request.aligned == !recipe.aligned};
+  });
 }
 
 Kernel kernel_of(const Design& design) {
@@ -78,13 +109,9 @@ Kernel kernel_of(const Design& design) {
   return kernel;
 }
 
-/// The arrangements of up to 8 warps, those nearest to the recipe's share of the tile per warp first.
-std::vector<Grid> warp_grids(const Tile& tile, const Recipe& recipe) {
-  std::vector<Grid> grids{recipe.warps, {2, 2}, {2, 4}, {4, 2}, {4, 1}, {1, 4}, {8, 1}, {1, 8}, {2, 1}, {1, 2}, {1, 1}};
-  if (tile.m == recipe.tile.m && tile.n == recipe.tile.n) return grids;
-  std::ranges::stable_sort(
-      grids, {}, [&](const Grid& grid) { return std::pair{grid.count() < 4, tile.m / grid.m + tile.n / grid.n}; });
-  return grids;
+/// The recipe's arrangement of warps, and then others to try if the tile does not suit it.
+std::vector<Grid> warp_grids(const Recipe& recipe) {
+  return {recipe.warps, {2, 2}, {2, 4}, {4, 2}, {4, 1}, {1, 4}, {8, 1}, {1, 8}, {2, 1}, {1, 2}, {1, 1}};
 }
 
 class SimtGenerator final : public FamilyGenerator {
@@ -93,18 +120,12 @@ class SimtGenerator final : public FamilyGenerator {
 
   Planned<Kernel> plan(const KernelRequest& request) const override {
     if (request.cluster && request.cluster->count() != 1) return Rejection{"only wgmma kernels form clusters"};
-    const std::vector<Recipe> recipes = recipes_for(request.type.types.a);
-    // Each type's fallback is listed first, and its fastest kernel next.
-    const bool wants_fallback = request.aligned == false && !request.tile;
-    Recipe recipe = wants_fallback || recipes.size() == 1 ? recipes[0] : recipes[1];
+    const Recipe recipe = nearest_recipe(request);
     Tile tile = request.tile.value_or(recipe.tile);
-    for (const Recipe& other : recipes) {
-      if (other.tile.m == tile.m && other.tile.n == tile.n && request.tile) recipe = other;
-    }
     if (tile.k == 0) tile.k = recipe.tile.k;
 
     std::optional<Rejection> first;
-    for (const Grid& warps : request.waves ? std::vector{*request.waves} : warp_grids(tile, recipe)) {
+    for (const Grid& warps : request.waves ? std::vector{*request.waves} : warp_grids(recipe)) {
       const Planned<Design> design = make_design({request.type, tile, warps, request.stages.value_or(recipe.stages),
                                                   request.aligned.value_or(recipe.aligned)});
       if (design) return kernel_of(*design);
@@ -116,10 +137,12 @@ class SimtGenerator final : public FamilyGenerator {
   std::vector<Kernel> propose(const ProblemType& type, Breadth breadth) const override {
     std::vector<Kernel> kernels;
     for (const Recipe& recipe : recipes_for(type.types.a)) {
-      if (recipe.role == Role::fallback || (recipe.role == Role::search && breadth == Breadth::library)) continue;
-      const Planned<Design> design = make_design({type, recipe.tile, recipe.warps, recipe.stages, recipe.aligned});
-      if (design) kernels.push_back(kernel_of(*design));
+      if (recipe.role == Role::search && breadth == Breadth::library) continue;
+      // Alignment gains nothing where both operands are transposed on their way, so two recipes may give one kernel.
+      Kernel kernel = kernel_of(*make_design({type, recipe.tile, recipe.warps, recipe.stages, recipe.aligned}));
+      if (std::ranges::find(kernels, kernel) == kernels.end()) kernels.push_back(std::move(kernel));
     }
+    kernels.erase(kernels.begin());  // the fallback
     return kernels;
   }
 

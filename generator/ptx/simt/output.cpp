@@ -118,7 +118,7 @@ void write_tile(Writer& w, const Design& design, const BlockWork& work) {
   const auto write_partial_sums = [&] {
     const Value workspace = w.argument(Type::u64, offsetof(SimtArguments, workspace));
     const Value first = first_partial_index(w, work.batch_index, work.split_index * m * n);
-    source(2, [&](OutputElements elements) {
+    source(4, [&](OutputElements elements) {
       for (const auto& [sum, row, column, inside] : elements) {
         arithmetic.store_if(inside, workspace + wide_product(first + column * m + row, design.sum_bytes), sum);
       }
