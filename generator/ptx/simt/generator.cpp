@@ -151,8 +151,7 @@ class SimtGenerator final : public FamilyGenerator {
     const Planned<Design> design =
         make_design({kernel.type, kernel.tile, kernel.waves, std::get<hopper::Traits>(kernel.traits).stages, aligned});
     if (!design) return design.rejection();
-    const std::string entry_point(kernel.entry_point());
-    return Source{entry_point, gemm_text(entry_point, *design)};
+    return Source{kernel.entry_point(), gemm_text(kernel.entry_point(), *design)};
   }
 
   std::optional<Source> emit_helper(const std::string& entry_point) const override {

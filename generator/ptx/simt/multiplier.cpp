@@ -93,13 +93,14 @@ class ScalarMultiplier final : public WarpMultiplier {
 
   void write_sums(const Value& tile) override {
     const Value first = tile + first_row_ * design_.sum_bytes + first_column_ * design_.sum_column_stride;
+    auto sum = sums_.begin();
     for (int column = 0; column < columns_; ++column) {
       for (int row = 0; row < rows_; ++row) {
         int offset =
             place(row, kLanesDown) * design_.sum_bytes + place(column, kLanesAcross) * design_.sum_column_stride;
         // Volatile, so that ptxas makes no vector stores. They would tie the sums to the same register banks as the
         // fragments, and the main loop would then meet several times as many bank conflicts.
-        for (const Value& part : sums_[static_cast<std::size_t>(column * rows_ + row)]) {
+        for (const Value& part : *sum++) {
           w_.op("st.volatile.shared.f32", {at(first, offset), part});
           offset += 4;
         }
