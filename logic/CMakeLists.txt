@@ -11,6 +11,10 @@ gemmsmith_module(logic
     hopper/arguments.cpp
     hopper/planner.cpp
     hopper/simt.cpp
+    hopper/wgmma/cost.cpp
+    hopper/wgmma/launch.cpp
+    hopper/wgmma/planner.cpp
+    hopper/wgmma/schedule.cpp
     host_scalar.cpp
     kernel.cpp
     launch_plan.cpp

@@ -10,6 +10,17 @@ gemmsmith_module(generator_ptx
     simt/multiplier.cpp
     simt/number.cpp
     simt/output.cpp
+    wgmma/block.cpp
+    wgmma/consumer.cpp
+    wgmma/fragments.cpp
+    wgmma/gemm.cpp
+    wgmma/generator.cpp
+    wgmma/helpers.cpp
+    wgmma/loader.cpp
+    wgmma/multiplier.cpp
+    wgmma/piece_sender.cpp
+    wgmma/proposals.cpp
+    wgmma/sum_exchange.cpp
     writer.cpp
   PUBLIC logic
   PRIVATE generator_process)

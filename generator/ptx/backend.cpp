@@ -12,12 +12,7 @@ namespace gemmsmith::ptx {
 namespace {
 
 /// In the order of hopper::KernelFamily, which is also the order of preference.
-std::vector<const FamilyGenerator*> families() {
-  return {
-      nullptr,  // wgmma
-      &simt_generator(),
-  };
-}
+std::array<const FamilyGenerator*, 2> families() { return {&wgmma_generator(), &simt_generator()}; }
 
 std::filesystem::path find_ptxas() {
   std::vector<std::string> candidates{"ptxas", "/usr/local/cuda/bin/ptxas"};
@@ -56,7 +51,7 @@ class PtxBackend final : public Backend {
   Planned<Kernel> plan(const KernelRequest& request) const override {
     std::optional<Rejection> first;
     for (const FamilyGenerator* family : families()) {
-      if (family == nullptr || !family->supports(request.type.types)) continue;
+      if (!family->supports(request.type.types)) continue;
       Planned<Kernel> kernel = family->plan(request);
       if (kernel) return kernel;
       if (!first) first = kernel.rejection();
@@ -72,7 +67,7 @@ class PtxBackend final : public Backend {
 
   std::vector<Kernel> propose(const ProblemType& type, Breadth breadth) const override {
     for (const FamilyGenerator* family : families()) {
-      if (family != nullptr && family->supports(type.types)) return family->propose(type, breadth);
+      if (family->supports(type.types)) return family->propose(type, breadth);
     }
     return {};
   }
@@ -85,7 +80,6 @@ class PtxBackend final : public Backend {
 
   Source emit_helper(const std::string& entry_point) const override {
     for (const FamilyGenerator* family : families()) {
-      if (family == nullptr) continue;
       if (auto source = family->emit_helper(entry_point)) return with_header(std::move(*source));
     }
     throw Error(ErrorKind::bad_input, "{} has no helper kernel '{}'", hardware_.arch, entry_point);
@@ -94,7 +88,7 @@ class PtxBackend final : public Backend {
   std::vector<std::string> utilities() const override {
     std::vector<std::string> names;
     for (const FamilyGenerator* family : families()) {
-      if (family != nullptr) std::ranges::move(family->utilities(), std::back_inserter(names));
+      std::ranges::move(family->utilities(), std::back_inserter(names));
     }
     return names;
   }

@@ -41,8 +41,9 @@ Value narrow_element(Writer& w, DataType type, const Value& value) {
 Value matrix_address(Writer& w, std::size_t offset, const Value& batch_index) {
   const Value base = w.argument(Type::u64, offset + offsetof(MatrixArgument, address));
   Value address = base + w.argument(Type::u64, offset + offsetof(MatrixArgument, stride)) * batch_index;
+  const Value arrays = w.argument(Type::u32, offsetof(GemmArguments, pointer_arrays));
   // A matrix that is not read may have no array.
-  const Value indirect = (w.argument(Type::u32, offsetof(GemmArguments, pointer_arrays)) != 0) & (base != 0);
+  const Value indirect = ((arrays & hopper::pointer_array_bit(offset)) != 0) & (base != 0);
   w.op_if(indirect, "ld.global.u64", {address, at(base + wide_product(batch_index, 8))});
   return address;
 }
@@ -71,7 +72,7 @@ FusedEpilogue::FusedEpilogue(Writer& w, std::vector<DataType> outputs, const Val
   w.when(reads_c_, [&] { c_.set(matrix_address(w, offsetof(GemmArguments, c), batch_index)); });
 }
 
-void FusedEpilogue::store(std::span<const Element> elements) const {
+FusedEpilogue::Values FusedEpilogue::apply(std::span<const Element> elements) const {
   Values values;
   for (const Element& element : elements) values.push_back(alpha_ * element.sum);
   if (sum_type_ == Type::f32) {
@@ -88,14 +89,44 @@ void FusedEpilogue::store(std::span<const Element> elements) const {
       for (const Value& value : values) value.set(value * factor);
     });
   }
+  return values;
+}
+
+void FusedEpilogue::write(std::span<const Element> elements, const Values& values,
+                          const std::vector<DataType>& types) const {
   const Value ld = w_.argument(Type::u64, offsetof(GemmArguments, d.ld));
-  for_type(output_type_, outputs_, [&](DataType type) {
+  for_type(output_type_, types, [&](DataType type) {
     for (std::size_t i = 0; i < elements.size(); ++i) {
       const Value address = d_ + ld * elements[i].column + wide_product(elements[i].row, size_of(type));
       w_.op_if(elements[i].inside, fmt::format("st.global.b{}", 8 * size_of(type)),
                {at(address), narrow_element(w_, type, values[i])});
     }
   });
+}
+
+Value FusedEpilogue::is_affine() const {
+  const Value others = w_.argument(Type::u64, offsetof(GemmArguments, scale_d)) |
+                       w_.argument(Type::u32, offsetof(GemmArguments, activation)) |
+                       w_.argument(Type::u32, offsetof(GemmArguments, scale_b_step));
+  return (others == 0) & !reads_c_;
+}
+
+std::vector<FusedEpilogue::RowTerms> FusedEpilogue::row_terms(std::span<const Value> rows) const {
+  const Value m = w_.argument(Type::u32, offsetof(GemmArguments, m));
+  std::vector<Element> elements;
+  Values factors;
+  Values biases;
+  for (const Value& row : rows) {
+    elements.push_back({.row = row, .column = w_.variable(Type::u32, 0), .inside = row < m});
+    factors.push_back(w_.variable(Type::f32, alpha_));
+    biases.push_back(w_.variable(Type::f32, f32(0)));
+  }
+  scale(offsetof(GemmArguments, scale_a), offsetof(GemmArguments, scale_a_step), &Element::row, elements, factors);
+  scale(offsetof(GemmArguments, scale_b), offsetof(GemmArguments, scale_b_step), &Element::column, elements, factors);
+  add_bias(elements, biases);
+  std::vector<RowTerms> terms;
+  for (std::size_t i = 0; i < rows.size(); ++i) terms.push_back({factors[i], biases[i]});
+  return terms;
 }
 
 void FusedEpilogue::for_type(const Value& selector, const std::vector<DataType>& types,

@@ -30,12 +30,24 @@ class FusedEpilogue {
   /// `outputs` are the values that GemmArguments::output_type may take.
   FusedEpilogue(Writer& w, std::vector<DataType> outputs, const Value& batch_index);
 
-  /// The elements' loads are in flight together.
-  void store(std::span<const Element> elements) const;
-
- private:
   using Values = std::vector<Value>;
 
+  /// The elements' loads are in flight together.
+  void store(std::span<const Element> elements) const { write(elements, apply(elements), outputs_); }
+  /// The two halves of `store`. `types` are those that D may have here.
+  Values apply(std::span<const Element> elements) const;
+  void write(std::span<const Element> elements, const Values& values, const std::vector<DataType>& types) const;
+
+  /// Where `is_affine` holds, an element of D is factor * sum + bias, with the terms of its row.
+  struct RowTerms {
+    Value factor, bias;
+  };
+  Value is_affine() const;
+  std::vector<RowTerms> row_terms(std::span<const Value> rows) const;
+
+  const Value& d_address() const { return d_; }
+
+ private:
   void for_type(const Value& selector, const std::vector<DataType>& types,
                 const std::function<void(DataType)>& body) const;
   void scale(std::size_t address_offset, std::size_t step_offset, Value Element::* index,

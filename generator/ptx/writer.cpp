@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <charconv>
+#include <optional>
 #include <stdexcept>
 
 namespace gemmsmith::ptx {
@@ -51,6 +53,17 @@ Value shift(std::string_view opcode, std::string_view suffix, const Value& left,
   return lead.writer()->compute(lead.type(), fmt::format("{}.{}", opcode, suffix), {left, right});
 }
 
+/// ptxas expands even a division by a power of two into twenty instructions, so those become shifts here.
+std::optional<int> exponent_of_divisor(const Value& dividend, const Value& divisor) {
+  const std::string& text = divisor.text();
+  std::uint64_t number = 0;
+  const bool is_number =
+      std::from_chars(text.data(), text.data() + text.size(), number).ptr == text.data() + text.size();
+  const bool is_unsigned = dividend.type() == Type::u32 || dividend.type() == Type::u64;
+  if (!is_number || !is_unsigned || !std::has_single_bit(number)) return std::nullopt;
+  return std::countr_zero(number);
+}
+
 std::string joined(std::span<const Value> values) {
   std::string text;
   for (const Value& value : values) text.append(text.empty() ? "" : ", ").append(value.text());
@@ -74,9 +87,13 @@ Value operator*(const Value& left, const Value& right) {
   return binary(is_float(leading(left, right).type()) ? "mul" : "mul.lo", Suffix::arithmetic, left, right);
 }
 Value operator/(const Value& left, const Value& right) {
+  if (const auto exponent = exponent_of_divisor(left, right)) return left >> *exponent;
   return binary(is_float(leading(left, right).type()) ? "div.rn" : "div", Suffix::arithmetic, left, right);
 }
-Value operator%(const Value& left, const Value& right) { return binary("rem", Suffix::arithmetic, left, right); }
+Value operator%(const Value& left, const Value& right) {
+  if (const auto exponent = exponent_of_divisor(left, right)) return left & ((std::uint64_t{1} << *exponent) - 1);
+  return binary("rem", Suffix::arithmetic, left, right);
+}
 Value operator&(const Value& left, const Value& right) { return binary("and", Suffix::bits, left, right); }
 Value operator|(const Value& left, const Value& right) { return binary("or", Suffix::bits, left, right); }
 Value operator^(const Value& left, const Value& right) { return binary("xor", Suffix::bits, left, right); }
@@ -209,6 +226,15 @@ void Writer::repeat(const std::function<Value()>& body) {
     op(".pragma \"nounroll\"");
     op_if(body(), "bra", {top});
   });
+}
+
+void Writer::loop(const std::function<void(const Value&)>& body) {
+  const std::string end = new_label();
+  repeat([&] {
+    body(end);
+    return variable(Type::pred, 1);
+  });
+  place(end);
 }
 
 void Writer::for_range(const Value& begin, const Value& end, const Value& step,

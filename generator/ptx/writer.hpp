@@ -121,6 +121,8 @@ class Writer {
   void loop_while(const std::function<Value()>& condition, const Block& body);
   /// Runs the body at least once, and again while it returns true.
   void repeat(const std::function<Value()>& body);
+  /// Runs the body until it branches to the label that it is given.
+  void loop(const std::function<void(const Value&)>& body);
   /// for (index = begin; index < end; index += step), with an unsigned 32-bit index.
   void for_range(const Value& begin, const Value& end, const Value& step,
                  const std::function<void(const Value&)>& body);

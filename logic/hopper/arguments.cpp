@@ -44,7 +44,7 @@ GemmArguments gemm_arguments(const Problem& problem, const Operands& operands) {
           .n = word(problem.n),
           .k = operands.alpha.is_known_zero() ? 0 : word(problem.k),
           .batch = word(problem.batch),
-          .pointer_arrays = word(problem.batching == Batching::pointer_array),
+          .pointer_arrays = problem.batching == Batching::pointer_array ? 0b1111U : 0U,
           .conjugate_a = word(problem.conjugate_a),
           .conjugate_b = word(problem.conjugate_b),
           .output_type = word(types.d),

@@ -27,6 +27,7 @@ struct GemmArguments {
   DeviceAddress bias = 0, scale_a = 0, scale_b = 0, scale_d = 0;
   /// k is 0 when alpha is known to be.
   std::uint32_t m = 0, n = 0, k = 0, batch = 0;
+  /// The `pointer_array_bit` of each matrix that is reached through an array.
   std::uint32_t pointer_arrays = 0;
   std::uint32_t conjugate_a = 0, conjugate_b = 0;
   /// DataType, so that one entry point serves several.
@@ -35,6 +36,9 @@ struct GemmArguments {
   /// Bytes from one row's or column's scale to the next: 0 for a scale per tensor.
   std::uint32_t scale_a_step = 0, scale_b_step = 0;
 };
+
+/// Takes the offset of a, b, c or d in GemmArguments.
+constexpr std::uint32_t pointer_array_bit(std::size_t offset) { return 1U << (offset / sizeof(MatrixArgument)); }
 
 GemmArguments gemm_arguments(const Problem& problem, const Operands& operands);
 

@@ -13,17 +13,19 @@ struct alignas(64) EncodedTensorMap {
   std::array<std::byte, 128> bytes{};
 };
 
-/// A batch of matrices as the tensor memory accelerator (TMA) sees it. Loads outside it give zeros; stores are dropped.
+/// What the tensor memory accelerator (TMA) asks of addresses and strides.
+inline constexpr int kTmaAlignment = 16;
+
+/// A batch of matrices as TMA sees it. Loads outside a matrix give zeros. Stores there are dropped, except within the
+/// 16 bytes in which a column ends.
 struct TensorMap {
   std::size_t argument_offset = 0;
   DeviceAddress address = 0;
   int element_bytes = 0;
-  /// Rows, columns and matrices.
-  std::array<std::uint64_t, 3> extents{};
-  /// Bytes between columns, and between matrices: multiples of 16.
-  std::array<std::uint64_t, 2> strides{};
-  /// What one instruction moves. Its rows take 16, 32, 64 or 128 bytes, which is also the width of the swizzle.
-  std::array<std::uint32_t, 3> box{};
+  std::uint64_t rows = 0, columns = 0, matrices = 1;
+  std::uint64_t ld_bytes = 0, stride_bytes = 0;
+  /// What one instruction moves. A column of the box takes 32, 64 or 128 bytes, which is the width of its swizzle.
+  std::uint32_t box_rows = 0, box_columns = 0;
 };
 
 }  // namespace gemmsmith::hopper

@@ -16,12 +16,15 @@ struct Traits {
   int stages = 0;
   /// Blocks that share their loads.
   int cluster_m = 1, cluster_n = 1;
+  /// Of the ring through which a warpgroup sends D.
+  int store_slots = 0;
 
   void fields(auto&& visit) {
     visit("family", family);
     visit("stages", stages);
     visit("cluster_m", cluster_m);
     visit("cluster_n", cluster_n);
+    visit("store_slots", store_slots);
   }
   bool valid() const {
     return family <= KernelFamily::simt && stages >= 0 && cluster_m >= 1 && cluster_m <= 8 && cluster_n >= 1 &&

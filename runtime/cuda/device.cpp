@@ -127,15 +127,18 @@ class CudaModule final : public Module {
 };
 
 void encode(const hopper::TensorMap& map, std::span<std::byte> arguments) {
-  constexpr std::array<std::uint32_t, 3> kUnitSteps{1, 1, 1};
-  constexpr int kPromoteTo128Bytes = 2;
+  const std::array extents{map.rows, map.columns, map.matrices};
+  const std::array strides{map.ld_bytes, map.stride_bytes};
+  const std::array box{map.box_rows, map.box_columns, 1U};
+  const std::array steps{1U, 1U, 1U};
+  // The driver numbers these by their logarithms: unsigned types from 1 byte, and swizzles from 16.
   const auto element_bytes = static_cast<unsigned>(map.element_bytes);
-  // The driver numbers unsigned types from one byte up, and swizzles from 16 bytes (none) up.
   const int element_type = std::countr_zero(element_bytes);
-  const int swizzle = std::countr_zero(map.box[0] * element_bytes / 16);
+  const int swizzle = std::countr_zero(map.box_rows * element_bytes / 16);
+  constexpr int kFetch128Bytes = 2;
   hopper::EncodedTensorMap encoded;
-  driver().encode_tensor_map(&encoded, element_type, 3, map.address, map.extents.data(), map.strides.data(),
-                             map.box.data(), kUnitSteps.data(), 0, swizzle, kPromoteTo128Bytes, 0);
+  driver().encode_tensor_map(&encoded, element_type, extents.size(), map.address, extents.data(), strides.data(),
+                             box.data(), steps.data(), 0, swizzle, kFetch128Bytes, 0);
   std::memcpy(&arguments[map.argument_offset], &encoded, sizeof encoded);
 }
 

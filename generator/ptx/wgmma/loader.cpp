@@ -1,0 +1,169 @@
+#include "generator/ptx/wgmma/loader.hpp"
+
+#include <fmt/core.h>
+
+namespace gemmsmith::ptx {
+namespace {
+
+using hopper::WgmmaArguments;
+
+/// Where an operand's parts lie in the argument block.
+struct OperandOffsets {
+  std::size_t use, map;
+};
+
+/// A block's part in loading an operand.
+struct LoadShare {
+  Value start;      // along m or n
+  Value turn;       // among the tiles that need the same data
+  Value place;      // among the sharers in the cluster
+  Value receivers;  // their mask
+};
+
+/// The loads of A or B for one work item.
+class OperandLoads {
+ public:
+  OperandLoads(Writer& w, const hopper::OperandGeometry& geometry, const OperandOffsets& offsets, const Value& matrix,
+               const LoadShare& share)
+      : w_(w),
+        geometry_(geometry),
+        use_(offsets.use),
+        map_(w.argument_address(offsets.map)),
+        matrix_(matrix_coordinate(matrix, offsets.use)),
+        share_(share),
+        first_row_(min(share.place * geometry.share_rows(), geometry.box_rows() - geometry.share_rows())) {}
+
+  /// Turns to the matrix's own tensor map, if the launch before has written one.
+  void acquire_map(const Value& matrix) const {
+    const Value own_maps = w_.argument(Type::u64, use_ + offsetof(hopper::MapUse, own_maps));
+    w_.when(own_maps != 0, [&] {
+      map_.set(own_maps + wide_product(matrix, sizeof(hopper::EncodedTensorMap)));
+      w_.op("fence.proxy.tensormap::generic.acquire.gpu", {at(map_), sizeof(hopper::EncodedTensorMap)});
+    });
+  }
+
+  /// Asks L2 for the step's data, if it is this tile's turn.
+  void prefetch(const Value& step) const {
+    w_.when(((step ^ share_.turn) & w_.argument(Type::u32, use_ + offsetof(hopper::MapUse, turn_mask))) == 0, [&] {
+      for (int box = 0; box < geometry_.boxes(); ++box) {
+        w_.op("cp.async.bulk.prefetch.tensor.3d.L2.global.L2::cache_hint",
+              {source(box, step), w_.argument(Type::u64, use_ + offsetof(hopper::MapUse, prefetch_policy))});
+      }
+    });
+  }
+
+  void load(const Value& step, const Value& destination, const Value& barrier) const {
+    constexpr std::string_view kCopy = "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes";
+    const Value share = fma(first_row_, geometry_.row_bytes(), destination);
+    for (int box = 0; box < geometry_.boxes(); ++box) {
+      const Value target = at(share, std::int64_t{box} * geometry_.box_bytes());
+      if (geometry_.sharers == 1) {
+        w_.op(fmt::format("{}.L2::cache_hint", kCopy), {target, source(box, step), at(barrier), policy()});
+      } else {
+        w_.op(fmt::format("{}.multicast::cluster.L2::cache_hint", kCopy),
+              {target, source(box, step), at(barrier), w_.compute(Type::b16, "cvt.u16.u32", {share_.receivers}),
+               policy()});
+      }
+    }
+  }
+
+ private:
+  Value policy() const { return w_.argument(Type::u64, use_ + offsetof(hopper::MapUse, cache_policy)); }
+
+  Value source(int box, const Value& step) const {
+    const Value k = step * geometry_.depth;
+    const Value inner = (geometry_.k_contiguous ? k : share_.start) + box * geometry_.row_elements();
+    const Value outer = (geometry_.k_contiguous ? share_.start : k) + first_row_;
+    return fmt::format("[{}, {}]", map_.text(), vector_of({inner, outer, matrix_}).text());
+  }
+
+  Writer& w_;
+  hopper::OperandGeometry geometry_;
+  std::size_t use_;
+  Value map_, matrix_;
+  LoadShare share_;
+  Value first_row_;
+};
+
+OperandLoads loads_of_a(const WgmmaBlock& block, const WorkItem& item) {
+  const Grid& cluster = block.geometry.cluster;
+  int same_rows = 0;
+  for (int n = 0; n < cluster.n; ++n) same_rows |= 1 << (n * cluster.m);
+  const LoadShare share{item.row, item.tile_n, block.member / cluster.m,
+                        same_rows << fma(block.split_rank, cluster.count(), block.member % cluster.m)};
+  return {block.w,
+          block.geometry.a,
+          {offsetof(WgmmaArguments, use_a), offsetof(WgmmaArguments, map_a)},
+          item.matrix,
+          share};
+}
+
+OperandLoads loads_of_b(const WgmmaBlock& block, const WorkItem& item) {
+  const Grid& cluster = block.geometry.cluster;
+  const int same_columns = (1 << cluster.m) - 1;
+  const LoadShare share{item.column, item.tile_m, block.member % cluster.m,
+                        same_columns << fma(block.split_rank, cluster.count(), block.member / cluster.m * cluster.m)};
+  return {block.w,
+          block.geometry.b,
+          {offsetof(WgmmaArguments, use_b), offsetof(WgmmaArguments, map_b)},
+          item.matrix,
+          share};
+}
+
+}  // namespace
+
+void emit_prefetcher(const WgmmaBlock& block) {
+  Writer& w = block.w;
+  w.when(block.argument(offsetof(WgmmaArguments, gemm.k)) != 0, [&] {
+    w.op("prefetch.tensormap", {at(w.argument_address(offsetof(WgmmaArguments, map_a)))});
+    w.op("prefetch.tensormap", {at(w.argument_address(offsetof(WgmmaArguments, map_b)))});
+  });
+  const Value most = block.argument(offsetof(WgmmaArguments, prefetch_steps));
+  w.when(most != 0, [&] {
+    const WorkItem item = block.decode(block.first_item);
+    const OperandLoads a = loads_of_a(block, item);
+    const OperandLoads b = loads_of_b(block, item);
+    w.for_range(item.first_step, item.first_step + min(item.steps, most), 1, [&](const Value& step) {
+      a.prefetch(step);
+      b.prefetch(step);
+    });
+  });
+}
+
+void emit_loader(const WgmmaBlock& block) {
+  Writer& w = block.w;
+  const hopper::Geometry& geometry = block.geometry;
+  const int arriving_bytes =
+      geometry.a.share_bytes() * geometry.a.sharers + geometry.b.share_bytes() * geometry.b.sharers;
+  const RingPosition ring = block.ring_start();
+  const Value index = w.variable(Type::u32, block.first_item);
+  w.loop([&](const Value& done) {
+    const WorkItem item = block.decode(index);
+    const OperandLoads a = loads_of_a(block, item);
+    const OperandLoads b = loads_of_b(block, item);
+    // Only the first wait takes time, and by then the first item is decoded.
+    w.op("griddepcontrol.wait");
+    w.op_if(!block.multiplies(), "bra", {done});
+    a.acquire_map(item.matrix);
+    b.acquire_map(item.matrix);
+    w.for_range(item.first_step, item.first_step + item.steps, 1, [&](const Value& step) {
+      const Value stage = block.stage_address(ring.stage);
+      const Value full = block.full_barrier(ring.stage);
+      block.wait(block.empty_barrier(ring.stage), ring.parity ^ 1);
+      w.op("mbarrier.arrive.expect_tx.shared::cta.b64", {"_", at(full), arriving_bytes});
+      a.load(step, stage, full);
+      b.load(step, stage + geometry.a.bytes(), full);
+      block.advance(ring);
+    });
+    index.set(index + block.item_step);
+    w.op_if(index >= block.items, "bra", {done});
+  });
+  if (geometry.cluster.count() == 1) return;
+  w.comment("The block must not end before the other blocks' last signals have reached it");
+  w.for_range(0, geometry.stages, 1, [&](const Value&) {
+    block.wait(block.empty_barrier(ring.stage), ring.parity ^ 1);
+    block.advance(ring);
+  });
+}
+
+}  // namespace gemmsmith::ptx
