@@ -177,7 +177,9 @@ class Placement {
 class FoldingSearch {
  public:
   FoldingSearch(const Operation& operation, const std::vector<Axis>& axes) : operation_(operation) {
-    for (const Axis& axis : axes) runs_for(axis).push_back({{&axis}, axis.size});
+    const bool bias_follows_b =
+        std::ranges::any_of(axes, [](const Axis& axis) { return axis.strides[Role::bias] != 0 && moves_b(axis); });
+    for (const Axis& axis : axes) runs_for(axis, bias_follows_b).push_back({{&axis}, axis.size});
   }
 
   void try_staging(RoleSet staged) {
@@ -215,11 +217,14 @@ class FoldingSearch {
   }
 
  private:
+  static bool moves_a(const Axis& axis) { return axis.strides[Role::a] != 0 || axis.strides[Role::scale_a] != 0; }
+  static bool moves_b(const Axis& axis) { return axis.strides[Role::b] != 0 || axis.strides[Role::scale_b] != 0; }
+
   /// Strides decide, not letters: a batch index that one input ignores is as good as a free index of the other.
-  Runs& runs_for(const Axis& axis) {
+  Runs& runs_for(const Axis& axis, bool bias_follows_b) {
     if (axis.summed) return summed_;
-    if (axis.strides[Role::b] == 0 && axis.strides[Role::scale_b] == 0) return rows_;
-    return axis.strides[Role::a] == 0 ? columns_ : batch_;
+    if (moves_a(axis)) return moves_b(axis) ? batch_ : rows_;
+    return moves_b(axis) || bias_follows_b ? columns_ : rows_;
   }
 
   static Run take(const Runs& runs, std::size_t taken, Runs& rest) {
