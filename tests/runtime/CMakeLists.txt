@@ -1,0 +1,31 @@
+add_library(rocblas_stand_in MODULE rocblas_stand_in.cpp)
+target_include_directories(rocblas_stand_in PRIVATE ${PROJECT_SOURCE_DIR})
+set_target_properties(rocblas_stand_in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
+
+gemmsmith_test(runtime_test
+  SOURCES api_test.cpp gpu.cpp rocblas_test.cpp
+  LINK gemmsmith test_einsum ${CMAKE_DL_LIBS}
+  NEEDS gemmsmith_emu gemmsmith_rocblas kernels_gfx942 rocblas_stand_in)
+
+# Netlib's own sizes take minutes on the emulator: netlib.sh runs them when it is given none.
+set(blas $<TARGET_FILE:gemmsmith_blas>)
+add_test(NAME netlib_gfx942 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/netlib.sh ${blas} emu:gfx942 "s d c z" "0 1 9")
+add_test(NAME netlib_gfx1100 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/netlib.sh ${blas} emu:gfx1100 s "0 1 9")
+add_test(NAME numpy COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/numpy.sh ${blas})
+
+# The manual's examples, cut out of it and built as its readers would build them.
+function(gemmsmith_manual_example language standard expected)
+  set(manual ${PROJECT_SOURCE_DIR}/docs/api.md)
+  set(name example_${language})
+  add_custom_command(OUTPUT example.${language}
+                     COMMAND sed -n "/^```${language}\$/,/^```\$/ {/^```/!p}" ${manual} > example.${language}
+                     DEPENDS ${manual} VERBATIM)
+  add_executable(${name} example.${language})
+  set_target_properties(${name} PROPERTIES ${standard} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  gemmsmith_compile_strictly(${name})
+  target_link_libraries(${name} PRIVATE gemmsmith::gemmsmith)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT GEMMSMITH_DEVICE=emu:gfx942 PASS_REGULAR_EXPRESSION ${expected})
+endfunction()
+gemmsmith_manual_example(c "C_STANDARD;99" "^23 34 31 46")
+gemmsmith_manual_example(cpp "CXX_STANDARD;17" "^24 from gemm_f32_TN_")
