@@ -18,10 +18,10 @@ struct CacheStatistics {
   std::size_t capacity = 0;
 };
 
-/// Folds one more word into a hash.
+/// Folds one more word into a hash. The wide product lets every bit reach the low ones: sizes often end in zeros.
 constexpr std::uint64_t mix_hash(std::uint64_t hash, auto word) {
-  const std::uint64_t product = (hash ^ static_cast<std::uint64_t>(word)) * 0x9e3779b97f4a7c15;
-  return product ^ (product >> 32);
+  const __uint128_t product = __uint128_t{hash ^ static_cast<std::uint64_t>(word)} * 0x9e3779b97f4a7c15;
+  return static_cast<std::uint64_t>(product ^ product >> 64);
 }
 
 /// A thread-safe, set-associative cache that evicts the least recently used entry of a set. All of its memory is

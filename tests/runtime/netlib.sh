@@ -7,6 +7,8 @@ library=$(realpath "$1")
 precisions=$3
 testers=${NETLIB_TESTERS:-$(dirname "$(dpkg -L libblas-test | grep '/xblat3s$')")}
 export GEMMSMITH_DEVICE=$2 GEMMSMITH_BLAS_MIN_FLOPS=0
+# The CBLAS testers need the reference BLAS that lies beside them, whichever the system prefers.
+export LD_LIBRARY_PATH=$testers
 read -ra sizes <<<"${4:-0 1 2 3 5 9}"
 source "$(dirname "$0")/preload.sh"
 
