@@ -5,11 +5,16 @@ if(CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-project(Gemmsmith VERSION 0.1.0 LANGUAGES C CXX)
+project(Gemmsmith VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "GEMM kernel generator and runtime selector")
 
-option(GEMMSMITH_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(GEMMSMITH_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
-option(GEMMSMITH_WERROR "Treat compiler warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+if(NOT PROJECT_IS_TOP_LEVEL)
+  include(cmake/Subproject.cmake)
+  return()
+endif()
+
+option(GEMMSMITH_TESTS "Build the tests" ON)
+option(GEMMSMITH_BENCHMARKS "Build the benchmarks" ON)
+option(GEMMSMITH_WERROR "Treat compiler warnings as errors" ON)
 
 include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
@@ -20,6 +25,7 @@ add_subdirectory(runtime)
 add_subdirectory(runtime/emulator)
 add_subdirectory(tuner)
 add_subdirectory(kernels)
+include(cmake/Install.cmake)
 
 if(GEMMSMITH_TESTS)
   enable_testing()
