@@ -40,7 +40,6 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION math)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 # The command runs the assembler and the linker, and loads OpenBLAS to verify quickly. The libraries need none of them.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "llvm-22, lld-22, libopenblas0")
 set(CPACK_SOURCE_GENERATOR "")

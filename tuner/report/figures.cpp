@@ -71,6 +71,7 @@ std::vector<Source> sources_of(const Table& table, const Hardware& hardware) {
     std::ranges::stable_sort(source.rows, std::greater{}, &Row::workload_seconds);
     sources.push_back(std::move(source));
   }
+  std::ranges::stable_partition(sources, [](const Source& source) { return source.origin != Origin::imported; });
   return sources;
 }
 

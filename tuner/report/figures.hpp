@@ -28,7 +28,7 @@ struct Source {
   double total_seconds = 0, total_untuned_seconds = 0;
 };
 
-/// The most trusted first. The cost model prices the entries that were never timed.
+/// Measured, then modelled, then imported. The cost model prices the entries that were never timed.
 std::vector<Source> sources_of(const Table& table, const Hardware& hardware);
 
 /// The data sheet's dense rate for the input type, in operations a second; 0 if it has none.

@@ -75,7 +75,8 @@ std::string details(const Problem& problem) {
 Html heading(const Source& source) {
   if (source.origin == Origin::measured) return html("<h3>Measured on {}</h3>", source.device);
   if (source.origin == Origin::modelled) {
-    return html("<h3>Modelled</h3><p>The cost model chose these kernels and gave these times. No GPU timed them.</p>");
+    return html(
+        "<h3>Modelled</h3><p>A model of the GPU chose these kernels and gave these times. No GPU ran them.</p>");
   }
   return html(
       "<h3>Imported{}</h3><p>These choices were tuned elsewhere, for other kernels. The times are modelled, not "

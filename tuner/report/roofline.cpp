@@ -62,7 +62,7 @@ std::vector<Point> points_of(const Source& source) {
   return points;
 }
 
-Html grid(const LogAxis& x, const LogAxis& y) {
+Html grid(const LogAxis& x, const LogAxis& y, Origin origin) {
   Html svg;
   for (const double tick : x.ticks()) {
     svg +=
@@ -76,8 +76,8 @@ Html grid(const LogAxis& x, const LogAxis& y) {
   }
   svg += html(R"(<text x="{}" y="{}" text-anchor="middle">FLOP per byte of A, B and D</text>)", (kLeft + kRight) / 2,
               kHeight - 6);
-  svg += html(R"svg(<text transform="rotate(-90)" x="{}" y="14" text-anchor="middle">TFLOP/s</text>)svg",
-              -(kTop + kBottom) / 2);
+  svg += html(R"svg(<text transform="rotate(-90)" x="{}" y="14" text-anchor="middle">TFLOP/s, {}</text>)svg",
+              -(kTop + kBottom) / 2, origin == Origin::measured ? "measured" : "modelled");
   return svg;
 }
 
@@ -103,7 +103,7 @@ Html roofline(const Source& source, const Hardware& hardware) {
   }
   y.include(x.lowest() * bandwidth);
 
-  Html svg = grid(x, y);
+  Html svg = grid(x, y, source.origin);
   for (const auto& [peak, types] : roofs) {
     std::string label;
     for (const std::string_view type : types) label += fmt::format("{}{}", label.empty() ? "" : ", ", type);
