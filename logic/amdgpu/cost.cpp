@@ -18,7 +18,8 @@ constexpr double kReductionLoadsInFlight = 8;
 /// The data paths of one compute unit, or workgroup processor.
 struct UnitPaths {
   int wave_size;
-  int lanes_per_cycle;           // of one SIMD
+  int lanes_per_cycle;  // of one SIMD
+  int line_bytes;
   double cache_bytes_per_cycle;  // its share of the L2 cache's
   double lds_bytes_per_cycle;
   int operand_copies;  // how often a matrix instruction wants each value in the wave's registers
@@ -26,12 +27,12 @@ struct UnitPaths {
 
 /// In the order of Family.
 constexpr UnitPaths kUnitPaths[] = {
-    {64, 16, 37, 128, 1},  // cdna2
-    {64, 16, 54, 128, 1},  // cdna3
-    {64, 16, 64, 256, 1},  // cdna4
-    {32, 32, 51, 256, 1},  // rdna2
-    {32, 32, 64, 256, 2},  // rdna3
-    {32, 32, 64, 256, 1},  // rdna4
+    {64, 16, 64, 37, 128, 1},   // cdna2
+    {64, 16, 128, 54, 128, 1},  // cdna3
+    {64, 16, 128, 64, 256, 1},  // cdna4
+    {32, 32, 128, 51, 256, 1},  // rdna2
+    {32, 32, 128, 64, 256, 2},  // rdna3
+    {32, 32, 128, 64, 256, 1},  // rdna4
 };
 
 const UnitPaths& unit_paths(const Hardware& hardware) { return kUnitPaths[static_cast<int>(hardware.family)]; }
@@ -45,7 +46,7 @@ double overlapped(double first, double second) {
 
 /// The SIMD cycles in which a far kernel loads one K step, element by element.
 double far_load_cycles(const Kernel& kernel, const UnitPaths& paths) {
-  constexpr double kInstructionsPerElement = 8;
+  constexpr double kInstructionsPerElement = 12;
   return (kernel.tile.m + kernel.tile.n) * kernel.tile.k * kInstructionsPerElement / paths.lanes_per_cycle;
 }
 
@@ -66,6 +67,19 @@ double lds_cycles(const Kernel& kernel, const Traits& traits, const UnitPaths& p
   const int elements = (kernel.tile.m * (1 + a_reads) + kernel.tile.n * (1 + b_reads)) * kernel.tile.k;
   return elements * size_of(kernel.type.types.a) / paths.lds_bytes_per_cycle;
 }
+
+/// One K step's tile of A or B, as it is stored.
+struct StoredTile {
+  double rows, columns;
+
+  /// Caches move whole lines, so short or misaligned columns cost more than their bytes.
+  double fetched_bytes(const MatrixLayout& matrix, DataType type, std::int64_t batch, int line_bytes) const {
+    const double size = size_of(type);
+    const int overhang = line_bytes - std::min(column_alignment(matrix, type, batch), line_bytes);
+    const double lines = std::max<double>(rows * size + overhang, line_bytes);
+    return columns * std::min(lines, static_cast<double>(matrix.ld) * size);
+  }
+};
 
 double tiles_along(std::int64_t extent, int tile) { return ceil_div(static_cast<std::uint32_t>(extent), tile); }
 
@@ -98,16 +112,22 @@ class Pricing {
     partial_bytes_ = static_cast<double>(round_up(problem.m, kWorkspaceRows)) * n * batch * size_of(types.compute());
 
     // The rows that an edge tile lacks are multiplied, but not loaded.
-    const double a_bytes_per_k = size_of(types.a) * m / tiles_m;
-    const double b_bytes_per_k = size_of(types.b) * n / tiles_n;
-    price_unit(kernel, unit_paths(hardware), (a_bytes_per_k + b_bytes_per_k) * kernel.tile.k);
+    const double tile_m = m / tiles_m;
+    const double tile_n = n / tiles_n;
+    const double tile_k = kernel.tile.k;
+    const StoredTile a = problem.type.trans_a ? StoredTile{tile_k, tile_m} : StoredTile{tile_m, tile_k};
+    const StoredTile b = problem.type.trans_b ? StoredTile{tile_n, tile_k} : StoredTile{tile_k, tile_n};
+    const UnitPaths& paths = unit_paths(hardware);
+    price_unit(kernel, paths,
+               a.fetched_bytes(problem.a, types.a, problem.batch, paths.line_bytes) +
+                   b.fetched_bytes(problem.b, types.b, problem.batch, paths.line_bytes));
 
     // The tiles that run together on a die form a block, whose rows share B and whose columns share A.
     const double group = tile_group > 0 ? tile_group : square_tile_group(kernel, hardware, tiles_n);
     const double together = std::min(units_ * occupancy_, tiles_) / hardware.dies;
     const double rows = std::clamp(together / std::min(group, tiles_n), 1.0, tiles_m);
     const double columns = std::clamp(together / rows, 1.0, tiles_n);
-    missed_bytes_ = tiles_ * static_cast<double>(problem.k) * (a_bytes_per_k / columns + b_bytes_per_k / rows);
+    missed_bytes_ = tiles_ * static_cast<double>(problem.k) * size_of(types.a) * (tile_m / columns + tile_n / rows);
   }
 
   double tiles() const { return tiles_; }
@@ -148,8 +168,9 @@ class Pricing {
     const auto& traits = std::get<Traits>(kernel.traits);
     const double simd = multiply_cycles(kernel, traits) + (traits.far ? far_load_cycles(kernel, paths) : 0);
     const double load = step_bytes / (paths.cache_bytes_per_cycle * constants_.cache_load_efficiency);
-    step_busy_ = overlapped(simd / kSimdsPerUnit, std::max(load, lds_cycles(kernel, traits, paths)));
-    step_alone_ = overlapped(std::max(step_busy_, simd / kernel.waves.count()) + constants_.step_cycles,
+    const double lds = lds_cycles(kernel, traits, paths);
+    step_busy_ = overlapped(simd / kSimdsPerUnit, std::max(load, lds));
+    step_alone_ = overlapped(std::max(step_busy_, simd / kernel.waves.count()) + lds * constants_.exposed_lds_share,
                              constants_.load_cycles / traits.prefetch);
     per_stored_byte_ = 1 / (paths.cache_bytes_per_cycle * constants_.cache_store_efficiency);
   }

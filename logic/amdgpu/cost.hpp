@@ -8,17 +8,17 @@ namespace gemmsmith::amdgpu {
 
 /// What the cost model cannot take from a data sheet, as `bench_cost_model --fit` finds it on gfx90a recordings.
 struct CostConstants {
-  double launch_seconds = 8.32e-6;
+  double launch_seconds = 8.23e-6;
   /// A workgroup's start and end: its arguments, its first load and its last store.
-  double workgroup_cycles = 1760;
+  double workgroup_cycles = 1740;
   /// A global load's round trip.
-  double load_cycles = 708;
-  /// The barriers and LDS round trip of a K step, which only other workgroups can hide.
-  double step_cycles = 139;
+  double load_cycles = 834;
+  /// The share of its LDS time that a workgroup spends around barriers, where only other workgroups can hide it.
+  double exposed_lds_share = 0.384;
   /// The share of its peak that each resource sustains.
-  double cache_load_efficiency = 0.793;
+  double cache_load_efficiency = 0.804;
   double cache_store_efficiency = 0.198;
-  double memory_efficiency = 0.839;
+  double memory_efficiency = 0.841;
 };
 
 double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware,
