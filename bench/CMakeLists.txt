@@ -20,3 +20,7 @@ if(TARGET CUDA::cublasLt)
   gemmsmith_compile_strictly(bench_host_time)
   target_link_libraries(bench_host_time PRIVATE gemmsmith benchmark::benchmark CUDA::cublasLt CUDA::cudart_static)
 endif()
+
+add_executable(bench_tuned_libraries tuned_libraries.cpp)
+gemmsmith_compile_strictly(bench_tuned_libraries)
+target_link_libraries(bench_tuned_libraries PRIVATE tuning)

@@ -70,3 +70,6 @@ set_target_properties(gemmsmith_command PROPERTIES OUTPUT_NAME gemmsmith)
 gemmsmith_compile_strictly(gemmsmith_command)
 target_compile_options(gemmsmith_command PRIVATE -O0)
 target_link_libraries(gemmsmith_command PRIVATE command_line generator_process report timing_model tuning)
+
+# Each of these files takes longer to include its headers than to compile.
+set_target_properties(verification tuning gemmsmith_command PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "logic/error.hpp"
+#include "runtime/call_log.hpp"
 #include "runtime/library.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/commands/choice_output.hpp"
@@ -42,6 +43,7 @@ TestCase test_case_of(const RunOptions& options, const Hardware& hardware) {
 
 std::optional<Verdict> run_once(const Library& library, const Choice& choice, const TestCase& test, bool verify) {
   Trial trial(library.device(), test);
+  CallLog(library.table().arch).append(choice.solution, test.problem, trial.operands());
   const auto launch = [&](const Operands& operands) { library.run(choice.solution, test.problem, operands); };
   if (verify) return trial.run(choice.workspace_bytes, launch);
   const DeviceBuffer workspace(library.device(), choice.workspace_bytes);
@@ -90,18 +92,17 @@ void print_run(const DeviceInfo& device, const Problem& problem, const Choice& c
 }
 
 void run_problem(const RunOptions& options) {
-  const std::filesystem::path folder = library_folder(options.library);
-  const std::shared_ptr<Device> device = open_device(device_id(options.device, folder));
+  const std::shared_ptr<Device> device = open_device(device_id(options.device, library_folder(options.library)));
   const TestCase test = test_case_of(options, device->info().hardware);
   const Problem& problem = test.problem;
-  const Library library(device, folder);
-  const Selector& selector = library.selector();
+  const std::shared_ptr<const Library> library = open_library(device, options.library, problem.type);
+  const Selector& selector = library->selector();
   const Choice choice = options.solution.empty() ? selector.select(problem) : selector.force(options.solution, problem);
 
-  RunResult result{run_once(library, choice, test, options.verify)};
+  RunResult result{run_once(*library, choice, test, options.verify)};
   const bool is_wrong = result.verdict && !result.verdict->passed();
   if (!is_wrong && !device->info().emulated && problem.flops() > 0)
-    result.seconds = median_seconds(library, choice, test);
+    result.seconds = median_seconds(*library, choice, test);
   options.json ? print_json(describe_run(device->info(), problem, choice, result))
                : print_run(device->info(), problem, choice, result);
   if (is_wrong) throw Error(ErrorKind::wrong_result, "wrong result: {}", result.verdict->failure);

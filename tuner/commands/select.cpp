@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "runtime/device.hpp"
+#include "runtime/library.hpp"
 #include "tuner/commands/choice_output.hpp"
 #include "tuner/commands/commands.hpp"
 #include "tuner/commands/shared_options.hpp"
@@ -40,15 +40,14 @@ void print_explanation(const Explanation& explanation) {
 }
 
 void select_solution(const SelectOptions& options) {
-  const std::filesystem::path folder = library_folder(options.library);
-  const DeviceInfo device = open_device(device_id(options.device, folder))->info();
-  const Problem problem = options.problem.problem(device.hardware);
-  const Table table = read_table(folder, device.hardware.arch);
-  const Selector selector(table, device.hardware);
+  const std::shared_ptr<Device> device = open_device(device_id(options.device, library_folder(options.library)));
+  const Problem problem = options.problem.problem(device->info().hardware);
+  const std::shared_ptr<const Library> library = open_library(device, options.library, problem.type);
+  const Selector& selector = library->selector();
   const Choice choice = selector.select(problem);
   if (options.json) {
     Json::Object result = to_json(choice);
-    result.insert(result.begin(), {{"problem", to_json(problem)}, {"device", device.id}});
+    result.insert(result.begin(), {{"problem", to_json(problem)}, {"device", device->info().id}});
     if (options.explain) add_explanation(result, selector.explain(problem));
     return print_json(result);
   }

@@ -8,7 +8,7 @@
 
 #include "logic/error.hpp"
 #include "logic/numeric.hpp"
-#include "runtime/device.hpp"
+#include "runtime/catalog.hpp"
 #include "runtime/installation.hpp"
 #include "tuner/cli/console.hpp"
 
@@ -91,6 +91,13 @@ std::string stand_in_device(const std::filesystem::path& library) {
 std::string device_id(const std::string& option, const std::filesystem::path& library) {
   const std::string id = real_or_named_device(option);
   return id.empty() ? stand_in_device(library) : id;
+}
+
+std::shared_ptr<const Library> open_library(const std::shared_ptr<Device>& device, const std::filesystem::path& option,
+                                            const ProblemType& type) {
+  if (!option.empty()) return std::make_shared<const Library>(device, option);
+  const auto catalog = std::make_shared<const Catalog>(device, default_library_folder());
+  return {catalog, &catalog->library_for(type)};
 }
 
 Config load_config(const std::filesystem::path& file, const Backend& backend, const std::string& csv_types) {

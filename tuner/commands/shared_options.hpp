@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,12 @@ std::string real_or_named_device(const std::string& option);
 std::string stand_in_device(const std::filesystem::path& library = {});
 /// The first of those two that there is.
 std::string device_id(const std::string& option, const std::filesystem::path& library);
+
+class Device;
+class Library;
+/// The library that `--library` names. Without that option, the one that a program would use for this type.
+std::shared_ptr<const Library> open_library(const std::shared_ptr<Device>& device, const std::filesystem::path& option,
+                                            const ProblemType& type);
 
 /// Reads a config for a back end, and prints its notes.
 Config load_config(const std::filesystem::path& file, const Backend& backend, const std::string& csv_types);

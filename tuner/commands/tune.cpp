@@ -40,9 +40,8 @@ Config load_workload(const TuneOptions& options, const Backend& backend) {
 }
 
 void tune_workload(const TuneOptions& options) {
-  using Status = ProblemResult::Status;
   TuningOptions tuning{.folder = options.output,
-                       .shipped_library = installed_file("gemmsmith"),
+                       .shipped_library = shipped_library_folder(),
                        .budget = options.budget.empty() ? Budget() : Budget(parse_duration(options.budget)),
                        .shard = shard_of(options),
                        .exhaustive = options.exhaustive,
@@ -74,17 +73,17 @@ void tune_workload(const TuneOptions& options) {
                options.output.string());
   }
 
-  const auto count = [&](Status status) {
-    return static_cast<std::size_t>(std::ranges::count(result.problems, status, &ProblemResult::status));
+  const auto count = [&](Standing standing) {
+    return static_cast<std::size_t>(std::ranges::count(result.problems, standing, &ProblemResult::standing));
   };
-  if (count(Status::not_reached) + count(Status::cut_short) > 0) {
+  if (count(Standing::not_reached) + count(Standing::cut_short) > 0) {
     note(fmt::format("The budget left {} untuned and {} cut short. The same command carries on from here.",
-                     counted(count(Status::not_reached), "problem"), count(Status::cut_short)));
+                     counted(count(Standing::not_reached), "problem"), count(Standing::cut_short)));
   }
-  if (const std::size_t failed = count(Status::no_right_kernel)) {
+  if (const std::size_t failed = count(Standing::no_right_kernel)) {
     throw Error(ErrorKind::wrong_result, "no kernel gave a right result for {}", counted(failed, "problem"));
   }
-  if (const std::size_t failed = count(Status::no_memory); failed > 0 && failed == result.problems.size()) {
+  if (const std::size_t failed = count(Standing::no_memory); failed > 0 && failed == result.problems.size()) {
     throw Error(ErrorKind::device, "{} has too little memory for any of the problems", device.id);
   }
 }

@@ -12,13 +12,11 @@
 namespace gemmsmith {
 namespace {
 
-using Status = ProblemResult::Status;
-
 constexpr std::size_t kMostRows = 40;
 
-std::string_view name_of(Status status) {
+std::string_view name_of(Standing standing) {
   constexpr std::array<std::string_view, 5> kNames{"not_reached", "cut_short", "tuned", "no_memory", "no_right_kernel"};
-  return kNames.at(static_cast<std::size_t>(status));
+  return kNames.at(static_cast<std::size_t>(standing));
 }
 
 std::string solution_of(const TunedEntry& entry) {
@@ -33,7 +31,7 @@ bool has_both_times(const ProblemResult& result) {
 void print_row(const ProblemResult& result) {
   if (!has_both_times(result)) {
     return fmt::print("{:<36} {}\n", to_string(result.problem),
-                      result.entry ? name(result.entry->origin) : name_of(result.status));
+                      result.entry ? name(result.entry->origin) : name_of(result.standing));
   }
   const TunedEntry& entry = *result.entry;
   fmt::print("{:<36} {:>8g} {:>11} {:>11} {:>7.2f}x  {:<8}  {}\n", to_string(result.problem), entry.calls,
@@ -54,7 +52,7 @@ Json::Object to_json(const TuningResult& result) {
   Json::Array problems, incidents;
   for (const ProblemResult& each : result.problems) {
     Json::Object row{{"problem", to_json(each.problem)},
-                     {"status", name_of(each.status)},
+                     {"status", name_of(each.standing)},
                      {"candidates", each.candidates},
                      {"timed", each.timed}};
     if (each.entry) {

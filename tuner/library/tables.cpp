@@ -36,6 +36,8 @@ void tidy_code_objects(Table& table, const std::vector<Kernel>& dropped) {
       std::ranges::move(object.entry_points, std::back_inserter(same_file->entry_points));
     }
   }
+  for (CodeObject& object : kept) std::ranges::sort(object.entry_points);
+  std::ranges::sort(kept, {}, &CodeObject::file);
   table.code_objects = std::move(kept);
 }
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <map>
 #include <ranges>
 
 #include "tuner/search/forecast.hpp"
@@ -26,9 +26,10 @@ constexpr std::size_t kMostChallengers = 8;
 constexpr int kLeastRounds = 3;
 /// How far behind the leader a challenger may be to enter each round. Early margins are wide, as early times are noisy.
 constexpr double kMargins[] = {1.12, 1.08, 1.05, 1.04, 1.03, 1.025, 1.02, 1.02};
-constexpr double kStandardErrors = 2.5;
+constexpr double kStandardErrors = 3;
 
-constexpr std::size_t kModelledKernels = 6;
+/// The cost model can hardly tell kernels of one tile apart, so they would fill the shortlist.
+constexpr std::size_t kModelledKernels = 8, kModelledPerTile = 2;
 
 struct Runner {
   Solution solution;
@@ -41,17 +42,9 @@ double median(std::vector<double> values) {
   return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
 }
 
-/// Samples of one round are compared, so that a drifting clock cancels.
-bool is_surely_faster(const Runner& challenger, const Runner& incumbent) {
-  std::vector<double> gains;
-  for (std::size_t round = 0; round < challenger.samples.size(); ++round) {
-    gains.push_back(std::log(incumbent.samples[round] / challenger.samples[round]));
-  }
-  const double typical = median(gains);
-  for (double& gain : gains) gain = std::abs(gain - typical);
-  // For normal noise, the standard error of a median is 1.86 median deviations over the root of the count.
-  const double standard_error = 1.86 * median(gains) / std::sqrt(static_cast<double>(gains.size()));
-  return typical > kStandardErrors * standard_error;
+/// The logarithm of the speed-up. Samples of one round are compared, so that a drifting clock cancels.
+double gain(const Runner& challenger, const Runner& incumbent, std::size_t round) {
+  return std::log(incumbent.samples[round] / challenger.samples[round]);
 }
 
 class Contest {
@@ -62,7 +55,7 @@ class Contest {
   Ranking run(std::span<const Candidate> candidates) {
     if (!screen(candidates) || !race()) return ranking_;
     for (const Runner& runner : runners_) {
-      ranking_.finalists.push_back({runner.solution, runner.seconds, is_surely_faster(runner, runners_.front())});
+      ranking_.finalists.push_back({runner.solution, runner.seconds, is_surely_faster(runner)});
     }
     return ranking_;
   }
@@ -142,9 +135,22 @@ class Contest {
         runner.samples.push_back(*seconds);
         runner.seconds = median(runner.samples);
       }
+      for (std::size_t place = 1; place < runners_.size() && round > 0; ++place) {
+        const Runner& runner = runners_[place];
+        wobbles_.push_back(std::abs(gain(runner, runners_[0], round) - gain(runner, runners_[0], round - 1)));
+      }
     }
     drop_stragglers(Budget::kUnlimited);
     return true;
+  }
+
+  bool is_surely_faster(const Runner& challenger) const {
+    if (wobbles_.empty()) return false;
+    std::vector<double> gains(challenger.samples.size());
+    for (std::size_t round = 0; round < gains.size(); ++round) gains[round] = gain(challenger, runners_[0], round);
+    // For normal noise, the standard error of a median is 1.31 median wobbles over the root of the count.
+    const double standard_error = 1.31 * median(wobbles_) / std::sqrt(static_cast<double>(gains.size()));
+    return median(gains) > kStandardErrors * standard_error;
   }
 
   Lab& lab_;
@@ -152,6 +158,8 @@ class Contest {
   const Effort& effort_;
   double start_;
   std::vector<Runner> runners_;  // the incumbent first
+  /// How much gains changed from one round to the next. One runner has too few samples to tell the noise.
+  std::vector<double> wobbles_;
   Ranking ranking_;
 };
 
@@ -166,12 +174,15 @@ Ranking rank_by_modelling(Lab& lab, const Problem& problem, std::span<const Cand
                           const Effort& effort) {
   std::vector<Solution> shortlist;
   std::set<std::string_view> kernels;
+  std::map<std::pair<int, int>, std::size_t> per_tile;
   for (const auto& [solution, predicted] : candidates) {
     // The cost model has already put each kernel's best options first.
-    const bool is_wanted = kernels.size() < kModelledKernels && kernels.insert(solution.kernel->name).second;
+    const Kernel& kernel = *solution.kernel;
+    const bool is_wanted = shortlist.size() < kModelledKernels && kernels.insert(kernel.name).second &&
+                           ++per_tile[{kernel.tile.m, kernel.tile.n}] <= kModelledPerTile;
     if (!is_wanted && !effort.times_everything) continue;
     shortlist.push_back(solution);
-    lab.expect(*solution.kernel);
+    lab.expect(kernel);
   }
   Ranking ranking;
   std::vector<Finalist>& finalists = ranking.finalists;

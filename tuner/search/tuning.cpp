@@ -12,8 +12,6 @@
 namespace gemmsmith {
 namespace {
 
-using Status = ProblemResult::Status;
-
 /// A kernel this close to the best is as good, and may be preferred for keeping the library small.
 constexpr double kAsGood = 1.01;
 constexpr std::size_t kMostAlternatives = 3;
@@ -107,7 +105,7 @@ class Tuning {
     double pending_weight = 0;
     for (State& state : states_) {
       if (has_barred_winner(state)) state = {state.assignment, {state.result.problem}};
-      if (state.result.status != Status::not_reached && state.result.status != Status::cut_short) continue;
+      if (state.result.standing != Standing::not_reached && state.result.standing != Standing::cut_short) continue;
       pending.push_back(&state);
       pending_weight += weight(state);
     }
@@ -157,7 +155,7 @@ class Tuning {
       const std::size_t barred_before = lab_.barred_count();
       lab_.take_memory_complaint();
       const std::vector<Candidate> candidates = candidates_of(state);
-      if (candidates.empty()) return give_up(state, Status::no_right_kernel, "no kernel gives a right result");
+      if (candidates.empty()) return give_up(state, Standing::no_right_kernel, "no kernel gives a right result");
       const Ranking ranking =
           (is_emulated ? rank_by_modelling : rank_by_measuring)(lab_, assignment.problem, candidates, effort);
       std::vector<Finalist> winners = best_of(ranking.finalists);
@@ -165,19 +163,20 @@ class Tuning {
         return lab_.verify(proof_for(winner.solution, assignment.problem, lab_.device()), winner.solution);
       };
       if (!winners.empty() && std::ranges::all_of(winners, is_right)) {
-        const Status status = ranking.was_cut_short ? Status::cut_short : Status::tuned;
+        const Standing standing = ranking.was_cut_short ? Standing::cut_short : Standing::tuned;
         state = {&assignment,
-                 {assignment.problem, status, candidates.size(), ranking.timed},
+                 {assignment.problem, standing, candidates.size(), ranking.timed},
                  std::move(winners),
                  ranking.finalists.front().seconds};
         return;
       }
-      if (lab_.barred_count() == barred_before) return give_up(state, Status::no_memory, lab_.take_memory_complaint());
+      if (lab_.barred_count() == barred_before)
+        return give_up(state, Standing::no_memory, lab_.take_memory_complaint());
     }
   }
 
-  void give_up(State& state, Status status, const std::string& reason) const {
-    state = {state.assignment, {state.result.problem, status}};
+  void give_up(State& state, Standing standing, const std::string& reason) const {
+    state = {state.assignment, {state.result.problem, standing}};
     options_.warn(fmt::format("Skipped {}: {}", to_string(state.result.problem), reason));
   }
 

@@ -28,12 +28,12 @@ struct TuningOptions {
   std::function<void(std::size_t, std::size_t, const Problem&)> progress = [](auto...) {};
 };
 
+enum class Standing : std::uint8_t { not_reached, cut_short, tuned, no_memory, no_right_kernel };
+
 /// What became of one problem.
 struct ProblemResult {
-  enum class Status : std::uint8_t { not_reached, cut_short, tuned, no_memory, no_right_kernel };
-
   Problem problem;
-  Status status = Status::not_reached;
+  Standing standing = Standing::not_reached;
   std::size_t candidates = 0, timed = 0;
   /// As the library has it.
   std::optional<TunedEntry> entry;

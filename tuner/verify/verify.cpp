@@ -23,7 +23,8 @@ struct Trial::State {
                              const verification::Lines& lines);
   void write_c(DeviceMatrix& matrix) const;
   std::string check_c_is_unchanged() const;
-  Verdict check();
+  /// With no reference, it only checks D's padding and takes its digest.
+  Verdict check(const verification::Reference* against) const;
 
   Device& device;
   TestCase test;
@@ -112,15 +113,14 @@ std::string Trial::State::check_c_is_unchanged() const {
   });
 }
 
-Verdict Trial::State::check() {
-  if (!reference) reference.emplace(test.problem, test.data, inputs, device.info().hardware.family);
+Verdict Trial::State::check(const verification::Reference* against) const {
   std::atomic<std::uint64_t> digest = 0;
   std::string failure = d.check([&](const Column& column, std::span<const std::byte> bytes) {
     digest += XXH3_64bits_withSeed(bytes.data(), bytes.size(), static_cast<std::uint64_t>(column.offset));
-    return reference->check(column, bytes);
+    return against != nullptr ? against->check(column, bytes) : std::string();
   });
-  if (failure.empty() && c) failure = check_c_is_unchanged();
-  return {std::move(failure), reference->was_exact(), digest};
+  if (failure.empty() && c && against != nullptr) failure = check_c_is_unchanged();
+  return {std::move(failure), against != nullptr && against->was_exact(), digest};
 }
 
 Trial::Trial(Device& device, const TestCase& test) : state_(std::make_unique<State>(device, checked(test))) {}
@@ -136,19 +136,24 @@ Verdict Trial::run(std::size_t workspace_bytes, const std::function<void(const O
   operands.workspace = workspace.address();
   poison_workspace(state.device, workspace);
 
-  Verdict first;
-  for (int run = 0; run < runs; ++run) {
+  const auto run_once = [&](const verification::Reference* against) {
     state.test.in_place ? state.write_c(state.d) : state.d.write();
     launch(operands);
     state.device.synchronize();
-    Verdict verdict = state.check();
-    if (run == 0) first = verdict;
-    if (verdict.passed() && verdict.digest != first.digest) {
-      verdict.failure = fmt::format("run {} differs in its bits from the first", run + 1);
-    }
-    if (!verdict.passed()) return verdict;
+    return state.check(against);
+  };
+  if (!state.reference) {
+    state.reference.emplace(state.test.problem, state.test.data, state.inputs, state.device.info().hardware.family);
   }
-  return first;
+  Verdict verdict = run_once(&*state.reference);
+  for (int run = 2; run <= runs && verdict.passed(); ++run) {
+    const Verdict again = run_once(nullptr);
+    verdict.failure = again.failure;
+    if (again.passed() && again.digest != verdict.digest) {
+      verdict.failure = fmt::format("run {} differs in its bits from the first", run);
+    }
+  }
+  return verdict;
 }
 
 }  // namespace gemmsmith

@@ -1,0 +1,296 @@
+// The gemmsmith command as users run it, on the emulator.
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <spawn.h>
+#include <sys/wait.h>
+
+#include <random>
+#include <sstream>
+#include <thread>
+
+#include "tests/support/files.hpp"
+#include "tests/tuner/altered_backend.hpp"
+#include "tuner/library/tables.hpp"
+#include "tuner/measure/stopwatch.hpp"
+#include "tuner/measure/worker.hpp"
+#include "tuner/search/tuning.hpp"
+
+namespace gemmsmith {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+constexpr std::string_view kConfig = R"(problems:
+  - types: f16
+    trans: TN
+    sizes: [{m: 4100, n: [1, 70, 333, 1000], k: 2001}, {m: 40, n: 24, k: 30000}]
+    search: {tile: [32x32x64, 64x32x64, 64x64x64]}
+)";
+
+std::filesystem::path program() { return test::build_dir() / "bin/gemmsmith"; }
+
+struct Ended {
+  int status;
+  std::string output, errors;
+};
+
+class Command : public testing::Test {
+ protected:
+  Command() { scratch.write("config.yaml", kConfig); }
+
+  /// Runs in the scratch folder. Spaces part the words, `~` is a space within one, and leading NAME=VALUE words are the
+  /// environment.
+  pid_t start(const std::string& line) const {
+    std::vector<std::string> words{"env", "GEMMSMITH_DEVICE=emu:gfx942",
+                                   "GEMMSMITH_LIBRARY=", "TMPDIR=" + scratch.path().string()};
+    std::istringstream stream(line);
+    bool in_environment = true;
+    for (std::string word; stream >> word;) {
+      if (in_environment && word.find('=') == std::string::npos) {
+        in_environment = false;
+        words.push_back(program());
+      }
+      std::ranges::replace(word, '~', ' ');
+      words.push_back(word);
+    }
+    std::vector<char*> arguments;
+    for (std::string& word : words) arguments.push_back(word.data());
+    arguments.push_back(nullptr);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addchdir_np(&actions, scratch.path().c_str());
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "output", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "errors", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    pid_t child = 0;
+    if (posix_spawnp(&child, "env", &actions, nullptr, arguments.data(), environ) != 0) throw std::runtime_error(line);
+    posix_spawn_file_actions_destroy(&actions);
+    return child;
+  }
+
+  Ended finish(pid_t child) const {
+    int status = 0;
+    waitpid(child, &status, 0);
+    return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), file("output"), file("errors")};
+  }
+
+  std::string succeed(const std::string& line) const {
+    const Ended ended = finish(start(line));
+    EXPECT_EQ(ended.status, 0) << line << '\n' << ended.errors;
+    return ended.output;
+  }
+
+  void expect_failure(const std::string& line, int status, const std::string& message) const {
+    const Ended ended = finish(start(line));
+    EXPECT_EQ(ended.status, status) << line;
+    EXPECT_THAT(ended.errors, HasSubstr(message)) << line;
+  }
+
+  std::string file(const std::string& name) const { return test::read_text(scratch / name); }
+
+  test::ScratchDir scratch;
+};
+
+TEST_F(Command, EverySubcommandHasAnExample) {
+  for (const std::string name :
+       {"generate", "tune", "run", "select", "import", "export", "merge", "inspect", "report", "devices", "selftest"}) {
+    EXPECT_THAT(succeed(name + " --help"), HasSubstr("Example:\n  gemmsmith " + name));
+  }
+}
+
+TEST_F(Command, GeneratesSelectsRunsAndVerifies) {
+  const std::string library = " --library=-it's~$(a)~\"library\"";
+  EXPECT_THAT(succeed("generate config.yaml --arch gfx942 --dry-run"), HasSubstr("Would generate 4 kernels"));
+  succeed("generate config.yaml --arch gfx942 --save-assembly assembly --output=-it's~$(a)~\"library\"");
+  EXPECT_FALSE(std::filesystem::is_empty(scratch / "assembly"));
+  const std::string problem = " --types f16 --trans TN -m 70 -n 33 -k 129 --batch 2 --lda 131 --stride-b 0" + library;
+  EXPECT_THAT(succeed("select --explain" + problem), AllOf(HasSubstr("32x32x64"), HasSubstr("64x64x64")));
+  EXPECT_THAT(succeed("run --verify --alpha -1.5 --beta 2 --data integers --json" + problem),
+              AllOf(HasSubstr("\"verified\": true"), HasSubstr("\"exact\": true"), HasSubstr("\"seconds\": null")));
+  EXPECT_THAT(succeed("run --verify --types f16 --trans TN -m 0 -n 5 -k 0" + library), HasSubstr("verified"));
+}
+
+TEST_F(Command, BadInputGetsOneMessageAndLeavesTheLibrary) {
+  succeed("generate config.yaml --arch gfx942 -o library");
+  const std::string table = file("library/gfx942.table");
+  scratch.write("malformed.yaml", "problems:\n  - types: [f16\n");
+  scratch.write("misspelt.yaml", "problems:\n  - types: f16\n    trnas: TN\n");
+  scratch.write("impossible.yaml",
+                "problems:\n  - types: f16\n    trans: TN\n    search: {tile: 1024x1024x64}\n"
+                "    sizes: [{m: 8, n: 8, k: 8}]\n");
+  scratch.write("sizeless.yaml", "problems:\n  - {types: f16, trans: TN}\n");
+  scratch.write("truncated/gfx942.table", table.substr(0, table.size() / 2));
+  const std::string generate = "generate --arch gfx942 -o library ";
+  const std::string run = "run --types f16 --trans TN -m 8 -n 8 --library ";
+  const std::pair<std::string, std::string> cases[] = {
+      {generate + "malformed.yaml", "malformed.yaml:"},
+      {generate + "misspelt.yaml", "misspelt.yaml:3"},
+      {generate + "impossible.yaml", "impossible.yaml:2: no kernel of this search"},
+      {generate + "absent.yaml", "absent.yaml"},
+      {"PATH=. ROCM_PATH=. " + generate + "config.yaml", "cannot find llvm-mc"},
+      {"PATH=. ROCM_PATH=. tune config.yaml -o library", "cannot find llvm-mc"},
+      {"generate config.yaml --arch gfx9 -o library", "unknown architecture"},
+      {"generate config.yaml --arch gfx942", "--output is required"},
+      {"tune impossible.yaml -o library", "1024x1024x64"},
+      {"tune sizeless.yaml -o library", "no sizes"},
+      {"tune config.yaml -o library --device hip:99", "hip:99"},
+      {"tune config.yaml -o library --budget soon", "length of time"},
+      {"tune config.yaml -o config.yaml", "config.yaml"},
+      {"merge library truncated -o library", "truncated/gfx942.table"},
+      {"merge library absent -o library", "absent is not a library"},
+      {run + "absent -k 8", "no library folder"},
+      {run + "truncated -k 8", "truncated/gfx942.table"},
+      {run + "library -k -8", "k is -8"},
+      {run + "library -k 1e3", "whole number"},
+      {run + "library -k 8 --lda 7", "lda is 7"},
+      {run + "library -k 8 --alpha 1+2i", "real number"},
+      {run + "library -k 8 --alpha nan", "--alpha"},
+      {run + "library -k 8 --batch 2 --stride-d 0", "overlap"},
+      {run + "library", "-k is required"},
+      {"frobnicate", "frobnicate"},
+  };
+  for (const auto& [line, message] : cases) expect_failure(line, 2, message);
+  EXPECT_EQ(file("library/gfx942.table"), table);
+  succeed(run + "library -k 8 --verify");
+}
+
+TEST_F(Command, TuningSurvivesKillsShardsAndExport) {
+  const auto began = std::chrono::steady_clock::now();
+  succeed("tune config.yaml -o single");
+  const auto duration = std::chrono::steady_clock::now() - began;
+  const std::string table = file("single/gfx942.table");
+  const std::vector<TunedEntry> entries = decode_table(table).tuned;
+  EXPECT_THAT(entries, AllOf(testing::SizeIs(5), testing::Each(testing::Field(&TunedEntry::origin, Origin::modelled))));
+
+  std::mt19937 random(3);
+  for (int kills = 0; kills < 6; ++kills) {
+    const pid_t child = start("tune config.yaml -o killed");
+    std::this_thread::sleep_for(duration * (5 + random() % 40) / 100);
+    kill(child, kills % 2 == 0 ? SIGKILL : SIGINT);
+    finish(child);
+  }
+  succeed("tune config.yaml -o killed");
+  EXPECT_EQ(file("killed/gfx942.table"), table);
+
+  succeed("tune config.yaml -o 1 --shard 1/4");
+  succeed("tune config.yaml -o 2 --shard 2/4");
+  succeed("SLURM_ARRAY_TASK_ID=3 SLURM_ARRAY_TASK_COUNT=4 tune config.yaml -o 3");
+  succeed("SLURM_ARRAY_TASK_ID=4 SLURM_ARRAY_TASK_COUNT=4 tune config.yaml -o 4");
+  EXPECT_LT(file("3/gfx942.table").size(), table.size());
+  succeed("merge 1 2 3 4 -o merged");
+  EXPECT_EQ(file("merged/gfx942.table"), table);
+
+  succeed("export merged -o winners.yaml");
+  const std::string problem = " --types f16 --trans TN -m 40 -n 24 -k 30000 --library ";
+  scratch.write("both.yaml", std::string(kConfig) + file("winners.yaml").substr(file("winners.yaml").find("  - ")));
+  succeed("generate both.yaml --arch gfx942 -o again");
+  EXPECT_THAT(succeed("select" + problem + "again"),
+              AllOf(HasSubstr("tuned entry"), succeed("select" + problem + "single")));
+}
+
+/// Puts an instruction at the start of each kernel of one tile.
+class Saboteur final : public test::AlteredBackend {
+ public:
+  Saboteur(const Tile& tile, std::string instruction) : tile_(tile), instruction_(std::move(instruction)) {}
+
+  Planned<Source> emit(const Kernel& kernel) const override {
+    Planned<Source> source = AlteredBackend::emit(kernel);
+    const std::string label = '\n' + kernel.name + ":\n";
+    if (kernel.tile == tile_) source->text.insert(source->text.find(label) + label.size(), instruction_ + '\n');
+    return source;
+  }
+
+ private:
+  Tile tile_;
+  std::string instruction_;
+};
+
+TEST_F(Command, APlantedKernelNeitherWinsNorEndsTheRun) {
+  Config config = read_config(scratch / "config.yaml", hardware_for("gfx942"));
+  config.groups[0].problems.resize(2);
+  const std::unique_ptr<Bench> bench = open_bench("emu:gfx942", program());
+  const TuningResult honest = tune(test::AlteredBackend(), *bench, config, {.folder = scratch / "honest"});
+  const Table table = read_table(scratch / "honest", "gfx942");
+  const Kernel victim = *std::ranges::find(table.kernels, honest.problems[0].entry->kernel, &Kernel::name);
+
+  using enum Outcome::Status;
+  const std::pair<Outcome::Status, std::string> plants[] = {
+      {wrong, "s_endpgm"},
+      {fault, "s_mov_b64 s[0:1], 0"},
+      {hang, "s_branch -1"},
+  };
+  for (const auto& [status, instruction] : plants) {
+    const std::filesystem::path folder = scratch / name(status);
+    const TuningOptions options{.folder = folder, .hang_seconds = status == hang ? std::optional(4.0) : std::nullopt};
+    const TuningResult result =
+        tune(Saboteur(victim.tile, instruction), *open_bench("emu:gfx942", program()), config, options);
+    ASSERT_FALSE(result.incidents.empty()) << instruction;
+    EXPECT_EQ(name(result.incidents[0].outcome.status), name(status)) << to_string(result.incidents[0]);
+    const Table tuned = read_table(folder, "gfx942");
+    EXPECT_EQ(tuned.tuned.size(), 2);
+    EXPECT_FALSE(kernel_names(tuned).contains(victim.name));
+  }
+}
+
+TEST_F(Command, RunAndSelftestReportAWrongKernel) {
+  const Saboteur backend({32, 32, 64}, "s_endpgm");
+  const ProblemType type{{DataType::f16, DataType::f16, DataType::f16}, true, false};
+  const Kernel kernels[] = {*backend.plan({type, Tile{32, 32, 64}}), *backend.plan({type, Tile{64, 32, 64}})};
+  write_library(scratch / "library", build_library(backend, kernels, {}).table);
+  expect_failure("run --verify --types f16 --trans TN -m 9 -n 9 -k 9 --library library --solution " + kernels[0].name,
+                 1, "wrong result: D(0, 0) is");
+  expect_failure("selftest --library library -o report.json --cases 3 --no-tuning", 1, "1 kernel failed");
+  EXPECT_THAT(file("report.json"),
+              AllOf(HasSubstr(kernels[0].name), Not(HasSubstr(kernels[1].name)), HasSubstr("\"cases\": 4")));
+}
+
+/// The emulator with little memory, noting each launch's arguments.
+class SmallGpu final : public Device {
+ public:
+  const DeviceInfo& info() const override { return real_->info(); }
+  std::size_t free_bytes() const override { return 4 << 20; }
+  DeviceAddress allocate(std::size_t bytes) override {
+    allocated += bytes;
+    return real_->allocate(bytes);
+  }
+  void release(DeviceAddress address) noexcept override { real_->release(address); }
+  void upload(DeviceAddress to, const void* from, std::size_t bytes, Stream) override {
+    real_->upload(to, from, bytes);
+  }
+  void download(void* to, DeviceAddress from, std::size_t bytes, Stream) override { real_->download(to, from, bytes); }
+  std::unique_ptr<Module> load(std::string_view code_object) override { return real_->load(code_object); }
+  void launch(Function function, const Launch& launch, Stream stream) override {
+    arguments.emplace(launch.arguments.begin(), launch.arguments.end());
+    real_->launch(function, launch, stream);
+  }
+  void synchronize(Stream) override {}
+  double time(const std::function<void(Stream)>& enqueue) override {
+    enqueue(nullptr);
+    return 1;
+  }
+
+  std::size_t allocated = 0;
+  std::set<std::vector<std::byte>> arguments;
+
+ private:
+  std::shared_ptr<Device> real_ = open_device("emu:gfx942");
+};
+
+TEST(Stopwatch, RotatesOperandsWithinTheDevicesMemory) {
+  const test::AlteredBackend backend;
+  const Kernel kernel = *backend.plan({{}, Tile{32, 32}});
+  const auto gpu = std::make_shared<SmallGpu>();
+  const Library library(gpu, build_library(backend, {&kernel, 1}, {}).table);
+  Stopwatch stopwatch(*gpu);
+  EXPECT_EQ(stopwatch.time(library, {&kernel}, packed_problem({}, 32, 32, 1100), 8), 1.0 / 8);
+  EXPECT_EQ(gpu->arguments.size(), 8);
+  EXPECT_LE(gpu->allocated, gpu->free_bytes());
+  // The emulator would fault on a layout or a vector that the rings do not hold.
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    const Problem problem = random_test_case(seed, kernel.type, limits_for(kernel)).problem;
+    if (accepts(kernel, problem)) stopwatch.time(library, {&kernel}, problem, 2, {1}, {1});
+  }
+}
+
+}  // namespace
+}  // namespace gemmsmith
