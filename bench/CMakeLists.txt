@@ -24,3 +24,8 @@ endif()
 add_executable(bench_tuned_libraries tuned_libraries.cpp)
 gemmsmith_compile_strictly(bench_tuned_libraries)
 target_link_libraries(bench_tuned_libraries PRIVATE tuning)
+
+add_executable(bench_emulator emulator.cpp)
+gemmsmith_compile_strictly(bench_emulator)
+target_link_libraries(bench_emulator PRIVATE runtime benchmark::benchmark)
+add_dependencies(bench_emulator gemmsmith_emu)

@@ -70,11 +70,17 @@ class Handles {
     return handle;
   }
 
-  static std::shared_ptr<T> get(const T* handle) {
+  /// Null if it is not live.
+  static std::shared_ptr<T> find(const T* handle) {
     const std::scoped_lock lock(instance().mutex_);
     const auto found = instance().live_.find(handle);
-    require(found != instance().live_.end(), hipErrorInvalidHandle);
-    return std::static_pointer_cast<T>(found->second);
+    return found == instance().live_.end() ? nullptr : std::static_pointer_cast<T>(found->second);
+  }
+
+  static std::shared_ptr<T> get(const T* handle) {
+    std::shared_ptr<T> object = find(handle);
+    require(object != nullptr, hipErrorInvalidHandle);
+    return object;
   }
 
   static void remove(const T* handle) {

@@ -44,7 +44,7 @@ namespace gemmsmith::emu::hip {
 namespace {
 
 // A capture restricts the thread that began it, unless either is in relaxed mode.
-thread_local Capture* strict_capture = nullptr;
+thread_local hipStream_t strictly_capturing = nullptr;
 thread_local hipStreamCaptureMode thread_mode = hipStreamCaptureModeGlobal;
 
 /// Null, hipStreamLegacy or hipStreamPerThread.
@@ -61,12 +61,6 @@ void invalidate(Capture* capture) {
   throw Refusal{hipErrorStreamCaptureUnsupported};
 }
 
-std::shared_ptr<Capture> stop_capture(hipStream_t stream) {
-  std::shared_ptr<Capture> capture = capture_of(stream);
-  if (strict_capture == capture.get()) strict_capture = nullptr;
-  return capture;
-}
-
 }  // namespace
 
 void submit(hipStream_t stream, std::function<void()> work) {
@@ -81,7 +75,9 @@ int device_of(hipStream_t stream) {
 }
 
 void forbid_during_capture() {
-  if (thread_mode != hipStreamCaptureModeRelaxed) invalidate(strict_capture);
+  if (thread_mode == hipStreamCaptureModeRelaxed || strictly_capturing == nullptr) return;
+  if (Handles<ihipStream_t>::find(strictly_capturing) != nullptr) invalidate(capture_of(strictly_capturing).get());
+  strictly_capturing = nullptr;
 }
 
 }  // namespace gemmsmith::emu::hip
@@ -101,10 +97,7 @@ hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned flags, int 
 }
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
-  return guarded([&] {
-    stop_capture(stream);
-    Handles<ihipStream_t>::remove(stream);
-  });
+  return guarded([&] { Handles<ihipStream_t>::remove(stream); });
 }
 
 hipError_t hipStreamGetFlags(hipStream_t stream, unsigned* flags) {
@@ -168,14 +161,15 @@ hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) 
     require(!is_default(stream), hipErrorStreamCaptureUnsupported);
     require(capture_of(stream) == nullptr, hipErrorIllegalState);
     stream->capture = std::make_shared<Capture>(Capture{++last_id});
-    if (mode != hipStreamCaptureModeRelaxed) strict_capture = stream->capture.get();
+    strictly_capturing = mode != hipStreamCaptureModeRelaxed ? stream : nullptr;
   });
 }
 
 hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph) {
   return guarded([&] {
     out(graph) = nullptr;
-    const std::shared_ptr<Capture> capture = stop_capture(stream);
+    const std::shared_ptr<Capture> capture = capture_of(stream);
+    if (strictly_capturing == stream) strictly_capturing = nullptr;
     require(capture != nullptr, hipErrorIllegalState);
     require(std::exchange(capture->status, hipStreamCaptureStatusNone) == hipStreamCaptureStatusActive,
             hipErrorStreamCaptureInvalidated);

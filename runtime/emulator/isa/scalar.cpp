@@ -37,13 +37,13 @@ struct ScalarOpcode {
 
   std::string_view names;
   Effect effect;
-  u64 (*compute)(Inputs);
+  u64 (*compute)(const Inputs&);
   u8 implicit = kNone;
 };
 
 namespace {
 
-using In = ScalarOpcode::Inputs;
+using In = const ScalarOpcode::Inputs&;
 using enum ScalarOpcode::Effect;
 using enum ScalarOpcode::Implicit;
 
@@ -201,7 +201,7 @@ void execute_scalar(Wave& wave, const Instruction& instruction) {
   const ScalarOpcode& opcode = *instruction.as<const ScalarOpcode*>();
   const auto& sources = instruction.sources;
   u32& scc = wave.scalar(reg::kScc);
-  const In in{wave.read(sources[0]), wave.read(sources[1]), wave.read(sources[2]), scc != 0};
+  const ScalarOpcode::Inputs in{wave.read(sources[0]), wave.read(sources[1]), wave.read(sources[2]), scc != 0};
   const u64 value = opcode.compute(in);
   const RegisterRange destination = instruction.result.registers;
   const bool is_nonzero = (destination.count == 1 ? static_cast<u32>(value) : value) != 0;

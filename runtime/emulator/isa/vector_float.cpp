@@ -95,6 +95,15 @@ constexpr VectorOpcode kFloatOpcodes[] = {
   op("v_ldexp_f64", [](double a, i32 b) { return std::ldexp(a, b); }),
   op("v_rcp_f64", [](double a) { return 1 / a; }, kTranscendental),
 
+  // Together, these and a Newton iteration give a correctly rounded quotient. The scaling only keeps that iteration in
+  // range, so it is left out, and the last step divides.
+  op("v_div_scale_f32", [](float a, float, float) { return Flagged<float>{a, false}; }),
+  op("v_div_scale_f64", [](double a, double, double) { return Flagged<double>{a, false}; }),
+  op("v_div_fmas_f32", [](float a, float b, float c, bool) { return std::fma(a, b, c); }),
+  op("v_div_fmas_f64", [](double a, double b, double c, bool) { return std::fma(a, b, c); }),
+  op("v_div_fixup_f32", [](float, float divisor, float dividend) { return dividend / divisor; }),
+  op("v_div_fixup_f64", [](double, double divisor, double dividend) { return dividend / divisor; }),
+
   op("v_add_f16", [](Half a, Half b) { return Half{a.value + b.value}; }),
   op("v_sub_f16", [](Half a, Half b) { return Half{a.value - b.value}; }),
   op("v_mul_f16", [](Half a, Half b) { return Half{a.value * b.value}; }),

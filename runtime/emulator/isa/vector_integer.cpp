@@ -14,6 +14,7 @@ u32 low_bits(u32 count) { return (1U << (count & 31)) - 1; }
 u16 narrow(u32 value) { return static_cast<u16>(value); }
 
 Flagged<u32> add(u32 a, u32 b, bool carry) { return {a + b + u32{carry}, (a + b < a) || (carry && a + b == ~0U)}; }
+Flagged<u64> add(u64 a, u64 b) { return {a + b, ((a & b) | ((a | b) & ~(a + b))) >> 63 != 0}; }
 Flagged<u32> subtract(u32 a, u32 b, bool borrow) { return {a - b - u32{borrow}, a < b || (borrow && a == b)}; }
 
 template <typename T>
@@ -108,7 +109,7 @@ constexpr VectorOpcode kIntegerOpcodes[] = {
   op("v_mad_i32_i24", [](u32 a, u32 b, u32 c) { return i24(a) * i24(b) + c; }),
   op("v_mad_u32_u16", [](u16 a, u16 b, u32 c) { return u32{a} * b + c; }),
   op("v_mad_i32_i16", [](i16 a, i16 b, u32 c) { return static_cast<u32>(a * b) + c; }),
-  op("v_mad_u64_u32 v_mad_co_u64_u32", [](u32 a, u32 b, u64 c) { return Flagged<u64>{u64{a} * b + c, u64{a} * b + c < c}; }),
+  op("v_mad_u64_u32 v_mad_co_u64_u32", [](u32 a, u32 b, u64 c) { return add(u64{a} * b, c); }),
   op("v_mad_i64_i32 v_mad_co_i64_i32", [](i32 a, i32 b, i64 c) {
     const __int128_t sum = __int128_t{i64{a} * b} + c;
     return Flagged<u64>{static_cast<u64>(sum), sum < 0};

@@ -32,31 +32,31 @@ class Lds {
   /// Counts an unfinished access from the previous phase as made in this turn.
   void carry_over(const LdsOperation& operation, const WaitCounters& counters);
 
-  /// Bytes that were never written, or lie just past the allocation, are garbage. Data starts at byte `first` of each lane.
+  /// Bytes that were never written, or lie just past the allocation, are garbage. Data starts at byte `first` of each
+  /// lane.
   void read(const LdsOperation& operation, const WaitCounters& counters, Payload& payload, u32 first = 0);
   void write(const LdsOperation& operation, const WaitCounters& counters, const Payload& payload, u32 first = 0);
 
  private:
   static constexpr u32 kCellBytes = 16;  // No aligned access crosses a cell.
 
-  /// Masks have one bit for each byte.
-  struct Cell {
+  /// Masks have one bit for each byte. Those of `mine` and `others` have the bytes read, and above them those written.
+  struct alignas(32) Cell {
     u32 turn = 0;
-    u16 defined = 0;
-    u16 read = 0;
-    u16 written = 0;
-    u16 read_by_others = 0;
-    u16 written_by_others = 0;
-    u32 incoming = 0;     // The ticket of this wave's last load from global memory to here.
-    u32 last_writer = 0;  // Instruction addresses, for the report.
-    u32 last_reader = 0;
+    u32 mine = 0;
+    u32 others = 0;
+    u32 defined = 0;
+    u32 incoming = 0;                ///< The ticket of this wave's last load from global memory to here.
+    std::array<u32, 2> last_user{};  ///< The addresses of the last reading and writing instructions, for the report.
   };
 
-  Cell& visit(u32 address);
-  template <bool kIsWrite>
-  void claim(Cell& cell, u16 bytes, const LdsOperation& operation, const WaitCounters& counters, int lane);
-  [[noreturn]] static void report_race(const Cell& cell, u16 bytes, const LdsOperation& operation, int lane);
-  static void check_alignment(const LdsAccess& access);
+  enum class Use : u8 { read, write, unfinished_write };
+
+  /// Records the accesses of `lanes`, all within the allocation. Returns whether every byte that they read is defined.
+  template <Use kUse>
+  bool claim(const LdsOperation& operation, u64 lanes, const WaitCounters& counters);
+  [[noreturn]] static void report_race(const Cell& cell, u32 address, u32 bytes, const LdsOperation& operation);
+  u64 lanes_within_allocation(const LdsAccess& access) const;
 
   std::vector<std::byte> bytes_;
   std::vector<Cell> cells_;

@@ -32,6 +32,7 @@ struct Payload {
 /// Moves one lane's bytes from memory into consecutive rows.
 template <u32 kBytes>
 void load_lane(const std::byte* from, u32* lane) {
+#pragma GCC unroll 4
   for (u32 byte = 0; byte < kBytes; byte += 4) {
     u32 word = 0;
     std::memcpy(&word, from + byte, std::min(kBytes, 4U));
@@ -41,6 +42,7 @@ void load_lane(const std::byte* from, u32* lane) {
 
 template <u32 kBytes>
 void store_lane(const u32* lane, std::byte* to) {
+#pragma GCC unroll 4
   for (u32 byte = 0; byte < kBytes; byte += 4)
     std::memcpy(to + byte, lane + byte / 4 * kMaxLanes, std::min(kBytes, 4U));
 }

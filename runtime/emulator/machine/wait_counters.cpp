@@ -11,8 +11,8 @@ void WaitCounters::reset(bool lds_shares_counter) {
 }
 
 Ticket WaitCounters::issue(Queue queue, const Instruction& instruction, RegisterRange destination, bool ordered) {
-  drain(queue, Pending::kCapacity - 1);
   Pending& line = pending(queue);
+  if (line.issued - line.completed == Pending::kCapacity) drain(queue, Pending::kCapacity - 1);
   const Ticket ticket{queue, ++line.issued};
   line.operations[ticket.number % Pending::kCapacity] = {&instruction, destination};
   if (!ordered) line.last_unordered = ticket.number;

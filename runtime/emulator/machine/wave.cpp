@@ -5,10 +5,13 @@
 namespace gemmsmith::emu {
 
 [[gnu::always_inline]] inline void Wave::step(const Instruction& instruction) {
-  u64 suspect = 0;
-  for (const Instruction::Touch& touch : instruction.touches) {
-    suspect |= (counters_.in_flight().word(touch.word) | poison_.tainted().word(touch.word)) & touch.mask;
-  }
+  const auto suspects = [&](size_t index) {
+    const Instruction::Touch& touch = instruction.touches[index];
+    return (counters_.in_flight().word(touch.word) | poison_.tainted().word(touch.word)) & touch.mask;
+  };
+  // Few instructions have more than three, and unused ones are empty. A loop over them all would often be mispredicted.
+  u64 suspect = suspects(0) | suspects(1) | suspects(2);
+  for (size_t index = 3; index < instruction.touches.size(); ++index) suspect |= suspects(index);
   if (suspect == 0) {
     instruction.execute(*this, instruction);
   } else {

@@ -88,6 +88,8 @@ __attribute__((always_inline)) static inline void evaluate(const GLOBAL u32* in,
   *out++ = (u32)(int)x;
   *out++ = (u32)(y * 1000);
   *out++ = (x < y) + 2U * (x != z) + 4U * !(y >= z) + 8U * (p > q);
+  *out++ = bits32(x / (z + 1));
+  *out++ = bits64(p / q);
   *out++ = bits64(p + q);
   *out++ = bits64(p * -q);
   *out++ = bits64(__builtin_fma(p, q, 3.0));
