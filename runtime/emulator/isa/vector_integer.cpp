@@ -28,22 +28,23 @@ i32 extract_signed(i32 value, u32 offset, u32 count) {
 }
 
 /// One byte of v_perm_b32. Selectors 0 to 7 pick a byte, 8 to 11 a sign, 12 gives zeros and the rest ones.
-u32 select_byte(u32 high, u32 low, u32 selector) {
+[[gnu::always_inline]] inline u32 select_byte(u32 high, u32 low, u32 selector) {
   const u32 byte = selector < 8 ? selector : 2 * (selector & 3) + 1;
   const u32 picked = ((byte & 4) != 0 ? high : low) >> (8 * (byte & 3)) & 0xff;
-  const u32 sign = picked >= 0x80 ? 0xff : 0;
-  return selector < 8 ? picked : selector < 12 ? sign : selector == 12 ? 0 : 0xff;
+  const u32 sign = (picked >> 7) * 0xff;
+  return ((selector < 8 ? picked : sign) & (selector < 12 ? 0xff : 0)) | (selector > 12 ? 0xff : 0);
 }
 
-u32 permute(u32 high, u32 low, u32 selectors) {
+[[gnu::always_inline]] inline u32 permute(u32 high, u32 low, u32 selectors) {
   const auto byte = [&](int shift) { return select_byte(high, low, selectors >> shift & 0xff) << shift; };
   return byte(0) | byte(8) | byte(16) | byte(24);
 }
 
 u32 funnel(u32 high, u32 low, u32 shift) { return low >> shift | high << 1 << (31 - shift); }
 
-u32 apply_truth_table(u32 a, u32 b, u32 c, u32 table) {
+[[gnu::always_inline]] inline u32 apply_truth_table(u32 a, u32 b, u32 c, u32 table) {
   u32 result = 0;
+#pragma GCC unroll 8
   for (u32 row = 0; row < 8; ++row) {
     const u32 matching = ((row & 4) != 0 ? a : ~a) & ((row & 2) != 0 ? b : ~b) & ((row & 1) != 0 ? c : ~c);
     result |= matching & -(table >> row & 1);
@@ -58,7 +59,7 @@ u32 reverse_bits(u32 value) {
 }
 
 /// Bit 0 of `signs` says that the bytes of `a` are signed, and bit 1 those of `b`.
-u32 dot4(u32 a, u32 b, u32 sum, u32 signs) {
+[[gnu::always_inline]] inline u32 dot4(u32 a, u32 b, u32 sum, u32 signs) {
   const u32 a_sign = (signs & 1) << 7;
   const u32 b_sign = (signs & 2) << 6;
   const auto term = [&](int shift) {

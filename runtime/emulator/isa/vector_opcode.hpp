@@ -172,28 +172,35 @@ struct Outcome<Flagged<T>> {
 };
 
 template <typename Function, typename Result, typename... Sources, size_t... kIndex>
-constexpr VectorOpcode make_opcode(std::string_view names, u16 traits, Result (Function::* /*call*/)(Sources...) const,
-                                   std::index_sequence<kIndex...> /*indices*/) {
-  const auto loop = [](const LaneRows& given) __attribute__((flatten)) {
-    const LaneRows rows = given;
-    for_lanes(rows.lanes, [&](ptrdiff_t lane) {
-      Outcome<Result>::store(Function{}(Lane<Sources>::load(rows.sources[kIndex] + lane)...), rows.result + lane,
-                             rows.flag + lane);
-    });
-  };
-  return {names, loop, Outcome<Result>::kType, Outcome<Result>::kHasFlag, sizeof...(Sources), {Lane<Sources>::kType...},
-          traits};
+void run_lanes(const LaneRows rows, std::index_sequence<kIndex...> /*indices*/) {
+  for_lanes(rows.lanes, [&](ptrdiff_t lane) {
+    Outcome<Result>::store(Function{}(Lane<Sources>::load(rows.sources[kIndex] + lane)...), rows.result + lane,
+                           rows.flag + lane);
+  });
+}
+
+/// Everything is inlined, or the loop would not vectorise.
+template <typename Function, typename Result, typename... Sources>
+[[gnu::flatten]] void lane_loop(const LaneRows& rows) {
+  run_lanes<Function, Result, Sources...>(rows, std::index_sequence_for<Sources...>{});
 }
 
 template <typename Function, typename Result, typename... Sources>
-constexpr auto source_indices(Result (Function::* /*call*/)(Sources...) const) {
-  return std::index_sequence_for<Sources...>{};
+constexpr VectorOpcode make_opcode(std::string_view names, u16 traits,
+                                   Result (Function::* /*call*/)(Sources...) const) {
+  return {names,
+          lane_loop<Function, Result, Sources...>,
+          Outcome<Result>::kType,
+          Outcome<Result>::kHasFlag,
+          sizeof...(Sources),
+          {Lane<Sources>::kType...},
+          traits};
 }
 
 /// A row of an opcode table, from a lambda without captures.
 template <typename Function>
 constexpr VectorOpcode op(std::string_view names, Function /*function*/, u16 traits = 0) {
-  return make_opcode(names, traits, &Function::operator(), source_indices(&Function::operator()));
+  return make_opcode(names, traits, &Function::operator());
 }
 
 /// A comparison's last source has a bit for each of these that makes it true.
