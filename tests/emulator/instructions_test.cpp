@@ -42,7 +42,7 @@ void check(const std::string& target, const std::vector<Case>& cases) {
 constexpr uint32_t kOne = 0x3f800000, kTwo = 0x40000000, kThree = 0x40400000, kNan = 0x7fc00000, kInfinity = 0x7f800000;
 const std::string kFromS23 = ";v_mov_b32 v2, s23";
 const std::string kFromScc = ";s_cselect_b32 s23, 1, 0" + kFromS23;
-const std::string kFillLds = "ds_write_b32 v1, v0; ds_write_b32 v1, v1 offset:256;";
+const std::string kIdsToLds = "ds_write_b32 v1, v0; ds_write_b32 v1, v1 offset:256;";
 
 TEST(Instructions, ScalarUnit) {
   check("gfx942",
@@ -120,7 +120,7 @@ TEST(Instructions, Memory) {
           {"buffer_load_dword v2, v3, s[8:11], 0 offen", {6}, 0x20000},
           {"global_load_sbyte v2, v3, s[4:5]", {4 * 200}, 0xffffffc8},
           {"global_atomic_add v3, v0, s[4:5]; drain; global_load_dword v2, v3, s[4:5]", {4}, 1 + 63 * 32},
-          {kFillLds + "ds_read2st64_b32 v[6:7], v1 offset1:1; drain; v_add_u32 v2, v6, v7", {}, 15, 3},
+          {kIdsToLds + "ds_read2st64_b32 v[6:7], v1 offset1:1; drain; v_add_u32 v2, v6, v7", {}, 15, 3},
           {"ds_write2_b32 v3, v4, v5 offset0:3 offset1:1; ds_read_b32 v2, v3 offset:4", {0, 8, 9}, 9},
           {"ds_write_b16_d16_hi v3, v4; ds_read_i16 v2, v3", {0, 0x80011234}, 0xffff8001},
           {"v_xor_b32 v6, 132, v1; ds_bpermute_b32 v2, v6, v0", {}, 35, 2},
