@@ -4,6 +4,7 @@
 #include <deque>
 #include <fstream>
 #include <iterator>
+#include <sstream>
 
 #include "logic/error.hpp"
 #include "runtime/hip/api.hpp"
@@ -21,6 +22,27 @@ const CodeObject* find_code_object(const Table& table, const fs::path& file) {
   return found == table.code_objects.end() ? nullptr : &*found;
 }
 
+/// What it takes to launch one of our GEMM kernels is in its name. Empty for other names.
+std::optional<Kernel> gemm_named(const std::string& name, int threads) {
+  const std::size_t tile_end = name.rfind('_');
+  const std::size_t tile_begin = name.rfind('_', tile_end - 1) + 1;
+  Tile tile;
+  char by = 0;
+  std::istringstream(name.substr(tile_begin)) >> tile.m >> by >> tile.n >> by >> tile.k;
+  if (std::min({tile.m, tile.n, tile.k}) < 1 || std::max({tile.m, tile.n, tile.k}) > 1024) return std::nullopt;
+  // Two 8-bit inputs are spelled like an 8-bit input and output. The wider D has room for either.
+  std::optional<Kernel> found;
+  for (const GemmTypes& types : all_gemm_types()) {
+    for (const int transposed : {0, 1, 2, 3}) {
+      const ProblemType type{types, transposed / 2 != 0, transposed % 2 != 0};
+      if (!kernel_name(type, tile, "").starts_with(name.substr(0, tile_end + 1))) continue;
+      if (found && size_of(found->type.types.d) >= size_of(types.d)) continue;
+      found = Kernel{.name = name, .type = type, .tile = tile, .threads = threads};
+    }
+  }
+  return found;
+}
+
 class Inspector {
  public:
   explicit Inspector(const InspectionFilter& filter) : filter_(filter) {}
@@ -34,7 +56,7 @@ class Inspector {
                          [&](const TunedEntry& entry) { return wants_name(entry.kernel); });
   }
 
-  /// A table beside the file tells which of its entry points are GEMMs, and how to launch them.
+  /// A table beside the file knows more of its kernels than their names tell, and can check its contents.
   void add_code_object(const fs::path& file) {
     const fs::path folder = fs::absolute(file).parent_path();
     for (const std::string& arch : library_architectures(folder)) {
@@ -59,7 +81,11 @@ class Inspector {
       const Modelling& job = to_model_[static_cast<std::size_t>(index)];
       Inspection& inspection = inspections_[job.inspection];
       InspectedKernel& kernel = inspection.kernels[job.kernel];
-      kernel.timing = model_kernel(*kernel.gemm, hardware_for(inspection.arch), job.code_object);
+      try {
+        kernel.timing = model_kernel(*kernel.gemm, hardware_for(inspection.arch), job.code_object);
+      } catch (const Error& fault) {
+        note(fault.what());  // a faulty kernel is all the more worth listing
+      }
     });
     for (Inspection& inspection : inspections_) std::ranges::sort(inspection.kernels, {}, &InspectedKernel::name);
     return std::move(inspections_);
@@ -115,7 +141,8 @@ class Inspector {
     if (!wants_arch(summary.arch)) return;
     inspections_.emplace_back(summary.arch);
     for (const auto& [name, resources] : summary.entry_points) {
-      if (wants_name(name)) add_kernel({name, file.filename().string(), std::nullopt, resources}, bytes);
+      if (wants_name(name))
+        add_kernel({name, file.filename().string(), gemm_named(name, resources.threads), resources}, bytes);
     }
   }
 

@@ -20,6 +20,9 @@ using emu::timing::kActivityNames;
 using emu::timing::KernelResources;
 using emu::timing::LoopReport;
 
+/// Anything less would print as 0.0%.
+constexpr double kLeastShownShare = 0.0005;
+
 struct InspectOptions {
   std::filesystem::path path;
   InspectionFilter filter;
@@ -160,7 +163,7 @@ Row main_loop_row(const InspectedKernel& kernel) {
   std::ranges::stable_sort(causes, std::greater(), [&](std::size_t cause) { return loop.shares.at(cause); });
   std::string stalls;
   for (const std::size_t cause : causes) {
-    if (loop.shares.at(cause) < 0.0005) break;
+    if (loop.shares.at(cause) < kLeastShownShare) break;
     stalls +=
         fmt::format("{}{} {}", stalls.empty() ? "" : ", ", kActivityNames.at(cause), percent(loop.shares.at(cause)));
   }
@@ -175,7 +178,7 @@ Row main_loop_row(const InspectedKernel& kernel) {
 void print_culprits(const InspectedKernel& kernel) {
   std::vector<Row> rows;
   const auto add = [&](const Culprit& culprit, std::string_view cost) {
-    if (culprit.share == 0) return;
+    if (culprit.share < kLeastShownShare) return;
     rows.push_back({fmt::format("{:#x}", culprit.address), fmt::format("{} {}", percent(culprit.share), cost),
                     culprit.text.data()});
   };
@@ -227,7 +230,7 @@ Command inspect_command() {
   const auto options = std::make_shared<InspectOptions>();
   return {"inspect",
           "Show the kernels and tuned entries of a library, or the kernels of a code object",
-          "gemmsmith inspect my-library --arch gfx942 --kernel f16_TN_256",
+          "gemmsmith inspect my-library --arch gfx942 --kernel gemm_f16_TN",
           {{"PATH", &options->path, "A library's folder, a table or a code object", Presence::required},
            {"--arch ARCH", &options->filter.arch, "Show this architecture alone"},
            {"--kernel TEXT", &options->filter.name_part, "Show the kernels with this in their name"},
