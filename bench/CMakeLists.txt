@@ -19,6 +19,15 @@ if(TARGET CUDA::cublasLt)
   add_executable(bench_host_time host_time.cpp)
   gemmsmith_compile_strictly(bench_host_time)
   target_link_libraries(bench_host_time PRIVATE gemmsmith benchmark::benchmark CUDA::cublasLt CUDA::cudart_static)
+
+  add_executable(bench_cublaslt
+    cublaslt/contenders.cpp cublaslt/main.cpp cublaslt/results.cpp cublaslt/track.cpp cublaslt/workload.cpp)
+  set_target_properties(bench_cublaslt PROPERTIES UNITY_BUILD ON)
+  gemmsmith_compile_strictly(bench_cublaslt)
+  # It times the device alone, so its own speed is of no account.
+  target_compile_options(bench_cublaslt PRIVATE -O0)
+  target_link_libraries(bench_cublaslt PRIVATE gemmsmith generator_process runtime verification CUDA::cublasLt
+                                               benchmark::benchmark)
 endif()
 
 add_executable(bench_tuned_libraries tuned_libraries.cpp)

@@ -1,0 +1,83 @@
+#include "bench/cublaslt/track.hpp"
+
+#include <algorithm>
+#include <random>
+
+#include "logic/arithmetic.hpp"
+#include "logic/numeric.hpp"
+
+namespace gemmsmith::bench {
+namespace {
+
+constexpr std::size_t kLeastRingBytes = std::size_t{1} << 30;
+constexpr std::size_t kNoiseBytes = std::size_t{16} << 20;
+constexpr double kSampleSeconds = 1.5e-3;
+constexpr int kFewestCalls = 2;
+constexpr int kMostCalls = 200;
+
+std::size_t matrix_bytes(const Problem& problem, const MatrixLayout& layout, DataType type) {
+  return round_up(static_cast<std::size_t>(layout.stride * problem.batch * size_of(type)), kBestAlignment);
+}
+
+std::vector<std::byte> make_noise(DataType type) {
+  const double amplitude = is_integer(type) ? finite_range(type).highest : 1;
+  std::vector<double> values(kNoiseBytes / static_cast<std::size_t>(size_of(real_type(type))));
+  std::mt19937_64 random;
+  std::uniform_real_distribution<double> uniform(-amplitude, amplitude);
+  std::ranges::generate(values, [&] { return uniform(random); });
+  std::vector<std::byte> noise(kNoiseBytes);
+  store_numbers(type, values, noise.data());
+  return noise;
+}
+
+}  // namespace
+
+Track::Track(Device& device, const std::vector<WorkloadRow>& rows)
+    : device_(device), workspace_(device, kWorkspaceBytes) {
+  const GemmTypes& types = rows.at(0).problem.type.types;
+  std::size_t input_bytes = kLeastRingBytes;
+  std::size_t output_bytes = kLeastRingBytes;
+  for (const auto& [set, problem] : rows) {
+    const std::size_t both = matrix_bytes(problem, problem.a, types.a) + matrix_bytes(problem, problem.b, types.b);
+    input_bytes = std::max(input_bytes, round_up(2 * both, kNoiseBytes));
+    output_bytes = std::max(output_bytes, 2 * matrix_bytes(problem, problem.d, types.d));
+  }
+  inputs_.memory = DeviceBuffer(device, input_bytes);
+  outputs_.memory = DeviceBuffer(device, output_bytes);
+  const std::vector<std::byte> noise = make_noise(types.a);
+  for (std::size_t at = 0; at < input_bytes; at += kNoiseBytes) {
+    device.upload(inputs_.memory.address() + at, noise.data(), kNoiseBytes);
+  }
+}
+
+double Track::seconds_per_call(const Contender& contender, const Problem& problem, int calls) {
+  const auto enqueue = [&](Stream stream) {
+    for (int call = 0; call < calls; ++call) contender.enqueue(next_operands(problem), stream);
+  };
+  return device_.time(enqueue) / calls;
+}
+
+int Track::warm_up(const Contender& contender, const Problem& problem) {
+  contender.enqueue(next_operands(problem), nullptr);
+  device_.synchronize();
+  const double calls = kSampleSeconds / seconds_per_call(contender, problem, kFewestCalls);
+  return static_cast<int>(std::clamp<double>(calls, kFewestCalls, kMostCalls));
+}
+
+DeviceAddress Track::Ring::take(std::size_t bytes) {
+  if (position + bytes > memory.bytes()) position = 0;
+  position += bytes;
+  return memory.address() + position - bytes;
+}
+
+Operands Track::next_operands(const Problem& problem) {
+  const GemmTypes& types = problem.type.types;
+  const std::size_t a_bytes = matrix_bytes(problem, problem.a, types.a);
+  const DeviceAddress a = inputs_.take(a_bytes + matrix_bytes(problem, problem.b, types.b));
+  return {.a = a,
+          .b = a + a_bytes,
+          .d = outputs_.take(matrix_bytes(problem, problem.d, types.d)),
+          .workspace = workspace_.address()};
+}
+
+}  // namespace gemmsmith::bench

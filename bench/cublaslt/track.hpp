@@ -1,0 +1,35 @@
+#pragma once
+
+#include "bench/cublaslt/contenders.hpp"
+#include "bench/cublaslt/workload.hpp"
+
+namespace gemmsmith::bench {
+
+/// Times contenders by graph replay. Every call takes the next operands from rings of memory many times the size of
+/// the L2 cache, and the inputs are uniformly random: the chip's clock depends on the data.
+class Track {
+ public:
+  /// The rows have the same element types.
+  Track(Device& device, const std::vector<WorkloadRow>& rows);
+
+  /// The device's seconds for each of these calls, made back to back, with every kernel that they launch.
+  double seconds_per_call(const Contender& contender, const Problem& problem, int calls);
+  /// Runs the contender, which loads its code, and gives the calls that make a sample of useful length.
+  int warm_up(const Contender& contender, const Problem& problem);
+
+ private:
+  struct Ring {
+    DeviceAddress take(std::size_t bytes);
+
+    DeviceBuffer memory;
+    std::size_t position = 0;
+  };
+
+  Operands next_operands(const Problem& problem);
+
+  Device& device_;
+  Ring inputs_, outputs_;
+  DeviceBuffer workspace_;
+};
+
+}  // namespace gemmsmith::bench
