@@ -128,7 +128,8 @@ const std::vector<Rule> kRules = {
   // Wait states are compared with LLVM's elsewhere. These follow control flow.
   {"gfx9", "s_mov_b32 s20, 0; 1: v_mov_b32 v9, v8;" + replaced(kMfma, "s_nop 15", "{s_nop 15|s_nop 3}") + "s_cmp_eq_u32 s20, 1; s_cbranch_scc1 1b",
    "missing wait states"},
-  {"gfx12", "s_mov_b32 s20, 0; 1: v_mov_b32 v9, s20; s_add_u32 s20, s20, 1; {s_wait_alu 0xfffe|}; s_cmp_lt_u32 s20, 3; s_cbranch_scc1 1b", "sa_sdst"},
+  {"gfx12", "s_mov_b32 s20, 0; 1: v_mov_b32 v9, s20; s_cmp_lt_u32 s20, 3; s_mov_b32 s20, 3; {s_wait_alu 0xfffe|}; s_cbranch_scc1 1b", "sa_sdst"},
+  {"gfx11 gfx12", "v_mov_b32 v2, 0; v_cmpx_lt_u32 3, v0; {v_mov_b32 v3, 0|v_nop}; v_permlane16_b32 v2, v0, s16, s16", "lane permutation"},
 };
 // clang-format on
 

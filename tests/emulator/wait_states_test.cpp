@@ -156,6 +156,8 @@ std::vector<Sequence> rdna_sequences(const std::string& target) {
       {read_sgpr, "$sgpr20 = V_CMP_LT_U32_e64 $vgpr2, $vgpr3" + kExec, read_sgpr},
       {read_vcc, "$vcc_lo = V_CMP_LT_U32_e64 $vgpr2, $vgpr3" + kExec, read_vcc},
       {read_vcc, "$vcc_lo = S_MOV_B32 0", read_vcc},
+      {read_sgpr, "$sgpr20 = S_MOV_B32 0", "$sgpr24 = S_MOV_B32 $sgpr20"},
+      {read_sgpr, "$sgpr20 = V_CMP_LT_U32_e64 $vgpr2, $vgpr3" + kExec, "$sgpr24 = S_MOV_B32 $sgpr20", read_sgpr},
   };
   std::vector<Sequence> sequences = dependent;
   for (const Sequence& sequence : dependent) {

@@ -72,7 +72,9 @@ void check_permutation_after_cmpx(const Program& program, const Instruction& fir
          });
 }
 
-/// gfx12's VALU caches the pairs of SGPRs that it reads, and does not notice at once when they are rewritten.
+bool is_salu(const Instruction& instruction) { return instruction.unit == Unit::scalar || instruction.unit == Unit::branch; }
+
+/// Once gfx12's VALU has read a pair of SGPRs, later writes to them are not interlocked with their readers.
 struct SgprState {
   using Sgprs = std::bitset<reg::kM0>;
   Sgprs cached;
@@ -110,7 +112,7 @@ struct SgprState {
         if (read[id]) cached.set(id).set(id ^ 1);
       }
       note_write(in(instruction.writes), written_by_valu, written_by_salu);
-    } else if (instruction.unit == Unit::scalar || instruction.unit == Unit::branch) {
+    } else if (is_salu(instruction)) {
       // The scalar unit does wait for the VALU's writes.
       if ((read & cached & ~vcc()).any()) written_by_valu &= vcc();
       if ((read & vcc()).any()) written_by_valu &= ~vcc();
@@ -143,9 +145,9 @@ void check_sgpr_rewrites(const Program& program, Defects& defects) {
   }
 
   for (size_t index = 0; index < instructions.size(); ++index) {
-    if (!before[index] || !is_valu(instructions[index])) continue;
+    if (!before[index] || !(is_valu(instructions[index]) || is_salu(instructions[index]))) continue;
     const SgprState::Sgprs read = SgprState::in(instructions[index].reads);
-    const SgprState::Sgprs by_valu = read & before[index]->written_by_valu;
+    const SgprState::Sgprs by_valu = is_valu(instructions[index]) ? read & before[index]->written_by_valu : 0;
     const char* counter = (read & before[index]->written_by_salu).any() ? "sa_sdst"
                           : (by_valu & SgprState::vcc()).any()          ? "va_vcc"
                           : by_valu.any()                               ? "va_sdst"
