@@ -40,16 +40,17 @@ std::vector<char> encode_all(const std::vector<int>& numbers, const SmallNumbers
 /// The report of a launch of one of gemm.c's kernels, or else what is wrong with its result.
 template <typename Out>
 std::string check_gemm(const Module& module, const std::string& name, int lanes) {
-  int m = 37, n = 67, k = 131, alpha = 3, beta = -2;
+  constexpr int m = 37, n = 67, k = 131, alpha = 3, beta = -2;
   std::mt19937 random(1);
   const std::vector<int> a = random_numbers(m * k, random), b = random_numbers(n * k, random),
                          c = random_numbers(m * n, random);
   const SmallNumbers& format = small_numbers(name.substr(0, name.find('_')));
   const DeviceArray<char> device_a(encode_all(a, format)), device_b(encode_all(b, format));
   const DeviceArray<Out> device_d(std::vector<Out>(c.begin(), c.end()));
-  void* pointers[] = {device_a.data(), device_b.data(), device_d.data()};
-  std::string report =
-      module.launch(name, {2, 3}, 4 * lanes, {&pointers[0], &pointers[1], &pointers[2], &m, &n, &k, &alpha, &beta});
+
+  std::string report = module.launch(
+      name, {2, 3}, 4 * lanes,
+      {device_a.address(), device_b.address(), device_d.address(), m, n, k, alpha, static_cast<uint32_t>(beta)});
   const std::vector<Out> d = device_d.read();
   for (int at = 0; at < m * n && report.empty(); ++at) {
     const int* row = &a[at % m * k];
@@ -89,9 +90,9 @@ TEST_P(Compiled, ArithmeticMatchesTheHostBitForBit) {
   for (const bool by_lane : {true, false}) {
     const DeviceArray<uint32_t> input(in);
     const DeviceArray<uint64_t> output(std::vector<uint64_t>(expected.size()));
-    void* pointers[] = {input.data(), output.data()};
+
     ASSERT_EQ(module.launch(by_lane ? "by_lane" : "by_workgroup", by_lane ? 1 : kCases, by_lane ? kCases : 1,
-                            {&pointers[0], &pointers[1]}),
+                            {input.address(), output.address()}),
               "");
     const std::vector<uint64_t> results = output.read();
     for (size_t at = 0; at < results.size(); ++at) {

@@ -140,18 +140,20 @@ hipFunction_t Module::function(const std::string& name) const {
   return handle;
 }
 
-std::string Module::launch(const std::string& name, dim3 grid, dim3 block, std::vector<void*> arguments,
+std::string Module::launch(const std::string& name, dim3 grid, dim3 block, std::vector<uint64_t> arguments,
                            hipStream_t stream) const {
+  std::vector<void*> places(arguments.size());
+  for (size_t index = 0; index < places.size(); ++index) places[index] = &arguments[index];
   const hipError_t status = hipModuleLaunchKernel(function(name), grid.x, grid.y, grid.z, block.x, block.y, block.z, 0,
-                                                  stream, arguments.data(), nullptr);
+                                                  stream, places.data(), nullptr);
   return status == hipSuccess ? "" : fmt::format("{}: {}", hipGetErrorName(status), gemmsmith_emu_last_fault());
 }
 
 Module::Outcome Module::run(size_t index, const Words& in, int waves) const {
   const DeviceArray<uint32_t> input(in);
   const DeviceArray<uint32_t> output(Words(in.size()));
-  void* pointers[] = {input.data(), output.data()};
-  std::string report = launch(fmt::format("k{}", index), 1, waves * lanes_, {&pointers[0], &pointers[1]});
+
+  std::string report = launch(fmt::format("k{}", index), 1, waves * lanes_, {input.address(), output.address()});
   return {std::move(report), output.read()};
 }
 

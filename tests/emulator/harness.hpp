@@ -55,6 +55,7 @@ class DeviceArray {
   ~DeviceArray() { (void)hipFree(data_); }
 
   T* data() const { return static_cast<T*>(data_); }
+  uint64_t address() const { return reinterpret_cast<uint64_t>(data_); }
   std::vector<T> read() const {
     std::vector<T> values(size_);
     (void)hipMemcpy(values.data(), data_, size_ * sizeof(T), hipMemcpyDeviceToHost);
@@ -83,8 +84,8 @@ class Module {
 
   hipFunction_t function(const std::string& name) const;
 
-  /// The emulator's report, or nothing if the launch succeeds. Each argument is the address of a value.
-  std::string launch(const std::string& name, dim3 grid, dim3 block, std::vector<void*> arguments,
+  /// The emulator's report, or nothing if the launch succeeds. No argument is wider than 64 bits.
+  std::string launch(const std::string& name, dim3 grid, dim3 block, std::vector<uint64_t> arguments,
                      hipStream_t stream = nullptr) const;
 
   struct Outcome {

@@ -40,13 +40,13 @@ const std::string& code_object() {
 class Hip : public ::testing::Test {
  protected:
   std::string launch(Index index, dim3 grid = 1, dim3 block = 64, hipStream_t stream = nullptr) {
-    return module_.launch("k" + std::to_string(index), grid, block, {&pointers_[0], &pointers_[1]}, stream);
+    return module_.launch("k" + std::to_string(index), grid, block, {addresses_[0], addresses_[1]}, stream);
   }
 
   Module module_{"gfx942", code_object()};
   DeviceArray<uint32_t> in_{counting(128)};
   DeviceArray<uint32_t> out_{Words(128)};
-  std::array<uint32_t*, 2> pointers_{in_.data(), out_.data()};
+  std::array<uint64_t, 2> addresses_{in_.address(), out_.address()};
 };
 
 TEST(Devices, DescribeThemselvesInBothLayouts) {
@@ -81,7 +81,7 @@ TEST_F(Hip, CopiesStayWithinAllocations) {
 
 TEST_F(Hip, KernelsReachNeitherHostMemoryNorFreedMemory) {
   Words host(64);
-  pointers_[1] = host.data();
+  addresses_[1] = reinterpret_cast<uint64_t>(host.data());
   EXPECT_THAT(launch(kIncrement), HasSubstr("hipErrorIllegalAddress"));
   ASSERT_EQ(hipHostRegister(host.data(), 256, 0), hipSuccess);
   EXPECT_EQ(launch(kIncrement), "");
@@ -96,9 +96,9 @@ TEST_F(Hip, HugeAllocationsAreLazyAndCounted) {
   void* another = nullptr;
   ASSERT_EQ(hipMalloc(&huge, kBytes), hipSuccess);
   EXPECT_EQ(hipMalloc(&another, kBytes), hipErrorOutOfMemory);
-  pointers_[1] = static_cast<uint32_t*>(huge) + kBytes / 4 - 64;
+  addresses_[1] = reinterpret_cast<uint64_t>(huge) + kBytes - 256;
   EXPECT_EQ(launch(kIncrement), "");
-  EXPECT_EQ(pointers_[1][63], 64U);
+  EXPECT_EQ(static_cast<uint32_t*>(huge)[kBytes / 4 - 1], 64U);
   EXPECT_THAT(launch(kIncrement, 1, 65), HasSubstr("outside every allocation"));
   EXPECT_EQ(hipFree(huge), hipSuccess);
 }
@@ -122,8 +122,8 @@ TEST_F(Hip, TheFirstFaultIsReportedAndLaterLaunchesWork) {
 }
 
 TEST_F(Hip, ArgumentsMayComeAsOneBufferIfItIsLongEnough) {
-  size_t size = sizeof pointers_;
-  void* extra[] = {HIP_LAUNCH_PARAM_BUFFER_POINTER, pointers_.data(), HIP_LAUNCH_PARAM_BUFFER_SIZE, &size,
+  size_t size = sizeof addresses_;
+  void* extra[] = {HIP_LAUNCH_PARAM_BUFFER_POINTER, addresses_.data(), HIP_LAUNCH_PARAM_BUFFER_SIZE, &size,
                    HIP_LAUNCH_PARAM_END};
   const auto launch_with = [&](void** values) {
     return hipModuleLaunchKernel(module_.function("k0"), 1, 1, 1, 64, 1, 1, 0, nullptr, values, extra);
@@ -189,7 +189,7 @@ TEST_F(Hip, ACapturedGraphRunsOnlyWhenLaunched) {
 TEST_F(Hip, LaunchesAreRecordedForReplay) {
   const test::ScratchDir folder;
   setenv("GEMMSMITH_EMU_RECORD", (folder / "new").c_str(), 1);
-  pointers_[1] += 3;
+  addresses_[1] += 12;
   EXPECT_EQ(launch(kIncrement) + launch(kIncrement), "");
   unsetenv("GEMMSMITH_EMU_RECORD");
 

@@ -1,5 +1,6 @@
 // Values worked out from the ISA manuals, for what the compiled kernels do not reach.
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -24,9 +25,7 @@ void check(const std::string& target, const std::vector<Case>& cases) {
   for (const Case& test : cases) {
     std::string body = "s_mov_b32 s16, 0;";
     for (size_t index = 0; index < test.abc.size(); ++index) {
-      const std::string value = std::to_string(test.abc[index]);
-      body += "v_mov_b32 v" + std::to_string(3 + index) + ", " + value + "; s_mov_b32 s" + std::to_string(20 + index) +
-              ", " + value + ";";
+      body += fmt::format("v_mov_b32 v{0}, {2}; s_mov_b32 s{1}, {2};", 3 + index, 20 + index, test.abc[index]);
     }
     body += "s_nop 4;" + test.body + "; s_nop 15; drain; global_store_dword v1, v2, s[6:7]";
     snippets.push_back({.body = body, .directives = test.directives});

@@ -226,6 +226,7 @@ TEST_P(WaitStates, AreExactlyThoseThatLlvmInserts) {
   const std::vector<Sequence> padded = pad_with_llvm(target, sequences);
   ASSERT_EQ(padded.size(), sequences.size());
   std::vector<Snippet> snippets;
+  snippets.reserve(2 * padded.size());
   for (const Sequence& lines : padded) snippets.push_back(snippet_of(lines));
   for (const Sequence& lines : padded) {
     if (const Sequence short_of_one = weakened(lines); !short_of_one.empty())

@@ -80,7 +80,7 @@ struct ShuffleControl {
   int (*source)(int lane, int argument);
 };
 
-constexpr int kNowhere = LaneOperation::kNoSource;
+constexpr int8_t kNowhere = LaneOperation::kNoSource;
 
 constexpr ShuffleControl kShuffleControls[] = {
     {"quad_perm", [](int lane, int picks) { return (lane & ~3) + (picks >> 3 * (lane % 4) & 3); }},
