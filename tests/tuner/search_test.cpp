@@ -184,7 +184,7 @@ TEST_F(Search, FourShardsMergedEqualOneRun) {
 TEST_F(Search, AKernelThatFailsOnALaterProblemLosesItsEarlierWins) {
   ImaginaryGpu honest;
   const Problem large = packed_problem(kHalfTn, 4096, 4096, 4096), smaller = packed_problem(kHalfTn, 4096, 4096, 4000);
-  config.groups[0].problems = {{large}, {smaller}};
+  config.groups[0].problems = {{large, 1}, {smaller, 1}};
   const std::string culprit = tune_into("honest", honest).problems.front().entry->kernel;
 
   ImaginaryGpu gpu;

@@ -15,6 +15,8 @@
 namespace gemmsmith {
 namespace {
 
+constexpr double kSlowToEmulateFlops = 1e10;
+
 struct RunOptions {
   ProblemOptions problem;
   std::filesystem::path library;
@@ -99,6 +101,10 @@ void run_problem(const RunOptions& options) {
   const Selector& selector = library->selector();
   const Choice choice = options.solution.empty() ? selector.select(problem) : selector.force(options.solution, problem);
 
+  if (device->info().emulated && problem.flops() > kSlowToEmulateFlops) {
+    note(fmt::format("Emulating {:.0f} GFLOP, instruction by instruction: this will take a while.",
+                     problem.flops() / 1e9));
+  }
   RunResult result{run_once(*library, choice, test, options.verify)};
   const bool is_wrong = result.verdict && !result.verdict->passed();
   if (!is_wrong && !device->info().emulated && problem.flops() > 0)

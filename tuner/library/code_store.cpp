@@ -68,7 +68,6 @@ void CodeStore::enqueue(const std::vector<Unit*>& units, bool is_urgent) {
 }
 
 void CodeStore::prefetch(const Kernel& kernel) { enqueue(units_of(kernel), false); }
-void CodeStore::prefetch_utilities() { enqueue(utility_units(), false); }
 
 void CodeStore::stop_prefetching() {
   const std::scoped_lock lock(mutex_);

@@ -27,7 +27,7 @@ class CodeStore {
   void adopt(std::vector<CodeObject> objects);
   /// Queues a kernel behind those that were asked for earlier.
   void prefetch(const Kernel& kernel);
-  void prefetch_utilities();
+
   /// Forgets the queue.
   void stop_prefetching();
   double longest_build_seconds() const;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -43,10 +42,10 @@ std::string pack(const T& value) {
 
 template <class T>
   requires std::is_trivially_copyable_v<T>
-T unpack(std::string_view bytes) {
+T unpack(const std::string& bytes) {
   if (bytes.size() != sizeof(T)) throw Channel::Closed{};
   T value;
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   return value;
 }
 

@@ -16,7 +16,8 @@ class Budget {
  public:
   static constexpr double kUnlimited = std::numeric_limits<double>::infinity();
 
-  explicit Budget(double seconds = kUnlimited, std::function<double()> clock = steady_seconds)
+  Budget() : Budget(kUnlimited) {}
+  explicit Budget(double seconds, std::function<double()> clock = steady_seconds)
       : clock_(std::move(clock)), start_(clock_()), seconds_(seconds) {}
 
   double elapsed() const { return clock_() - start_; }

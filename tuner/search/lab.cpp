@@ -2,9 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "logic/selection.hpp"
 
 namespace gemmsmith {
+
+namespace {
+
+/// A coarse timer can give 0, which has no logarithm.
+constexpr double kShortestTime = 1e-9;
+
+}  // namespace
 
 Lab::Lab(Bench& bench, CodeStore& store, Journal& journal, const Budget& budget,
          std::function<void(const Incident&)> on_incident, std::optional<double> hang_seconds)
@@ -26,11 +35,6 @@ bool Lab::has_answer(const Job& job, const Kernel& kernel, const std::string& st
 
 void Lab::expect(const Kernel& kernel) {
   if (budget_.remaining() > store_.longest_build_seconds()) store_.prefetch(kernel);
-}
-
-void Lab::forget_expected() {
-  store_.stop_prefetching();
-  store_.prefetch_utilities();
 }
 
 const Table* Lab::built(const Kernel& kernel, double timeout_seconds) {
@@ -67,7 +71,7 @@ std::optional<double> Lab::ask(const Job& job, const Kernel& kernel, const std::
     }
     journal_.record(key, *outcome);
   }
-  if (outcome->ok()) return outcome->seconds;
+  if (outcome->ok()) return std::max(outcome->seconds, kShortestTime);
   barred_.insert(kernel.name);
   on_incident_({key.solution, key.problem, *outcome});
   return std::nullopt;

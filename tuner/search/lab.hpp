@@ -28,8 +28,7 @@ class Lab {
 
   /// Starts building a kernel that will soon be asked about.
   void expect(const Kernel& kernel);
-  /// Cancels what has not started, but for the utilities, which every library needs.
-  void forget_expected();
+  void forget_expected() { store_.stop_prefetching(); }
   /// It could not be built, or it failed once on any problem.
   bool is_barred(const Kernel& kernel) const { return barred_.contains(kernel.name); }
   std::size_t barred_count() const { return barred_.size(); }

@@ -131,7 +131,7 @@ class Tuning {
   /// on the rest of the first one's.
   void build_ahead(std::span<State*> upcoming) {
     std::vector<const Kernel*> likely, possible;
-    for (const Kernel& kernel : workload_.base().kernels) likely.push_back(&kernel);
+
     for (const State* state : upcoming.first(std::min(upcoming.size(), kProblemsAhead))) {
       const std::vector<Candidate> candidates = candidates_of(*state);
       const bool measures = !lab_.device().emulated;
@@ -258,6 +258,9 @@ TuningResult tune(const Backend& backend, Bench& bench, const Config& config, co
   Journal journal(options.folder / fmt::format("{}.journal", arch));
   CodeStore store(backend, options.jobs);
   store.adopt(std::move(shipped.code_objects));
+
+  // The library needs these whatever the search finds, so they are built while the budget can still pay for them.
+  store.link(workload.base().kernels);
 
   TuningResult result;
   const auto on_incident = [&](const Incident& incident) {

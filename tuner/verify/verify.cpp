@@ -39,7 +39,7 @@ struct Trial::State {
 
 namespace {
 
-const TestCase& checked(const TestCase& test) {
+TestCase checked(const TestCase& test) {
   check(test.problem);
   if (test.in_place && test.problem.c != test.problem.d) {
     throw Error(ErrorKind::bad_input, "C and D need equal layouts to be one tensor");
