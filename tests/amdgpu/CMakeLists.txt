@@ -1,4 +1,9 @@
-gemmsmith_test(amdgpu_kernels_test
-  SOURCES bench.cpp random_kernels_test.cpp
-  LINK generator runtime verification
+gemmsmith_test(amdgpu_generator_test
+  SOURCES bench.cpp mutation_test.cpp passes_test.cpp planning_test.cpp random_kernels_test.cpp
+  LINK generator generator_amdgpu runtime verification
   NEEDS gemmsmith_emu)
+
+gemmsmith_test(amdgpu_library_test
+  SOURCES bench.cpp known_faults_test.cpp shipped_library_test.cpp
+  LINK generator runtime verification
+  NEEDS gemmsmith_emu kernels)

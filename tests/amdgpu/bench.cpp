@@ -1,11 +1,15 @@
 #include "tests/amdgpu/bench.hpp"
 
+#include <cstdlib>
+
 #include "generator/library_builder.hpp"
 #include "logic/error.hpp"
 #include "logic/launch_plan.hpp"
 #include "tests/support/files.hpp"
 
 namespace gemmsmith::test {
+
+bool long_run() { return std::getenv("GEMMSMITH_LONG_TESTS") != nullptr; }
 
 ProblemType problem_type(const std::string& arch, std::string_view types, std::string_view transposes) {
   return {parse_gemm_types(types, hardware_for(arch).fp8_encoding()), transposes[0] == 'T', transposes[1] == 'T'};

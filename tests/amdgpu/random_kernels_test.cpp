@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include <random>
 
 #include "logic/predicates.hpp"
@@ -7,14 +6,10 @@
 namespace gemmsmith::test {
 namespace {
 
-constexpr int kCasesPerKernel = 4;
+const int kCasesPerKernel = long_run() ? 16 : 4;
 constexpr int kKernelsPerBuild = 32;
 
-/// GEMMSMITH_TEST_CASES asks for a longer run.
-int case_count() {
-  const char* asked = std::getenv("GEMMSMITH_TEST_CASES");
-  return asked == nullptr ? 256 : std::stoi(asked);
-}
+int case_count() { return long_run() ? 20'000 : 256; }
 
 class RandomKernels : public testing::TestWithParam<std::string> {
  protected:

@@ -5,29 +5,29 @@
 
 namespace gemmsmith::amdgpu {
 
-/// A wave's sums: one tuple for each strip of columns. A complex product is kept as its four real ones, so the loop
-/// needs no negation, and conjugation is only a choice of signs at the end.
+/// A wave's sums: one tuple for each instruction's worth of columns. A complex product is kept as its four real ones,
+/// so the loop needs no negation, and conjugation is only a choice of signs at the end.
 class Accumulators {
  public:
   Accumulators(Builder& b, const KernelPlan& plan)
       : parts_(plan.parts()), registers_(plan.multiplier->lanes->d_values * plan.strip.value_bytes / 4) {
-    const int per_strip = plan.operands[kA].instructions() * parts_ * parts_ * registers_;
-    for (int strip = 0; strip < plan.operands[kB].instructions(); ++strip) {
-      strips_.push_back(b.tuple(plan.target->is_cdna() ? File::agpr : File::vgpr, per_strip));
+    const int per_column = plan.operands[kA].instructions() * parts_ * parts_ * registers_;
+    for (int column = 0; column < plan.operands[kB].instructions(); ++column) {
+      columns_.push_back(b.tuple(plan.target->is_cdna() ? File::agpr : File::vgpr, per_column));
     }
   }
 
-  const std::vector<Reg>& strips() const { return strips_; }
+  const std::vector<Reg>& columns() const { return columns_; }
 
   /// The result of one instruction.
   Reg of(const Product& product) const {
     const int index = (product.instruction[kA] * parts_ + product.part[kB]) * parts_ + product.part[kA];
-    return strips_[product.instruction[kB]].slice(index * registers_, registers_);
+    return columns_[product.instruction[kB]].slice(index * registers_, registers_);
   }
 
  private:
   int parts_, registers_;
-  std::vector<Reg> strips_;
+  std::vector<Reg> columns_;
 };
 
 }  // namespace gemmsmith::amdgpu

@@ -70,8 +70,9 @@ class Epilogue {
 
     const LaneMap& lanes = *plan_.multiplier->lanes;
     const int interleave = plan_.operands[kB].chunk.free;
-    const Reg write_address = b.evaluate({{lanes.d_row * (plan_.operands[kA].chunk.free * strip_.element_bytes),
-                                           lanes.d_column * strip_.column_bytes, wave_strip_}});
+    const Digit written_column{lanes.d_column.shift, log2_of(strip_.columns), strip_.column_bytes};
+    const Reg write_address = b.evaluate(
+        {{lanes.d_row * (plan_.operands[kA].chunk.free * strip_.element_bytes), written_column, wave_strip_}});
     const Reg read_address =
         b.evaluate({{lane_row_ * strip_.element_bytes, lane_column_ * strip_.column_bytes, wave_strip_}});
     const Reg column_in_strip = b.evaluate({{lane_column_ * interleave}});
@@ -80,10 +81,8 @@ class Epilogue {
 
     b.comment("For each strip of columns");
     const Reg strip = b.copy(File::sgpr, 0);
-    const Reg strip_column = b.sgpr();
     b.repeat([&] {
-      write_strip(strip, strip_column, write_address);
-      const Reg column = b(Op::v_add_u32, {strip_column, column_in_strip});
+      const Reg column = b(Op::v_add_u32, {write_strip(strip, write_address), column_in_strip});
       output.prefetch(column, column_step, rounds);
       const Reg address = b.copy(File::vgpr, read_address);
       const Reg round = b.copy(File::sgpr, 0);
@@ -95,7 +94,7 @@ class Epilogue {
         return below(round, rounds);
       });
       b.emit(Op::s_add_u32, {strip, strip, 1});
-      return below(strip, static_cast<int>(sums_.strips().size()));
+      return below(strip, plan_.operands[kB].instructions() * fractions());
     });
   }
 
@@ -116,19 +115,33 @@ class Epilogue {
     return {corner(kA, item_.row), corner(kB, item_.column), span, row};
   }
 
-  /// Registers cannot be indexed, so this branches to the strip's own writes.
-  void write_strip(Reg strip, Reg strip_column, Reg address) {
+  /// How many strips one instruction's columns make.
+  int fractions() const { return plan_.multiplier->lanes->n() / strip_.columns; }
+
+  /// Returns the strip's first column. Registers cannot be indexed, so this branches to the strip's own writes.
+  Reg write_strip(Reg strip, Reg address) {
+    Builder& b = b_;
     const std::vector<Piece> pieces = pieces_of_strip(plan_, sums_);
-    b_.emit(Op::declare, {strip_column});
-    for (int index = 0; index < std::ssize(sums_.strips()); ++index) {
-      b_.when(equal(strip, index), [&] {
-        for (const Piece& piece : pieces) {
-          b_.memory(Op::ds_write, {address, sums_.strips()[index].slice(piece.first, piece.count)}, 4 * piece.count,
-                    piece.offset);
-        }
-        b_.move(strip_column, plan_.operands[kB].first_row(index));
-      });
+    const Reg first_column = b.copy(File::sgpr, 0);
+    const auto write = [&](Reg instruction) {
+      for (int index = 0; index < std::ssize(sums_.columns()); ++index) {
+        b.when(equal(instruction, index), [&] {
+          for (const auto& [first, count, offset] : pieces) {
+            b.memory(Op::ds_write, {address, sums_.columns()[index].slice(first, count)}, 4 * count, offset);
+          }
+          b.move(first_column, plan_.operands[kB].first_row(index));
+        });
+      }
+    };
+    if (fractions() == 1) {
+      write(strip);
+      return first_column;
     }
+    const Reg skipped = b(Op::s_mul_i32, {b(Op::s_and_b32, {strip, fractions() - 1}), strip_.columns});
+    const Reg in_strip = b(Op::v_sub_u32, {b.evaluate({{plan_.multiplier->lanes->d_column}}), skipped});
+    b.masked(b(Op::v_cmp_lt_u32, {in_strip, strip_.columns}),
+             [&] { write(b(Op::s_lshr_b32, {strip, log2_of(fractions())})); });
+    return b(Op::s_add_u32, {first_column, b(Op::s_mul_i32, {skipped, plan_.operands[kB].chunk.free})});
   }
 
   Reg read_sums(Reg address) {

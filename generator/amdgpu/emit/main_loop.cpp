@@ -108,7 +108,7 @@ class MainLoop {
   }
 
   void clear_sums() {
-    for (const Reg strip : sums_.strips()) b_.move(strip, 0);
+    for (const Reg column : sums_.columns()) b_.move(column, 0);
   }
 
   void warm_up() {

@@ -15,6 +15,9 @@ constexpr int kMaxTileSide = 1024;
 constexpr int kMaxProducts = 2048;
 /// Shifts each column of a strip to other banks.
 constexpr int kStripPadding = 16;
+constexpr int kFewestStripColumns = 2;
+/// So little that registers limit occupancy first.
+constexpr int kCheapLdsBytes = 20 * 1024;
 
 bool is_power_of_two(int value) { return value > 0 && std::has_single_bit(static_cast<unsigned>(value)); }
 
@@ -126,6 +129,11 @@ Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& paramete
     if (plan.refill == Refill::direct && operand->chunk_bytes() != 16)
       return reject("it is too shallow to load directly");
     plan.operands[side] = *operand;
+  }
+  // Narrower strips take more passes, which is better than costing the main loop its occupancy.
+  const int loop_bytes = plan.buffers() * plan.buffer_bytes();
+  while (plan.strip.columns > kFewestStripColumns && plan.lds_bytes() > std::max(loop_bytes, kCheapLdsBytes)) {
+    plan.strip.columns /= 2;
   }
   if (plan.lds_bytes() > target.lds_bytes)
     return reject("it needs {} bytes of LDS, of {}", plan.lds_bytes(), target.lds_bytes);

@@ -21,10 +21,10 @@ struct Parameters {
 struct StripPlan {
   int lane_rows = 0;
   int lanes_per_column = 0;  // a power of two, of which the last may idle
-  int columns = 0;
-  int value_bytes = 0;    // of one real sum
-  int element_bytes = 0;  // a complex element is still four real sums here
-  int column_bytes = 0;   // with padding
+  int columns = 0;           // those of one instruction, or a fraction of them where LDS is dear
+  int value_bytes = 0;       // of one real sum
+  int element_bytes = 0;     // a complex element is still four real sums here
+  int column_bytes = 0;      // with padding
 
   int bytes() const { return columns * column_bytes; }
 };

@@ -1,0 +1,103 @@
+// The proof is only as good as the emulator's eye: take a needed instruction out of a kernel, and it must object.
+
+#include <fmt/core.h>
+
+#include <sstream>
+
+#include "tests/amdgpu/bench.hpp"
+
+namespace gemmsmith::test {
+namespace {
+
+std::string renamed(std::string text, const std::string& name, const std::string& new_name) {
+  for (auto at = text.find(name); at != std::string::npos; at = text.find(name, at + new_name.size())) {
+    text.replace(at, name.size(), new_name);
+  }
+  return text;
+}
+
+class Mutation : public testing::TestWithParam<std::string> {
+ protected:
+  Mutation() {
+    std::istringstream text(backend_->emit(kernel_)->text);
+    for (std::string line; std::getline(text, line);) lines_.push_back(line);
+  }
+
+  std::vector<std::size_t> lines_with(std::initializer_list<std::string_view> starts, bool in_loop) const {
+    std::vector<std::size_t> found;
+    bool inside = false;
+    for (std::size_t index = 0; index < lines_.size(); ++index) {
+      const std::string_view line = lines_[index];
+      inside = line.starts_with("  ; One K step") || (inside && !line.starts_with(".L"));
+      for (const std::string_view start : starts) {
+        if ((inside || !in_loop) && line.starts_with(fmt::format("  {}", start))) found.push_back(index);
+      }
+    }
+    return found;
+  }
+
+  /// Each mutant lacks one of the lines. Returns those whose loss went unreported.
+  std::vector<std::string> survivors(const std::vector<std::size_t>& removals) const {
+    Table table{GetParam()};
+    std::vector<Source> sources;
+    std::vector<std::string> names;
+    for (const std::size_t removed : removals) {
+      std::string text;
+      for (std::size_t index = 0; index < lines_.size(); ++index) {
+        if (index != removed) text.append(lines_[index]).append("\n");
+      }
+      Kernel& mutant = table.kernels.emplace_back(kernel_);
+      mutant.name = names.emplace_back(fmt::format("mutant_{}", removed));
+      mutant.helpers.clear();
+      sources.push_back({mutant.name, renamed(text, kernel_.name, mutant.name)});
+    }
+    table.code_objects = {make_code_object(GetParam(), "hsaco", backend_->assemble(sources), names)};
+    const Library library(open_device("emu:" + GetParam()), std::move(table));
+
+    TestCase test{packed_problem(kernel_.type, 67, 64, 5 * kernel_.tile.k + 3), {2}, {-3}};
+    test.problem.epilogue = {.bias = BiasMode::f32, .activation = Activation::gelu};
+    std::vector<std::string> unreported;
+    for (std::size_t index = 0; index < removals.size(); ++index) {
+      if (!failure_of(library, {&library.table().kernels[index]}, test).empty()) continue;
+      unreported.push_back(fmt::format("line {}:{}", removals[index] + 1, lines_[removals[index]]));
+    }
+    return unreported;
+  }
+
+  std::unique_ptr<Backend> backend_ = make_backend(hardware_for(GetParam()));
+  Kernel kernel_ = *backend_->plan({problem_type(GetParam(), "f16", "NN"), Tile{64, 64, 32}, Grid{2, 2}, 1});
+  std::vector<std::string> lines_;
+};
+
+TEST_P(Mutation, AHarmlessChangePasses) {
+  EXPECT_EQ(survivors({lines_with({"; One K step"}, false).at(0)}).size(), 1U);
+}
+
+TEST_P(Mutation, EveryWaitOfTheLoopIsMissed) {
+  const std::vector<std::size_t> waits = lines_with({"s_waitcnt ", "s_wait_loadcnt", "s_wait_dscnt"}, true);
+  ASSERT_GE(waits.size(), 4U);
+  EXPECT_EQ(survivors(waits), std::vector<std::string>{});
+}
+
+TEST_P(Mutation, EveryBarrierOfTheLoopIsMissed) {
+  const std::vector<std::size_t> barriers = lines_with({"s_barrier"}, true);
+  ASSERT_GE(barriers.size(), 2U);
+  EXPECT_EQ(survivors(barriers), std::vector<std::string>{});
+}
+
+// Padding errs on the safe side, so not all of it is needed.
+TEST_P(Mutation, HazardPaddingIsMissed) {
+  std::vector<std::size_t> padding = lines_with({"s_nop", "s_waitcnt_depctr", "s_wait_alu"}, false);
+  if (backend_->hardware().family == Family::rdna2) {
+    EXPECT_TRUE(padding.empty()) << "RDNA 2 interlocks everything that these kernels do";
+    return;
+  }
+  ASSERT_FALSE(padding.empty());
+  padding.resize(std::min<std::size_t>(padding.size(), 32));
+  EXPECT_LT(survivors(padding).size(), padding.size());
+}
+
+INSTANTIATE_TEST_SUITE_P(Family, Mutation, testing::ValuesIn(kFamilies), arch_name());
+
+}  // namespace
+}  // namespace gemmsmith::test

@@ -1,0 +1,78 @@
+#include <set>
+
+#include "logic/predicates.hpp"
+#include "tests/amdgpu/bench.hpp"
+#include "tests/support/files.hpp"
+
+namespace gemmsmith::test {
+namespace {
+
+std::vector<std::string> amd_architectures() {
+  std::vector<std::string> names;
+  for (const Hardware& hardware : known_hardware()) {
+    if (hardware.is_amd()) names.emplace_back(hardware.arch);
+  }
+  return names;
+}
+
+/// Edges in m and n, two whole K steps and a ragged one, and neither scalar trivial.
+TestCase edge_case(const Kernel& kernel) {
+  const Tile& tile = kernel.tile;
+  TestCase test{packed_problem(kernel.type, tile.m + 3, tile.n - 3, 2 * tile.k + 5), {2}, {-3}, DataKind::integers};
+  if (!accepts(kernel, test.problem))
+    test.problem = packed_problem(kernel.type, tile.m + 3, tile.n - 3, 2 * tile.k + 4);
+  return test;
+}
+
+class ShippedLibrary : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    if (!library_) GTEST_SKIP() << "the build left " << GetParam() << " out";
+  }
+
+  std::unique_ptr<Library> library_ = open_shipped(GetParam());
+};
+
+TEST_P(ShippedLibrary, HasAKernelForAnyProblemOfEachType) {
+  for (const GemmTypes& types : make_backend(hardware_for(GetParam()))->supported_types()) {
+    for (int transposes = 0; transposes < 4; ++transposes) {
+      Problem problem = packed_problem({types, transposes / 2 == 1, transposes % 2 == 1}, 1, 1, 1);
+      problem.a = {kMaxExtent, 0, size_of(types.a)};
+      EXPECT_NO_THROW(library_->selector().select(problem, 0)) << to_string(problem);
+    }
+  }
+}
+
+TEST_P(ShippedLibrary, TakesAtMost15Megabytes) {
+  const std::filesystem::path folder = build_dir() / "lib" / "gemmsmith";
+  std::uintmax_t bytes = std::filesystem::file_size(folder / (GetParam() + ".table"));
+  for (const CodeObject& object : library_->table().code_objects)
+    bytes += std::filesystem::file_size(folder / object.file);
+  EXPECT_LE(bytes, 15'000'000U);
+}
+
+// Processors of a family get the same instructions, so by default they share the work: each type and transpose of
+// each processor runs, and a family's kernels are dealt out among its members.
+TEST_P(ShippedLibrary, KernelsVerify) {
+  const Hardware& hardware = hardware_for(GetParam());
+  std::size_t members = 0;
+  std::size_t place = 0;
+  for (const Hardware& other : known_hardware()) {
+    if (other.arch == hardware.arch) place = members;
+    if (other.family == hardware.family) ++members;
+  }
+  std::set<ProblemType> seen;
+  const std::vector<Kernel>& kernels = library_->table().kernels;
+  for (std::size_t index = 0; index < kernels.size(); ++index) {
+    const Kernel& kernel = kernels[index];
+    if (index % members != place && !long_run()) continue;
+    seen.insert(kernel.type);
+    ASSERT_EQ(failure_of(*library_, {&kernel}, edge_case(kernel)), "");
+  }
+  EXPECT_EQ(seen.size(), 4 * make_backend(hardware)->supported_types().size());
+}
+
+INSTANTIATE_TEST_SUITE_P(Target, ShippedLibrary, testing::ValuesIn(amd_architectures()), arch_name());
+
+}  // namespace
+}  // namespace gemmsmith::test
