@@ -1,8 +1,9 @@
 #include "generator/plan/banks.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <limits>
+
+#include "logic/arithmetic.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -61,11 +62,10 @@ int conflict_cycles(const AccessPattern& pattern, int wave_size) {
   return count_conflicts(pattern, wave_size, std::numeric_limits<int>::max());
 }
 
-Swizzle best_swizzle(std::vector<AccessPattern> patterns, int wave_size, int offset_bits) {
-  const int widest = std::ranges::max(patterns, {}, &AccessPattern::bytes).bytes;
+Swizzle best_swizzle(std::vector<AccessPattern> patterns, int granule_bytes, int wave_size, int offset_bits) {
   std::vector<Swizzle> candidates{{}};
   for (int bits = 1; bits < kSwizzledBits; ++bits) {
-    for (int to = std::countr_zero(static_cast<unsigned>(widest)); to + bits <= kSwizzledBits; ++to) {
+    for (int to = log2_of(granule_bytes); to + bits <= kSwizzledBits; ++to) {
       for (int from = to + bits; from + bits <= offset_bits; ++from) candidates.push_back({bits, from, to});
     }
   }

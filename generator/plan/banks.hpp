@@ -28,8 +28,8 @@ struct AccessPattern {
 /// The cycles that one wave loses to bank conflicts.
 int conflict_cycles(const AccessPattern& pattern, int wave_size);
 
-/// The simplest swizzle with the fewest conflicts. It moves whole accesses within 256 bytes, and reads only the
+/// The simplest swizzle with the fewest conflicts. It moves whole granules within 256 bytes, and reads only the
 /// lowest `offset_bits` bits.
-Swizzle best_swizzle(std::vector<AccessPattern> patterns, int wave_size, int offset_bits);
+Swizzle best_swizzle(std::vector<AccessPattern> patterns, int granule_bytes, int wave_size, int offset_bits);
 
 }  // namespace gemmsmith

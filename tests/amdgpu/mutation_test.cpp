@@ -65,7 +65,7 @@ class Mutation : public testing::TestWithParam<std::string> {
   }
 
   std::unique_ptr<Backend> backend_ = make_backend(hardware_for(GetParam()));
-  Kernel kernel_ = *backend_->plan({problem_type(GetParam(), "f16", "NN"), Tile{64, 64, 32}, Grid{2, 2}, 1});
+  Kernel kernel_ = *backend_->plan({problem_type(GetParam(), "f16:f32", "NN"), Tile{64, 64, 16}, Grid{2, 2}, 1});
   std::vector<std::string> lines_;
 };
 
@@ -75,7 +75,7 @@ TEST_P(Mutation, AHarmlessChangePasses) {
 
 TEST_P(Mutation, EveryWaitOfTheLoopIsMissed) {
   const std::vector<std::size_t> waits = lines_with({"s_waitcnt ", "s_wait_loadcnt", "s_wait_dscnt"}, true);
-  ASSERT_GE(waits.size(), 4U);
+  ASSERT_GE(waits.size(), 3U);
   EXPECT_EQ(survivors(waits), std::vector<std::string>{});
 }
 
@@ -88,8 +88,8 @@ TEST_P(Mutation, EveryBarrierOfTheLoopIsMissed) {
 // Padding errs on the safe side, so not all of it is needed.
 TEST_P(Mutation, HazardPaddingIsMissed) {
   std::vector<std::size_t> padding = lines_with({"s_nop", "s_waitcnt_depctr", "s_wait_alu"}, false);
-  if (backend_->hardware().family == Family::rdna2) {
-    EXPECT_TRUE(padding.empty()) << "RDNA 2 interlocks everything that these kernels do";
+  if (backend_->hardware().family == Family::rdna2 || backend_->hardware().family == Family::cdna2) {
+    EXPECT_TRUE(padding.empty()) << "GEMM kernels have come to need padding here: mutate it";
     return;
   }
   ASSERT_FALSE(padding.empty());

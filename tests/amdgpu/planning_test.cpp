@@ -19,7 +19,7 @@ TEST(Banks, ASwizzleRemovesTheConflictsOfAColumnWalk) {
   constexpr BankRule kRule[] = {{16, 128, {1, 2, 4}}};
   AccessPattern column{{{{0, 6, 128}}}, {0}, 16, kRule};
   EXPECT_EQ(conflict_cycles(column, 64), 8 * 7);
-  column.layout.swizzle = best_swizzle({column}, 64, 14);
+  column.layout.swizzle = best_swizzle({column}, 16, 64, 14);
   EXPECT_EQ(conflict_cycles(column, 64), 0);
 }
 

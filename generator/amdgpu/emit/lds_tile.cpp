@@ -13,8 +13,8 @@ constexpr int kPage = kMaxLdsOffset + 1;
 /// Where each chunk of a block starts within it.
 std::vector<Extent> chunks_of_block(const OperandPlan& plan) {
   std::vector<Extent> chunks;
-  for (int free = 0; free < plan.block.free; free += plan.chunk.free) {
-    for (int k = 0; k < plan.block.k; k += plan.chunk.k) chunks.push_back({free, k});
+  for (int free = 0; free < plan.block.free; free += plan.written_chunk().free) {
+    for (int k = 0; k < plan.block.k; k += plan.written_chunk().k) chunks.push_back({free, k});
   }
   return chunks;
 }
@@ -35,7 +35,7 @@ std::vector<int> read_origins(const OperandPlan& plan, const FragmentRead& read)
 
 LdsPatterns plan_lds_patterns(const KernelPlan& plan, Side side) {
   const OperandPlan& operand = plan.operands[side];
-  LdsPatterns patterns{{operand.write_layout(), {}, operand.chunk_bytes(), plan.target->lds_writes},
+  LdsPatterns patterns{{operand.write_layout(), {}, operand.written_bytes(), plan.target->lds_writes},
                        {operand.read_layout(), {}, operand.chunk_bytes(), plan.target->lds_reads}};
   for (int block = 0; block < operand.passes.area(); ++block) {
     for (const Extent chunk : chunks_of_block(operand))
@@ -46,11 +46,12 @@ LdsPatterns plan_lds_patterns(const KernelPlan& plan, Side side) {
   }
   // Direct loads land in lane order, so the swizzle moves to their sources, and must be the same in every pass.
   if (plan.refill == Refill::direct) {
-    const int pass_bits = log2_of(plan.threads() * operand.chunk_bytes());
-    patterns.reads.layout.swizzle = best_swizzle({patterns.reads}, plan.target->wave_size, pass_bits);
+    const int pass_bits = log2_of(plan.threads() * operand.written_bytes());
+    patterns.reads.layout.swizzle =
+        best_swizzle({patterns.reads}, operand.written_bytes(), plan.target->wave_size, pass_bits);
   } else {
-    patterns.reads.layout.swizzle = patterns.writes.layout.swizzle =
-        best_swizzle({patterns.reads, patterns.writes}, plan.target->wave_size, kLdsOffsetBits);
+    patterns.reads.layout.swizzle = patterns.writes.layout.swizzle = best_swizzle(
+        {patterns.reads, patterns.writes}, operand.written_bytes(), plan.target->wave_size, kLdsOffsetBits);
   }
   return patterns;
 }
@@ -63,8 +64,9 @@ LdsTile::LdsTile(Builder& b, const KernelPlan& plan, Side side)
   swizzle_ = reads_.layout.swizzle;
 }
 
+/// An operand's buffers are neighbours, so that one register reaches both.
 int LdsTile::base(int buffer) const {
-  return buffer * kernel_.buffer_bytes() + (side_ == kB ? kernel_.operands[kA].lds_bytes() : 0);
+  return buffer * plan_.lds_bytes() + (side_ == kB ? kernel_.buffers() * kernel_.operands[kA].lds_bytes() : 0);
 }
 
 Place LdsTile::thread_place() {
@@ -73,13 +75,16 @@ Place LdsTile::thread_place() {
   const Reg landing = b_.evaluate(writes_.layout);
   wave_offset_ = b_(Op::v_readfirstlane_b32, {landing});
   const Reg element = b_(Op::v_lshrrev_b32, {log2_of(plan_.element_bytes), b_.swizzled(landing, swizzle_)});
-  return {b_(Op::v_lshrrev_b32, {log2_of(plan_.tile.k), element}), b_(Op::v_and_b32, {plan_.tile.k - 1, element})};
+  const int line_length = plan_.inner({plan_.padded_free(), plan_.tile.k});
+  const Reg line = b_(Op::v_lshrrev_b32, {log2_of(line_length), element});
+  const Reg along = b_(Op::v_and_b32, {line_length - 1, element});
+  return plan_.k_contiguous ? Place{line, along} : Place{along, line};
 }
 
 LdsTile::Address LdsTile::address(AddressPool& pool, int origin, int buffer) {
   std::vector<int> values(kernel_.threads());
   for (int thread = 0; thread < kernel_.threads(); ++thread) values[thread] = pool.layout(thread, origin);
-  const int immediate = (std::ranges::min(values) + base(buffer)) % kPage;
+  const int immediate = (std::ranges::min(values) + base(buffer) - base(0)) % kPage;
   for (int& value : values) value += base(buffer) - immediate;
 
   const auto [entry, is_new] = pool.registers.try_emplace(std::move(values));
@@ -96,12 +101,13 @@ LdsTile::Address LdsTile::address(AddressPool& pool, int origin, int buffer) {
 
 void LdsTile::write(const StagedBlock& block, int block_index, int buffer) {
   ByteShuffle shuffle(b_);
+  const Extent size = plan_.written_chunk();
   // A bf16 is the upper half of its f32.
   const int zero_bytes = plan_.lds_element_bytes - plan_.element_bytes;
   for (const Extent chunk : chunks_of_block(plan_)) {
     std::vector<std::optional<ByteOf>> bytes;
-    for (int element = 0; element < plan_.chunk.area(); ++element) {
-      const Extent place{chunk.free + element / plan_.chunk.k, chunk.k + element % plan_.chunk.k};
+    for (int element = 0; element < size.area(); ++element) {
+      const Extent place{chunk.free + element / size.k, chunk.k + element % size.k};
       bytes.resize(bytes.size() + zero_bytes);
       for (int byte = 0; byte < plan_.element_bytes; ++byte) {
         bytes.emplace_back(ByteOf{block[plan_.outer(place)], plan_.inner(place) * plan_.staged_element_bytes() + byte});
@@ -109,7 +115,7 @@ void LdsTile::write(const StagedBlock& block, int block_index, int buffer) {
     }
     const Reg data = shuffle.gather(bytes);
     const Address to = address(writes_, write_origin(plan_, block_index, chunk), buffer);
-    b_.memory(Op::ds_write, {to.reg, data}, plan_.chunk_bytes(), to.immediate);
+    b_.memory(Op::ds_write, {to.reg, data}, plan_.written_bytes(), to.immediate);
   }
 }
 
@@ -130,10 +136,12 @@ void LdsTile::aim_direct_load(int block_index, int buffer) {
 
 void LdsTile::read(Reg fragment, const FragmentRead& read, int buffer) {
   const int registers = plan_.chunk_bytes() / 4;
+  const Op transposing = plan_.element_bytes == 1 ? Op::ds_read_b64_tr_b8 : Op::ds_read_b64_tr_b16;
+  const Op op = plan_.transposes_in_reads() ? transposing : Op::ds_read;
   int first = 0;
   for (const int origin : read_origins(plan_, read)) {
     const Address from = address(reads_, origin, buffer);
-    b_.memory(Op::ds_read, {fragment.slice(first, registers), from.reg}, plan_.chunk_bytes(), from.immediate);
+    b_.memory(op, {fragment.slice(first, registers), from.reg}, plan_.chunk_bytes(), from.immediate);
     first += registers;
   }
 }

@@ -169,12 +169,25 @@ class MainLoop {
     }
   }
 
-  /// Each block's registers are loaded again as soon as they have been written to LDS.
-  void refill(int current, int next) {
+  /// Writes the next tile to LDS between the barriers. Loads follow the writes that free their registers, but spread to
+  /// the end of the step, because a burst of them stalls every wave of the unit.
+  void add_refill(int current, int next, std::vector<Task>& tasks) {
+    const double blocks = feeds_[kA].blocks() + feeds_[kB].blocks();
+    const double from = pipeline_.refill_from;
+    const double write_span = is_direct() ? 0 : (pipeline_.refill_to - from) / blocks;
+    const double load_span = (static_cast<double>(pipeline_.products.size()) - from - write_span) / blocks;
+    int done = 0;
     for (Feed& feed : feeds_) {
-      for (int block = 0; block < feed.blocks(); ++block) {
-        if (!is_direct()) feed.lds.write(feed.next_tile[block], block, next);
-        load_next(feed, block, current);
+      for (int block = 0; block < feed.blocks(); ++block, ++done) {
+        const Code writes = b_.capture([&] {
+          if (is_direct()) return;
+          // A wait of its own can hide in the gap before the write.
+          if (!plan_.far) b_.emit(Op::await, {feed.next_tile[block].back()});
+          feed.lds.write(feed.next_tile[block], block, next);
+        });
+        spread(writes, from + done * write_span, from + (done + 1) * write_span, tasks);
+        const double load_from = from + write_span + done * load_span;
+        spread(b_.capture([&] { load_next(feed, block, current); }), load_from, load_from + load_span, tasks);
       }
     }
   }
@@ -197,14 +210,13 @@ class MainLoop {
     }),
            0, pipeline_.refill_from / 2, tasks);
     if (pipeline_.drained) tasks.push_back({b_.capture([&] { barrier(); }), *pipeline_.drained});
-    spread(b_.capture([&] { refill(current, next); }), pipeline_.refill_from, pipeline_.refill_to, tasks);
+    add_refill(current, next, tasks);
     tasks.push_back(
         {b_.capture([&] { barrier(is_direct() ? std::vector{next} : std::vector<int>{}); }), pipeline_.published});
     add_reads(true);
 
-    // A wave issues every four cycles. Of a matrix instruction's slots, one is its own and one is kept for a wait.
-    const int capacity = std::max(plan_.multiplier->cycles / 4 - 2, 2);
-    return interleave(b_.capture([&] { multiply(); }), std::move(tasks), {pipeline_.issue_width, capacity});
+    const Gaps gaps{pipeline_.issue_width, std::max(plan_.multiplier->cycles - kIssueCycles, 3 * kIssueCycles)};
+    return interleave(b_.capture([&] { multiply(); }), std::move(tasks), gaps);
   }
 
   Builder& b_;

@@ -74,8 +74,8 @@ void TileLoader::load(const Window& window, const StagedBlock& block, int block_
 }
 
 void TileLoader::load_to_lds(const Window& window, int block_index, Reg buffer) {
-  const Reg offset = offset_of_line(plan_.block_origin(block_index).free);
-  b_.memory(Op::buffer_load_lds, {buffer, offset, window.words, kM0}, plan_.chunk_bytes());
+  const Reg offset = offset_of_line(plan_.outer(plan_.block_origin(block_index)));
+  b_.memory(Op::buffer_load_lds, {buffer, offset, window.words, kM0}, plan_.written_bytes());
 }
 
 void TileLoader::load_far(const Window& window, const StagedBlock& block, Extent origin) {

@@ -26,6 +26,7 @@ enum OpFlag : unsigned {
   kAccumulates = 1U << 7,     // reads its results
   kTranscendental = 1U << 8,  // its result is not forwarded
   kWritesHalf = 1U << 9,      // nor is this one's
+  kFixedWidth = 1U << 10,     // a memory instruction whose mnemonic is complete
 };
 
 struct OpInfo {

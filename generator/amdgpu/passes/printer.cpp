@@ -61,7 +61,7 @@ class Printer {
   void print_memory(const Instruction& instruction) {
     constexpr int kMaxScalarOffset = (1 << 20) - 1;
     const bool to_lds = instruction.op == Op::buffer_load_lds;
-    add("_{}", width_suffix(instruction.op, instruction.bytes, target_.isa));
+    if (!instruction.info().has(kFixedWidth)) add("_{}", width_suffix(instruction.op, instruction.bytes, target_.isa));
     print(to_lds ? instruction.operands().subspan(1, 2) : instruction.operands());
     if (instruction.op == Op::s_load) return print_offset(instruction, kMaxScalarOffset, ", ");
     if (instruction.unit() == Unit::lds) return print_offset(instruction, kMaxLdsOffset);

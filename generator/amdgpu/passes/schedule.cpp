@@ -4,6 +4,20 @@
 #include <iterator>
 
 namespace gemmsmith::amdgpu {
+namespace {
+
+/// How long the code holds its wave. An LDS write hands over its data a dword at a time.
+int issue_cycles(const Code& code) {
+  int slots = 0;
+  for (const Instruction& instruction : code) {
+    slots += 1 + (instruction.op == Op::ds_write  ? instruction.bytes / 4
+                  : instruction.op == Op::ds_read ? instruction.bytes / 16
+                                                  : 0);
+  }
+  return slots * kIssueCycles;
+}
+
+}  // namespace
 
 void spread(Code code, double from, double to, std::vector<Task>& tasks) {
   const double interval = (to - from) / static_cast<double>(code.size());
@@ -22,10 +36,11 @@ Code interleave(Code multiplications, std::vector<Task> tasks, Gaps gaps) {
   Code code;
   auto next = tasks.begin();
   for (int now = 0; now < std::ssize(multiplications); ++now) {
-    auto room = now % gaps.period == 0 ? std::ptrdiff_t{gaps.capacity} : 0;
-    const int next_gap = now % gaps.period == 0 ? now + gaps.period : now;
-    for (; next != tasks.end() && ((room > 0 && next->time <= now) || next->deadline < next_gap); ++next) {
-      room -= std::ssize(next->code);
+    for (int used = 0; now % gaps.period == 0 && next != tasks.end(); ++next) {
+      const int cycles = issue_cycles(next->code);
+      const bool fits = next->time <= now && (used == 0 || used + cycles <= gaps.cycles);
+      if (!fits && next->deadline >= now + gaps.period) break;
+      used += cycles;
       std::ranges::move(next->code, std::back_inserter(code));
     }
     code.push_back(std::move(multiplications[now]));

@@ -16,16 +16,20 @@ struct Task {
   int deadline = std::numeric_limits<int>::max();
 };
 
+/// A wave issues one instruction in this many cycles.
+inline constexpr int kIssueCycles = 4;
+
 /// Where the multiplications leave room.
 struct Gaps {
-  int period = 1;    // multiplications from one gap to the next
-  int capacity = 1;  // instructions that a gap hides
+  int period = 1;  // multiplications from one gap to the next
+  int cycles = 0;  // of issue that a gap hides
 };
 
 /// Cuts code into tasks that are spread evenly over a span of time, keeping masked regions whole.
 void spread(Code code, double from, double to, std::vector<Task>& tasks);
 
-/// Keeps the multiplications' order and fills their gaps, overfilling one only for a deadline.
+/// Keeps the multiplications' order and fills their gaps, overfilling one only for a deadline, or with a task that
+/// fits in none.
 Code interleave(Code multiplications, std::vector<Task> tasks, Gaps gaps);
 
 }  // namespace gemmsmith::amdgpu

@@ -97,6 +97,8 @@ class Proposals {
     Planned<KernelPlan> plan = plan_shape(target_, request, shape);
     // More waves than this only squeeze a tile that is too large for its type into the registers.
     if (!plan || plan->waves.count() > (target_.is_cdna() ? 4 : 8)) return false;
+    // Nor is it worth a depth that uses a small part of each cache line.
+    if (plan->tile.k * size_of(type_.types.a) < std::min(wanted_k_bytes(target_, type_, shape), 64)) return false;
     const auto is_same = [&](const KernelPlan& other) {
       return other.tile == plan->tile && other.waves == plan->waves && other.refill == plan->refill;
     };
@@ -138,6 +140,7 @@ std::vector<KernelPlan> propose_plans(const Target& target, const ProblemType& t
   for (const Shape shape : kLargeShapes) {
     if (large_left > 0 && proposals.add(shape)) --large_left;
   }
+  if (!is_rare(type.types)) proposals.add(kMiddleShapes[0]);
   for (const Shape shape : kMiddleShapes) {
     if (!is_rare(type.types)) proposals.add(shape, any_alignment);
   }

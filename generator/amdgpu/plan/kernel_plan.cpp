@@ -44,8 +44,8 @@ std::optional<Rejection> check_shape(const Target& target, const Parameters& par
     return reject("with {}x{} waves, a tile must be a multiple of {}x{}", waves.m, waves.n, waves.m * lanes.m(),
                   waves.n * lanes.n());
   }
-  if (refill == Refill::direct && (!target.has_wide_loads_to_lds || !type.trans_a || type.trans_b || far)) {
-    return reject("loads straight into LDS need gfx950, and k contiguous in A and B");
+  if (refill == Refill::direct && !target.has_wide_loads_to_lds) {
+    return reject("loads straight into LDS need gfx950");
   }
   return std::nullopt;
 }
@@ -54,12 +54,17 @@ OperandShape shape_of(const KernelPlan& plan, Side side) {
   const LaneMap& lanes = *plan.multiplier->lanes;
   const int lane_bits = log2_of(plan.target->wave_size);
   const int bytes = size_of(plan.type.types.a);
+  const bool direct = plan.refill == Refill::direct;
+  // A and B must agree on the order of k, so if either is read transposed, that sets the run of both.
+  const bool any_transposed = direct && bytes < 4 && (!plan.type.trans_a || plan.type.trans_b);
   return {.k_contiguous = side == kA ? plan.type.trans_a : !plan.type.trans_b,
           .element_bytes = bytes,
           .lds_element_bytes = plan.multiplier->widens ? 4 : bytes,
           .tile = {side == kA ? plan.tile.m : plan.tile.n, plan.tile.k},
           .threads = plan.threads(),
           .far = plan.far,
+          .direct = direct,
+          .max_run_bytes = any_transposed ? kTransposingReadBytes : 16,
           .wave = side == kA ? Digit{lane_bits, log2_of(plan.waves.m)}
                              : Digit{lane_bits + log2_of(plan.waves.m), log2_of(plan.waves.n)},
           .lane_row = side == kA ? lanes.a_row : lanes.b_column,
@@ -94,18 +99,21 @@ std::int64_t max_leading_dimension(const KernelPlan& plan) {
 int KernelPlan::accumulator_registers() const { return tile.m * tile.n * strip.element_bytes / 4 / threads(); }
 
 int KernelPlan::vgprs() const {
-  constexpr int kLoopSpares = 20;      // LDS addresses, shuffles and gaps between aligned tuples
+  constexpr int kLoopSpares = 10;      // shuffles, and gaps between aligned tuples
   constexpr int kEpilogueSpares = 60;  // a lane's sums, scales, biases and addresses
   int staging = 0;
-  int offsets = 0;
+  int addresses = 0;
   for (const OperandPlan& operand : operands) {
     staging += operand.staging_registers();
-    offsets += far ? 6 : operand.outer(operand.passes) * operand.outer(operand.block);
+    addresses += far ? 6 : operand.outer(operand.passes) * operand.outer(operand.block);
+    // A swizzle gives each chunk of a block, and each one along a line of LDS, an address of its own.
+    const int along_line = operand.transposes_in_reads() ? operand.instructions() : operand.lane_k() / operand.run();
+    addresses += operand.block.area() / operand.written_chunk().area() + std::min(along_line, 16) + 1;
   }
   const int ahead = refill == Refill::direct ? 0 : staging;
-  const int loop = offsets + kLoopSpares + ahead + pipeline.fragment_registers;
+  const int loop = addresses + kLoopSpares + ahead + pipeline.fragment_registers;
   // The first tile has registers of its own, which the accumulators take over unless they are a file apart.
-  const int warm_up = offsets + kLoopSpares + ahead + staging;
+  const int warm_up = addresses + kLoopSpares + ahead + staging;
   const int prefetched_columns = ceil_div(strip.columns * strip.lanes_per_column, target->wave_size);
   const int steady = std::max(loop, kEpilogueSpares + 5 * prefetched_columns);
   return std::max(warm_up, steady + (target->is_cdna() ? 0 : accumulator_registers()));
@@ -123,11 +131,9 @@ Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& paramete
   if (plan.strip.lanes_per_column > target.wave_size) return reject("a wave's part of the tile has too many rows");
   for (const Side side : kSides) {
     const std::optional<OperandPlan> operand = plan_operand(shape_of(plan, side));
-    if (!operand) return reject("its threads cannot share the loads of a tile this deep");
+    if (!operand) return reject("its threads cannot share the loads of this tile evenly");
     const int last_offset = operand->inner(operand->block_origin(operand->passes.area() - 1)) * operand->element_bytes;
     if (last_offset > target.max_buffer_offset) return reject("a tile's contiguous side is too long");
-    if (plan.refill == Refill::direct && operand->chunk_bytes() != 16)
-      return reject("it is too shallow to load directly");
     plan.operands[side] = *operand;
   }
   // Narrower strips take more passes, which is better than costing the main loop its occupancy.

@@ -10,6 +10,9 @@ constexpr int kCacheLine = 128;
 /// Swizzles stay within this span, and all banks repeat over it.
 constexpr int kLdsAlignment = 256;
 
+/// The most instructions that can share a chunk evenly: the lowest set bit of their count.
+int sharers(const OperandShape& shape) { return shape.instructions() & -shape.instructions(); }
+
 /// In issue slots of one thread and K step.
 double cost(const OperandPlan& plan) {
   const int blocks = plan.passes.area();
@@ -30,6 +33,17 @@ std::optional<OperandPlan> cover(OperandPlan plan, int threads_k) {
   plan.grid = {plan.threads / threads_k, threads_k};
   plan.passes = {ceil_div(plan.tile.free, plan.grid.free * plan.block.free), plan.tile.k / (threads_k * plan.block.k)};
   return plan;
+}
+
+/// Lanes land side by side, so threads must cover whole lines.
+std::optional<OperandPlan> plan_direct(const OperandShape& shape) {
+  const int width = kWidestAccess / shape.element_bytes;
+  if (shape.k_contiguous) return cover({shape, {1, shape.run()}, {1, width}}, shape.tile.k / width);
+  const int threads_in_line = static_cast<int>(std::bit_ceil(static_cast<unsigned>(shape.tile.free / width)));
+  if (threads_in_line > shape.threads) return std::nullopt;
+  const Extent chunk =
+      shape.transposes_in_reads() ? Extent{1, shape.run()} : Extent{std::min(width, sharers(shape)), 1};
+  return cover({shape, chunk, {width, 1}}, shape.threads / threads_in_line);
 }
 
 }  // namespace
@@ -55,8 +69,13 @@ Layout OperandPlan::write_layout() const {
 }
 
 Layout OperandPlan::read_layout() const {
-  return {{lane_row * lds_offset({chunk.free, 0}), lane_group * lds_offset({0, run()}),
-           wave * lds_offset({wave_rows(), 0})}};
+  const Digit group_offset = lane_group * lds_offset({0, run()});
+  const Digit wave_offset = wave * lds_offset({wave_rows(), 0});
+  if (!transposes_in_reads()) return {{lane_row * lds_offset({chunk.free, 0}), group_offset, wave_offset}};
+  // The lanes of a group fetch its rows for one k after another, and each gets back one row.
+  const int bits = log2_of(lane_row.size() * lds_element_bytes / kTransposingReadBytes);
+  return {
+      {{0, bits, kTransposingReadBytes}, {bits, lane_row.bits - bits, lds_offset({0, 1})}, group_offset, wave_offset}};
 }
 
 int OperandPlan::read_origin(int instruction, int lane_k) const {
@@ -68,6 +87,7 @@ int OperandPlan::first_row(int instruction) const {
 }
 
 std::optional<OperandPlan> plan_operand(const OperandShape& shape) {
+  if (shape.direct) return plan_direct(shape);
   std::optional<OperandPlan> best;
   const auto consider = [&](Extent chunk, Extent block, int threads_k) {
     if (!shape.far && shape.inner(block) * shape.element_bytes < 4) return;
@@ -80,9 +100,7 @@ std::optional<OperandPlan> plan_operand(const OperandShape& shape) {
       continue;
     }
     for (int depth = std::min(shape.operand_k, shape.run()); depth <= shape.run(); depth *= 2) {
-      // The lowest set bit of the count is the most instructions that can share a chunk evenly.
-      const int rows = std::min(
-          {kWidestAccess / (depth * shape.lds_element_bytes), width, shape.instructions() & -shape.instructions()});
+      const int rows = std::min({kWidestAccess / (depth * shape.lds_element_bytes), width, sharers(shape)});
       for (int threads_k = 1; threads_k <= shape.tile.k; threads_k *= 2)
         consider({rows, depth}, {width, depth}, threads_k);
     }

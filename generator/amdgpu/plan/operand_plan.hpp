@@ -23,6 +23,9 @@ struct OperandShape {
   int threads = 0;
   /// Loads go element by element through 64-bit addresses.
   bool far = false;
+  /// Loads land in LDS as they lie in memory, 16 bytes a lane.
+  bool direct = false;
+  int max_run_bytes = 16;
 
   Digit wave;         // a thread's wave along the free index
   Digit lane_row;     // its row within one instruction
@@ -33,7 +36,9 @@ struct OperandShape {
   int instructions() const { return wave_rows() / lane_row.size(); }  // side by side in a wave
   int lane_k() const { return tile.k / lane_group.size(); }           // in one K step
   /// Consecutive values of k that go to one lane.
-  int run() const { return std::min(16 / lds_element_bytes, lane_k()); }
+  int run() const { return std::min(max_run_bytes / lds_element_bytes, lane_k()); }
+  /// With no registers on the way in, small elements are transposed by the LDS reads.
+  bool transposes_in_reads() const { return direct && !k_contiguous && operand_k > 1; }
 
   /// Memory order: `inner` is contiguous, and `outer` steps by the leading dimension.
   int inner(Extent extent) const { return k_contiguous ? extent.k : extent.free; }
@@ -52,11 +57,13 @@ struct OperandPlan : OperandShape {
   Extent passes;  // of that grid over the tile, which they may overshoot along the free index
 
   int chunk_bytes() const { return chunk.area() * lds_element_bytes; }
+  Extent written_chunk() const { return direct ? block : chunk; }
+  int written_bytes() const { return written_chunk().area() * lds_element_bytes; }
   int padded_free() const { return passes.free * grid.free * block.free; }
   int lds_bytes() const;
   /// Before the swizzle. LDS holds slices of k one after another, and within a slice k runs fastest.
   int lds_offset(Extent place) const;
-  int lds_slice_k() const { return k_contiguous ? tile.k : chunk.k; }
+  int lds_slice_k() const { return k_contiguous ? tile.k : written_chunk().k; }
 
   /// Where a thread's first block starts, and where any block lies from there.
   Digit thread_free() const;
@@ -67,7 +74,7 @@ struct OperandPlan : OperandShape {
   int staged_element_bytes() const { return far ? std::max(element_bytes, 4) : element_bytes; }
   int staging_registers() const { return passes.area() * block.area() * staged_element_bytes() / 4; }
 
-  /// What a lane holds at once: one chunk, or two if an instruction takes more.
+  /// What a lane holds at once: one chunk, or several if an instruction takes more.
   Extent fragment() const { return {chunk.free, std::max(chunk.k, operand_k)}; }
   int fragment_registers() const { return fragment().area() * lds_element_bytes / 4; }
   Layout read_layout() const;
@@ -76,6 +83,9 @@ struct OperandPlan : OperandShape {
   /// The row, within its wave, that an instruction's row zero stands for. Its others follow `chunk.free` apart.
   int first_row(int instruction) const;
 };
+
+/// What a transposing read gives each lane.
+inline constexpr int kTransposingReadBytes = 8;
 
 /// The plan with the fewest instructions and the least waste, if there is any.
 std::optional<OperandPlan> plan_operand(const OperandShape& shape);
