@@ -1,5 +1,8 @@
 #include "generator/amdgpu/backend.hpp"
 
+#include <map>
+#include <mutex>
+
 #include "generator/amdgpu/assembly.hpp"
 #include "generator/amdgpu/emit/kernels.hpp"
 #include "generator/amdgpu/plan/candidates.hpp"
@@ -33,7 +36,9 @@ class AmdgpuBackend final : public Backend {
   Kernel fallback(const ProblemType& type) const override { return describe(plan_fallback(target_, type)); }
 
   std::vector<Kernel> propose(const ProblemType& type, Breadth breadth) const override {
-    std::vector<Kernel> kernels;
+    const std::scoped_lock lock(proposing_);
+    std::vector<Kernel>& kernels = proposals_[{type, breadth}];
+    if (!kernels.empty()) return kernels;
     for (const KernelPlan& plan : propose_plans(target_, type, breadth)) kernels.push_back(describe(plan));
     return kernels;
   }
@@ -65,6 +70,9 @@ class AmdgpuBackend final : public Backend {
  private:
   Hardware hardware_;
   const Target& target_;
+  // Converting a Tensile config asks for the same proposals thousands of times.
+  mutable std::mutex proposing_;
+  mutable std::map<std::pair<ProblemType, Breadth>, std::vector<Kernel>> proposals_;
 };
 
 }  // namespace
