@@ -47,9 +47,15 @@ WgmmaBlock::WgmmaBlock(Writer& writer, const Kernel& kernel)
       shared(w.shared_base()),
       thread(w.variable(Type::u32, "%tid.x")),
       warp(w.compute(Type::u32, "shfl.sync.idx.b32", {thread / 32, 0, 31, "0xffffffff"})),
+      rank(w.variable(Type::u32, "%cluster_ctarank")),
+      cluster_m_log2(argument(offsetof(WgmmaArguments, order.cluster_m_log2))),
+      cluster_n_log2(argument(offsetof(WgmmaArguments, order.cluster_n_log2))),
+      sharers(1 << (cluster_m_log2 + cluster_n_log2)),
       cluster_splits(argument(offsetof(WgmmaArguments, order.cluster_splits))),
-      split_rank(w.variable(Type::u32, "%cluster_ctarank") / geometry.cluster.count()),
-      member(w.variable(Type::u32, "%cluster_ctarank") % geometry.cluster.count()),
+      split_rank(rank >> (cluster_m_log2 + cluster_n_log2)),
+      member(rank & (sharers - 1)),
+      member_m(rank & ((1 << cluster_m_log2) - 1)),
+      member_n(member >> cluster_m_log2),
       first_item(w.variable(Type::u32, "%clusterid.x")),
       item_step(w.variable(Type::u32, "%nclusterid.x")),
       items(argument(offsetof(WgmmaArguments, order.items))) {}
@@ -70,11 +76,10 @@ WorkItem WgmmaBlock::decode(const Value& item) const {
   const Value range = fma(workspace_range, cluster_splits, split_rank);
   const Value range_steps = argument(offsetof(WgmmaArguments, order.range_steps));
   const Value long_ranges = argument(offsetof(WgmmaArguments, order.long_ranges));
-  const Grid& cluster = geometry.cluster;
   return {.tile_m = tile_m,
           .tile_n = tile_n,
-          .row = fma(tile_m, cluster.m, member % cluster.m) * geometry.tile.m,
-          .column = fma(tile_n, cluster.n, member / cluster.m) * geometry.tile.n,
+          .row = min(((tile_m << cluster_m_log2) + member_m) * geometry.tile.m, argument(offsetof(WgmmaArguments, order.last_row))),
+          .column = min(((tile_n << cluster_n_log2) + member_n) * geometry.tile.n, argument(offsetof(WgmmaArguments, order.last_column))),
           .matrix = matrix,
           .partial_sum_index = partial_sum_index,
           .first_step = fma(range, range_steps, min(range, long_ranges)),
@@ -97,9 +102,8 @@ void WgmmaBlock::wait(const Value& barrier, const Value& parity) const {
   w.repeat([&] { return !w.compute(Type::pred, "mbarrier.try_wait.parity.shared::cta.b64", {at(barrier), parity}); });
 }
 
-void WgmmaBlock::meet_cluster(const Writer::Block& meanwhile) const {
+void WgmmaBlock::meet_cluster() const {
   w.op("barrier.cluster.arrive.relaxed");
-  meanwhile();
   w.op("barrier.cluster.wait");
 }
 

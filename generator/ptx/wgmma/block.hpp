@@ -61,9 +61,8 @@ class WgmmaBlock {
   Value empty_barrier(const Value& stage) const { return full_barrier(stage) + 8; }
   void wait(const Value& barrier, const Value& parity) const;
 
-  /// Every thread of the cluster must come here, and runs `meanwhile` without keeping the others waiting.
-  /// It orders no memory accesses, as the fence for that is slow.
-  void meet_cluster(const Writer::Block& meanwhile = [] {}) const;
+  /// Every thread of the cluster must come here. It orders no memory accesses, as the fence for that is slow.
+  void meet_cluster() const;
 
   Writer& w;
   const GemmTypes types;
@@ -73,8 +72,11 @@ class WgmmaBlock {
   const Value thread;
   /// The same in every lane, and known to ptxas to be.
   const Value warp;
-  /// A cluster is `cluster_splits` groups of blocks that share their loads, each group with its own range of K.
-  const Value cluster_splits, split_rank, member;
+  /// A cluster is `cluster_splits` groups of `sharers` blocks, each group with its own range of K.
+  const Value rank, cluster_m_log2, cluster_n_log2;
+  const Value sharers, cluster_splits;
+  /// This block's group, its place in the group, and that place along m and n.
+  const Value split_rank, member, member_m, member_n;
   const Value first_item, item_step, items;
 };
 

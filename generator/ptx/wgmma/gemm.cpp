@@ -8,7 +8,7 @@ namespace {
 void initialise_barriers(const WgmmaBlock& block) {
   Writer& w = block.w;
   const hopper::Geometry& geometry = block.geometry;
-  const int reading_warps = 4 * geometry.consumers * geometry.cluster.count();
+  const Value reading_warps = block.sharers * (4 * geometry.consumers);
   w.when(block.warp == 0, [&] {
     in_one_lane(w, [&] {
       for (int index = 0; index < geometry.stages; ++index) {
@@ -26,13 +26,12 @@ void initialise_barriers(const WgmmaBlock& block) {
 void start_together(const WgmmaBlock& block, int prefetching_warp, int threads) {
   Writer& w = block.w;
   const Value prefetches = block.warp == prefetching_warp;
-  const auto prefetch = [&] { w.when(prefetches, [&] { in_one_lane(w, [&] { emit_prefetcher(block); }); }); };
-  if (block.geometry.cluster.count() > 1) {
-    block.meet_cluster(prefetch);
-  } else {
-    w.when(prefetches, [&] { w.op("bar.arrive", {0, threads}); }, [&] { w.op("bar.sync", {0, threads}); });
-    prefetch();
-  }
+  const Value shares = block.sharers > 1;
+  w.when(
+      shares, [&] { w.op("barrier.cluster.arrive.relaxed"); },
+      [&] { w.when(prefetches, [&] { w.op("bar.arrive", {0, threads}); }, [&] { w.op("bar.sync", {0, threads}); }); });
+  w.when(prefetches, [&] { in_one_lane(w, [&] { emit_prefetcher(block); }); });
+  w.when(shares, [&] { w.op("barrier.cluster.wait"); });
   w.op("bar.warp.sync", {"0xffffffff"});
 }
 

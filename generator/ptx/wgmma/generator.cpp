@@ -22,7 +22,7 @@ int shared_bytes_per_block(int blocks_per_sm) { return 228 * 1024 / blocks_per_s
 
 /// What a consumer thread needs: its sums, and room for the larger of the epilogue and an 8-bit float product.
 int registers_needed(const Geometry& geometry, DataType input) {
-  const int epilogue = 40 + 3 * geometry.piece_columns() / 4;
+  const int epilogue = 36 + 3 * geometry.piece_columns() / 4 + 4 * geometry.blocks_per_consumer();
   return geometry.sums_per_thread() + std::max(epilogue, is_fp8(input) ? geometry.tile.n / 2 + 32 : 0);
 }
 
@@ -81,13 +81,12 @@ Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry) 
                               .cluster_m = geometry.cluster.m,
                               .cluster_n = geometry.cluster.n,
                               .store_slots = geometry.store_slots};
-  const std::string parameters =
-      fmt::format("wgmma {} {} {}x{}", geometry.consumers, traits.stages, traits.cluster_m, traits.cluster_n);
-  // D's type is an argument, and 8-bit operands are repacked to TN.
+  const std::string parameters = fmt::format("wgmma {} {}", geometry.consumers, traits.stages);
+  // D's type and the cluster are arguments, and 8-bit operands are repacked to TN.
   const ProblemType compiled{{type.types.a, type.types.b, output_types(type.types.a).front()},
                              geometry.a.k_contiguous,
                              !geometry.b.k_contiguous};
-  return {.name = kernel_name(type, geometry.tile, parameters),
+  return {.name = kernel_name(type, geometry.tile, fmt::format("{} {}x{}", parameters, traits.cluster_m, traits.cluster_n)),
           .type = type,
           .tile = geometry.tile,
           .waves = {geometry.consumers, 1},
@@ -96,7 +95,7 @@ Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry) 
           .workgroups_per_unit = blocks_per_sm(geometry, type.types.a),
           .helpers = {std::string(hopper::kRepackEntryPoint), std::string(hopper::reduce_entry_point(type.types))},
           .traits = traits,
-          .shared_entry_point = compiled == type ? "" : kernel_name(compiled, geometry.tile, parameters)};
+          .shared_entry_point = kernel_name(compiled, geometry.tile, parameters)};
 }
 
 class WgmmaGenerator final : public FamilyGenerator {

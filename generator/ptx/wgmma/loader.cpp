@@ -5,6 +5,7 @@
 namespace gemmsmith::ptx {
 namespace {
 
+using hopper::MapUse;
 using hopper::WgmmaArguments;
 
 /// Where an operand's parts lie in the argument block.
@@ -14,10 +15,10 @@ struct OperandOffsets {
 
 /// A block's part in loading an operand.
 struct LoadShare {
-  Value start;      // along m or n
-  Value turn;       // among the tiles that need the same data
-  Value place;      // among the sharers in the cluster
-  Value receivers;  // their mask
+  Value start;           // along m or n
+  Value turn;            // among the tiles that need the same data
+  Value place;           // among the sharers in the cluster
+  Value first_receiver;  // the rank of the first of them
 };
 
 /// The loads of A or B for one work item.
@@ -31,11 +32,11 @@ class OperandLoads {
         map_(w.argument_address(offsets.map)),
         matrix_(matrix_coordinate(matrix, offsets.use)),
         share_(share),
-        first_row_(min(share.place * geometry.share_rows(), geometry.box_rows() - geometry.share_rows())) {}
+        first_row_(min(share.place * use(offsetof(MapUse, share_rows)), use(offsetof(MapUse, last_share_row)))) {}
 
   /// Turns to the matrix's own tensor map, if the launch before has written one.
   void acquire_map(const Value& matrix) const {
-    const Value own_maps = w_.argument(Type::u64, use_ + offsetof(hopper::MapUse, own_maps));
+    const Value own_maps = w_.argument(Type::u64, use_ + offsetof(MapUse, own_maps));
     w_.when(own_maps != 0, [&] {
       map_.set(own_maps + wide_product(matrix, sizeof(hopper::EncodedTensorMap)));
       w_.op("fence.proxy.tensormap::generic.acquire.gpu", {at(map_), sizeof(hopper::EncodedTensorMap)});
@@ -44,10 +45,10 @@ class OperandLoads {
 
   /// Asks L2 for the step's data, if it is this tile's turn.
   void prefetch(const Value& step) const {
-    w_.when(((step ^ share_.turn) & w_.argument(Type::u32, use_ + offsetof(hopper::MapUse, turn_mask))) == 0, [&] {
+    w_.when(((step ^ share_.turn) & use(offsetof(MapUse, turn_mask))) == 0, [&] {
       for (int box = 0; box < geometry_.boxes(); ++box) {
         w_.op("cp.async.bulk.prefetch.tensor.3d.L2.global.L2::cache_hint",
-              {source(box, step), w_.argument(Type::u64, use_ + offsetof(hopper::MapUse, prefetch_policy))});
+              {source(box, step), policy()});
       }
     });
   }
@@ -55,20 +56,20 @@ class OperandLoads {
   void load(const Value& step, const Value& destination, const Value& barrier) const {
     constexpr std::string_view kCopy = "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes";
     const Value share = fma(first_row_, geometry_.row_bytes(), destination);
-    for (int box = 0; box < geometry_.boxes(); ++box) {
-      const Value target = at(share, std::int64_t{box} * geometry_.box_bytes());
-      if (geometry_.sharers == 1) {
-        w_.op(fmt::format("{}.L2::cache_hint", kCopy), {target, source(box, step), at(barrier), policy()});
-      } else {
-        w_.op(fmt::format("{}.multicast::cluster.L2::cache_hint", kCopy),
-              {target, source(box, step), at(barrier), w_.compute(Type::b16, "cvt.u16.u32", {share_.receivers}),
-               policy()});
+    const auto copy = [&](const std::string& variant, const std::string& receivers) {
+      for (int box = 0; box < geometry_.boxes(); ++box) {
+        w_.op(fmt::format("{}{}.L2::cache_hint", kCopy, variant),
+              {at(share, std::int64_t{box} * geometry_.box_bytes()), source(box, step), at(barrier).text() + receivers, policy()});
       }
-    }
+    };
+    const Value receivers = use(offsetof(MapUse, receivers));
+    const Value mask = w_.compute(Type::b16, "cvt.u16.u32", {receivers << share_.first_receiver});
+    w_.when(receivers == 1, [&] { copy("", ""); }, [&] { copy(".multicast::cluster", ", " + mask.text()); });
   }
 
  private:
-  Value policy() const { return w_.argument(Type::u64, use_ + offsetof(hopper::MapUse, cache_policy)); }
+  Value use(std::size_t field) const { return w_.argument(Type::u32, use_ + field); }
+  Value policy() const { return w_.argument(Type::u64, use_ + offsetof(MapUse, cache_policy)); }
 
   Value source(int box, const Value& step) const {
     const Value k = step * geometry_.depth;
@@ -86,11 +87,7 @@ class OperandLoads {
 };
 
 OperandLoads loads_of_a(const WgmmaBlock& block, const WorkItem& item) {
-  const Grid& cluster = block.geometry.cluster;
-  int same_rows = 0;
-  for (int n = 0; n < cluster.n; ++n) same_rows |= 1 << (n * cluster.m);
-  const LoadShare share{item.row, item.tile_n, block.member / cluster.m,
-                        same_rows << fma(block.split_rank, cluster.count(), block.member % cluster.m)};
+  const LoadShare share{item.row, item.tile_n, block.member_n, block.rank - block.member + block.member_m};
   return {block.w,
           block.geometry.a,
           {offsetof(WgmmaArguments, use_a), offsetof(WgmmaArguments, map_a)},
@@ -99,10 +96,7 @@ OperandLoads loads_of_a(const WgmmaBlock& block, const WorkItem& item) {
 }
 
 OperandLoads loads_of_b(const WgmmaBlock& block, const WorkItem& item) {
-  const Grid& cluster = block.geometry.cluster;
-  const int same_columns = (1 << cluster.m) - 1;
-  const LoadShare share{item.column, item.tile_m, block.member % cluster.m,
-                        same_columns << fma(block.split_rank, cluster.count(), block.member / cluster.m * cluster.m)};
+  const LoadShare share{item.column, item.tile_m, block.member_m, block.rank - block.member_m};
   return {block.w,
           block.geometry.b,
           {offsetof(WgmmaArguments, use_b), offsetof(WgmmaArguments, map_b)},
@@ -133,8 +127,7 @@ void emit_prefetcher(const WgmmaBlock& block) {
 void emit_loader(const WgmmaBlock& block) {
   Writer& w = block.w;
   const hopper::Geometry& geometry = block.geometry;
-  const int arriving_bytes =
-      geometry.a.share_bytes() * geometry.a.sharers + geometry.b.share_bytes() * geometry.b.sharers;
+  const Value arriving_bytes = block.argument(offsetof(WgmmaArguments, arriving_bytes));
   const RingPosition ring = block.ring_start();
   const Value index = w.variable(Type::u32, block.first_item);
   w.loop([&](const Value& done) {
@@ -158,9 +151,8 @@ void emit_loader(const WgmmaBlock& block) {
     index.set(index + block.item_step);
     w.op_if(index >= block.items, "bra", {done});
   });
-  if (geometry.cluster.count() == 1) return;
   w.comment("The block must not end before the other blocks' last signals have reached it");
-  w.for_range(0, geometry.stages, 1, [&](const Value&) {
+  w.for_range(0, select(block.sharers > 1, geometry.stages, 0), 1, [&](const Value&) {
     block.wait(block.empty_barrier(ring.stage), ring.parity ^ 1);
     block.advance(ring);
   });

@@ -31,12 +31,10 @@ WgmmaMultiplier::WgmmaMultiplier(const WgmmaBlock& block)
       a_start_(descriptor_address(
           fma(block.warp / 4, geometry_.blocks_per_consumer() * row_block_bytes(geometry_.a), block.shared))),
       b_start_(descriptor_address(block.shared + geometry_.a.bytes())),
-      signals_(block.thread % 32 < geometry_.cluster.count()),
-      first_empty_barrier_(block.empty_barrier(previous_stage_)) {
-  if (const int sharing = geometry_.cluster.count(); sharing > 1) {
-    first_empty_barrier_ = w_.compute(Type::u32, "mapa.shared::cluster.u32",
-                                      {first_empty_barrier_, fma(block.split_rank, sharing, block.thread % sharing)});
-  }
+      signals_(block.thread % 32 < block.sharers),
+      first_empty_barrier_(w_.compute(Type::u32, "mapa.shared::cluster.u32",
+                                      {block.empty_barrier(previous_stage_),
+                                       block.rank - block.member + (block.thread & (block.sharers - 1))})) {
   // If one tile has no steps, none has.
   for (const Value& sum : sums_) sum.set(0);
 }
@@ -127,8 +125,7 @@ Value WgmmaMultiplier::descriptor(const hopper::OperandGeometry& operand, const 
 }
 
 void WgmmaMultiplier::release(const Value& stage) const {
-  w_.op_if(signals_, fmt::format("mbarrier.arrive.shared::{}.b64", geometry_.cluster.count() > 1 ? "cluster" : "cta"),
-           {"_", at(fma(stage, 16, first_empty_barrier_))});
+  w_.op_if(signals_, "mbarrier.arrive.shared::cluster.b64", {"_", at(fma(stage, 16, first_empty_barrier_))});
 }
 
 std::span<const Value> WgmmaMultiplier::block_sums(int row_block) const {

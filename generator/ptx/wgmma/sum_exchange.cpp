@@ -14,7 +14,7 @@ void SumExchange::send(const std::function<std::vector<Value>(int)>& sums_of) co
   Value place = block_.split_rank;
   Value own_pieces = w.variable(Type::u32, 0);
   for (int piece = 0; piece < geometry.pieces(); ++piece) {
-    const Value rank = fma(finisher, geometry.cluster.count(), block_.member);
+    const Value rank = fma(finisher, block_.sharers, block_.member);
     const Value target = w.compute(Type::u32, "mapa.shared::cluster.u32", {place_address(place), rank});
     const Value target_barrier = w.compute(Type::u32, "mapa.shared::cluster.u32", {barrier, rank});
     const std::vector<Value> sums = sums_of(piece);

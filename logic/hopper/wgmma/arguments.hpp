@@ -28,9 +28,13 @@ struct WorkOrder {
   std::uint32_t tiles_m = 0;
   Divisor tiles, group_tiles, group, last_group;
   std::uint32_t whole_groups = 0;
+  /// No tile begins later than these: it is moved back over its neighbour.
+  std::uint32_t last_row = ~0U, last_column = ~0U;
   /// K is split over items, whose sums meet in the workspace, and over the blocks of a cluster.
   Divisor workspace_splits;
   std::uint32_t cluster_splits = 1;
+  /// The blocks along m and n that share their loads, as exponents of two.
+  std::uint32_t cluster_m_log2 = 0, cluster_n_log2 = 0;
   /// The first `long_ranges` ranges take one step more than `range_steps`.
   std::uint32_t range_steps = 0, long_ranges = 0;
 };
@@ -45,9 +49,11 @@ struct PartialSums {
 struct MapUse {
   /// If set, each matrix has a map of its own in this array, in place of the one among the arguments.
   DeviceAddress own_maps = 0;
-  std::uint64_t cache_policy = 0, prefetch_policy = 0;
+  std::uint64_t cache_policy = 0;
   /// Matrix i of the batch is the map's `first_matrix + i * matrix_step`, as maps have positive strides only.
   std::int32_t first_matrix = 0, matrix_step = 0;
+  /// The rows of each box that one block loads, and the blocks that get them, as a mask shifted to begin at bit 0.
+  std::uint32_t share_rows = 0, last_share_row = 0, receivers = 1;
   /// Tiles that load the same data take turns at prefetching it: their count, as a power of two less one.
   std::uint32_t turn_mask = 0;
 };
@@ -57,6 +63,8 @@ struct WgmmaArguments {
   WorkOrder order;
   PartialSums partial_sums;
   MapUse use_a, use_b, use_d;
+  /// What TMA writes to a block in each step. Shares may overlap, so it can exceed a stage.
+  std::uint32_t arriving_bytes = 0;
   /// K steps of its first tile that a block asks L2 for while the launch before it is still running.
   std::uint32_t prefetch_steps = 0;
   /// Pieces of D that end within this many rows leave by TMA.

@@ -31,12 +31,20 @@ struct OperandGeometry {
   int row_bytes() const { return k_contiguous ? kSlabBytes : std::gcd(extent * element_bytes, kSlabBytes); }
   int row_elements() const { return row_bytes() / element_bytes; }
   int box_rows() const { return k_contiguous ? extent : depth; }
-  /// Shares are whole repeats of the swizzle, so the last may overlap the one before.
-  int share_rows() const { return round_up(ceil_div(box_rows(), sharers), 8); }
   int box_bytes() const { return box_rows() * row_bytes(); }
   int bytes() const { return extent * depth * element_bytes; }
   int boxes() const { return bytes() / box_bytes(); }
-  int share_bytes() const { return boxes() * share_rows() * row_bytes(); }
+
+  // These depend on the operand's own extent, since rows past it need no loading: their sums are never stored.
+  int loaded_rows(std::int64_t length) const {
+    return k_contiguous ? static_cast<int>(std::min<std::int64_t>(length, extent)) : depth;
+  }
+  /// Shares begin on repeats of the swizzle, so the last may overlap the one before.
+  int share_rows(std::int64_t length) const {
+    return sharers == 1 ? loaded_rows(length) : round_up(ceil_div(loaded_rows(length), sharers), 8);
+  }
+  int last_share_row(std::int64_t length) const { return round_up(loaded_rows(length), 8) - round_up(share_rows(length), 8); }
+  int share_bytes(std::int64_t length) const { return boxes() * share_rows(length) * row_bytes(); }
 };
 
 /// What the generator and the launch planner must agree on about a wgmma kernel.

@@ -165,6 +165,8 @@ class WgmmaLauncher {
                                 ceil_div(gemm.m, kBlockRows), ceil_div(gemm.n, 8)};
     }
     arguments.output_bytes = word(size_of(problem_.type.types.d));
+    share_loads(arguments);
+    keep_tiles_inside(arguments);
     if (knows_operands()) plan_prefetching(arguments, schedule);
     std::array<TensorMap, 3> maps;
     const int map_count = describe_matrices(arguments, maps);
@@ -205,12 +207,44 @@ class WgmmaLauncher {
             .long_ranges = word(schedule.steps % schedule.splits())};
   }
 
+  /// TMA fills in zeros more slowly than it loads, so edge tiles overlap their neighbours, and both store the same bits.
+  void keep_tiles_inside(WgmmaArguments& arguments) const {
+    const GemmArguments& gemm = arguments.gemm;
+    const bool may_read_d = gemm.beta.address != 0 || gemm.beta.value[0] != 0;
+    if (may_read_d) return;
+    const auto last = [](std::uint32_t length, int tile, std::uint32_t step) {
+      return length > word(tile) ? round_up(length - word(tile), step) : ~0U;
+    };
+    // Boxes begin on 16 bytes, and partial sums on fragments.
+    const bool by_fragments = arguments.partial_sums.address != 0;
+    arguments.order.last_row = last(gemm.m, geometry_.tile.m, by_fragments ? kBlockRows : 8);
+    arguments.order.last_column = last(gemm.n, geometry_.tile.n, by_fragments || !geometry_.b.k_contiguous ? 8 : 1);
+  }
+
+  /// A block's rank in its cluster counts along m, then along n, then through the K ranges.
+  void share_loads(WgmmaArguments& arguments) const {
+    const Grid& cluster = geometry_.cluster;
+    arguments.order.cluster_m_log2 = word(std::countr_zero(word(cluster.m)));
+    arguments.order.cluster_n_log2 = word(std::countr_zero(word(cluster.n)));
+    const auto share = [&](MapUse& use, const OperandGeometry& operand, std::int64_t length) {
+      use.share_rows = word(operand.share_rows(length));
+      use.last_share_row = word(operand.last_share_row(length));
+      arguments.arriving_bytes += word(operand.share_bytes(length)) * word(operand.sharers);
+    };
+    share(arguments.use_a, geometry_.a, arguments.gemm.m);
+    share(arguments.use_b, geometry_.b, arguments.gemm.n);
+    for (int n = 0; n < cluster.n; ++n) arguments.use_a.receivers |= 1U << (n * cluster.m);
+    arguments.use_b.receivers = (1U << cluster.m) - 1;
+  }
+
   /// Whether the host knows that A and B are read, and where they are.
   bool knows_operands() const { return whole_.k > 0 && whole_.alpha.address == 0 && whole_.pointer_arrays == 0; }
 
   void plan_prefetching(WgmmaArguments& arguments, const Schedule& schedule) const {
     // Large tiles start computing on their first step, which a deep prefetch would only delay.
-    arguments.prefetch_steps = geometry_.tile.m * geometry_.tile.n >= 128 * 128 ? 2 : word(geometry_.stages);
+    const Tile& tile = geometry_.tile;
+    const int depth_bytes = tile.m * tile.n >= 128 * 128 ? 2 * kSlabBytes : 8 * kSlabBytes;
+    arguments.prefetch_steps = word(ceil_div(depth_bytes, tile.k * geometry_.a.element_bytes));
     const std::int64_t along_n = std::min<std::int64_t>(arguments.order.group.value, schedule.clusters);
     const std::int64_t along_m = std::min(schedule.tiles_m, schedule.clusters / along_n);
     arguments.use_a.turn_mask = std::bit_floor(word(along_n)) - 1;
@@ -220,7 +254,7 @@ class WgmmaLauncher {
   /// The matrices of a strided batch.
   static TensorMap batch_map(const MatrixArgument& matrix, std::uint32_t batch, std::size_t offset, MapUse& use) {
     const std::int64_t stride = batch > 1 ? matrix.stride : 0;
-    use.prefetch_policy = use.cache_policy = kEvictNormally;
+    use.cache_policy = kEvictNormally;
     use.first_matrix = stride < 0 ? static_cast<std::int32_t>(batch - 1) : 0;
     use.matrix_step = static_cast<std::int32_t>(std::clamp<std::int64_t>(stride, -1, 1));
     // A and B may be null if alpha, on the device, is zero.
@@ -242,9 +276,11 @@ class WgmmaLauncher {
     TensorMap map = batch_map(matrix, gemm.batch, offset, use);
     map.element_bytes = operand.element_bytes;
     map.rows = operand.k_contiguous ? gemm.k : gemm.*side.extent;
+    // A copy's padding yields only sums that are never stored, and loads faster than zeros are filled in.
+    if (side.access.access == Access::copy && !operand.k_contiguous) map.rows = map.ld_bytes / word(map.element_bytes);
     map.columns = operand.k_contiguous ? gemm.*side.extent : gemm.k;
     map.box_rows = word(operand.row_elements());
-    map.box_columns = word(operand.share_rows());
+    map.box_columns = word(operand.share_rows(gemm.*side.extent));
     return map;
   }
 

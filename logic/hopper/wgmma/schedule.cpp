@@ -23,7 +23,7 @@ OperandAccess plan_access(const OperandGeometry& operand, bool usable, std::int6
   if (usable && problem.batching == Batching::strided) return {};
   if (usable) return {Access::own_maps, 0, sizeof(EncodedTensorMap)};
   const std::int64_t column_bytes = (operand.k_contiguous ? problem.k : extent) * operand.element_bytes;
-  const std::int64_t ld_bytes = round_up(column_bytes, column_bytes > 512 ? 128 : 32);
+  const std::int64_t ld_bytes = round_up(column_bytes, column_bytes > 32 ? kSlabBytes : 32);
   return {Access::copy, ld_bytes, ld_bytes * (operand.k_contiguous ? extent : problem.k)};
 }
 
