@@ -177,6 +177,9 @@ TEST(Instructions, Rdna) {
 }
 
 TEST(Numbers, HalfPrecisionMatchesTheCompilers) {
+  EXPECT_EQ(from_f16(0xfc00), -INFINITY);
+  EXPECT_TRUE(std::isnan(from_f16(0x7c01)));
+  EXPECT_EQ(to_f16(from_f16(0x7e01)), 0x7e01U);
   for (uint32_t code = 0; code < 0x7c00; ++code) {
     const auto value = static_cast<float>(std::bit_cast<_Float16>(static_cast<uint16_t>(code)));
     ASSERT_EQ(from_f16(code), value);

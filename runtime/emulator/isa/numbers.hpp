@@ -15,13 +15,10 @@ inline u32 as_bits(float value) { return std::bit_cast<u32>(value); }
 
 /// Of the low 16 bits.
 inline float from_f16(u32 bits) {
-  constexpr u32 kExponent = 0x7c00U << 13;
-  constexpr u32 kRebias = (127U - 15) << 23;
-  const u32 magnitude = (bits & 0x7fff) << 13;
-  const u32 exponent = magnitude & kExponent;
-  const u32 normal = magnitude + (exponent == kExponent ? 2 * kRebias : kRebias);
-  const u32 denormal = as_bits(as_float(magnitude + kRebias + (1U << 23)) - 0x1p-14F);
-  return as_float((exponent == 0 ? denormal : normal) | (bits & 0x8000) << 16);
+  // Put in an f32's fields, it is 2^112 times too small, denormal or not.
+  constexpr u32 kInfinite = 0x7c00U << 13;
+  const u32 fields = static_cast<u32>(static_cast<i32>(bits << 16) >> 3) & 0x8fffe000;
+  return as_float(as_bits(as_float(fields) * 0x1p112F) | ((fields & kInfinite) == kInfinite ? 0x7f800000 : 0));
 }
 
 /// Rounds to nearest, ties to even.
