@@ -3,9 +3,9 @@ target_include_directories(rocblas_stand_in PRIVATE ${PROJECT_SOURCE_DIR})
 set_target_properties(rocblas_stand_in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
 
 gemmsmith_test(runtime_test
-  SOURCES api_test.cpp gpu.cpp rocblas_test.cpp
+  SOURCES api_test.cpp blas_test.cpp gpu.cpp
   LINK gemmsmith test_einsum ${CMAKE_DL_LIBS}
-  NEEDS gemmsmith_emu gemmsmith_rocblas kernels_gfx942 rocblas_stand_in)
+  NEEDS gemmsmith_blas gemmsmith_emu gemmsmith_rocblas kernels_gfx942 rocblas_stand_in)
 
 # Netlib's own sizes take minutes on the emulator: netlib.sh runs them when it is given none.
 set(blas $<TARGET_FILE:gemmsmith_blas>)
@@ -29,3 +29,11 @@ function(gemmsmith_manual_example language standard expected)
 endfunction()
 gemmsmith_manual_example(c "C_STANDARD;99" "^23 34 31 46")
 gemmsmith_manual_example(cpp "CXX_STANDARD;17" "^24 from gemm_f32_TN_")
+
+# With the emulator installed under HIP's own name, the example finds it as it would a real GPU.
+set(hip_folder ${CMAKE_CURRENT_BINARY_DIR}/emulator_as_hip)
+file(MAKE_DIRECTORY ${hip_folder})
+file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libgemmsmith_emu.so ${hip_folder}/libamdhip64.so.7 SYMBOLIC)
+add_test(NAME example_on_system_hip COMMAND example_c)
+set_tests_properties(example_on_system_hip PROPERTIES ENVIRONMENT "GEMMSMITH_DEVICE=;LD_LIBRARY_PATH=${hip_folder}"
+                                                      PASS_REGULAR_EXPRESSION "^23 34 31 46")

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <complex>
 #include <numeric>
-#include <thread>
+#include <set>
 
 #include "logic/table.hpp"
 #include "tests/logic/einsum.hpp"
@@ -417,22 +417,18 @@ TEST(Concurrency, EightThreadsOnEightStreamsGetTheSameBits) {
       .tensor(GEMMSMITH_D, 3, Tensor(GEMMSMITH_F32, {side, side}));
 
   std::array<std::vector<std::vector<std::uint32_t>>, 8> results;
-  std::vector<std::jthread> threads;
-  for (auto& of_thread : results) {
-    threads.emplace_back([&] {
-      const DriverStream stream;
-      const Buffer output(context, side * side * sizeof(float));
-      const Buffer workspace = workspace_for(Plan(context, operation));
-      for (int repeat = 0; repeat < repeats; ++repeat) {
-        const Plan plan(context, operation);
-        plan.execute({{1, input.data()}, {2, input.data()}, {3, output.data()}}, workspace.data(), workspace.bytes(),
-                     stream.get());
-        EXPECT_ERROR(plan.execute({}), "uid 1 (A) is not bound");
-        if (emulated || repeat % 20 == 19) of_thread.push_back(output.download<std::uint32_t>(stream.get()));
-      }
-    });
-  }
-  threads.clear();
+  in_eight_threads([&](int thread) {
+    const DriverStream stream;
+    const Buffer output(context, side * side * sizeof(float));
+    const Buffer workspace = workspace_for(Plan(context, operation));
+    for (int repeat = 0; repeat < repeats; ++repeat) {
+      const Plan plan(context, operation);
+      plan.execute({{1, input.data()}, {2, input.data()}, {3, output.data()}}, workspace.data(), workspace.bytes(),
+                   stream.get());
+      EXPECT_ERROR(plan.execute({}), "uid 1 (A) is not bound");
+      if (emulated || repeat % 20 == 19) results[thread].push_back(output.download<std::uint32_t>(stream.get()));
+    }
+  });
   EXPECT_NE(results[0][0][0], 0U);
   for (const auto& of_thread : results) EXPECT_EQ(std::ranges::count(of_thread, results[0][0]), results[0].size());
 }
@@ -467,13 +463,16 @@ TEST(CInterface, OffersDescriptorsAndCommonDimensions) {
 class TunedLibrary : public testing::Test {
  protected:
   TunedLibrary() {
-    const std::filesystem::path shipped = build_dir() / "lib/gemmsmith";
+    const std::filesystem::path shipped = lib_dir() / "gemmsmith";
     table = read_table(shipped, shared_context().architecture());
     std::erase_if(table.kernels, [](const Kernel& kernel) { return kernel.type != ProblemType{}; });
+    std::set<std::string> needed;
+    for (const Kernel& kernel : table.kernels) {
+      needed.insert(kernel.entry_point());
+      needed.insert(kernel.helpers.begin(), kernel.helpers.end());
+    }
     std::erase_if(table.code_objects, [&](const CodeObject& object) {
-      return std::ranges::none_of(object.entry_points, [](const std::string& name) {
-        return name.starts_with("gemm_f32_NN") || !name.starts_with("gemm_");
-      });
+      return std::ranges::none_of(object.entry_points, [&](const std::string& name) { return needed.contains(name); });
     });
     for (CodeObject& object : table.code_objects) object.bytes = read_code_object(shipped, object);
     table.tuned = {{packed_problem({}, gemm.m, gemm.n, gemm.k), winner}};

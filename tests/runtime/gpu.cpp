@@ -7,9 +7,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
-#include <utility>
-
-#include "tests/support/files.hpp"
+#include <thread>
 
 namespace gemmsmith::test {
 namespace {
@@ -19,7 +17,7 @@ bool is_cuda() { return device_under_test().starts_with("cuda:"); }
 void* driver_library() {
   if (is_cuda()) return dlopen("libcuda.so.1", RTLD_NOW);
   if (device_under_test().starts_with("hip:")) return dlopen("libamdhip64.so", RTLD_NOW);
-  return dlopen((build_dir() / "lib/libgemmsmith_emu.so").c_str(), RTLD_NOW);
+  return dlopen((lib_dir() / "libgemmsmith_emu.so").c_str(), RTLD_NOW);
 }
 
 template <class... Arguments>
@@ -47,6 +45,12 @@ bool is_in_emulator() {
 std::string device_under_test() {
   const char* named = std::getenv("GEMMSMITH_DEVICE");
   return named != nullptr ? named : "emu:gfx942";
+}
+
+std::filesystem::path lib_dir() {
+  Dl_info library{};
+  dladdr(gemmsmith_version(), &library);
+  return std::filesystem::canonical(library.dli_fname).parent_path();
 }
 
 const api::Context& shared_context() {
@@ -77,6 +81,11 @@ std::function<void()> DriverStream::capture(const std::function<void()>& enqueue
   const std::shared_ptr<void> owned(executable,
                                     [](void* done) { call_driver("hipGraphExecDestroy", "cuGraphExecDestroy", done); });
   return [owned, this] { call_driver("hipGraphLaunch", "cuGraphLaunch", owned.get(), stream_); };
+}
+
+void in_eight_threads(const std::function<void(int)>& work) {
+  std::array<std::jthread, 8> threads;
+  for (int index = 0; index < 8; ++index) threads[index] = std::jthread(work, index);
 }
 
 int count_allocations(const std::function<void()>& action) {

@@ -2,6 +2,7 @@
 
 #include <gemmsmith/gemmsmith.hpp>
 
+#include <filesystem>
 #include <functional>
 #include <string>
 
@@ -10,6 +11,8 @@
 namespace gemmsmith::test {
 
 std::string device_under_test();
+/// Found from the loaded library, so that the tests can be copied to a machine with a GPU.
+std::filesystem::path lib_dir();
 const api::Context& shared_context();
 
 /// A stream of that device's own driver, as a caller of ours would bring.
@@ -27,6 +30,8 @@ class DriverStream {
  private:
   void* stream_ = nullptr;
 };
+
+void in_eight_threads(const std::function<void(int)>& work);
 
 /// The calls of `operator new` that this thread makes in `action`, other than the emulator's own.
 int count_allocations(const std::function<void()>& action);

@@ -1,8 +1,9 @@
-// libgemmsmith_rocblas.so, in front of a stand-in that is loaded as Python loads its extensions.
+// The BLAS front ends. rocBLAS's is in front of a stand-in that is loaded as Python loads its extensions.
 
 #include <dlfcn.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
 #include <complex>
 
@@ -29,8 +30,8 @@ template <class... Arguments>
 int call(const char* name, Arguments... arguments) {
   static void* const library = [] {
     setenv("GEMMSMITH_DEVICE", device_under_test().c_str(), 1);
-    dlopen((build_dir() / "tests/lib/librocblas_stand_in.so").c_str(), RTLD_NOW | RTLD_LOCAL);
-    return dlopen((build_dir() / "lib/libgemmsmith_rocblas.so").c_str(), RTLD_NOW);
+    dlopen((lib_dir() / "../tests/lib/librocblas_stand_in.so").c_str(), RTLD_NOW | RTLD_LOCAL);
+    return dlopen((lib_dir() / "libgemmsmith_rocblas.so").c_str(), RTLD_NOW);
   }();
   return reinterpret_cast<int (*)(Arguments...)>(dlsym(library, name))(arguments...);
 }
@@ -180,6 +181,43 @@ TEST_F(Rocblas, SplitsLongSumsOnItsStreamAndWorksUnderCapture) {
   replay();
   replay();
   EXPECT_EQ(c.download<float>(stream.get()), Floats(4, 3 * kDepth + 1));
+}
+
+TEST_F(Rocblas, ThreadsMayShareAStreamAndItsScratch) {
+  constexpr int kDepth = 2048;
+  // The first call sets the environment, which no thread may be reading then.
+  ASSERT_EQ(sgemm(0, 2, nullptr, nullptr, 0, nullptr, nullptr), kSuccess);
+  const auto sum_squares = [this](float value) {
+    const Buffer values = uploaded(Floats(kDepth, value));
+    const Buffer sum = uploaded(Floats(1));
+    for (int repeat = 0; repeat < 3; ++repeat) {
+      EXPECT_EQ(call("rocblas_sgemm", &handle, kT, kN, 1, 1, kDepth, &kOne, values.data(), kDepth, values.data(),
+                     kDepth, &kOne, sum.data(), 1),
+                kSuccess);
+    }
+    EXPECT_EQ(sum.download<float>(), Floats{3 * kDepth * value * value});
+  };
+  in_eight_threads(sum_squares);
+}
+
+TEST(HostBlas, ServesThreadsAtOnceAndLeavesPaddingAlone) {
+  const ScratchDir folder;
+  setenv("GEMMSMITH_DEVICE", device_under_test().c_str(), 1);
+  setenv("GEMMSMITH_BLAS_MIN_FLOPS", "0", 1);
+  setenv("GEMMSMITH_LOG", (folder / "calls.log").c_str(), 1);
+  using Sgemm = void(int, int, int, int, int, int, float, const float*, int, const float*, int, float, float*, int);
+  auto* sgemm =
+      reinterpret_cast<Sgemm*>(dlsym(dlopen((lib_dir() / "libgemmsmith_blas.so").c_str(), RTLD_NOW), "cblas_sgemm"));
+  // Each thread's C is one row of this matrix, so its padding is the others' results.
+  Floats shared(8 * 3);
+  in_eight_threads([&](int thread) {
+    constexpr int kColumnMajor = 102;
+    const Floats values(3 * 100, thread);
+    sgemm(kColumnMajor, kN, kN, 1, 3, 100, 1, values.data(), 1, values.data(), 100, 1, &shared[thread], 8);
+  });
+  unsetenv("GEMMSMITH_LOG");
+  for (int index = 0; index < 8 * 3; ++index) EXPECT_EQ(shared[index], 100 * (index % 8) * (index % 8));
+  EXPECT_EQ(std::ranges::count(read_text(folder / "calls.log"), '\n'), 8);
 }
 
 }  // namespace
