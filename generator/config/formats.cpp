@@ -43,7 +43,7 @@ Syntax syntax_of(TextReader& reader) {
     if (is_csv_header(line)) return Syntax::csv;
     if (first.empty()) first = line;
   }
-  if (first.empty() || first.starts_with("[[")) return Syntax::yaml;
+  if (first.empty()) return Syntax::yaml;
   // A short file with a misspelt key deserves YAML's message. A long one without any known key is a program's output.
   if (could_start_yaml(first) && sample.size() < kSampleBytes) return Syntax::yaml;
   return has_commented_header ? Syntax::csv : Syntax::log;

@@ -49,6 +49,12 @@ class Keys {
 std::vector<const Node*> alternatives(const Entry& entry) {
   std::vector<const Node*> values = entry.value->one_or_many();
   if (entry.value->is_null() || values.empty()) throw entry.location.error("{} has no value", entry.key);
+  for (const Node* value : values) {
+    if (values.size() > 1 && value->scalar.size() == 3 && value->scalar.starts_with('0')) {
+      throw value->location.error("{} lists {}: a comma ends an item here, so write 1024 and not 1,024", entry.key,
+                                  quote(value->scalar));
+    }
+  }
   return values;
 }
 

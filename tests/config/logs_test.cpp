@@ -46,6 +46,11 @@ TEST(Logs, RepeatsBecomeWeightsAndTheRestIsCounted) {
           "in: skipped 2 lines of other routines, 1 line with a GEMM that cannot be tuned, 20000 lines of other text"));
 }
 
+TEST(Logs, AScriptMayWrapItsCommands) {
+  EXPECT_EQ(problems_of(read("#!/bin/sh\nrocblas-bench -f gemm -m 1 -n 2 -k 3 \\\n  -r f64_r\n")),
+            Lines{"f64 NN m: 1, n: 2, k: 3"});
+}
+
 TEST(Logs, OneWithNothingToTuneSaysWhy) {
   EXPECT_THAT(error_of("rocblas-bench -f axpy -n 4\n"), HasSubstr("this log has no GEMM"));
   EXPECT_THAT(error_of("rocblas-bench -f gemm -m 4 -n 4\n"), HasSubstr("in:1: k is missing"));

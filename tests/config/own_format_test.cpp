@@ -168,6 +168,7 @@ TEST(OwnFormat, ErrorsNameTheLineAndTheCause) {
       {with_size("{m: 1, n: 2}"), "in:5: k is missing"},
       {with_size("{m:1, n: 2, k: 3}"), "in:5: 'm:1' needs a space"},
       {with_size("{m: -1, n: 2, k: 3}"), "in:5: m is '-1', but must be from 0"},
+      {with_size("{m: [4,096], n: 2, k: 3}"), "in:5: m lists '096'"},
       {with_size("{m: 1.5, n: 2, k: 3}"), "must be a whole number"},
       {with_size("{m: 4.096, n: 2, k: 3}"), "decimals or thousands"},
       {with_size("{m: 99999999999999999999, n: 2, k: 3}"), "must be from 0 to 2147483647"},

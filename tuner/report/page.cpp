@@ -4,6 +4,7 @@
 #include <map>
 
 #include "tuner/cli/console.hpp"
+#include "tuner/library/tables.hpp"
 #include "tuner/report/roofline.hpp"
 
 namespace gemmsmith::report {
@@ -45,10 +46,6 @@ code {{ font-size: 12px }}
 .bars i {{ display: block; height: 5px; margin: 2px 0; border-radius: 2px; background: var(--accent) }}
 .bars .before {{ background: var(--before) }}
 )";
-
-std::string_view word_for(Origin origin) {
-  return origin == Origin::measured ? "measured" : origin == Origin::imported ? "imported" : "modelled";
-}
 
 std::string time_text(double seconds) { return seconds > 0 ? format_seconds(seconds) : "unknown"; }
 
@@ -92,9 +89,9 @@ Html totals(const Source& source) {
     const std::string scope = compared == source.rows.size() ? "workload" : counted(compared, "compared size");
     cards += html("<div><b>{}</b>{}, untuned</div><div><b>{}</b>{}, tuned</div>",
                   format_seconds(source.total_untuned_seconds), scope, format_seconds(source.total_seconds), scope);
-    cards += html("<div><b>{} ({:.1f}%)</b>total time {}, {}</div>", format_seconds(std::abs(saved)),
-                  100 * std::abs(saved) / source.total_untuned_seconds, saved < 0 ? "lost" : "saved",
-                  word_for(source.origin));
+    cards +=
+        html("<div><b>{} ({:.1f}%)</b>total time {}, {}</div>", format_seconds(std::abs(saved)),
+             100 * std::abs(saved) / source.total_untuned_seconds, saved < 0 ? "lost" : "saved", name(source.origin));
   }
   return html(R"(<div class="cards">{}</div>)", cards);
 }
@@ -116,7 +113,7 @@ Html shape_row(const Row& row) {
               to_string(entry.problem), details(entry.problem), entry.calls, time_text(row.untuned_seconds),
               time_text(row.seconds), comparison,
               row.seconds > 0 ? fmt::format("{:.1f}", entry.problem.flops() / row.seconds / 1e12) : "", entry.kernel,
-              options, word_for(entry.origin));
+              options, name(entry.origin));
 }
 
 Html shape_table(const Source& source) {

@@ -1,4 +1,5 @@
 #include <unordered_map>
+#include <utility>
 
 #include "generator/config/limits.hpp"
 #include "generator/config/logs/log_lines.hpp"
@@ -114,7 +115,15 @@ bool is_tunable_op_header(std::string_view line) {
 Config read_log(TextReader& reader, const Target& target) {
   Tally tally;
   ReadingCache cache;
-  while (const std::optional<std::string_view> line = reader.next_line()) {
+  std::string continued;
+  while (std::optional<std::string_view> line = reader.next_line()) {
+    // A script may wrap its commands.
+    if (line->ends_with(" \\") && continued.size() < kMaxLineBytes) {
+      continued += line->substr(0, line->size() - 1);
+      continue;
+    }
+    const std::string whole = continued.empty() ? "" : std::exchange(continued, {}).append(*line);
+    if (!whole.empty()) line = whole;
     if (trimmed(*line).empty() || line->starts_with('#') || is_tunable_op_header(*line)) continue;
     tally.add(cache.read(*line, target), reader.location());
   }
