@@ -146,7 +146,8 @@ class Planner final : public LaunchPlanner {
 
   Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
                         std::size_t workspace_limit) const override {
-    return amdgpu::best_options(kernel, problem, hardware, workspace_limit);
+    // Without a reduction among its helpers, a kernel cannot split K.
+    return amdgpu::best_options(kernel, problem, hardware, kernel.helpers.empty() ? 0 : workspace_limit);
   }
 
   void launch(const Solution& solution, const Problem& problem, const Operands& operands, const Hardware& hardware,
