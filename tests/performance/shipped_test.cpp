@@ -1,0 +1,95 @@
+// The library that the build generates, in the timing model and the cost model.
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <map>
+
+#include "logic/arithmetic.hpp"
+#include "logic/selection.hpp"
+#include "tests/support/files.hpp"
+#include "tuner/timing_model.hpp"
+
+namespace gemmsmith {
+namespace {
+
+using emu::timing::Activity;
+
+int area(const Kernel& kernel) { return kernel.tile.m * kernel.tile.n; }
+
+class ShippedLibrary : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    if (std::ranges::count(library_architectures(folder_), GetParam()) == 0) GTEST_SKIP() << "the build leaves it out";
+    table_ = read_table(folder_, GetParam());
+  }
+
+  std::string code_object_of(const Kernel& kernel) const {
+    return read_code_object(folder_, *std::ranges::find_if(table_.code_objects, [&](const CodeObject& object) {
+                              return std::ranges::count(object.entry_points, kernel.entry_point()) != 0;
+                            }));
+  }
+
+  /// Tiles of 128x128 and more, and the largest of each type. Of the types that share a main loop, one stands for all.
+  std::vector<const Kernel*> large_tile_kernels() const {
+    std::map<ProblemType, int> largest;
+    for (const Kernel& kernel : table_.kernels) largest[kernel.type] = std::max(largest[kernel.type], area(kernel));
+    std::map<std::tuple<DataType, std::string_view, Tile>, const Kernel*> loops;
+    for (const Kernel& kernel : table_.kernels) {
+      const DataType input = kernel.type.types.a;
+      if (area(kernel) < std::min(128 * 128, largest[kernel.type])) continue;
+      loops.try_emplace({is_fp8(input) ? DataType::e4m3 : input, transposes(kernel.type), kernel.tile}, &kernel);
+    }
+    std::vector<const Kernel*> kernels;
+    for (const auto& [loop, kernel] : loops) kernels.push_back(kernel);
+    return kernels;
+  }
+
+  std::filesystem::path folder_ = test::build_dir() / "lib/gemmsmith";
+  const Hardware& hardware_ = hardware_for(GetParam());
+  Table table_;
+};
+
+TEST_P(ShippedLibrary, LargeTilesHaveNoBankConflictsAndKeepCdnasMatrixUnitBusy) {
+  const std::vector<const Kernel*> kernels = large_tile_kernels();
+  ASSERT_FALSE(kernels.empty());
+  for (const Kernel* kernel : kernels) {
+    const emu::timing::Report report = model_kernel(*kernel, hardware_, code_object_of(*kernel));
+    const emu::timing::LoopReport& loop = report.loop;
+    EXPECT_EQ(report.resident, kernel->workgroups_per_unit) << kernel->name;
+    EXPECT_GT(loop.lds_cycles, 0) << kernel->name;
+    EXPECT_EQ(loop.conflict_cycles, 0) << kernel->name << " at " << loop.worst_conflict.text.data();
+    if (hardware_.family > Family::cdna4) continue;
+    EXPECT_TRUE(report.uses_matrix_unit) << kernel->name;
+    EXPECT_GE(loop.share(Activity::multiplying), 0.9) << kernel->name << " at " << loop.worst_stalls[0].text.data();
+  }
+}
+
+TEST_P(ShippedLibrary, ALongSumOverATinyOutputFillsTheChip) {
+  const Problem problem =
+      packed_problem({{DataType::f64, DataType::f64, DataType::f64}, false, true}, 32, 32, 1'000'000);
+  const auto [kernel, options] = Selector(table_, hardware_).select(problem).solution;
+  const int tiles = ceil_div(32, kernel->tile.m) * ceil_div(32, kernel->tile.n);
+  EXPECT_GE(tiles * options.split_k, hardware_.compute_units * 9 / 10) << kernel->name;
+}
+
+/// The two models share no figure of a unit's speed: one is fitted to recordings, the other follows the code.
+TEST_P(ShippedLibrary, TheTimingModelAgreesRoughlyWithTheCostModel) {
+  const Selector selector(table_, hardware_);
+  const ProblemType type{{DataType::f16, DataType::f16, DataType::f16}, true, false};
+  for (const Problem& problem : {packed_problem(type, 8192, 8192, 8192), packed_problem(type, 4096, 16, 4096),
+                                 packed_problem(type, 100, 75, 100'001), packed_problem(type, 33, 65, 17, 5000)}) {
+    const Choice choice = selector.select(problem);
+    const double modelled =
+        modelled_seconds(choice.solution, problem, hardware_, code_object_of(*choice.solution.kernel));
+    EXPECT_THAT(modelled / choice.seconds, testing::AllOf(testing::Gt(0.5), testing::Lt(2))) << to_string(problem);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(EachFamily, ShippedLibrary,
+                         testing::Values("gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"),
+                         [](const auto& info) { return info.param; });
+
+}  // namespace
+}  // namespace gemmsmith
