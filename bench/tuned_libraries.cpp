@@ -1,4 +1,4 @@
-// Times two tuned libraries side by side on the GPU, on every problem that both have an entry for:
+// Times two tuned libraries side by side on the GPU, on every problem that the reference has an entry for:
 //   bench_tuned_libraries LIBRARY REFERENCE
 // A share of 1 is the reference's speed. With `tune --exhaustive` as the reference, it shows what the search misses.
 #include <fmt/core.h>
@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <stdexcept>
 
-#include "tuner/library/merge.hpp"
 #include "tuner/measure/stopwatch.hpp"
 
 namespace gemmsmith {
@@ -33,12 +33,11 @@ std::array<double, 2> time_both(Stopwatch& stopwatch, std::array<const Library*,
 void compare_libraries(const char* folder, const char* reference_folder) {
   const std::shared_ptr<Device> device = open_device(default_device_id());
   const Library library(device, folder), reference(device, reference_folder);
-  const EntriesByProblem in_reference = entries_by_problem(reference.table());
+  if (reference.table().tuned.empty()) throw std::runtime_error("the reference has no tuned entries");
   Stopwatch stopwatch(*device);
   double total = 0, reference_total = 0, log_shares = 0, worst = 1;
   int count = 0;
-  for (const TunedEntry& entry : library.table().tuned) {
-    if (!in_reference.contains(entry.problem)) continue;
+  for (const TunedEntry& entry : reference.table().tuned) {
     const auto [seconds, reference_seconds] = time_both(stopwatch, {&library, &reference}, entry.problem);
     const double share = reference_seconds / seconds;
     fmt::print("{:<32} {:>9.2f} us {:>9.2f} us {:.3f}\n", to_string(entry.problem), seconds * 1e6,
