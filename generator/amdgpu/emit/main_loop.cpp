@@ -176,18 +176,21 @@ class MainLoop {
     const double from = pipeline_.refill_from;
     const double write_span = is_direct() ? 0 : (pipeline_.refill_to - from) / blocks;
     const double load_span = (static_cast<double>(pipeline_.products.size()) - from - write_span) / blocks;
-    int done = 0;
+    double written = from;
+    double loaded = from;
     for (Feed& feed : feeds_) {
-      for (int block = 0; block < feed.blocks(); ++block, ++done) {
+      for (int block = 0; block < feed.blocks(); ++block) {
         const Code writes = b_.capture([&] {
           if (is_direct()) return;
           // A wait of its own can hide in the gap before the write.
           if (!plan_.far) b_.emit(Op::await, {feed.next_tile[block].back()});
           feed.lds.write(feed.next_tile[block], block, next);
         });
-        spread(writes, from + done * write_span, from + (done + 1) * write_span, tasks);
-        const double load_from = from + write_span + done * load_span;
-        spread(b_.capture([&] { load_next(feed, block, current); }), load_from, load_from + load_span, tasks);
+        spread(writes, written, written + write_span, tasks);
+        written += write_span;
+        const double load_from = std::max(loaded, written);
+        loaded = load_from + load_span;
+        spread(b_.capture([&] { load_next(feed, block, current); }), load_from, loaded, tasks);
       }
     }
   }
