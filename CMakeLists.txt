@@ -14,6 +14,7 @@ endif()
 
 option(GEMMSMITH_TESTS "Build the tests" ON)
 option(GEMMSMITH_BENCHMARKS "Build the benchmarks" ON)
+option(GEMMSMITH_UNITY "Compile several sources at a time, which is quicker from scratch" ON)
 option(GEMMSMITH_WERROR "Treat compiler warnings as errors" ON)
 
 include(cmake/Targets.cmake)
@@ -26,6 +27,7 @@ add_subdirectory(runtime/emulator)
 add_subdirectory(tuner)
 add_subdirectory(kernels)
 include(cmake/Install.cmake)
+add_custom_target(product DEPENDS gemmsmith_command gemmsmith gemmsmith_blas gemmsmith_rocblas gemmsmith_emu kernels)
 
 if(GEMMSMITH_TESTS)
   enable_testing()

@@ -36,6 +36,6 @@ target_link_options(gemmsmith_emu PRIVATE LINKER:--version-script=${CMAKE_CURREN
                                           LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--no-undefined)
 
 # Most of these files are small beside the headers that they share.
-set_target_properties(gemmsmith_emu_core gemmsmith_emu PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 6)
+set_target_properties(gemmsmith_emu_core gemmsmith_emu PROPERTIES UNITY_BUILD ${GEMMSMITH_UNITY} UNITY_BUILD_BATCH_SIZE 6)
 
 add_subdirectory(timing)
