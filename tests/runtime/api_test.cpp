@@ -225,7 +225,7 @@ TEST(Plans, SurviveABlobAndTheirContext) {
 TEST(Scalars, ComeFromTheHostOrTheDeviceAtEachExecution) {
   const Gemm gemm(9, 7, 5);
   const Plan plan = plan_of(gemm.operation()
-                                .tensor(GEMMSMITH_ALPHA, 4, Tensor(GEMMSMITH_I8), GEMMSMITH_HOST)
+                                .tensor(GEMMSMITH_ALPHA, 4, Tensor(GEMMSMITH_I8), GEMMSMITH_HOST_MEMORY)
                                 .tensor(GEMMSMITH_BETA, 5, Tensor(GEMMSMITH_F32)));
   for (const std::int8_t alpha : {-2, 3}) {
     const Buffer beta = uploaded({alpha * 10.0F});
@@ -249,7 +249,7 @@ TEST(Scalars, HostScalesReachTheKernelWhateverTheEpilogue) {
       api::Operation operation = gemm.operation();
       operation.scalar(GEMMSMITH_BETA, 3).scalar(GEMMSMITH_SCALE_A, GEMMSMITH_E8M0, &quarter);
       operation.option(GEMMSMITH_ACTIVATION, relu ? GEMMSMITH_RELU : GEMMSMITH_NO_ACTIVATION);
-      operation.tensor(GEMMSMITH_SCALE_D, 4, Tensor(GEMMSMITH_F64), GEMMSMITH_HOST);
+      operation.tensor(GEMMSMITH_SCALE_D, 4, Tensor(GEMMSMITH_F64), GEMMSMITH_HOST_MEMORY);
       if (constant) operation.scalar(GEMMSMITH_SCALE_D, minus_two);
       const auto expected = [&](float sum, auto, auto) { return -2 * std::max(sum / 4 + 3, relu ? 0 : -INFINITY); };
       EXPECT_EQ(gemm.run(plan_of(operation), {{4, &minus_two}}), gemm.mapped(expected)) << relu << constant;
@@ -324,13 +324,13 @@ void expect_right_reorder(Random& random) {
 
   const bool from_host = one_in(random, 2);
   const bool to_host = one_in(random, 2);
-  const Plan plan =
-      plan_of(api::Operation::reorder()
-                  .tensor(GEMMSMITH_A, 1, public_tensor(from), from_host ? GEMMSMITH_HOST : GEMMSMITH_DEVICE)
-                  .tensor(GEMMSMITH_D, 2, public_tensor(regrouped), to_host ? GEMMSMITH_HOST : GEMMSMITH_DEVICE)
-                  .option(GEMMSMITH_ROW_MAJOR_RESHAPE, row_major)
-                  .scalar(GEMMSMITH_ALPHA, 0.5)
-                  .scalar(GEMMSMITH_BETA, beta));
+  const Plan plan = plan_of(
+      api::Operation::reorder()
+          .tensor(GEMMSMITH_A, 1, public_tensor(from), from_host ? GEMMSMITH_HOST_MEMORY : GEMMSMITH_DEVICE_MEMORY)
+          .tensor(GEMMSMITH_D, 2, public_tensor(regrouped), to_host ? GEMMSMITH_HOST_MEMORY : GEMMSMITH_DEVICE_MEMORY)
+          .option(GEMMSMITH_ROW_MAJOR_RESHAPE, row_major)
+          .scalar(GEMMSMITH_ALPHA, 0.5)
+          .scalar(GEMMSMITH_BETA, beta));
   const std::array buffers{uploaded(source), uploaded(destination)};
   const Buffer workspace(shared_context(), one_in(random, 2) ? plan.workspace_bytes() : 0);
   plan.execute(
@@ -367,7 +367,7 @@ struct BusyPlan {
   Plan plan = plan_of(deep_gemm()
                           .operation()
                           .tensor(GEMMSMITH_A, 1, Tensor(GEMMSMITH_F32, {16, 8192}, {-1, 16}, 15))
-                          .tensor(GEMMSMITH_SCALE_D, 4, Tensor(GEMMSMITH_F32), GEMMSMITH_HOST)
+                          .tensor(GEMMSMITH_SCALE_D, 4, Tensor(GEMMSMITH_F32), GEMMSMITH_HOST_MEMORY)
                           .option(GEMMSMITH_ACTIVATION, GEMMSMITH_RELU));
   Buffer a, b, d, workspace = workspace_for(plan);
 };

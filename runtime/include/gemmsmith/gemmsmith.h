@@ -68,8 +68,8 @@ typedef enum gemmsmith_role {
 
 /* What the pointer that is bound to a tensor addresses. */
 typedef enum gemmsmith_memory {
-  GEMMSMITH_DEVICE = 0,
-  GEMMSMITH_HOST = 1,          /* for scalars, and either side of a reorder */
+  GEMMSMITH_DEVICE_MEMORY = 0,
+  GEMMSMITH_HOST_MEMORY = 1,   /* for scalars, and either side of a reorder */
   GEMMSMITH_POINTER_ARRAY = 2, /* for a GEMM's A, B, C and D together: a device array with a pointer per matrix */
   GEMMSMITH_MEMORY_MAX_ENUM = 0x7fffffff
 } gemmsmith_memory;

@@ -168,7 +168,7 @@ class Operation {
   static Operation reorder() { return Operation(gemmsmith_operation_create_reorder); }
 
   Operation& tensor(gemmsmith_role role, int64_t uid, const Tensor& tensor,
-                    gemmsmith_memory memory = GEMMSMITH_DEVICE) {
+                    gemmsmith_memory memory = GEMMSMITH_DEVICE_MEMORY) {
     return set(gemmsmith_operation_set_tensor(get(), role, uid, tensor.get(), memory));
   }
   Operation& scalar(gemmsmith_role role, gemmsmith_type type, const void* value) {
