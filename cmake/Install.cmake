@@ -16,7 +16,7 @@ install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gemmsmith TYPE LIB
 set(doc_dir ${CMAKE_INSTALL_DATAROOTDIR}/doc/gemmsmith)
 install(FILES LICENSE DESTINATION ${doc_dir} RENAME copyright)
 install(FILES README.md DESTINATION ${doc_dir})
-install(DIRECTORY docs examples DESTINATION ${doc_dir})
+install(DIRECTORY docs examples DESTINATION ${doc_dir} USE_SOURCE_PERMISSIONS)
 
 # The CMake package. Both `find_package(gemmsmith)` and `find_package(Gemmsmith)` find these lower-case names.
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/gemmsmith)

@@ -50,8 +50,8 @@ constexpr Spelling kSpellings[] = {
     {"bf8", e5m2, e5m2_fnuz}, {"bf8r", e5m2, e5m2_fnuz},
     {"f8ocp", e4m3}, {"f8e4m3", e4m3}, {"fp8e4m3", e4m3}, {"e4m3fn", e4m3}, {"float8e4m3fn", e4m3},
     {"bf8ocp", e5m2}, {"f8e5m2", e5m2}, {"fp8e5m2", e5m2}, {"float8e5m2", e5m2},
-    {"f8fnuz", e4m3_fnuz}, {"f8fnuzr", e4m3_fnuz}, {"float8e4m3fnuz", e4m3_fnuz},
-    {"bf8fnuz", e5m2_fnuz}, {"bf8fnuzr", e5m2_fnuz}, {"float8e5m2fnuz", e5m2_fnuz},
+    {"e4m3fnuz", e4m3_fnuz}, {"f8fnuz", e4m3_fnuz}, {"f8fnuzr", e4m3_fnuz}, {"float8e4m3fnuz", e4m3_fnuz},
+    {"e5m2fnuz", e5m2_fnuz}, {"bf8fnuz", e5m2_fnuz}, {"bf8fnuzr", e5m2_fnuz}, {"float8e5m2fnuz", e5m2_fnuz},
 };
 // clang-format on
 
@@ -86,8 +86,8 @@ const DataTypeInfo& info(DataType type) { return kTypes.at(static_cast<std::size
 
 std::optional<DataType> parse_data_type(std::string_view text, Fp8Encoding plain_fp8) {
   const std::string simple = simplified_spelling(text);
-  for (std::size_t index = 0; index < kTypes.size(); ++index) {
-    if (simple == simplified_spelling(kTypes[index].name)) return static_cast<DataType>(index);
+  if (const auto* own = std::ranges::find(kTypes, simple, &DataTypeInfo::name); own != kTypes.end()) {
+    return static_cast<DataType>(own - kTypes.begin());
   }
   const auto* found = std::ranges::find(kSpellings, simple, &Spelling::text);
   if (found == std::end(kSpellings)) return std::nullopt;

@@ -71,6 +71,15 @@ void check(const Problem& problem) {
   }
 }
 
+Problem normalised(Problem problem) {
+  if (problem.batch > 1 && problem.batching == Batching::strided) return problem;
+  problem.a.stride = problem.a.ld * problem.columns_a();
+  problem.b.stride = problem.b.ld * problem.columns_b();
+  problem.c.stride = problem.c.ld * problem.n;
+  problem.d.stride = problem.d.ld * problem.n;
+  return problem;
+}
+
 std::string to_string(const Problem& problem) {
   const std::string text = fmt::format("{} {}x{}x{}", to_string(problem.type), problem.m, problem.n, problem.k);
   return problem.batch == 1 ? text : fmt::format("{} batch {}", text, problem.batch);

@@ -83,6 +83,8 @@ inline constexpr std::int64_t kMaxExtent = (std::int64_t{1} << 31) - 1;
 Problem packed_problem(const ProblemType& type, std::int64_t m, std::int64_t n, std::int64_t k, std::int64_t batch = 1);
 /// Throws for negative or overflowing sizes, short leading dimensions, or an epilogue that the types lack.
 void check(const Problem& problem);
+/// A checked problem with packed strides in place of those that are never used, so that equal problems compare equal.
+Problem normalised(Problem problem);
 /// Such as `f16 TN 4096x1024x512`, with the batch if there is one.
 std::string to_string(const Problem& problem);
 

@@ -38,6 +38,13 @@ bool was_tuned_as_freely(const Demands& tuned, const Demands& problem) {
          (!tuned.epilogue || problem.epilogue);
 }
 
+std::string with_options(std::string kernel, const LaunchOptions& options) {
+  const auto [split_k, tile_group] = options;
+  if (split_k != LaunchOptions{}.split_k) kernel += fmt::format("{}{}", kSplitKOption, split_k);
+  if (tile_group != LaunchOptions{}.tile_group) kernel += fmt::format("{}{}", kTileGroupOption, tile_group);
+  return kernel;
+}
+
 /// Takes `option` and its number off the front of `text`, if they are there.
 void take_option(std::string_view& text, std::string_view option, int& value) {
   if (!text.starts_with(option)) return;
@@ -92,9 +99,13 @@ class Selector::Index {
     return found->second;
   }
 
-  /// Of the entries for these sizes that fit: the one for this very problem, then the most trusted, then the last.
+  /// Of the entries for these sizes that fit: the one for this very problem, then one with its epilogue, then the most
+  /// trusted, then the last.
   std::optional<Choice> tuned_choice(const Problem& problem, const Demands& demands, std::size_t limit) const {
-    const auto merit = [&](const TunedEntry& entry) { return std::pair(entry.problem == problem, entry.origin); };
+    const auto merit = [&](const TunedEntry& entry) {
+      return std::tuple(normalised(entry.problem) == normalised(problem), entry.problem.epilogue == problem.epilogue,
+                        entry.origin);
+    };
     const std::uint64_t hash = hash_sizes(problem);
     std::optional<Choice> best;
     for (const Tuned* link = buckets_[hash & (buckets_.size() - 1)]; link != nullptr; link = link->next) {
@@ -154,13 +165,8 @@ class Selector::Index {
   std::vector<const Tuned*> buckets_;
 };
 
-std::string solution_name(const Solution& solution) {
-  const auto [split_k, tile_group] = solution.options;
-  std::string text = solution.kernel->name;
-  if (split_k != LaunchOptions{}.split_k) text += fmt::format("{}{}", kSplitKOption, split_k);
-  if (tile_group != LaunchOptions{}.tile_group) text += fmt::format("{}{}", kTileGroupOption, tile_group);
-  return text;
-}
+std::string solution_name(const Solution& solution) { return with_options(solution.kernel->name, solution.options); }
+std::string solution_name(const TunedEntry& entry) { return with_options(entry.kernel, entry.options); }
 
 Selector::Selector(const Table& table, const Hardware& hardware)
     : Selector(table, hardware, launch_planner(hardware)) {}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -20,6 +21,8 @@ struct CodeObject {
 
 /// In rising order of trust.
 enum class Origin : std::uint8_t { modelled, imported, measured };
+inline constexpr std::array<std::string_view, 3> kOriginNames{"modelled", "imported", "measured"};
+inline std::string_view name(Origin origin) { return kOriginNames.at(static_cast<std::size_t>(origin)); }
 
 /// The best solution found for one problem.
 struct TunedEntry {
@@ -54,6 +57,7 @@ void check(const Table& table);
 
 /// The architectures that have a table in the folder.
 std::vector<std::string> library_architectures(const std::filesystem::path& folder);
+bool has_table(const std::filesystem::path& folder, std::string_view arch);
 Table read_table(const std::filesystem::path& folder, std::string_view arch);
 /// Throws unless the contents match the checksum.
 std::string read_code_object(const std::filesystem::path& folder, const CodeObject& object);

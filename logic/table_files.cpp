@@ -164,6 +164,11 @@ std::vector<std::string> library_architectures(const fs::path& folder) {
   return architectures;
 }
 
+bool has_table(const fs::path& folder, std::string_view arch) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(table_path(folder, arch), ignored));
+}
+
 Table read_table(const fs::path& folder, std::string_view arch) {
   const fs::path file = table_path(folder, arch);
   if (std::error_code error; !fs::exists(file, error) && !error) {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cstdio>
 
 #include "runtime/installation.hpp"
@@ -10,14 +9,9 @@
 namespace gemmsmith {
 namespace {
 
-bool has_table(const std::filesystem::path& folder, std::string_view arch) {
-  return std::ranges::count(library_architectures(folder), arch) != 0;
-}
-
 /// A library for other GPUs gives way to the shipped one. A folder without any table is a mistake, to be reported.
 std::filesystem::path folder_to_prefer(const std::filesystem::path& folder, std::string_view arch) {
-  const std::vector<std::string> architectures = library_architectures(folder);
-  const bool is_for_others = !architectures.empty() && std::ranges::count(architectures, arch) == 0;
+  const bool is_for_others = !has_table(folder, arch) && !library_architectures(folder).empty();
   return is_for_others && has_table(shipped_library_folder(), arch) ? shipped_library_folder() : folder;
 }
 

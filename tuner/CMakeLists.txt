@@ -45,7 +45,7 @@ target_compile_definitions(command_line PRIVATE GEMMSMITH_VERSION="${PROJECT_VER
 # Nothing here is hot, and optimising CLI11 and the JSON library would triple their compile time.
 target_compile_options(command_line PRIVATE -O0)
 
-gemmsmith_module(report SOURCES report/figures.cpp report/page.cpp report/roofline.cpp PUBLIC logic PRIVATE command_line tuning)
+gemmsmith_module(report SOURCES report/figures.cpp report/page.cpp report/roofline.cpp PUBLIC logic PRIVATE command_line)
 set_target_properties(report PROPERTIES UNITY_BUILD ${GEMMSMITH_UNITY})
 
 add_executable(gemmsmith_command

@@ -57,8 +57,8 @@ struct Config {
   std::vector<std::string> notes;
 };
 
-/// Recognises the format by content. The hardware settles what plain `f8` means, `types: all` stands for `all_types`,
-/// and `csv_types` serve a CSV that has no column for them.
+/// Recognises the format by content. The hardware settles what plain `f8` means, `all_types`, if given, are those that
+/// it has kernels for, and `csv_types` serve a CSV that has no column for them.
 Config read_config(const std::filesystem::path& file, const Hardware& hardware,
                    std::span<const GemmTypes> all_types = {}, std::optional<GemmTypes> csv_types = std::nullopt);
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "generator/config/config.hpp"
@@ -56,7 +57,7 @@ class ConfigBuilder {
   std::map<std::tuple<ProblemType, bool, std::vector<KernelRequest>, std::vector<int>, std::vector<int>>, std::size_t>
       groups_;
   /// For each group, the indices of its problems by their hash.
-  std::vector<std::multimap<std::size_t, std::size_t>> problems_;
+  std::vector<std::unordered_multimap<std::size_t, std::size_t>> problems_;
   std::size_t empty_problems_ = 0;
 };
 

@@ -5,9 +5,6 @@
 
 namespace gemmsmith::config {
 
-/// In the order of Origin.
-inline constexpr std::string_view kOriginNames[] = {"modelled", "imported", "measured"};
-
 /// Reads our own YAML, as docs/config.md describes it.
 Config read_own_yaml(std::span<const yaml::Node* const> documents, const Target& target);
 

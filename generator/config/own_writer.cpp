@@ -3,7 +3,6 @@
 
 #include "generator/config/choice_fields.hpp"
 #include "generator/config/config.hpp"
-#include "generator/config/own_reader.hpp"
 #include "generator/config/problem_fields.hpp"
 
 namespace gemmsmith {
@@ -72,7 +71,7 @@ std::string group_text(const ProblemGroup& group, std::optional<Fp8Encoding> pla
     rows[{transposes_text(weighted.problem), "    sizes:\n"}] += fmt::format("      - {{{}}}\n", fields_text(weighted));
   }
   for (const KnownWinner& winner : group.winners) {
-    std::string heading = fmt::format("    origin: {}\n", kOriginNames[static_cast<std::size_t>(winner.origin)]);
+    std::string heading = fmt::format("    origin: {}\n", name(winner.origin));
     if (!winner.device.empty()) heading += fmt::format("    device: {}\n", yaml_string(winner.device));
     rows[{transposes_text(winner.problem), heading + "    sizes:\n"}] +=
         fmt::format("      - {{{}}}\n", winner_text(winner));

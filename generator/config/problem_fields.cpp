@@ -144,15 +144,6 @@ WeightedProblem ProblemFields::problem(const GemmTypes& types, Transposes trans)
   return {normalised(problem), calls_};
 }
 
-Problem normalised(Problem problem) {
-  if (problem.batch > 1 && problem.batching == Batching::strided) return problem;
-  for (std::size_t matrix = 0; matrix < kMatrices.size(); ++matrix) {
-    MatrixLayout& layout = problem.*kMatrices[matrix];
-    layout.stride = layout.ld * columns_of(problem, matrix);
-  }
-  return problem;
-}
-
 std::string transposes_text(const Problem& problem) {
   const auto letter = [](bool transposed, bool conjugated) { return !transposed ? 'N' : conjugated ? 'C' : 'T'; };
   return {letter(problem.type.trans_a, problem.conjugate_a), letter(problem.type.trans_b, problem.conjugate_b)};

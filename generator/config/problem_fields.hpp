@@ -64,9 +64,6 @@ class ProblemFields {
   double calls_ = 1;
 };
 
-/// Without strides that are never used, so that equal problems compare equal.
-Problem normalised(Problem problem);
-
 /// `TN`, or `CN` if the problem also conjugates A.
 std::string transposes_text(const Problem& problem);
 /// `m: 1, n: 2, k: 3`, and whatever else `ProblemFields` would not assume given `transposes_text`.

@@ -46,6 +46,13 @@ TEST(Logs, RepeatsBecomeWeightsAndTheRestIsCounted) {
           "in: skipped 2 lines of other routines, 1 line with a GEMM that cannot be tuned, 20000 lines of other text"));
 }
 
+TEST(Logs, ACallOfATypeThatTheTargetLacksDoesNotCostTheRest) {
+  const GemmTypes only_f32[] = {{}};
+  const Config config = read(kCall + "rocblas-bench -f gemm -r f32_r -m 1 -n 2 -k 3\n", only_f32);
+  EXPECT_EQ(problems_of(config), Lines{"f32 NN m: 1, n: 2, k: 3"});
+  EXPECT_THAT(config.notes, Contains("in:1: gfx942 has no f64 GEMM; the line is skipped"));
+}
+
 TEST(Logs, AScriptMayWrapItsCommands) {
   EXPECT_EQ(problems_of(read("#!/bin/sh\nrocblas-bench -f gemm -m 1 -n 2 -k 3 \\\n  -r f64_r\n")),
             Lines{"f64 NN m: 1, n: 2, k: 3"});

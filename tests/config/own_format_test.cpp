@@ -118,7 +118,7 @@ TEST(OwnFormat, WhatIsWrittenReadsBack) {
     }
     problem.conjugate_a = is_complex(types.a) && pick(2) == 1;
     problem.conjugate_b = is_complex(types.a) && pick(2) == 1;
-    problem = config::normalised(problem);
+    problem = normalised(problem);
     const KernelRequest request{type, Tile{16, 32, 8 * pick(2)}, Grid{1, 2}, 2, Grid{2, 1}, pick(2) == 1};
     const KnownWinner winner{problem, request, {1 + pick(2), pick(2)}, Origin::measured, "a \"b\" \\ #: {c}", 0.5,
                              0,       3};

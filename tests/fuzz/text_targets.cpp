@@ -12,7 +12,10 @@ namespace {
 using Reader = Config (*)(config::TextReader&, const config::Target&);
 
 Config read_with(Reader read, std::string_view bytes) {
-  constexpr GemmTypes kAllTypes[] = {{}, {DataType::c64, DataType::c64, DataType::c64}};
+  static const GemmTypes kAllTypes[] = {{},
+                                        parse_gemm_types("f16", Fp8Encoding::fnuz),
+                                        parse_gemm_types("f8,bf8:f16", Fp8Encoding::fnuz),
+                                        parse_gemm_types("c32", Fp8Encoding::fnuz)};
   std::istringstream input{std::string(bytes)};
   config::TextReader reader(input, "input", bytes.size());
   return read(reader, {hardware_for("gfx942"), kAllTypes});

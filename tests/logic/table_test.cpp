@@ -239,6 +239,25 @@ TEST_F(Selection, AWinnerForOddColumnsDoesNotBindAlignedOnes) {
   EXPECT_EQ(selected(tuned), "large/split_k=2");
 }
 
+TEST(TunedEntries, OfOneSizeAreToldApartWhateverTheUnusedStrides) {
+  Table table = make_table();
+  TunedEntry plain = table.tuned[0], biased = plain, padded = plain;
+  plain.kernel = "small";
+  biased.kernel = "large";
+  biased.problem.epilogue.bias = BiasMode::f32;
+  padded.problem.a.ld += 64;
+  table.tuned = {biased, padded, plain};
+  const SimplePlanner planner;
+  const Selector selector(table, hardware_for("gfx942"), planner);
+  for (const TunedEntry& entry : table.tuned) {
+    Problem called = entry.problem;
+    called.a.stride = called.b.stride = called.c.stride = called.d.stride = 0;
+    EXPECT_EQ(selector.select(called).tuned, &entry) << entry.kernel;
+  }
+  biased.problem.b.ld += 64;
+  EXPECT_EQ(selector.select(biased.problem).solution.kernel->name, "large");
+}
+
 TEST_F(Selection, NamesThePredicateThatRefusedEachKernel) {
   Problem problem = packed_problem(kHalf, 64, 64, 63);
   const Explanation explanation = selector.explain(problem);

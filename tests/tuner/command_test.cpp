@@ -1,5 +1,6 @@
 // The gemmsmith command as users run it, on the emulator.
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -186,6 +187,32 @@ TEST_F(Command, TuningSurvivesKillsShardsAndExport) {
   succeed("generate both.yaml --arch gfx942 -o again");
   EXPECT_THAT(succeed("select" + problem + "again"),
               AllOf(HasSubstr("tuned entry"), succeed("select" + problem + "single")));
+}
+
+TEST_F(Command, MergingIntoALibraryKeepsItsMeasuredEntries) {
+  const auto winner = [](std::string_view origin, std::string_view tile) {
+    return fmt::format(
+        "problems: [{{types: f16, trans: TN, origin: {}, device: A, search: {{tile: {}}}, "
+        "sizes: [{{m: 99, n: 99, k: 99, tile: {}, us: 5}}]}}]",
+        origin, tile, tile);
+  };
+  scratch.write("measured.yaml", winner("measured", "32x32x64"));
+  scratch.write("modelled.yaml", winner("modelled", "64x32x64"));
+  succeed("generate measured.yaml --arch gfx942 -o library");
+  succeed("generate modelled.yaml --arch gfx942 -o other");
+  succeed("merge other -o library");
+  EXPECT_THAT(succeed("select --types f16 --trans TN -m 99 -n 99 -k 99 --library library"),
+              AllOf(HasSubstr("32x32x64"), HasSubstr("measured on A")));
+}
+
+TEST_F(Command, SaysWhichCandidatesItLeavesOutOrReplaces) {
+  const std::string problem = "problems: [{types: f16, trans: TN, search: {tile: [32x32x64, 33x32x64]}";
+  scratch.write("exact.yaml", problem + "}]");
+  scratch.write("nearest.yaml", problem + ", nearest: true}]");
+  EXPECT_THAT(finish(start("generate exact.yaml --arch gfx942 --dry-run")).errors,
+              HasSubstr("Left out:\n  f16 TN tile 33x32x64: "));
+  EXPECT_THAT(finish(start("generate nearest.yaml --arch gfx942 --dry-run")).errors,
+              HasSubstr("stands in for:\n  f16 TN tile 33x32x64: "));
 }
 
 /// Puts an instruction at the start of each kernel of one tile.

@@ -108,9 +108,8 @@ TEST_F(Search, NearlyMatchesAnExhaustiveSearchWithAFifthOfTheCandidates) {
     candidates += result.candidates;
     EXPECT_EQ(result.entry->origin, Origin::measured);
     EXPECT_EQ(result.entry->device, "Imaginary GPU");
-    const Kernel kernel{result.entry->kernel};
-    EXPECT_THAT(gpu.verified, testing::Contains(solution_name({&kernel, result.entry->options}) +
-                                                to_string(TestCase{result.problem, {1.3}, {-0.7}})));
+    EXPECT_THAT(gpu.verified,
+                testing::Contains(solution_name(*result.entry) + to_string(TestCase{result.problem, {1.3}, {-0.7}})));
   }
   EXPECT_LE(5 * timed, candidates);
   for (const ProblemResult& result : tune_into("exhaustive", gpu, {.exhaustive = true}).problems) {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "tuner/cli/console.hpp"
-#include "tuner/library/tables.hpp"
 
 namespace gemmsmith {
 

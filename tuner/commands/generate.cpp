@@ -19,16 +19,21 @@ struct GenerateOptions {
 };
 
 Json describe_recipe(const Recipe& recipe, const GenerateOptions& options) {
-  Json::Array kernels, rejected;
+  Json::Array kernels;
   for (const Kernel& kernel : recipe.table.kernels) kernels.emplace_back(kernel.name);
-  for (const auto& [name, rejection] : recipe.rejected) {
-    rejected.emplace_back(Json::Object{{"candidate", name}, {"reason", rejection.reason}});
-  }
+  const auto listed = [](const std::vector<RejectedKernel>& omitted) {
+    Json::Array all;
+    for (const auto& [name, rejection] : omitted) {
+      all.emplace_back(Json::Object{{"candidate", name}, {"reason", rejection.reason}});
+    }
+    return all;
+  };
   return Json::Object{{"arch", recipe.table.arch},
                       {"library", options.dry_run ? Json() : Json(options.output.string())},
                       {"kernels", kernels},
                       {"tuned_entries", recipe.table.tuned.size()},
-                      {"rejected", rejected}};
+                      {"rejected", listed(recipe.omissions.rejected)},
+                      {"replaced", listed(recipe.omissions.replaced)}};
 }
 
 void print_recipe(const Recipe& recipe, const GenerateOptions& options) {
@@ -56,9 +61,7 @@ void generate(const GenerateOptions& options) {
     recipe = build_recipe(*backend, config, std::move(recipe), build);
     write_library(options.output, recipe.table);
   }
-  if (!recipe.rejected.empty()) {
-    note(fmt::format("Left out {}:\n{}", counted(recipe.rejected.size(), "candidate"), summarise(recipe.rejected)));
-  }
+  for (const std::string& text : notes_on(recipe.omissions)) note(text);
   options.json ? print_json(describe_recipe(recipe, options)) : print_recipe(recipe, options);
 }
 

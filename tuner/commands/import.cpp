@@ -8,6 +8,7 @@
 #include "tuner/cli/json.hpp"
 #include "tuner/cli/output_file.hpp"
 #include "tuner/commands/commands.hpp"
+#include "tuner/commands/shared_options.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -79,9 +80,9 @@ Command import_command() {
           "gemmsmith import rocblas.log shapes.csv --types bf16 -o workload.yaml",
           {{"FILE", &options->files, "The format of each is recognised by its content", Presence::required},
            {"-o,--output CONFIG", &options->output, "The YAML file to write", Presence::required},
-           {"--types T", &options->types, "The types of a CSV that has no column for them (default: f16)"},
+           csv_types_option(options->types),
            {"--arch ARCH", &options->arch, "Settles plain f8, 'types: all' and 'arch:' for one architecture"},
-           {"--json", &options->json, "Print the result as JSON"}},
+           json_option(options->json)},
           [options] { import_files(*options); }};
 }
 

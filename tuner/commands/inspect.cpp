@@ -8,8 +8,8 @@
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/json.hpp"
 #include "tuner/commands/commands.hpp"
+#include "tuner/commands/shared_options.hpp"
 #include "tuner/inspection.hpp"
-#include "tuner/library/tables.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -28,11 +28,6 @@ struct InspectOptions {
   InspectionFilter filter;
   bool json = false;
 };
-
-std::string tuned_solution_name(const TunedEntry& entry) {
-  const Kernel named{entry.kernel};
-  return solution_name({&named, entry.options});
-}
 
 Json culprit_json(const Culprit& culprit) {
   return Json::Object{{"address", culprit.address}, {"instruction", culprit.text.data()}, {"share", culprit.share}};
@@ -194,7 +189,7 @@ void print_inspection(const Inspection& inspection) {
     if (has_main_loop(kernel)) loops.push_back(main_loop_row(kernel));
   }
   for (const TunedEntry& entry : inspection.tuned) {
-    entries.push_back({to_string(entry.problem), tuned_solution_name(entry),
+    entries.push_back({to_string(entry.problem), solution_name(entry),
                        entry.seconds > 0 ? format_seconds(entry.seconds) : "", std::string(name(entry.origin)),
                        entry.device});
   }
@@ -234,7 +229,7 @@ Command inspect_command() {
           {{"PATH", &options->path, "A library's folder, a table or a code object", Presence::required},
            {"--arch ARCH", &options->filter.arch, "Show this architecture alone"},
            {"--kernel TEXT", &options->filter.name_part, "Show the kernels with this in their name"},
-           {"--json", &options->json, "Print the result as JSON"}},
+           json_option(options->json)},
           [options] { show_inspections(*options); }};
 }
 

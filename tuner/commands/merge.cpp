@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "tuner/cli/console.hpp"
@@ -30,6 +31,14 @@ void merge_folders(const MergeOptions& options) {
   }
   Json::Array written;
   for (auto& [arch, tables] : by_arch) {
+    const auto is_output = [&](const std::filesystem::path& input) {
+      std::error_code ignored;
+      return equivalent(input, options.output, ignored);
+    };
+    // What the output holds competes too, or a measured entry could be lost to a modelled one.
+    if (std::ranges::none_of(options.libraries, is_output)) {
+      if (auto earlier = read_library_to_replace(options.output, arch, note)) tables.push_back(std::move(*earlier));
+    }
     const auto [table, incomparable] = merge_libraries(std::move(tables));
     if (incomparable > 0) {
       note(fmt::format(
@@ -50,13 +59,14 @@ void merge_folders(const MergeOptions& options) {
 
 Command merge_command() {
   const auto options = std::make_shared<MergeOptions>();
-  return {"merge",
-          "Join libraries, keeping each problem's best entry",
-          "gemmsmith merge shard-0 shard-1 -o my-library",
-          {{"DIR", &options->libraries, "The libraries, of which the output may be one", Presence::required},
-           output_folder_option(options->output),
-           json_option(options->json)},
-          [options] { merge_folders(*options); }};
+  return {
+      "merge",
+      "Join libraries, keeping each problem's best entry",
+      "gemmsmith merge shard-0 shard-1 -o my-library",
+      {{"DIR", &options->libraries, "The libraries; what the output already holds joins them last", Presence::required},
+       output_folder_option(options->output),
+       json_option(options->json)},
+      [options] { merge_folders(*options); }};
 }
 
 }  // namespace gemmsmith

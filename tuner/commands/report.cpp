@@ -1,9 +1,12 @@
+#include <fmt/core.h>
+
 #include <memory>
 
-#include "logic/error.hpp"
 #include "tuner/cli/json.hpp"
 #include "tuner/cli/output_file.hpp"
 #include "tuner/commands/commands.hpp"
+#include "tuner/commands/shared_options.hpp"
+#include "tuner/library/tables.hpp"
 #include "tuner/report/page.hpp"
 
 namespace gemmsmith {
@@ -15,13 +18,9 @@ struct ReportOptions {
 };
 
 void write_report(const ReportOptions& options) {
-  std::vector<Table> tables;
+  const std::vector<Table> tables = read_tables(options.library);
   Json::Array architectures;
-  for (const std::string& arch : library_architectures(options.library)) {
-    tables.push_back(read_table(options.library, arch));
-    architectures.emplace_back(arch);
-  }
-  if (tables.empty()) throw Error(ErrorKind::bad_library, "there is no library in {}", options.library.string());
+  for (const Table& table : tables) architectures.emplace_back(table.arch);
   write_output_file(options.output, report::page(canonical(options.library).filename().string(), tables));
   if (options.json)
     return print_json(Json::Object{{"report", options.output.string()}, {"architectures", architectures}});
@@ -37,7 +36,7 @@ Command report_command() {
           "gemmsmith report my-library -o report.html",
           {{"DIR", &options->library, "The library's folder", Presence::required},
            {"-o,--output FILE", &options->output, "The HTML file to write", Presence::required},
-           {"--json", &options->json, "Print the result as JSON"}},
+           json_option(options->json)},
           [options] { write_report(*options); }};
 }
 

@@ -7,7 +7,6 @@
 
 #include "tuner/cli/console.hpp"
 #include "tuner/commands/choice_output.hpp"
-#include "tuner/library/tables.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -17,11 +16,6 @@ constexpr std::size_t kMostRows = 40;
 std::string_view name_of(Standing standing) {
   constexpr std::array<std::string_view, 5> kNames{"not_reached", "cut_short", "tuned", "no_memory", "no_right_kernel"};
   return kNames.at(static_cast<std::size_t>(standing));
-}
-
-std::string solution_of(const TunedEntry& entry) {
-  const Kernel kernel{entry.kernel};
-  return solution_name({&kernel, entry.options});
 }
 
 bool has_both_times(const ProblemResult& result) {
@@ -36,7 +30,7 @@ void print_row(const ProblemResult& result) {
   const TunedEntry& entry = *result.entry;
   fmt::print("{:<36} {:>8g} {:>11} {:>11} {:>7.2f}x  {:<8}  {}\n", to_string(result.problem), entry.calls,
              format_seconds(entry.untuned_seconds), format_seconds(entry.seconds),
-             entry.untuned_seconds / entry.seconds, name(entry.origin), solution_of(entry));
+             entry.untuned_seconds / entry.seconds, name(entry.origin), solution_name(entry));
 }
 
 }  // namespace
@@ -56,7 +50,7 @@ Json::Object to_json(const TuningResult& result) {
                      {"candidates", each.candidates},
                      {"timed", each.timed}};
     if (each.entry) {
-      row.insert(row.end(), {{"solution", solution_of(*each.entry)},
+      row.insert(row.end(), {{"solution", solution_name(*each.entry)},
                              {"origin", name(each.entry->origin)},
                              {"seconds", each.entry->seconds},
                              {"untuned_seconds", each.entry->untuned_seconds},

@@ -1,6 +1,7 @@
 #include "tuner/library/recipe.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -21,8 +22,31 @@ std::string describe(const KernelRequest& request) {
   return text;
 }
 
-Planned<Kernel> plan_request(const Backend& backend, const ProblemGroup& group, const KernelRequest& request) {
-  return group.nearest ? nearest_kernel(backend, request) : backend.plan(request);
+Planned<Kernel> plan_request(const Backend& backend, const ProblemGroup& group, const KernelRequest& request,
+                             Omissions& omissions) {
+  Planned<Kernel> kernel = backend.plan(request);
+  if (kernel || !group.nearest) return kernel;
+  omissions.replaced.push_back({describe(request), kernel.rejection()});
+  return nearest_kernel(backend, request);
+}
+
+/// One line for each of the commonest reasons.
+std::string summarise(const std::vector<RejectedKernel>& rejected) {
+  constexpr std::size_t kMostLines = 6;
+  std::map<std::string_view, std::set<std::string_view>> by_reason;
+  for (const RejectedKernel& kernel : rejected) by_reason[kernel.rejection.reason].insert(kernel.name);
+  std::vector<std::pair<std::string_view, std::set<std::string_view>>> reasons(by_reason.begin(), by_reason.end());
+  std::ranges::stable_sort(reasons, std::greater{}, [](const auto& reason) { return reason.second.size(); });
+
+  std::string text;
+  for (std::size_t index = 0; index < std::min(reasons.size(), kMostLines); ++index) {
+    const auto& [reason, names] = reasons[index];
+    const std::string others = names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "";
+    text += fmt::format("{}  {}{}: {}", index == 0 ? "" : "\n", *names.begin(), others, reason);
+  }
+  if (reasons.size() > kMostLines)
+    text += fmt::format("\n  and others, for {} more reasons", reasons.size() - kMostLines);
+  return text;
 }
 
 [[noreturn]] void refuse_search(const Backend& backend, const ProblemGroup& group,
@@ -48,27 +72,29 @@ void check_types(const Backend& backend, const ProblemGroup& group) {
   }
 }
 
-PlannedSearch plan_search(const Backend& backend, const ProblemGroup& group) {
+std::vector<Kernel> plan_search(const Backend& backend, const ProblemGroup& group, Omissions& omissions) {
   check_types(backend, group);
-  PlannedSearch search;
+  std::vector<Kernel> kernels;
+  std::vector<RejectedKernel> rejected;
   for (const KernelRequest& request : group.requests) {
-    if (Planned<Kernel> kernel = plan_request(backend, group, request)) {
-      search.kernels.push_back(std::move(*kernel));
+    if (Planned<Kernel> kernel = plan_request(backend, group, request, omissions)) {
+      kernels.push_back(std::move(*kernel));
     } else {
-      search.rejected.push_back({describe(request), kernel.rejection()});
+      rejected.push_back({describe(request), kernel.rejection()});
     }
   }
-  if (search.kernels.empty() && !search.rejected.empty()) refuse_search(backend, group, search.rejected);
-  remove_repeats(search.kernels);
-  return search;
+  if (kernels.empty() && !rejected.empty()) refuse_search(backend, group, rejected);
+  std::ranges::move(rejected, std::back_inserter(omissions.rejected));
+  remove_repeats(kernels);
+  return kernels;
 }
 
 void add_winners(const Backend& backend, const ProblemGroup& group, Recipe& recipe) {
   // Thousands of winners share a few hundred requests.
   std::map<KernelRequest, Planned<Kernel>> plans;
   const auto planned = [&](const KernelRequest& request) -> const Planned<Kernel>& {
-    const auto found = plans.find(request);
-    return (found != plans.end() ? found : plans.emplace(request, plan_request(backend, group, request)).first)->second;
+    if (const auto found = plans.find(request); found != plans.end()) return found->second;
+    return plans.emplace(request, plan_request(backend, group, request, recipe.omissions)).first->second;
   };
   std::set<const Kernel*> used;
   for (const KnownWinner& winner : group.winners) {
@@ -77,7 +103,7 @@ void add_winners(const Backend& backend, const ProblemGroup& group, Recipe& reci
     const Planned<Kernel>& kernel = planned(request);
     const std::string reason = kernel ? mismatch_reason(*kernel, winner.problem) : kernel.rejection().reason;
     if (!reason.empty()) {
-      recipe.rejected.push_back({"the winner of " + to_string(winner.problem), {reason}});
+      recipe.omissions.rejected.push_back({"the winner of " + to_string(winner.problem), {reason}});
       continue;
     }
     if (used.insert(&*kernel).second) recipe.table.kernels.push_back(*kernel);
@@ -94,11 +120,10 @@ Recipe plan_library(const Backend& backend, const Config& config) {
     if (!group.requests.empty()) searched.insert(group.type);
   }
   for (const ProblemGroup& group : config.groups) {
-    PlannedSearch search = plan_search(backend, group);
+    std::vector<Kernel> search = plan_search(backend, group, recipe.omissions);
     const bool only_adds_winners = group.problems.empty() && !group.winners.empty() && searched.contains(group.type);
-    if (group.requests.empty() && !only_adds_winners) search.kernels = backend.propose(group.type, Breadth::library);
-    kernels.insert(kernels.end(), search.kernels.begin(), search.kernels.end());
-    recipe.rejected.insert(recipe.rejected.end(), search.rejected.begin(), search.rejected.end());
+    if (group.requests.empty() && !only_adds_winners) search = backend.propose(group.type, Breadth::library);
+    kernels.insert(kernels.end(), search.begin(), search.end());
     add_winners(backend, group, recipe);
     kernels.push_back(backend.fallback(group.type));
   }
@@ -113,31 +138,24 @@ Recipe build_recipe(const Backend& backend, const Config& config, Recipe recipe,
   const auto was_built = [&](const Kernel& kernel) { return names.contains(kernel.name); };
   for (const ProblemGroup& group : config.groups) {
     if (built.rejected.empty()) break;
-    const std::vector<Kernel> searched = plan_search(backend, group).kernels;
+    Omissions already_noted;
+    const std::vector<Kernel> searched = plan_search(backend, group, already_noted);
     const bool is_lost = !searched.empty() && !group.nearest && std::ranges::none_of(searched, was_built);
     if (is_lost || !was_built(backend.fallback(group.type))) refuse_search(backend, group, built.rejected);
   }
   std::erase_if(recipe.table.tuned, [&](const TunedEntry& entry) { return !names.contains(entry.kernel); });
   built.table.tuned = std::move(recipe.table.tuned);
-  recipe.rejected.insert(recipe.rejected.end(), built.rejected.begin(), built.rejected.end());
-  return {std::move(built.table), std::move(recipe.rejected)};
+  std::ranges::move(built.rejected, std::back_inserter(recipe.omissions.rejected));
+  return {std::move(built.table), std::move(recipe.omissions)};
 }
 
-std::string summarise(const std::vector<RejectedKernel>& rejected) {
-  constexpr std::size_t kMostLines = 8;
-  std::map<std::string_view, std::vector<std::string_view>> by_reason;
-  for (const RejectedKernel& kernel : rejected) by_reason[kernel.rejection.reason].push_back(kernel.name);
-  std::vector<std::pair<std::string_view, std::vector<std::string_view>>> reasons(by_reason.begin(), by_reason.end());
-  std::ranges::stable_sort(reasons, std::greater{}, [](const auto& reason) { return reason.second.size(); });
-
-  std::string text;
-  for (std::size_t index = 0; index < std::min(reasons.size(), kMostLines); ++index) {
-    const auto& [reason, names] = reasons[index];
-    const std::string others = names.size() > 1 ? fmt::format(" and {} more", names.size() - 1) : "";
-    text += fmt::format("{}  {}{}: {}", index == 0 ? "" : "\n", names.front(), others, reason);
+std::vector<std::string> notes_on(const Omissions& omissions) {
+  std::vector<std::string> notes;
+  if (!omissions.rejected.empty()) notes.push_back("Left out:\n" + summarise(omissions.rejected));
+  if (!omissions.replaced.empty()) {
+    notes.push_back("The nearest kernel stands in for:\n" + summarise(omissions.replaced));
   }
-  if (reasons.size() > kMostLines) text += fmt::format("\n  and {} other reasons", reasons.size() - kMostLines);
-  return text;
+  return notes;
 }
 
 }  // namespace gemmsmith

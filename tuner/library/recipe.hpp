@@ -11,20 +11,25 @@ namespace gemmsmith {
 /// Throws, with the group's place, unless the back end has kernels for its types.
 void check_types(const Backend& backend, const ProblemGroup& group);
 
-/// The kernels of a group's search.
-struct PlannedSearch {
-  std::vector<Kernel> kernels;  // distinct
+/// What a config asks for and does not get, each with the reason.
+struct Omissions {
   std::vector<RejectedKernel> rejected;
+  /// The nearest kernel stands in for each.
+  std::vector<RejectedKernel> replaced;
 };
 
-/// Empty for a group without a search. Throws, with the group's place and the reasons, if no request can be met.
-PlannedSearch plan_search(const Backend& backend, const ProblemGroup& group);
+/// For the user to read: nothing, or the commonest reasons of each kind.
+std::vector<std::string> notes_on(const Omissions& omissions);
+
+/// The distinct kernels of a group's search; none for a group without one. Throws, with the group's place and the
+/// reasons, if no request can be met.
+std::vector<Kernel> plan_search(const Backend& backend, const ProblemGroup& group, Omissions& omissions);
 
 /// What a library will hold, before anything is assembled.
 struct Recipe {
   /// It has no code objects until it is built.
   Table table;
-  std::vector<RejectedKernel> rejected;
+  Omissions omissions;
 };
 
 /// Adds a group's known winners as tuned entries, with their kernels.
@@ -33,10 +38,7 @@ void add_winners(const Backend& backend, const ProblemGroup& group, Recipe& reci
 /// Each group's search, or else the back end's proposals; its known winners; and each type's fallback.
 Recipe plan_library(const Backend& backend, const Config& config);
 
-/// Assembles a recipe. Kernels that the emitter rejects move to `rejected`, and their tuned entries go.
+/// Assembles a recipe. Kernels that the emitter rejects move to the omissions, and their tuned entries go.
 Recipe build_recipe(const Backend& backend, const Config& config, Recipe recipe, const BuildOptions& options);
-
-/// One line for each of the commonest reasons.
-std::string summarise(const std::vector<RejectedKernel>& rejected);
 
 }  // namespace gemmsmith

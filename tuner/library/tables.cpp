@@ -1,7 +1,6 @@
 #include "tuner/library/tables.hpp"
 
 #include <algorithm>
-#include <array>
 #include <iterator>
 
 #include "logic/error.hpp"
@@ -93,9 +92,17 @@ void load_code_objects(Table& table, const std::filesystem::path& folder) {
   }
 }
 
-std::string_view name(Origin origin) {
-  constexpr std::array<std::string_view, 3> kNames{"modelled", "imported", "measured"};
-  return kNames.at(static_cast<std::size_t>(origin));
+std::optional<Table> read_library_to_replace(const std::filesystem::path& folder, std::string_view arch,
+                                             const std::function<void(const std::string&)>& warn) {
+  if (!has_table(folder, arch)) return std::nullopt;
+  try {
+    Table table = read_table(folder, arch);
+    load_code_objects(table, folder);
+    return table;
+  } catch (const Error& error) {
+    warn(fmt::format("Replacing the library that was there: {}", error.what()));
+    return std::nullopt;
+  }
 }
 
 }  // namespace gemmsmith

@@ -43,8 +43,7 @@ int operations_per_cycle(const PeakRates& rates, DataType input) {
 /// `untuned` selects among the same kernels, without the tuned entries.
 Row modelled_row(const TunedEntry& entry, const Selector& untuned) {
   try {
-    const Choice tuned =
-        untuned.force(solution_name({untuned.find_kernel(entry.kernel), entry.options}), entry.problem);
+    const Choice tuned = untuned.force(solution_name(entry), entry.problem);
     return {&entry, tuned.seconds, untuned.select_uncached(entry.problem).seconds};
   } catch (const Error&) {
     return {&entry};  // its kernel does not take it, so there is nothing to price

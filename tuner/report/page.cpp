@@ -4,7 +4,6 @@
 #include <map>
 
 #include "tuner/cli/console.hpp"
-#include "tuner/library/tables.hpp"
 #include "tuner/report/roofline.hpp"
 
 namespace gemmsmith::report {

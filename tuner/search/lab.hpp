@@ -1,12 +1,12 @@
 #pragma once
 
 #include <functional>
-
 #include <optional>
 #include <set>
 #include <string>
 #include <utility>
 
+#include "generator/library_builder.hpp"
 #include "tuner/library/code_store.hpp"
 #include "tuner/search/budget.hpp"
 #include "tuner/search/journal.hpp"
@@ -32,6 +32,8 @@ class Lab {
   /// It could not be built, or it failed once on any problem.
   bool is_barred(const Kernel& kernel) const { return barred_.contains(kernel.name); }
   std::size_t barred_count() const { return barred_.size(); }
+  /// The kernels that were asked about, but could not be built.
+  const std::vector<RejectedKernel>& unbuilt() const { return unbuilt_; }
   /// Why the device last had too little memory. Asking clears it.
   std::string take_memory_complaint() { return std::exchange(memory_complaint_, {}); }
 
@@ -52,6 +54,7 @@ class Lab {
   std::function<void(const Incident&)> on_incident_;
   std::optional<double> hang_seconds_;
   std::set<std::string> barred_;
+  std::vector<RejectedKernel> unbuilt_;
   std::string memory_complaint_;
   double busy_seconds_ = 0;
 };

@@ -17,10 +17,6 @@ constexpr double kAsGood = 1.01;
 constexpr std::size_t kMostAlternatives = 3;
 constexpr std::size_t kProblemsAhead = 4;
 
-bool has_table(const std::filesystem::path& folder, std::string_view arch) {
-  return std::ranges::count(library_architectures(folder), arch) > 0;
-}
-
 /// The shipped kernels of the config's types, with their code.
 Table read_shipped(const std::filesystem::path& folder, std::string_view arch, const Config& config) {
   if (!has_table(folder, arch)) return {};
@@ -131,7 +127,6 @@ class Tuning {
   /// on the rest of the first one's.
   void build_ahead(std::span<State*> upcoming) {
     std::vector<const Kernel*> likely, possible;
-
     for (const State* state : upcoming.first(std::min(upcoming.size(), kProblemsAhead))) {
       const std::vector<Candidate> candidates = candidates_of(*state);
       const bool measures = !lab_.device().emulated;
@@ -207,19 +202,6 @@ class Tuning {
   std::vector<State> states_;
 };
 
-/// What the folder holds from earlier tunings. A damaged library is no reason to lose a new one.
-Table read_earlier(const TuningOptions& options, std::string_view arch) {
-  if (!has_table(options.folder, arch)) return {};
-  try {
-    Table table = read_table(options.folder, arch);
-    load_code_objects(table, options.folder);
-    return table;
-  } catch (const Error& error) {
-    options.warn(fmt::format("Replacing the library that was there: {}", error.what()));
-    return {};
-  }
-}
-
 /// The base, under what earlier tunings found, under this one's winners.
 Table compose_library(const Table& base, Table earlier, const Table& winners, CodeStore& store) {
   EntriesByProblem entries = entries_by_problem(base);
@@ -252,7 +234,7 @@ TuningResult tune(const Backend& backend, Bench& bench, const Config& config, co
   const std::string_view arch = bench.info().hardware.arch;
   Table shipped = read_shipped(options.shipped_library, arch, config);
   const Workload workload(backend, bench.info(), config, shipped, options.shard);
-  if (!workload.rejected().empty()) options.warn("Left out of the search:\n" + summarise(workload.rejected()));
+  for (const std::string& text : notes_on(workload.omissions())) options.warn(text);
 
   std::filesystem::create_directories(options.folder);
   Journal journal(options.folder / fmt::format("{}.journal", arch));
@@ -270,8 +252,10 @@ TuningResult tune(const Backend& backend, Bench& bench, const Config& config, co
   Lab lab(bench, store, journal, options.budget, on_incident, options.hang_seconds);
   Tuning tuning(workload, lab, options);
   tuning.run();
+  for (const std::string& text : notes_on({.rejected = workload.asked_for(lab.unbuilt())})) options.warn(text);
 
-  Table library = compose_library(workload.base(), read_earlier(options, arch), tuning.winners(), store);
+  Table earlier = read_library_to_replace(options.folder, arch, options.warn).value_or(Table{});
+  Table library = compose_library(workload.base(), std::move(earlier), tuning.winners(), store);
   remove_kernels(library, [&](const Kernel& kernel) { return lab.is_barred(kernel); });
   if (options.shard.count == 1) {
     const std::set<std::string_view> base = kernel_names(workload.base());

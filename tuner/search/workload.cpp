@@ -140,8 +140,7 @@ void Workload::plan_base(const Backend& backend, const Config& config, const Tab
 std::vector<Assignment> Workload::plan_assignments(const Backend& backend, const Config& config, bool can_measure) {
   std::map<Problem, Assignment> by_problem;
   for (const ProblemGroup& group : config.groups) {
-    PlannedSearch search = plan_search(backend, group);
-    base_.rejected.insert(base_.rejected.end(), search.rejected.begin(), search.rejected.end());
+    std::vector<Kernel> kernels = plan_search(backend, group, base_.omissions);
     std::vector<WeightedProblem> problems = group.problems;
     // A model has nothing to add to what hardware has found, but hardware can check it.
     for (const KnownWinner& winner : group.winners) {
@@ -149,11 +148,11 @@ std::vector<Assignment> Workload::plan_assignments(const Backend& backend, const
     }
     if (problems.empty()) continue;
     if (group.requests.empty()) {
-      search.kernels = backend.propose(group.type, Breadth::search);
-      std::ranges::move(kernels_of_type(base_.table, group.type), std::back_inserter(search.kernels));
-      remove_repeats(search.kernels);
+      kernels = backend.propose(group.type, Breadth::search);
+      std::ranges::move(kernels_of_type(base_.table, group.type), std::back_inserter(kernels));
+      remove_repeats(kernels);
     }
-    spaces_.push_back({std::move(search.kernels), group.split_k, group.tile_group, !group.requests.empty()});
+    spaces_.push_back({std::move(kernels), group.split_k, group.tile_group, !group.requests.empty()});
     for (const auto& [problem, calls] : problems) {
       Assignment& assignment = by_problem.try_emplace(problem, Assignment{problem}).first->second;
       assignment.calls += calls;
@@ -180,6 +179,15 @@ void Workload::deal(std::vector<Assignment> all, Shard shard) {
   }
   // Else an old entry would compete, in the merge, with the other shard's new one.
   std::erase_if(base_.table.tuned, [&](const TunedEntry& entry) { return elsewhere.contains(entry.problem); });
+}
+
+std::vector<RejectedKernel> Workload::asked_for(std::vector<RejectedKernel> kernels) const {
+  std::erase_if(kernels, [&](const RejectedKernel& kernel) {
+    return std::ranges::none_of(spaces_, [&](const SearchSpace& space) {
+      return space.is_given && std::ranges::count(space.kernels, kernel.name, &Kernel::name) > 0;
+    });
+  });
+  return kernels;
 }
 
 std::vector<Candidate> Workload::candidates(const Assignment& assignment,

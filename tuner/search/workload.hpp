@@ -47,7 +47,9 @@ class Workload {
   /// What the library holds without tuning: for a type with no search, the shipped kernels and entries; the config's
   /// known winners; and each type's fallback. It has no code objects.
   const Table& base() const { return base_.table; }
-  const std::vector<RejectedKernel>& rejected() const { return base_.rejected; }
+  const Omissions& omissions() const { return base_.omissions; }
+  /// Those of the kernels that a config's search spelt out.
+  std::vector<RejectedKernel> asked_for(std::vector<RejectedKernel> kernels) const;
   /// This shard's, the costliest first.
   const std::vector<Assignment>& assignments() const { return assignments_; }
 

@@ -38,6 +38,7 @@ constexpr std::string_view kArgumentSpellings[] = {
 class Arguments {
  public:
   explicit Arguments(const Call& call) {
+    all_.reserve(call.arguments.size());
     for (const auto& [name, value] : call.arguments) {
       if (const std::optional<std::string_view> ours = argument_name(name)) all_.push_back({*ours, value});
     }

@@ -1,6 +1,7 @@
 #include "generator/config/logs/log_lines.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 namespace gemmsmith::config {
@@ -10,9 +11,11 @@ using Library = Call::Library;
 using Words = std::vector<std::string_view>;
 
 Words words_between(std::string_view text, std::string_view separators) {
+  std::array<bool, 256> separates{};
+  for (const unsigned char separator : separators) separates[separator] = true;
   Words words;
   for (std::size_t start = 0, index = 0; index <= text.size(); ++index) {
-    if (index < text.size() && std::ranges::find(separators, text[index]) == separators.end()) continue;
+    if (index < text.size() && !separates[static_cast<unsigned char>(text[index])]) continue;
     if (index > start) words.push_back(text.substr(start, index - start));
     start = index + 1;
   }
@@ -41,6 +44,7 @@ std::optional<Call> parse_command(std::string_view line) {
   const auto program = std::ranges::find_if(words, [](std::string_view word) { return library_of(word).has_value(); });
   if (program == words.end()) return std::nullopt;
   Call call{*library_of(*program)};
+  call.arguments.reserve(words.size());
   constexpr std::size_t kLongestCount = 9;  // a longer number is a time
   if (program == words.begin() + 1 && is_number(words[0]) && words[0].size() <= kLongestCount) {
     call.repeats = parse_amount("the count", words[0]);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <unordered_map>
 #include <utility>
 
@@ -16,10 +17,20 @@ struct Reading {
   std::string fault;
 };
 
+/// A log may come from another kind of GPU, and one call of a type that this one lacks must not cost the rest.
+void require_known_types(const Gemms& gemms, const Target& target) {
+  if (target.all_types.empty() || gemms.problems.empty()) return;
+  const GemmTypes& types = gemms.problems.front().problem.type.types;
+  if (std::ranges::count(target.all_types, types) > 0) return;
+  throw Error(ErrorKind::unsupported, "{} has no {} GEMM", target.hardware.arch, to_string(types));
+}
+
 Reading reading_of(const std::optional<Call>& call, const Target& target) {
   if (!call) return {};
   try {
-    return {interpret(*call, target), true};
+    Gemms gemms = interpret(*call, target);
+    require_known_types(gemms, target);
+    return {std::move(gemms), true};
   } catch (const Error& error) {
     return {{}, true, error.what()};
   }
