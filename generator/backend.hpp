@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,6 +15,8 @@ namespace gemmsmith {
 struct Source {
   std::string entry_point;
   std::string text;
+  /// Where compiling finds it out, and so corrects the plan's estimate.
+  std::optional<int> workgroups_per_unit;
 };
 
 enum class Breadth {

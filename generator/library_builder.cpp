@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <map>
 #include <mutex>
 #include <set>
 
@@ -18,6 +19,7 @@ struct Batch {
 
   std::vector<RejectedKernel> rejected;
   CodeObject object;
+  std::map<std::string, std::optional<int>> workgroups_per_unit;  // by entry point
 
   std::size_t size() const { return kernels.size() + helpers.size(); }
 };
@@ -57,6 +59,7 @@ void build_batch(const Backend& backend, Batch& batch, const std::filesystem::pa
   std::vector<std::string> entry_points;
   for (const Source& source : sources) {
     entry_points.push_back(source.entry_point);
+    batch.workgroups_per_unit[source.entry_point] = source.workgroups_per_unit;
     if (source_folder.empty()) continue;
     write_file(source_folder / (source.entry_point + '.').append(backend.source_extension()), source.text);
   }
@@ -94,17 +97,17 @@ BuiltLibrary build_library(const Backend& backend, std::span<const Kernel> kerne
 
   BuiltLibrary library;
   library.table.arch = backend.hardware().arch;
-  std::set<std::string> built;
+  std::map<std::string, std::optional<int>> built;
   for (Batch& batch : batches) {
-    built.insert(batch.object.entry_points.begin(), batch.object.entry_points.end());
+    built.merge(batch.workgroups_per_unit);
     library.rejected.insert(library.rejected.end(), batch.rejected.begin(), batch.rejected.end());
     if (!batch.object.entry_points.empty()) library.table.code_objects.push_back(std::move(batch.object));
   }
   std::set<std::string_view> names;
   for (const Kernel& kernel : kernels) {
-    if (built.contains(kernel.entry_point()) && names.insert(kernel.name).second) {
-      library.table.kernels.push_back(kernel);
-    }
+    const auto found = built.find(kernel.entry_point());
+    if (found == built.end() || !names.insert(kernel.name).second) continue;
+    library.table.kernels.emplace_back(kernel).workgroups_per_unit = found->second.value_or(kernel.workgroups_per_unit);
   }
   return library;
 }

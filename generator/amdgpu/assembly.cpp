@@ -23,6 +23,7 @@ std::string descriptor(const Signature& signature, const RegisterCounts& counts,
 .amdhsa_kernel {}
   .amdhsa_group_segment_fixed_size {}
   .amdhsa_kernarg_size {}
+  .amdhsa_user_sgpr_count {}
   .amdhsa_user_sgpr_kernarg_segment_ptr 1
   .amdhsa_system_sgpr_workgroup_id_x 1
   .amdhsa_next_free_sgpr {}
@@ -32,7 +33,8 @@ std::string descriptor(const Signature& signature, const RegisterCounts& counts,
   {}
 .end_amdhsa_kernel
 )",
-      signature.name, signature.lds_bytes, argument_bytes(signature), counts.sgprs, counts.vector_total(),
+      signature.name, signature.lds_bytes, argument_bytes(signature), target.user_sgprs, counts.sgprs,
+      counts.vector_total(),
       target.is_cdna() ? fmt::format(".amdhsa_accum_offset {}", counts.first_agpr()) : ".amdhsa_wavefront_size32 1");
 }
 
@@ -67,7 +69,9 @@ Planned<Source> compile(Program program, const Signature& signature) {
   const Target& target = *program.target;
   const Planned<RegisterCounts> counts = allocate_registers(program);
   if (!counts) return counts.rejection();
-  if (occupancy(target, signature.threads / target.wave_size, counts->vector_total(), signature.lds_bytes) == 0) {
+  const int resident =
+      occupancy(target, signature.threads / target.wave_size, counts->vector_total(), signature.lds_bytes);
+  if (resident == 0) {
     return Rejection{fmt::format("its waves, of {} registers each, do not fit on one unit", counts->vector_total())};
   }
   pair_dual_issue(program);
@@ -80,7 +84,7 @@ Planned<Source> compile(Program program, const Signature& signature) {
   text += fmt::format(".size {0}, .-{0}\n\n", signature.name);
   text += descriptor(signature, *counts, target);
   text.append(kMetadataStart).append(metadata(signature, *counts, target)).append(kMetadataEnd);
-  return Source{signature.name, std::move(text)};
+  return Source{signature.name, std::move(text), resident};
 }
 
 std::string join_sources(std::span<const Source> sources, const Hardware& hardware) {
@@ -97,7 +101,8 @@ std::string join_sources(std::span<const Source> sources, const Hardware& hardwa
   // Instruction prefetch reads past the last kernel.
   const bool is_cdna = target_for(hardware.family).is_cdna();
   code += is_cdna ? ".text\n.rept 272\n  s_nop 0\n.endr\n" : ".text\n.rept 128\n  s_code_end\n.endr\n";
-  return code.append(kMetadataStart).append(entries).append(kMetadataEnd);
+  return fmt::format("{}{}{}amdhsa.target: amdgcn-amd-amdhsa--{}\n{}", code, kMetadataStart, entries, hardware.arch,
+                     kMetadataEnd);
 }
 
 }  // namespace gemmsmith::amdgpu

@@ -19,8 +19,9 @@ Reg s(int first, int count = 1) { return {File::sgpr, 0, first, count}; }
 Reg a(int first, int count = 1) { return {File::agpr, 0, first, count}; }
 
 /// Writes code on physical registers, runs one pass and prints the result.
-std::string after(void (*pass)(Program&), Family family, const std::function<void(Builder&)>& write) {
-  Builder b(target_for(family), find_multiplier(family, DataType::f16, DataType::f16));
+std::string after(void (*pass)(Program&), Family family, const std::function<void(Builder&)>& write,
+                  DataType type = DataType::f16) {
+  Builder b(target_for(family), find_multiplier(family, type, type));
   Code code = b.capture([&] { write(b); });
   Program program = b.finish();
   program.code = std::move(code);
@@ -96,6 +97,23 @@ TEST(Hazards, AMatrixResultSettlesUnlessItIsChained) {
   const std::string text = after(pad_hazards, Family::cdna2, code);
   EXPECT_THAT(text, HasSubstr("a[0:3]\n  v_mfma"));
   EXPECT_THAT(text, HasSubstr("s_nop 9\n  global_store"));
+}
+
+TEST(Hazards, AnF64ProductDefeatsTheInterlocksAroundIt) {
+  const auto product = [](Builder& b) { b.emit(Op::matrix, {a(0, 8), v(0, 2), v(2, 2), a(0, 8)}); };
+  const auto stored = [&](Builder& b) {
+    use(b, v(9));
+    product(b);
+    b.memory(Op::ds_write, {v(8), v(50)}, 4);
+  };
+  EXPECT_THAT(after(pad_hazards, Family::cdna2, stored, DataType::f64), HasSubstr("s_nop 0\n  ds_write"));
+  EXPECT_THAT(after(pad_hazards, Family::cdna2, stored, DataType::f32), Not(HasSubstr("s_nop")));
+  EXPECT_THAT(after(pad_hazards, Family::cdna3, stored, DataType::f64), Not(HasSubstr("s_nop")));
+  const auto multiplied = [&](Builder& b) {
+    product(b);
+    b.emit(Op::v_fma_f64, {v(10, 2), v(12, 2), v(14, 2), v(16, 2)});
+  };
+  EXPECT_THAT(after(pad_hazards, Family::cdna3, multiplied, DataType::f64), HasSubstr("s_nop 1\n  v_fma_f64"));
 }
 
 TEST(Hazards, AreFoundAcrossBranches) {

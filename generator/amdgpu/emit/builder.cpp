@@ -21,7 +21,7 @@ bool is_literal(const Operand& operand) { return !operand.is_reg() && !is_inline
 Builder::Builder(const Target& target, const Multiplier* multiplier) : program_{&target, multiplier} {
   argument_address_ = fixed(File::sgpr, 2, 0);
   thread_ = fixed(File::vgpr, 1, 0);
-  workgroup_ = target.isa == Isa::gfx12 ? copy(File::sgpr, kTtmp9) : fixed(File::sgpr, 1, 2);
+  workgroup_ = target.isa == Isa::gfx12 ? copy(File::sgpr, kTtmp9) : fixed(File::sgpr, 1, target.user_sgprs);
 }
 
 Program Builder::finish() {
@@ -157,9 +157,18 @@ void Builder::scalar_add(Reg sum, Reg left, Operand wide_or_narrow) {
   emit(Op::s_addc_u32, {sum[1], left[1], is_wide ? Operand(wide_or_narrow.reg[1]) : 0});
 }
 
-Reg Builder::vector_multiply_add(Operand factor, Operand other_factor, Reg wide_addend) {
+Reg Builder::vector_multiply_add(Operand factor, Operand other_factor, Operand wide_addend) {
   const Reg sum = vgpr(2);
   emit(Op::v_mad_u64_u32, {sum, target().is_cdna() ? lane_mask() : kNull, factor, other_factor, wide_addend});
+  return sum;
+}
+
+Reg Builder::vector_add(Reg wide, Reg wide_vector) {
+  Builder& b = *this;
+  const Reg sum = vgpr(2);
+  emit(Op::v_add_u32, {sum[0], wide[0], wide_vector[0]});
+  const Reg carry = b(Op::v_cndmask_b32, {0, 1, b(Op::v_cmp_lt_u32, {sum[0], wide_vector[0]})});
+  emit(Op::v_add3_u32, {sum[1], wide[1], wide_vector[1], carry});
   return sum;
 }
 

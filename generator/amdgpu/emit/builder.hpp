@@ -66,7 +66,9 @@ class Builder {
   // 64-bit arithmetic, for addresses.
   Reg scalar_product(Operand factor, Operand wide_or_narrow);
   void scalar_add(Reg sum, Reg left, Operand wide_or_narrow);
-  Reg vector_multiply_add(Operand factor, Operand other_factor, Reg wide_addend);
+  Reg vector_multiply_add(Operand factor, Operand other_factor, Operand wide_addend);
+  /// For main loops: it has no instruction with a carry out, on which llvm-mca can hang.
+  Reg vector_add(Reg wide, Reg wide_vector);
 
   int new_label() { return labels_++; }
   void place(int label) { emit(Op::label).immediate = label; }

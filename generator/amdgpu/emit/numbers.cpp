@@ -1,5 +1,7 @@
 #include "generator/amdgpu/emit/numbers.hpp"
 
+#include <fmt/core.h>
+
 #include "logic/numeric.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -82,6 +84,11 @@ void widen(Builder& b, Reg to, Reg packed, int index, DataType type) {
     return;
   }
   const Op convert = type == DataType::f16 ? Op::v_cvt_f32_f16 : is_e4m3(type) ? Op::v_cvt_f32_fp8 : Op::v_cvt_f32_bf8;
+  if (is_fp8(type) && b.target().is_cdna()) {
+    // gfx942 has an erratum in the form that selects no byte.
+    b.emit(convert, {to, word}).text = fmt::format("src0_sel:BYTE_{}", offset % 4);
+    return;
+  }
   b.emit(convert, {to, shift == 0 ? word : b(Op::v_lshrrev_b32, {shift, word})});
 }
 

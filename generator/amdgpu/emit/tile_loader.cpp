@@ -55,12 +55,19 @@ StagedTile TileLoader::new_staging() {
 }
 
 Reg TileLoader::offset_of_line(int line) {
-  if (!line_offsets_.contains(line)) {
-    b_.hoist([&] {
-      const Reg distance = b_(Op::s_mul_i32, {ld_, line * plan_.element_bytes});
-      line_offsets_[line] = b_(Op::v_add_u32, {distance, line_offsets_.at(0)});
-    });
-  }
+  if (line_offsets_.contains(line)) return line_offsets_[line];
+  Builder& b = b_;
+  b.hoist([&] {
+    if (plan_.far) {
+      const Reg along = b.vector_multiply_add(inner(thread_.free, thread_.k), plan_.element_bytes, 0);
+      const Reg lines = b(Op::v_add_u32, {line, outer(thread_.free, thread_.k)});
+      line_offsets_[line] =
+          b.vector_multiply_add(b(Op::v_lshlrev_b32, {log2_of(plan_.element_bytes), lines}), ld_, along);
+    } else {
+      const Reg distance = b(Op::s_mul_i32, {ld_, line * plan_.element_bytes});
+      line_offsets_[line] = b(Op::v_add_u32, {distance, line_offsets_.at(0)});
+    }
+  });
   return line_offsets_[line];
 }
 
@@ -81,19 +88,17 @@ void TileLoader::load_to_lds(const Window& window, int block_index, Reg buffer) 
 void TileLoader::load_far(const Window& window, const StagedBlock& block, Extent origin) {
   Builder& b = b_;
   const int registers = plan_.staged_element_bytes() / 4;
-  const Reg start = b(Op::v_add_u32, {plan_.inner(origin), inner(thread_.free, thread_.k)});
-  const Reg in_first_line = b.vector_multiply_add(start, plan_.element_bytes, b.copy(File::vgpr, window.address()));
-  const Reg to_line_end = b(Op::v_sub_u32, {window.words[3], start});
+  const Reg to_line_end = b(Op::v_sub_u32, {window.words[3], inner(thread_.free, thread_.k)});
   for (int index = 0; index < std::ssize(block); ++index) {
     const Reg line = b(Op::v_add_u32, {plan_.outer(origin) + index, outer(thread_.free, thread_.k)});
-    const Reg address =
-        b.vector_multiply_add(b(Op::v_lshlrev_b32, {log2_of(plan_.element_bytes), line}), ld_, in_first_line);
+    const Reg address = b.vector_add(window.address(), offset_of_line(plan_.outer(origin) + index));
     const Reg present = b(Op::v_cndmask_b32, {0, to_line_end, b(Op::v_cmp_lt_u32, {line, window.limit()})});
     b.move(block[index], 0);
     for (int element = 0; element < plan_.inner(plan_.block); ++element) {
-      b.masked(b(Op::v_cmp_lt_i32, {element, present}), [&] {
+      const int along = plan_.inner(origin) + element;
+      b.masked(b(Op::v_cmp_lt_i32, {along, present}), [&] {
         b.memory(Op::global_load, {block[index].slice(element * registers, registers), address}, plan_.element_bytes,
-                 element * plan_.element_bytes);
+                 along * plan_.element_bytes);
       });
     }
   }
@@ -103,10 +108,12 @@ void TileLoader::clear_beyond(const StagedTile& tile, Reg depth) {
   // Across lines, the range check has done it.
   if (plan_.far || !plan_.k_contiguous) return;
   Builder& b = b_;
-  const Reg bits_left = b(Op::v_lshlrev_b32, {log2_of(8 * plan_.element_bytes), b(Op::v_sub_u32, {depth, thread_.k})});
+  // A shift takes five bits, so one by up to 32 is made of two halves.
+  const Reg halves_left =
+      b(Op::v_lshlrev_b32, {log2_of(4 * plan_.element_bytes), b(Op::v_sub_u32, {depth, thread_.k})});
   for (int word = 0; word < tile[0][0].count; ++word) {
-    const Reg kept = b(Op::v_med3_i32, {b(Op::v_add_u32, {-32 * word, bits_left}), 0, 32});
-    const Reg beyond = b(Op::v_lshlrev_b64, {kept, -1})[0];  // 64 bits wide, so that it can shift by 32
+    const Reg half = b(Op::v_med3_i32, {b(Op::v_add_u32, {-16 * word, halves_left}), 0, 16});
+    const Reg beyond = b(Op::v_lshlrev_b32, {half, b(Op::v_lshlrev_b32, {half, -1})});
     for (const StagedBlock& block : tile) b.emit(Op::v_bfi_b32, {block[0][word], beyond, 0, block[0][word]});
   }
 }

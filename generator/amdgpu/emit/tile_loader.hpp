@@ -52,6 +52,7 @@ class TileLoader {
  private:
   Window open(Reg address, Operand depth);
   void load_far(const Window& window, const StagedBlock& block, Extent origin);
+  /// A thread's bytes from the window to one of its lines, made ahead of the loop. Far ones have 64 bits.
   Reg offset_of_line(int line);
   Operand inner(Operand rows, Operand depth) const { return plan_.k_contiguous ? depth : rows; }
   Operand outer(Operand rows, Operand depth) const { return plan_.k_contiguous ? rows : depth; }

@@ -72,6 +72,7 @@ constexpr Target kRdna3 = [] {
   target.isa = Isa::gfx11;
   target.buffer_format = 0x31004000;
   target.has_dual_issue = true;
+  target.user_sgprs = 15;  // gfx1100 and gfx1102 may not set a wave's SGPRs unless there are 16
   return target;
 }();
 
@@ -79,6 +80,7 @@ constexpr Target kRdna4 = [] {
   Target target = kRdna3;
   target.family = Family::rdna4;
   target.isa = Isa::gfx12;
+  target.user_sgprs = 2;
   return target;
 }();
 

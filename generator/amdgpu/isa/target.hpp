@@ -30,6 +30,8 @@ struct Target {
   int max_buffer_offset, max_global_offset;
   unsigned buffer_format;  // word 3 of a raw buffer descriptor
 
+  int user_sgprs = 2;  // the arguments' address, and any padding before the workgroup's number
+
   bool has_dual_issue = false;
   bool has_wide_loads_to_lds = false;
   bool has_bf16_conversion = false;

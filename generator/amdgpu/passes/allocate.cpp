@@ -169,6 +169,17 @@ class RegisterFile {
   int used_ = 0;
 };
 
+/// An erratum of gfx90a: a 64-bit shift also reads the register after its amount, which must be the wave's own.
+int vgprs_read_by_wide_shifts(const Program& program) {
+  int count = 0;
+  for (const Instruction& instruction : program.code) {
+    const bool is_wide_shift = instruction.op == Op::v_lshlrev_b64 || instruction.op == Op::v_ashrrev_i64;
+    if (is_wide_shift && instruction.slots[1].is(File::vgpr))
+      count = std::max(count, instruction.slots[1].reg.first + 2);
+  }
+  return count;
+}
+
 }  // namespace
 
 Planned<RegisterCounts> allocate_registers(Program& program) {
@@ -198,7 +209,8 @@ Planned<RegisterCounts> allocate_registers(Program& program) {
     }
   }
   std::erase_if(program.code, [](const Instruction& instruction) { return instruction.op == Op::declare; });
-  return RegisterCounts{files[0].used(), files[1].used(), files[2].used()};
+  return RegisterCounts{files[0].used(), std::max(files[1].used(), vgprs_read_by_wide_shifts(program)),
+                        files[2].used()};
 }
 
 }  // namespace gemmsmith::amdgpu

@@ -21,6 +21,8 @@ bool share(Operands left, Operands right) {
 struct Pair {
   const Instruction& first;
   const Instruction& second;
+  /// The nearest f64 matrix instruction before `second`, if it is `first` or comes after it.
+  const Instruction* f64_product = nullptr;
 
   bool are(Unit earlier, Unit later) const { return first.unit() == earlier && second.unit() == later; }
   bool feeds() const { return share(first.results(), second.sources()); }
@@ -52,6 +54,11 @@ constexpr Rule kRules[] = {
        return pair.first.op == Op::global_store && pair.first.bytes > 8 && pair.second.unit() == Unit::vector &&
               share(pair.first.sources().last(1), pair.second.results()); }},
     {1, 1, [](const Pair& pair) { return pair.second.op == Op::buffer_load_lds && pair.feeds_through(File::special); }},
+    // Errata: an f64 product defeats the interlocks around it.
+    {2, 2, [](const Pair& pair) { return pair.f64_product == &pair.first && pair.second.op == Op::v_fma_f64; }},
+    {2, 0, [](const Pair& pair) {
+       return pair.f64_product != nullptr && pair.feeds() &&
+              (pair.are(Unit::vector, Unit::lds) || pair.are(Unit::vector, Unit::vector_memory)); }},
 };
 // clang-format on
 constexpr int kLongestRule = 5;
@@ -64,7 +71,7 @@ class WaitStates {
     for (const Block& block : blocks_) {
       for (int at = block.begin; at < block.end; ++at) {
         if (program.code[at].unit() == Unit::none || program.code[at].unit() == Unit::flow) continue;
-        padding_[at] = std::max(missing(program.code[at], block, at, 0), ends_replay_run(at) ? 1 : 0);
+        padding_[at] = std::max(missing(program.code[at], block, at, 0, nullptr), ends_replay_run(at) ? 1 : 0);
       }
     }
   }
@@ -73,13 +80,17 @@ class WaitStates {
 
  private:
   /// The wait states that `second` lacks, looking back from `end` along every path.
-  int missing(const Instruction& second, const Block& block, int end, int passed) const {
+  int missing(const Instruction& second, const Block& block, int end, int passed,
+              const Instruction* f64_product) const {
     const int settling = program_.multiplier == nullptr ? 0 : program_.multiplier->settling;
     const int horizon = std::max(kLongestRule, settling);
     int worst = 0;
     for (int at = end - 1; at >= block.begin && passed < horizon; --at) {
-      const Pair pair{program_.code[at], second};
-      if (pair.first.unit() == Unit::none) continue;
+      const Instruction& first = program_.code[at];
+      if (first.unit() == Unit::none) continue;
+      if (f64_product == nullptr && first.op == Op::matrix && program_.multiplier->a == DataType::f64)
+        f64_product = &first;
+      const Pair pair{first, second, f64_product};
       if (pair.first.unit() == Unit::matrix && touches_unsettled(pair)) worst = std::max(worst, settling - passed);
       for (const Rule& rule : kRules) {
         const int states = program_.target->family == Family::cdna2 ? rule.on_cdna2 : rule.from_cdna3;
@@ -89,7 +100,7 @@ class WaitStates {
     }
     if (passed >= horizon) return worst;
     for (const int index : block.predecessors) {
-      worst = std::max(worst, missing(second, blocks_[index], blocks_[index].end, passed));
+      worst = std::max(worst, missing(second, blocks_[index], blocks_[index].end, passed, f64_product));
     }
     return worst;
   }

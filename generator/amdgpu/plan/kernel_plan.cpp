@@ -105,7 +105,7 @@ int KernelPlan::vgprs() const {
   int addresses = 0;
   for (const OperandPlan& operand : operands) {
     staging += operand.staging_registers();
-    addresses += far ? 6 : operand.outer(operand.passes) * operand.outer(operand.block);
+    addresses += operand.outer(operand.passes) * operand.outer(operand.block) * (far ? 2 : 1) + (far ? 6 : 0);
     // A swizzle gives each chunk of a block, and each one along a line of LDS, an address of its own.
     const int along_line = operand.transposes_in_reads() ? operand.instructions() : operand.lane_k() / operand.run();
     addresses += operand.block.area() / operand.written_chunk().area() + std::min(along_line, 16) + 1;
