@@ -1,5 +1,6 @@
 #include "logic/hardware.hpp"
 
+#include <cctype>
 #include <string>
 
 #include "logic/error.hpp"
@@ -37,7 +38,8 @@ constexpr Hardware kHardware[] = {
 std::span<const Hardware> known_hardware() { return kHardware; }
 
 const Hardware& hardware_for(std::string_view arch) {
-  const std::string_view processor = arch.substr(0, arch.find(':'));
+  std::string processor(arch.substr(0, arch.find(':')));
+  for (char& letter : processor) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   for (const Hardware& hardware : kHardware) {
     if (hardware.arch == processor) return hardware;
   }

@@ -29,10 +29,12 @@ bool could_start_yaml(std::string_view line) {
 
 Syntax syntax_of(TextReader& reader) {
   const std::string_view sample = reader.peek(kSampleBytes);
-  if (const std::size_t zero = sample.find('\0');
-      zero < 16 || sample.starts_with("\x1F\x8B") || sample.starts_with("PK\3\4")) {
-    throw Error(ErrorKind::bad_input, "{}: this is not a text file; unpack it, or save it as CSV", reader.name());
-  }
+  const auto not_text = [&] {
+    return Error(ErrorKind::bad_input, "{}: this is not a text file; unpack it, or save it as CSV", reader.name());
+  };
+  // An archive may hold text as it is.
+  const std::size_t first_zero = sample.find('\0');
+  if (first_zero < 16 || sample.starts_with("\x1F\x8B") || sample.starts_with("PK\3\4")) throw not_text();
   std::string_view first;
   bool has_commented_header = false;
   for (const std::string_view line : split(sample, '\n')) {
@@ -43,6 +45,7 @@ Syntax syntax_of(TextReader& reader) {
     if (is_csv_header(line)) return Syntax::csv;
     if (first.empty()) first = line;
   }
+  if (first_zero != std::string_view::npos) throw not_text();
   if (first.empty()) return Syntax::yaml;
   // A short file with a misspelt key deserves YAML's message. A long one without any known key is a program's output.
   if (could_start_yaml(first) && sample.size() < kSampleBytes) return Syntax::yaml;

@@ -182,6 +182,7 @@ TEST(OwnFormat, ErrorsNameTheLineAndTheCause) {
       {"# nothing\n", "in: the file is empty"},
       {"Dear reader,\nthis is a letter.\n", "in: no GEMM found: expected"},
       {std::string("\x1F\x8B\x08\0\0", 5), "not a text file"},
+      {std::string(99, '\x93') + '\0' + std::string(99, '\x93'), "not a text file"},
   };
   for (const auto& [text, message] : cases) EXPECT_THAT(error_of(text), HasSubstr(message)) << text;
 }

@@ -101,7 +101,7 @@ TEST_F(Command, EverySubcommandHasAnExample) {
 
 TEST_F(Command, GeneratesSelectsRunsAndVerifies) {
   const std::string library = " --library=-it's~$(a)~\"library\"";
-  EXPECT_THAT(succeed("generate config.yaml --arch gfx942 --dry-run"), HasSubstr("Would generate 4 kernels"));
+  EXPECT_THAT(succeed("generate config.yaml --arch GFX942:xnack- --dry-run"), HasSubstr("Would generate 4 kernels"));
   succeed("generate config.yaml --arch gfx942 --save-assembly assembly --output=-it's~$(a)~\"library\"");
   EXPECT_FALSE(std::filesystem::is_empty(scratch / "assembly"));
   const std::string problem = " --types f16 --trans TN -m 70 -n 33 -k 129 --batch 2 --lda 131 --stride-b 0" + library;
@@ -147,6 +147,8 @@ TEST_F(Command, BadInputGetsOneMessageAndLeavesTheLibrary) {
       {run + "library -k 8 --alpha 1+2i", "real number"},
       {run + "library -k 8 --alpha nan", "--alpha"},
       {run + "library -k 8 --batch 2 --stride-d 0", "overlap"},
+      {run + "library -k 2000000000 --batch 9999", "the emulator has only"},
+      {"tune config.yaml -o library -j 100000", "--jobs is 100000"},
       {run + "library", "-k is required"},
       {"frobnicate", "frobnicate"},
   };

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <memory>
@@ -10,6 +12,7 @@
 #include "tuner/commands/commands.hpp"
 #include "tuner/commands/shared_options.hpp"
 #include "tuner/measure/stopwatch.hpp"
+#include "tuner/verify/matrix.hpp"
 #include "tuner/verify/verify.hpp"
 
 namespace gemmsmith {
@@ -93,6 +96,24 @@ void print_run(const DeviceInfo& device, const Problem& problem, const Choice& c
   }
 }
 
+/// The emulator offers as much memory as its board has, but takes it from the host.
+void prepare_to_emulate(const Problem& problem) {
+  const auto [a, b, c, d] = verification::shapes_of(problem);
+  double bytes = 0;
+  for (const verification::MatrixShape& shape : {a, b, c, d}) {
+    bytes += static_cast<double>(shape.rows * shape.columns) * static_cast<double>(shape.distinct_matrices()) *
+             size_of(shape.type);
+  }
+  const double host_bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
+  if (bytes > host_bytes) {
+    throw Error(ErrorKind::bad_input, "the matrices take {:.0f} GB, and the emulator has only this machine's {:.0f} GB",
+                bytes / 1e9, host_bytes / 1e9);
+  }
+  if (problem.flops() <= kSlowToEmulateFlops) return;
+  note(fmt::format("Emulating {:.0f} GFLOP, instruction by instruction: this will take a while.",
+                   problem.flops() / 1e9));
+}
+
 void run_problem(const RunOptions& options) {
   const std::shared_ptr<Device> device = open_device(device_id(options.device, library_folder(options.library)));
   const TestCase test = test_case_of(options, device->info().hardware);
@@ -101,10 +122,7 @@ void run_problem(const RunOptions& options) {
   const Selector& selector = library->selector();
   const Choice choice = options.solution.empty() ? selector.select(problem) : selector.force(options.solution, problem);
 
-  if (device->info().emulated && problem.flops() > kSlowToEmulateFlops) {
-    note(fmt::format("Emulating {:.0f} GFLOP, instruction by instruction: this will take a while.",
-                     problem.flops() / 1e9));
-  }
+  if (device->info().emulated) prepare_to_emulate(problem);
   RunResult result{run_once(*library, choice, test, options.verify)};
   const bool is_wrong = result.verdict && !result.verdict->passed();
   if (!is_wrong && !device->info().emulated && problem.flops() > 0)

@@ -67,7 +67,10 @@ Option output_folder_option(std::filesystem::path& folder, Presence presence) {
 }
 
 int job_count(int jobs) {
-  if (jobs < 0) throw Error(ErrorKind::bad_input, "--jobs is {}, but must not be negative", jobs);
+  constexpr int kMostJobs = 1024;
+  if (jobs < 0 || jobs > kMostJobs) {
+    throw Error(ErrorKind::bad_input, "--jobs is {}, but must be from 1 to {}", jobs, kMostJobs);
+  }
   cpu_set_t allowed;  // under a batch scheduler, fewer than the machine has
   if (jobs > 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0) return std::max(jobs, 1);
   return CPU_COUNT(&allowed);

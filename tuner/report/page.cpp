@@ -32,7 +32,7 @@ svg {{ width: 100% }}
 svg text {{ font-size: 11px; fill: var(--soft) }}
 .grid {{ stroke: var(--line) }}
 .roof {{ stroke: var(--ink); stroke-width: 1.5; fill: none }}
-.gain, .untuned {{ stroke: var(--before); fill: var(--page) }}
+.gain, .untuned {{ stroke: var(--before); fill: none }}
 .tuned {{ fill: var(--accent); fill-opacity: .85 }}
 .scroll {{ overflow: auto; max-height: 80vh }}
 table {{ width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; white-space: nowrap }}
