@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 
+#include "runtime/emulator/bits.hpp"
 #include "runtime/emulator/fault.hpp"
 #include "runtime/emulator/metadata.hpp"
 
@@ -98,7 +99,7 @@ Symbols read_dynamic_symbols(Bytes file, const std::vector<Elf64_Shdr>& sections
 }
 
 /// Linking several objects leaves one note from each.
-std::vector<KernelNote> read_notes(Bytes file, const std::vector<Elf64_Shdr>& sections) {
+std::vector<KernelNote> read_notes(Bytes file, const std::vector<Elf64_Shdr>& sections, int version) {
   const auto padded = [](uint64_t size) { return (size + 3) / 4 * 4; };
   std::vector<KernelNote> kernels;
   for (const Elf64_Shdr& section : sections) {
@@ -108,7 +109,7 @@ std::vector<KernelNote> read_notes(Bytes file, const std::vector<Elf64_Shdr>& se
       const auto note = read_at<Elf64_Nhdr>(notes, offset);
       const uint64_t body = offset + sizeof note + padded(note.n_namesz);
       if (note.n_type == kMetadataNote) {
-        std::ranges::move(read_metadata(slice(notes, body, note.n_descsz)), std::back_inserter(kernels));
+        std::ranges::move(read_metadata(slice(notes, body, note.n_descsz), version), std::back_inserter(kernels));
       }
       offset = body + padded(note.n_descsz);
     }
@@ -133,31 +134,30 @@ struct RawDescriptor {
 };
 static_assert(sizeof(RawDescriptor) == 64);
 
-int field(uint32_t word, int first, int count) { return static_cast<int>(word >> first & ((1U << count) - 1)); }
-
 Descriptor decode_descriptor(const RawDescriptor& raw, Family family) {
   constexpr int kAllSgprs = 106;
   constexpr int kKeepDenormals = 3;
   const bool cdna = is_cdna(family);
-  const bool wave32 = !cdna && field(raw.properties, 10, 1) != 0;
-  const int vgprs = (field(raw.rsrc1, 0, 6) + 1) * (cdna || wave32 ? 8 : 4);
+  const bool wave32 = !cdna && bit_field(raw.properties, 10, 1) != 0;
+  const int vgprs = (bit_field(raw.rsrc1, 0, 6) + 1) * (cdna || wave32 ? 8 : 4);
   return {.lds_bytes = raw.lds_bytes,
           .scratch_bytes = raw.scratch_bytes,
           .kernarg_bytes = raw.kernarg_bytes,
           .wave_size = wave32 ? 32 : 64,
           .vgprs = vgprs,
-          .accum_offset = cdna ? (field(raw.rsrc3, 0, 6) + 1) * 4 : vgprs,
-          .sgprs = cdna ? (field(raw.rsrc1, 6, 4) + 1) * 8 : kAllSgprs,
-          .user_sgprs = field(raw.rsrc2, 1, 5),
+          .accum_offset = cdna ? (bit_field(raw.rsrc3, 0, 6) + 1) * 4 : vgprs,
+          .sgprs = cdna ? (bit_field(raw.rsrc1, 6, 4) + 1) * 8 : kAllSgprs,
+          .user_sgprs = bit_field(raw.rsrc2, 1, 5),
           .user_sgpr_enables = raw.properties & 0x7fU,
-          .preload_dwords = field(raw.preload, 0, 7),
-          .preload_first_dword = field(raw.preload, 7, 9),
-          .workgroup_id = {field(raw.rsrc2, 7, 1) != 0, field(raw.rsrc2, 8, 1) != 0, field(raw.rsrc2, 9, 1) != 0},
-          .work_item_id_dimensions = std::min(field(raw.rsrc2, 11, 2) + 1, 3),
-          .rounds_to_nearest = field(raw.rsrc1, 12, 4) == 0,
-          .flushes_f32_denormals = field(raw.rsrc1, 16, 2) != kKeepDenormals,
-          .flushes_f16_f64_denormals = field(raw.rsrc1, 18, 2) != kKeepDenormals,
-          .wgp_mode = !cdna && field(raw.rsrc1, 29, 1) != 0};
+          .preload_dwords = bit_field(raw.preload, 0, 7),
+          .preload_first_dword = bit_field(raw.preload, 7, 9),
+          .workgroup_id = {bit_field(raw.rsrc2, 7, 1) != 0, bit_field(raw.rsrc2, 8, 1) != 0,
+                           bit_field(raw.rsrc2, 9, 1) != 0},
+          .work_item_id_dimensions = std::min(bit_field(raw.rsrc2, 11, 2) + 1, 3),
+          .rounds_to_nearest = bit_field(raw.rsrc1, 12, 4) == 0,
+          .flushes_f32_denormals = bit_field(raw.rsrc1, 16, 2) != kKeepDenormals,
+          .flushes_f16_f64_denormals = bit_field(raw.rsrc1, 18, 2) != kKeepDenormals,
+          .wgp_mode = !cdna && bit_field(raw.rsrc1, 29, 1) != 0};
 }
 
 Kernel read_kernel(KernelNote note, const Symbols& symbols, const CodeObject& object) {
@@ -203,7 +203,7 @@ CodeObject CodeObject::read(std::span<const std::byte> file) {
   object.image = load_segments(file, header);
   const auto sections = read_table<Elf64_Shdr>(file, header.e_shoff, header.e_shnum);
   const Symbols symbols = read_dynamic_symbols(file, sections);
-  for (KernelNote& note : read_notes(file, sections))
+  for (KernelNote& note : read_notes(file, sections, object.version))
     object.kernels.push_back(read_kernel(std::move(note), symbols, object));
   bound_code(object.kernels, sections, object.image);
   return object;

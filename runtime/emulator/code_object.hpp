@@ -56,6 +56,8 @@ struct Descriptor {
   bool flushes_f32_denormals = false;
   bool flushes_f16_f64_denormals = false;
   bool wgp_mode = false;
+
+  int waves_for(uint32_t work_items) const { return (static_cast<int>(work_items) + wave_size - 1) / wave_size; }
 };
 
 struct Kernel {
@@ -86,6 +88,9 @@ struct CodeObject {
   static size_t measure(const void* start);
 
   const Kernel* find(std::string_view name) const;
+
+  /// Whether it may run with xnack on.
+  bool may_replay() const { return xnack == Feature::any || xnack == Feature::on; }
 };
 
 }  // namespace gemmsmith::emu

@@ -158,16 +158,16 @@ void validate_extents(const Kernel& kernel, const Launch& launch) {
 
 void validate_resources(const Program& program, const Launch& launch) {
   const Kernel& kernel = program.kernel();
-  const u64 lds = u64{kernel.descriptor.lds_bytes} + launch.dynamic_lds_bytes;
-  if (const u32 most = program.object().processor->lds_bytes; lds > most) {
-    refuse(kernel, "it needs {} bytes of LDS, and a workgroup may have {}", lds, most);
+  const Descriptor& descriptor = kernel.descriptor;
+  const Processor& processor = *program.object().processor;
+  if (const u64 lds = u64{descriptor.lds_bytes} + launch.dynamic_lds_bytes; lds > processor.lds_bytes) {
+    refuse(kernel, "it needs {} bytes of LDS, and a workgroup may have {}", lds, processor.lds_bytes);
   }
-  if (is_cdna(program.family())) {
-    constexpr u32 kSimds = 4;
-    const u32 waves = (launch.block[0] * launch.block[1] * launch.block[2] + kMaxLanes - 1) / kMaxLanes;
-    if ((waves + kSimds - 1) / kSimds * static_cast<u32>(kernel.descriptor.vgprs) > reg::kCount - reg::kVgpr0) {
-      refuse(kernel, "{} waves of {} registers do not fit in a compute unit", waves, kernel.descriptor.vgprs);
-    }
+  const int simds = is_cdna(processor.family) || descriptor.wgp_mode ? 4 : 2;
+  const int waves = descriptor.waves_for(launch.workgroup_size());
+  const int words = (waves + simds - 1) / simds * descriptor.vgprs * descriptor.wave_size;
+  if (words > processor.simd_vgprs * processor.wave_size()) {
+    refuse(kernel, "{} waves of {} registers do not fit in {} SIMDs", waves, descriptor.vgprs, simds);
   }
 }
 
@@ -183,8 +183,9 @@ void validate(const Program& program, const Launch& launch) {
              argument.offset, launch.arguments.size());
     }
   }
-  for (const Defect& defect : program.defects())
-    fail("{}: {}", program.locate(*program.at(defect.address)), defect.cause);
+  if (program.defects().empty()) return;
+  const Defect& first = program.defects().front();
+  fail("{}: {}", program.locate(*program.at(first.address)), first.cause);
 }
 
 void run(const Program& program, const Launch& launch, const DeviceMemory& memory, const RunOptions& options) {

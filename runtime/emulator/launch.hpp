@@ -16,6 +16,8 @@ struct Launch {
   Extent block{1, 1, 1};
   uint32_t dynamic_lds_bytes = 0;
   std::span<const std::byte> arguments;  ///< Laid out as the metadata says.
+
+  uint32_t workgroup_size() const { return block[0] * block[1] * block[2]; }
 };
 
 struct RunOptions {

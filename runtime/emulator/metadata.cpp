@@ -77,17 +77,30 @@ KernelNote read_kernel(const Fields& kernel) {
   return {kernel.text(".name"), kernel.text(".symbol"), std::move(metadata)};
 }
 
+void check_version(const Fields& note, int code_object_version) {
+  constexpr std::string_view kKey = "amdhsa.version";
+  const std::span<const msgpack_object> version = note.list(kKey);
+  if (version.size() != 2) malformed(kKey);
+  const uint32_t minor = code_object_version == 4 ? 1 : 2;
+  if (Fields::to_number(version[0], kKey) != 1 || Fields::to_number(version[1], kKey) != minor) {
+    fail<Fault::Kind::bad_code_object>("code object version {} needs metadata version 1.{}", code_object_version,
+                                       minor);
+  }
+}
+
 }  // namespace
 
-std::vector<KernelNote> read_metadata(std::span<const std::byte> note) {
+std::vector<KernelNote> read_metadata(std::span<const std::byte> note, int code_object_version) {
   msgpack_unpacked document;
   msgpack_unpacked_init(&document);
   const std::unique_ptr<msgpack_unpacked, void (*)(msgpack_unpacked*)> owner(&document, msgpack_unpacked_destroy);
   if (msgpack_unpack_next(&document, reinterpret_cast<const char*>(note.data()), note.size(), nullptr) <= 0) {
     fail<Fault::Kind::bad_code_object>("the metadata note is not MessagePack");
   }
+  const Fields fields(document.data);
+  check_version(fields, code_object_version);
   std::vector<KernelNote> kernels;
-  for (const msgpack_object& kernel : Fields(document.data).list("amdhsa.kernels")) {
+  for (const msgpack_object& kernel : fields.list("amdhsa.kernels")) {
     kernels.push_back(read_kernel(Fields(kernel)));
   }
   return kernels;

@@ -10,7 +10,7 @@ struct KernelNote {
   Metadata metadata;
 };
 
-/// Reads the MessagePack body of an AMDGPU metadata note.
-std::vector<KernelNote> read_metadata(std::span<const std::byte> note);
+/// Reads the MessagePack body of an AMDGPU metadata note, whose own version must be the code object's.
+std::vector<KernelNote> read_metadata(std::span<const std::byte> note, int code_object_version);
 
 }  // namespace gemmsmith::emu

@@ -20,7 +20,11 @@ struct Processor {
   int clock_mhz;
   int l2_kib;
   int memory_gib;
+  int simd_vgprs;                  ///< What the waves of one SIMD share, at the usual wave size.
   uint32_t lds_bytes = 64 * 1024;  ///< The most that one workgroup may have.
+
+  int wave_size() const { return is_cdna(family) ? 64 : 32; }
+  uint64_t memory_bytes() const { return static_cast<uint64_t>(memory_gib) << 30; }
 };
 
 /// In the order of their HIP device ordinals.

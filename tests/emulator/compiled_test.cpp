@@ -73,6 +73,7 @@ TEST_P(Compiled, GemmsAreRightAndDrawNoReport) {
   const Module module(GetParam(), link(GetParam(), assembly));
   const std::vector<std::string> names = kernel_names(assembly);
   ASSERT_GE(names.size(), 4U);
+  RecordProperty("kernels", static_cast<int>(names.size()));
   for (const std::string& name : names) EXPECT_EQ(check_gemm(module, name, GetParam()), "") << name;
 }
 
@@ -100,6 +101,14 @@ TEST_P(Compiled, ArithmeticMatchesTheHostBitForBit) {
           << "expression " << at % kResultsPerCase << ", case " << at / kResultsPerCase << (by_lane ? ", by lane" : "");
     }
   }
+}
+
+TEST_P(Compiled, FindsItsIdsWhereTheLaunchPutsThem) {
+  const Words expected = counting(size_t{2} * 3 * 4 * 5 * 6 * 7);
+  const DeviceArray<uint32_t> out(Words(expected.size(), ~0U));
+  const Module module(GetParam(), link(GetParam(), compile(GetParam(), "ids.c")));
+  EXPECT_EQ(module.launch("count_off", {2, 3, 4}, {5, 6, 7}, {out.address()}), "");
+  EXPECT_EQ(out.read(), expected);
 }
 
 INSTANTIATE_TEST_SUITE_P(Families, Compiled, ::testing::ValuesIn(kFamilies),

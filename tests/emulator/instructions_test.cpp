@@ -127,16 +127,43 @@ TEST(Instructions, Memory) {
           {"s_mov_b32 m0, 64; s_nop 0; buffer_load_dword v1, s[8:11], 0 offen offset:8 lds; drain; ds_read_b32 v2, v3",
            {76},
            3},
+          {"ds_write_b32 v1, v0; drain; s_mov_b32 m0, 0; s_mov_b32 s10, 16; buffer_load_dword v1, s[8:11], 0 offen "
+           "lds; drain; "
+           "ds_read_b32 v2, v1",
+           {},
+           0,
+           4},
+          {"s_mov_b32 s10, 20; buffer_store_dwordx2 v[4:5], v3, s[8:11], 0 offen; drain; "
+           "global_load_dwordx2 v[6:7], v3, s[4:5]; drain; v_add_u32 v2, v6, v7",
+           {16, 100, 200},
+           100 + 5},
       });
 }
 
+TEST(Instructions, SramEccClearsTheOtherHalfOfA16BitLoad) {
+  check("gfx942:sramecc+", {{"v_mov_b32 v2, -1; global_load_short_d16_hi v2, v3, s[4:5]", {20}, 0x50000}});
+}
+
+/// v[6:7] times v[4:5], where v6 is `a` and v7 is zero. Each of the four groups of lanes adds one such product.
+std::string product(const std::string& mfma) {
+  return "v_mov_b32 v6, v3; v_mov_b32 v7, 0; s_nop 1;" + mfma +
+         " v[8:11], v[6:7], v[4:5], 0; s_nop 15; v_mov_b32 v2, v8";
+}
+
+TEST(Instructions, Xf32DropsMantissaBits) {
+  check("gfx942", {{product("v_mfma_f32_16x16x8_xf32"), {0x3f803fff, kOne, 0}, 0x40802000}});
+}
+
 TEST(Instructions, Gfx90aFlushesDenormalsInHalfPrecisionProducts) {
-  // The smallest f16 times 1.0, once in each of the four groups of lanes.
-  const std::string body =
-      "v_mov_b32 v6, v3; v_mov_b32 v7, 0; s_nop 1; v_mfma_f32_16x16x16f16 v[8:11], v[6:7], v[4:5], 0;"
-      "s_nop 15; v_mov_b32 v2, v8";
-  check("gfx90a", {{body, {1, 0x3c00, 0}, 0}});
-  check("gfx942", {{body, {1, 0x3c00, 0}, 0x34800000}});
+  const std::vector<Case> kept = {
+      {product("v_mfma_f32_16x16x16f16"), {1, 0x3c00, 0}, 0x34800000},
+      {product("v_mfma_f32_16x16x16bf16_1k"), {1, 0x7180, 0}, 0x30000000},
+      {product("v_mfma_f32_16x16x16bf16_1k"), {0x80, 0x3d80, 0}, 0x200000},  // Only the result is denormal.
+  };
+  std::vector<Case> flushed = kept;
+  for (Case& test : flushed) test.expected = 0;
+  check("gfx942", kept);
+  check("gfx90a", flushed);
 }
 
 TEST(Instructions, Gfx950) {

@@ -54,12 +54,16 @@ const std::vector<Rule> kRules = {
   {"gfx12", kLoad2 + kLoad3 + "s_wait_loadcnt {1|2}" + kUse2, "missing wait"},
   {"gfx9", kLoad2 + "global_store_dword v1, v0, s[6:7]; s_waitcnt vmcnt({1|2})" + kUse2, "missing wait"},
   {"gfx10 gfx11", kLoad2 + "global_store_dword v1, v0, s[6:7]; s_waitcnt vmcnt({0|1})" + kUse2, "missing wait"},
+  {"gfx12", kLoad2 + "global_store_dword v1, v0, s[6:7]; s_wait_loadcnt {0|1}" + kUse2, "missing wait"},
+  {"gfx12", kLoad2 + "{drain|};" + kLoad2, "missing wait: v2 is overwritten"},
   {"gfx9 gfx10 gfx11", kFillLds + "ds_read_b32 v2, v1; ds_read_b32 v3, v1; s_waitcnt lgkmcnt({1|2})" + kUse2, "missing wait"},
   {"gfx12", kFillLds + "ds_read_b32 v2, v1; ds_read_b32 v3, v1; s_wait_dscnt {1|2}" + kUse2, "missing wait"},
   {"gfx9 gfx10 gfx11", kFillLds + "ds_read_b32 v2, v1; s_load_dword s20, s[4:5], 0; ds_read_b32 v3, v1; s_waitcnt lgkmcnt({0|1})" + kUse2,
    "missing wait"},
   {"gfx12", "s_load_dword s20, s[4:5], 0; s_load_dword s21, s[4:5], 0; s_wait_kmcnt {0|1}; s_mov_b32 s22, s20", "missing wait"},
   {"gfx9", "v_mov_b32 v4, s4; v_mov_b32 v5, s5; flat_load_dword v2, v[4:5]; s_nop 0;" + kLoad3 + "s_waitcnt vmcnt({0|1})" + kUse2, "missing wait"},
+  {"gfx9", kFillLds + "v_mov_b32 v4, s4; v_mov_b32 v5, s5; ds_read_b32 v2, v1; flat_load_dword v3, v[4:5]; s_waitcnt lgkmcnt({0|1})" + kUse2,
+   "missing wait"},
   {"gfx9", "ds_read_b32 a3, v1; {drain|}; v_accvgpr_read_b32 v2, a3", "missing wait: a3 is read"},
   {"gfx12", "s_wait_loadcnt {63|200}", "too large"},
 
@@ -106,6 +110,9 @@ const std::vector<Rule> kRules = {
   {"gfx", "s_mov_b32 s10, {1024|1028}; buffer_load_dword v2, v1, s[8:11], s16 offen offset:1000", "offset 1024 from one of 1024 bytes"},
   {"gfx", "s_mov_b32 s10, 64; s_mov_b32 s16, {0|32}; buffer_load_dword v2, v1, s[8:11], s16 offen; drain" + kStore2, "leaves soffset out"},
   {"gfx", "s_mov_b32 s14, 64; s_mov_b32 s16, {0|32}; buffer_store_dword v0, v1, s[12:15], s16 offen", "leaves soffset out"},
+  {"gfx", "s_mov_b32 s16, {0|-4}; buffer_load_dword v2, v1, s[8:11], s16 offen offset:4", "outside every allocation"},
+  {"gfx950", "s_mov_b32 s14, {1024|-16}; v_mov_b32 v2, -4; buffer_atomic_add v0, v2, s[12:15], 0 offen", "so large a range"},
+  {"gfx", "{|s_bitset1_b32 s11, 23}; buffer_load_dword v2, v1, s[8:11], s16 offen", "not a raw buffer"},
   {"gfx", "{|s_bitset1_b32 s9, 16}; buffer_load_dword v2, v1, s[8:11], s16 offen", "set a stride"},
   {"gfx", "{|s_and_b32 s11, s11, 0xfff00000}; buffer_load_dword v2, v1, s[8:11], s16 offen", "unbound"},
   {"gfx10 gfx11 gfx12", "{|s_bitset0_b32 s11, 28}; buffer_load_dword v2, v1, s[8:11], s16 offen", "bits 29:28"},
@@ -117,13 +124,26 @@ const std::vector<Rule> kRules = {
   {"gfx", "v_mov_b32 {v63|v64}, 0", "register allocation"},
   {"gfx9", "v_accvgpr_write_b32 {a63|a64}, 0", "register allocation"},
   {"gfx9", "s_mov_b32 {s39|s48}, 0", "register allocation"},
+  {"gfx9", "s_mov_b32 {s41|s44}, 0", "hold VCC"},
   {"gfx9", "v_mov_b32 v1, 0; .long 0xd8ec0000, {0x02000001|0x03000001}", "tuple is misaligned"},
+  // v_mfma_f32_32x32x2_f32 v[16:31], v0, v0, and then v[16:31] or v[18:33], which the assembler refuses.
+  {"gfx9", "s_nop 1; .long 0xd3c40010, {0x04420100|0x044a0100}", "coincide or be apart"},
+  {"gfx9", "v_mfma_f32_32x32x2f32 v[16:31], {v0|v16}, v0, 0", "apart from A and B"},
+  {"gfx950", "s_mov_b32 exec_hi, {-1|0}; v_lshlrev_b32 v4, 3, v0; ds_read_b64_tr_b16 v[2:3], v4", "every lane active"},
   {"gfx", "s_nop {15|20}", "at most 15"},
   {"gfx", "{|v_sad_u8 v2, v0, v0, v0}", "unknown instruction"},
   {"gfx", "s_branch {0|1}", "left the kernel's code"},
   {"gfx11", kZeros + "v_mov_b32 v8, {0|v0}" + kWmma, "both halves of the wave"},
   {"gfx11", kZeros + "s_mov_b32 exec_lo, {-1|0xffff}" + kWmma, "every lane active"},
   {"gfx11", kZeros + "v_wmma_f32_16x16x16_f16 {v[16:23]|v[4:11]}, v[8:15], v[8:15], 0", "apart from A and B"},
+  {"gfx12", kZeros + "s_mov_b32 exec_lo, {-1|0xffff}; v_wmma_f32_16x16x16_f16 v[16:23], v[8:11], v[8:11], 0", "every lane active"},
+  {"gfx12", kZeros + "v_wmma_f32_16x16x16_f16 {v[16:23]|v[4:11]}, v[8:11], v[8:11], 0", "apart from A and B"},
+
+  // Errata.
+  {"gfx90a", "v_lshlrev_b64 v[2:3], {v55|v63}, -1", "erratum"},
+  {"gfx942", "v_cvt_f32_fp8{_sdwa v2, v0 src0_sel:BYTE_0| v2, v0}", "erratum"},
+  {"gfx942", "v_cvt_f32_bf8{_sdwa v2, v0 src0_sel:BYTE_0| v2, v0}", "erratum"},
+  {"gfx110", "v_mad_u64_u32 v[2:3], null, v0, {v1|v3}, v[2:3]", "erratum"},
 
   // Wait states are compared with LLVM's elsewhere. These follow control flow.
   {"gfx9", "s_mov_b32 s20, 0; 1: v_mov_b32 v9, v8;" + replaced(kMfma, "s_nop 15", "{s_nop 15|s_nop 3}") + "s_cmp_eq_u32 s20, 1; s_cbranch_scc1 1b",
@@ -143,6 +163,7 @@ TEST_P(Rules, AreEnforcedAndNoMore) {
     rules.push_back(&rule);
     snippets.insert(snippets.end(), {rule.version(true), rule.version(false)});
   }
+  RecordProperty("pairs", static_cast<int>(rules.size()));
   const Module module(GetParam(), snippets);
   for (size_t index = 0; index < rules.size(); ++index) {
     const Rule& rule = *rules[index];
@@ -160,22 +181,6 @@ TEST(Report, NamesTheKernelAddressInstructionAndCause) {
       ::testing::MatchesRegex(
           R"(hipErrorLaunchFailure: k0\+0x[0-9a-f]+ \(0x[0-9a-f]+\) `v_mov_b32_e32 v9, v2`, workgroup 0, wave 0: )"
           R"(missing wait: v2 is read while `global_load_dword v2, v1, s\[4:5\]` at 0x[0-9a-f]+ is in flight.*)"));
-}
-
-TEST(Metadata, MustAgreeWithTheDescriptorAndItself) {
-  const std::string right = assembly_for("gfx942", {{""}});
-  const std::vector<std::array<std::string, 3>> slips = {
-      {".group_segment_fixed_size: 4096", ".group_segment_fixed_size: 2048", "the LDS size"},
-      {".wavefront_size: 64", ".wavefront_size: 32", "the wave size"},
-      {".vgpr_count: 64", ".vgpr_count: 200", "the VGPR count"},
-      {".amdhsa_kernarg_size 16", ".amdhsa_kernarg_size 8", "the argument size"},
-      {".offset: 8, .size: 8", ".offset: 4, .size: 8", "overlaps"},
-      {".offset: 8, .size: 8", ".offset: 16, .size: 8", "ends past"},
-      {"4096", "65540", "bytes of LDS"},
-  };
-  for (const auto& [from, to, report] : slips) {
-    EXPECT_THAT(Module("gfx942", link("gfx942", replaced(right, from, to))).run(0).report, HasSubstr(report));
-  }
 }
 
 }  // namespace

@@ -89,6 +89,7 @@ std::vector<std::string> cdna_instructions(const std::string& target) {
       "BUFFER_STORE_DWORDX4_OFFEN " + vgprs(16, 4) + ", $vgpr1, " + kBuffer + ", $sgpr23, 0, 0, 0" + kExec,
       "GLOBAL_STORE_DWORDX4 $vgpr2_vgpr3, " + vgprs(16, 4) + ", 0, 0" + kExec,
       "DS_WRITE_B32_gfx9 $vgpr1, $vgpr16, 0, 0" + kExec,
+      "$vgpr9 = V_DIV_FMAS_F32_e64 0, $vgpr2, 0, $vgpr2, 0, $vgpr2, 0, 0, implicit $vcc" + kModeAndExec,
   };
   if (target != "gfx90a")
     all.push_back("$vgpr16 = V_CVT_PK_FP8_F32_e64 8, $vgpr2, 0, $vgpr3, $vgpr16, 0" + kModeAndExec);
@@ -113,10 +114,16 @@ std::vector<Sequence> cdna_sequences(const std::string& target) {
     sequences.push_back({first, mfmas_of(target)[0].with(16, 0, 16)});
   }
   std::erase_if(sequences, differs_on_purpose);
+  const std::string& write_v16 = others[0];
+  const std::string& store_v16_to_lds = others[20];
+  const std::string unrelated_fma =
+      fmt::format("{0} = V_FMA_F64_e64 0, {1}, 0, {1}, 0, {1}, 0, 0", vgprs(8, 2), vgprs(2, 2)) + kModeAndExec;
   for (const Mfma& mfma : mfmas_of(target)) {
     const std::string first = mfma.with(16, 0, 16);
     for (const size_t other : {0, 1, 16, 17, 20}) sequences.push_back({first, others[other]});
-    sequences.push_back({mfma.with(32, 0, 16), others[0]});
+    sequences.push_back({mfma.with(32, 0, 16), write_v16});
+    sequences.push_back({first, unrelated_fma});
+    sequences.push_back({write_v16, mfma.with(32, 0, 32), store_v16_to_lds});
     sequences.push_back({first, first});
     sequences.push_back({first, mfma.with(48, 16, 48)});
     sequences.push_back({first, mfma.with(48, 0, 18)});

@@ -42,6 +42,14 @@ bool is_memory(const Instruction& instruction) {
   return instruction.unit == Unit::vector_memory || instruction.unit == Unit::lds;
 }
 
+bool is_f64_matrix(const Instruction& instruction) {
+  return instruction.unit == Unit::matrix && instruction.as<Product>().d == Element::f64;
+}
+
+bool is_f64_fma(const Instruction& instruction) {
+  return instruction.mnemonic() == "v_fma_f64" || instruction.mnemonic().starts_with("v_fmac_f64");
+}
+
 void after_matrix(const Instruction& first, const Instruction& second, Family family, Need& need) {
   const Product& product = first.as<Product>();
   const MatrixLatencies latency = matrix_latencies(product, family);
@@ -59,6 +67,7 @@ void after_matrix(const Instruction& first, const Instruction& second, Family fa
              "an MFMA result is read");
     need.add(writes(second, d), latency.overwritten, "an MFMA result is overwritten");
     need.add(writes(second, first.sources[2].registers), latency.c_overwritten, "an MFMA's C is overwritten");
+    need.add(is_f64_matrix(first) && is_f64_fma(second), 2, "an f64 FMA follows an f64 MFMA");
   }
 }
 
@@ -101,6 +110,8 @@ void after_sgpr_write(RegisterRange written, const Instruction& second, Family f
   need.add(second.unit == Unit::vector_memory, 5, "a memory instruction reads an SGPR that the VALU wrote");
   need.add(consumer.selects_lane && written.overlaps(second.sources[1].registers), 4,
            "a lane is selected by an SGPR that the VALU wrote");
+  need.add(written.first == reg::kVcc && second.mnemonic().starts_with("v_div_fmas"), 4,
+           "a division step reads VCC that the VALU wrote");
   need.add(is_valu(second) && family != Family::cdna2, 2, "the VALU reads an SGPR that it wrote");
 }
 
@@ -111,7 +122,8 @@ RegisterRange late_store_data(const Instruction& instruction) {
   return data.count > 2 ? data : RegisterRange{};
 }
 
-Need need_between(const Instruction& first, const Instruction& second, Family family) {
+/// `previous` runs just before `second`, and may be `first`.
+Need need_between(const Instruction& first, const Instruction& previous, const Instruction& second, Family family) {
   Need need;
   if (first.unit == Unit::matrix) {
     after_matrix(first, second, family, need);
@@ -119,6 +131,8 @@ Need need_between(const Instruction& first, const Instruction& second, Family fa
     for (const RegisterRange written : first.writes) {
       if (written.is_vector()) {
         after_vgpr_write(first, written, second, family, need);
+        need.add(family == Family::cdna2 && is_f64_matrix(previous) && is_memory(second) && reads(second, written), 2,
+                 "an f64 MFMA hides a VALU write from the interlock of a memory instruction");
       } else {
         after_sgpr_write(written, second, family, need);
       }
@@ -136,7 +150,7 @@ Need need_between(const Instruction& first, const Instruction& second, Family fa
 /// No instruction this many wait states after `first`, or more, needs a look.
 int horizon(const Instruction& first) {
   switch (first.unit) {
-    case Unit::matrix: return std::max(first.as<Product>().passes + 4, first.as<Product>().a == Element::f64 ? 18 : 0);
+    case Unit::matrix: return std::max(first.as<Product>().passes + 4, is_f64_matrix(first) ? 18 : 0);
     case Unit::vector: return std::ranges::all_of(first.writes, &RegisterRange::is_vector) ? 3 : 5;
     case Unit::scalar: return writes(first, {reg::kM0, 1}) ? 1 : 0;
     default: return late_store_data(first).count > 0 ? 2 : 0;
@@ -147,7 +161,7 @@ void look_ahead(const Program& program, const Instruction& first, const Instruct
                 Defects& defects) {
   if (elapsed >= horizon(first)) return;
   for (const Instruction* second : successors(program, from)) {
-    if (const Need need = need_between(first, *second, program.family()); elapsed < need.states) {
+    if (const Need need = need_between(first, from, *second, program.family()); elapsed < need.states) {
       defects.push_back(
           {second->address, fmt::format("missing wait states: {} needed and {} found after `{}` at {:#x}, as {}",
                                         need.states, elapsed, first.text, first.address, need.reason)});

@@ -72,7 +72,9 @@ void check_permutation_after_cmpx(const Program& program, const Instruction& fir
          });
 }
 
-bool is_salu(const Instruction& instruction) { return instruction.unit == Unit::scalar || instruction.unit == Unit::branch; }
+bool is_salu(const Instruction& instruction) {
+  return instruction.unit == Unit::scalar || instruction.unit == Unit::branch;
+}
 
 /// Once gfx12's VALU has read a pair of SGPRs, later writes to them are not interlocked with their readers.
 struct SgprState {

@@ -26,7 +26,7 @@ int attribute(const Processor& processor, hipDeviceAttribute_t which) {
   const std::string_view number = processor.name.substr(3);
   switch (which) {
     case hipDeviceAttributeMultiprocessorCount: return processor.multiprocessors;
-    case hipDeviceAttributeWarpSize: return is_cdna(processor.family) ? 64 : 32;
+    case hipDeviceAttributeWarpSize: return processor.wave_size();
     case hipDeviceAttributeMaxSharedMemoryPerBlock:
     case hipDeviceAttributeMaxSharedMemoryPerMultiprocessor: return static_cast<int>(processor.lds_bytes);
     case hipDeviceAttributeL2CacheSize: return processor.l2_kib * 1024;
@@ -49,7 +49,6 @@ int attribute(const Processor& processor, hipDeviceAttribute_t which) {
 }
 
 std::string device_name(const Processor& processor) { return fmt::format("Gemmsmith emulator of {}", processor.name); }
-size_t memory_bytes(const Processor& processor) { return static_cast<size_t>(processor.memory_gib) << 30; }
 
 void describe(void* properties, int device, const PropertyLayout& layout) {
   const Processor& processor = processor_of(device);
@@ -66,7 +65,7 @@ void describe(void* properties, int device, const PropertyLayout& layout) {
   device_name(processor).copy(bytes, 255);
   fmt::format("{}{}", processor.name, is_cdna(processor.family) ? ":sramecc+:xnack-" : "")
       .copy(bytes + layout.arch_name, 255);
-  put_size(layout.memory, memory_bytes(processor));
+  put_size(layout.memory, processor.memory_bytes());
   put_size(layout.lds, processor.lds_bytes);
   put(layout.wave_size, {hipDeviceAttributeWarpSize});
   put(layout.max_workgroup,
@@ -152,7 +151,7 @@ GEMMSMITH_EMU_EXPORT hipError_t hipGetDevicePropertiesR0600(hipDeviceProp_t* pro
 
 hipError_t hipMemGetInfo(size_t* available, size_t* total) {
   return guarded([&] {
-    out(total) = memory_bytes(processor_of(selected_device));
+    out(total) = processor_of(selected_device).memory_bytes();
     out(available) = *total - std::min(*total, device_memory().bytes_in_use(selected_device));
   });
 }

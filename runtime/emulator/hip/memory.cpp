@@ -14,7 +14,7 @@ uint64_t address_of(const void* pointer) { return reinterpret_cast<uint64_t>(poi
 void allocate(void** pointer, size_t bytes, Kind kind, int device) {
   out(pointer) = nullptr;
   if (bytes == 0) return;
-  const size_t capacity = static_cast<size_t>(processor_of(device).memory_gib) << 30;
+  const size_t capacity = processor_of(device).memory_bytes();
   require(kind != Kind::device || (bytes <= capacity && device_memory().bytes_in_use(device) <= capacity - bytes),
           hipErrorOutOfMemory);
   *pointer = device_memory().allocate(bytes, kind, device);

@@ -40,7 +40,7 @@ void meet_at_barrier(Wave& wave, const Instruction& instruction) {
 }
 
 i16 immediate_field(const Decoding& decoding, int first, int count) {
-  return static_cast<i16>(decoding.first_word >> first & ((1U << count) - 1));
+  return static_cast<i16>(bit_field(decoding.first_word, first, count));
 }
 
 void decode_branch(Decoding& decoding) {

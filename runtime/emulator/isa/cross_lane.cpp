@@ -57,10 +57,12 @@ void permute_in_rows(Wave& wave, const Instruction& instruction) {
 }
 
 struct CrossLaneOpcode {
-  enum Kind : u8 { kSelects, kPermutes, kSwaps, kPermutesAndSwaps };
+  enum Trait : u8 { kSelects = 1, kPermutes = 2, kSwaps = 4 };
   std::string_view names;
   void (*execute)(Wave&, const Instruction&);
-  Kind kind;
+  u8 traits;
+
+  bool has(Trait trait) const { return (traits & trait) != 0; }
 };
 
 constexpr CrossLaneOpcode kCrossLaneOpcodes[] = {
@@ -68,8 +70,8 @@ constexpr CrossLaneOpcode kCrossLaneOpcodes[] = {
     {"v_readlane_b32", read_lane, CrossLaneOpcode::kSelects},
     {"v_writelane_b32", write_lane, CrossLaneOpcode::kSelects},
     {"v_swap_b32", swap_lanes<0>, CrossLaneOpcode::kSwaps},
-    {"v_permlane16_swap_b32", swap_lanes<16>, CrossLaneOpcode::kPermutesAndSwaps},
-    {"v_permlane32_swap_b32", swap_lanes<32>, CrossLaneOpcode::kPermutesAndSwaps},
+    {"v_permlane16_swap_b32", swap_lanes<16>, CrossLaneOpcode::kPermutes | CrossLaneOpcode::kSwaps},
+    {"v_permlane32_swap_b32", swap_lanes<32>, CrossLaneOpcode::kPermutes | CrossLaneOpcode::kSwaps},
     {"v_permlane16_b32", permute_in_rows<0>, CrossLaneOpcode::kPermutes},
     {"v_permlanex16_b32", permute_in_rows<16>, CrossLaneOpcode::kPermutes},
 };
@@ -137,11 +139,10 @@ bool decode_cross_lane(Decoding& decoding) {
   instruction.sources[3].constant = decoding.syntax.take_bits("op_sel");
   if (opcode->execute != write_lane && !instruction.sources[0].registers.is_vector()) throw Unsupported{};
   if (instruction.result.registers.is_vector()) decoding.reads(instruction.result.registers);
-  if (opcode->kind >= CrossLaneOpcode::kSwaps) decoding.writes(instruction.sources[0].registers);
+  if (opcode->has(CrossLaneOpcode::kSwaps)) decoding.writes(instruction.sources[0].registers);
   decoding.define(Unit::vector, opcode->execute,
-                  LaneOperation{.selects_lane = opcode->kind == CrossLaneOpcode::kSelects,
-                                .permutes_lanes = opcode->kind == CrossLaneOpcode::kPermutes ||
-                                                  opcode->kind == CrossLaneOpcode::kPermutesAndSwaps});
+                  LaneOperation{.selects_lane = opcode->has(CrossLaneOpcode::kSelects),
+                                .permutes_lanes = opcode->has(CrossLaneOpcode::kPermutes)});
   return true;
 }
 

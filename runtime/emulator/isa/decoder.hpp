@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/emulator/isa/syntax.hpp"
+#include "runtime/emulator/machine/registers.hpp"
 #include "runtime/emulator/program.hpp"
 
 namespace gemmsmith::emu {

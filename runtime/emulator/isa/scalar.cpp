@@ -63,12 +63,6 @@ u64 extract_field(u64 value, u64 field, int width, bool is_signed) {
   return is_signed ? static_cast<u64>(static_cast<i64>(aligned) >> (64 - count)) : aligned >> (64 - count);
 }
 
-u64 reverse_bits(In in) {
-  u64 reversed = 0;
-  for_each_bit(in.a, [&](int bit) { reversed |= 0x80000000U >> bit; });
-  return reversed;
-}
-
 constexpr u8 kImmediateOnDestination = kSignedImmediate | kDestinationFirst;
 
 // clang-format off
@@ -134,7 +128,7 @@ constexpr ScalarOpcode kScalarOpcodes[] = {
   {"s_bfm_b64", kKeeps, [](In in) { return ((u64{1} << (in.a & 63)) - 1) << (in.b & 63); }},
   {"s_bitset0_b32", kKeeps, [](In in) { return in.a & ~(u64{1} << (in.b & 31)); }, kDestinationFirst},
   {"s_bitset1_b32", kKeeps, [](In in) { return in.a | u64{1} << (in.b & 31); }, kDestinationFirst},
-  {"s_brev_b32", kKeeps, reverse_bits},
+  {"s_brev_b32", kKeeps, [](In in) -> u64 { return reverse_bits(static_cast<u32>(in.a)); }},
   {"s_bcnt1_i32_b32 s_bcnt1_i32_b64", kNonzero, [](In in) -> u64 { return std::popcount(in.a); }},
   {"s_ff1_i32_b32 s_ff1_i32_b64 s_ctz_i32_b32 s_ctz_i32_b64", kKeeps,
    [](In in) -> u64 { return in.a == 0 ? -1 : std::countr_zero(in.a); }},

@@ -22,8 +22,7 @@ void load_scalars(Wave& wave, const Instruction& instruction) {
   u32& first = wave.scalar(destination.first);
   first = 0;
   std::memcpy(&first, from, transfer.bytes);
-  if (const int spare = 32 - 8 * transfer.bytes; transfer.sign_extend)
-    first = static_cast<u32>(static_cast<i32>(first << spare) >> spare);
+  if (transfer.sign_extend) first = sign_extended(first, 8 * transfer.bytes);
   wave.poison().define(destination);
 
   for (u16 index = 0; index < transfer.bytes / 4; ++index) {

@@ -1,5 +1,6 @@
 #include "runtime/emulator/isa/syntax.hpp"
 
+#include <algorithm>
 #include <charconv>
 
 namespace gemmsmith::emu {

@@ -3,7 +3,8 @@
 #include <optional>
 #include <string_view>
 
-#include "runtime/emulator/machine/registers.hpp"
+#include "runtime/emulator/bits.hpp"
+#include "runtime/emulator/instruction.hpp"
 
 namespace gemmsmith::emu {
 

@@ -17,12 +17,10 @@ constexpr Width kWidths[] = {{"byte ubyte b8 u8", 1}, {"sbyte i8", 1, true}, {"s
 
 /// Extends a load narrower than a register, and moves it to its half.
 void place(u32* row, const Transfer& transfer, int lanes) {
-  const int spare = 32 - 8 * transfer.bytes;
-  const u32 keep = (transfer.sign_extend ? ~0U : ~0U >> spare) & bit_mask(transfer.part) >> first_bit(transfer.part);
+  const int bits = 8 * transfer.bytes;
   const int shift = first_bit(transfer.part);
-  for_lanes(lanes, [=](auto lane) {
-    row[lane] = (static_cast<u32>(static_cast<i32>(row[lane] << spare) >> spare) & keep) << shift;
-  });
+  const u32 keep = (transfer.sign_extend ? ~0U : (1U << bits) - 1) & bit_mask(transfer.part) >> shift;
+  for_lanes(lanes, [=](auto lane) { row[lane] = (sign_extended(row[lane], bits) & keep) << shift; });
 }
 
 /// The slow way, which keeps the twin registers up.
@@ -37,6 +35,7 @@ void deliver_with_twin(Wave& wave, const Instruction& instruction, const Payload
     blend_row(payload.data[row], active, bits, wave.lanes(), wave.row(id));
     blend_row(payload.data[row], active, bits, wave.lanes(), poison.twin().row(id));
     if (transfer.other_half == Transfer::OtherHalf::either) {
+      // The real register loses its other half and the twin keeps it, so it is undefined unless it was zero.
       blend_row(payload.data[row], active, ~bits, wave.lanes(), wave.row(id));
       poison.blame(instruction, "clears the other half of its register only with SRAM ECC on");
     }
@@ -72,7 +71,7 @@ void collect(Wave& wave, const Operand& data, Part part, Payload& payload, int f
     u32* to = payload.data[first_row + row];
     for_lanes(wave.lanes(), [=](auto lane) { to[lane] = real[lane] >> shift; });
     if (!wave.poison().tainted().has(id)) continue;
-    payload.spoil(0, 0);
+    payload.track_undefined();
     const u32* twin = wave.poison().twin().row(id);
     u32* undefined = payload.undefined[first_row + row];
     for_lanes(wave.lanes(), [=](auto lane) { undefined[lane] = (real[lane] ^ twin[lane]) >> shift; });

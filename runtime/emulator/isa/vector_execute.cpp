@@ -20,10 +20,10 @@ void change_sign(u32* row, int lanes, u32 clear, u32 flip) {
 }
 
 void select_part(const Operand& source, int lanes, u32* row) {
-  const int left = 32 - first_bit(source.part) - bit_count(source.part);
-  const int right = 32 - bit_count(source.part);
-  const u32 keep = source.sign_extend ? ~0U : ~0U >> right;
-  transform(row, lanes, [=](u32 word) { return static_cast<u32>(static_cast<i32>(word << left) >> right) & keep; });
+  const int first = first_bit(source.part);
+  const int count = bit_count(source.part);
+  const u32 keep = source.sign_extend ? ~0U : bit_mask(source.part) >> first;
+  transform(row, lanes, [=](u32 word) { return sign_extended(word >> first, count) & keep; });
 }
 
 /// Copies a source to `to`, with its modifiers applied.

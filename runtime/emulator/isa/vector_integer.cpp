@@ -9,7 +9,7 @@ using enum VectorOpcode::Trait;
 using Shorts = Pair<u16>;
 
 u32 u24(u32 value) { return value & 0xffffff; }
-u32 i24(u32 value) { return static_cast<u32>(static_cast<i32>(value << 8) >> 8); }
+u32 i24(u32 value) { return sign_extended(value, 24); }
 u32 low_bits(u32 count) { return (1U << (count & 31)) - 1; }
 u16 narrow(u32 value) { return static_cast<u16>(value); }
 
@@ -22,9 +22,9 @@ T median(T a, T b, T c) {
   return std::max(std::min(a, b), std::min(std::max(a, b), c));
 }
 
-i32 extract_signed(i32 value, u32 offset, u32 count) {
-  const u32 spare = (32 - count) & 31;
-  return (count & 31) == 0 ? 0 : static_cast<i32>(static_cast<u32>(value >> (offset & 31)) << spare) >> spare;
+u32 extract_signed(i32 value, u32 offset, u32 count) {
+  const auto bits = static_cast<int>(count & 31);
+  return bits == 0 ? 0 : sign_extended(static_cast<u32>(value >> (offset & 31)), bits);
 }
 
 /// One byte of v_perm_b32. Selectors 0 to 7 pick a byte, 8 to 11 a sign, 12 gives zeros and the rest ones.
@@ -50,12 +50,6 @@ u32 funnel(u32 high, u32 low, u32 shift) { return low >> shift | high << 1 << (3
     result |= matching & -(table >> row & 1);
   }
   return result;
-}
-
-u32 reverse_bits(u32 value) {
-  value = (value & 0x55555555) << 1 | (value >> 1 & 0x55555555);
-  value = (value & 0x33333333) << 2 | (value >> 2 & 0x33333333);
-  return __builtin_bswap32((value & 0x0f0f0f0f) << 4 | (value >> 4 & 0x0f0f0f0f));
 }
 
 /// Bit 0 of `signs` says that the bytes of `a` are signed, and bit 1 those of `b`.

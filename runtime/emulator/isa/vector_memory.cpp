@@ -18,9 +18,8 @@ Ticket issue(Wave& wave, const Instruction& instruction) {
   const bool is_flat = transfer.addressing == Addressing::flat;
   if (is_flat) wave.counters().issue(Queue::lds, instruction, {}, false);
   // RDNA counts stores apart from loads, and no register depends on that counter.
-  if (!instruction.result.is_register() && !is_cdna(wave.program().family())) {
-    if (transfer.direction != Direction::load_to_lds) return {};
-  }
+  const bool returns_data = instruction.result.is_register() || transfer.direction == Direction::load_to_lds;
+  if (!returns_data && !is_cdna(wave.program().family())) return {};
   return wave.counters().issue(Queue::vector, instruction, instruction.result.registers, !is_flat);
 }
 
@@ -130,6 +129,10 @@ void update_lane(std::byte* place, const Transfer& transfer, const u32* operands
 void update_atomically(Wave& wave, const Instruction& instruction) {
   RangeCheck check;
   const GlobalAccess& access = locate(wave, instruction, check);
+  const bool drops_lanes = access.lanes != wave.exec();
+  if (drops_lanes && check.records > 1U << 31 && wave.program().family() == Family::cdna4) {
+    fail("gfx950 is reported to fault on an atomic outside so large a range, here {:#x}", check.records);
+  }
   Payload operands{};
   Payload old{};
   collect(wave, instruction.sources[kStoreData], Part::whole, operands);

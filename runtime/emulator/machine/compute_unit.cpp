@@ -13,8 +13,7 @@ void ComputeUnit::attach(const Dispatch& dispatch, const DeviceMemory& memory, c
 
 u64 ComputeUnit::run_workgroup(u64 index) {
   const Dispatch& dispatch = *state_.dispatch;
-  const int lanes = dispatch.program().kernel().descriptor.wave_size;
-  const int count = (static_cast<int>(dispatch.workgroup_size()) + lanes - 1) / lanes;
+  const int count = dispatch.program().kernel().descriptor.waves_for(dispatch.launch().workgroup_size());
   while (std::ssize(waves_) < count) waves_.push_back(std::make_unique<Wave>(state_));
   state_.index = index;
   state_.instructions_left = instruction_limit_;

@@ -28,7 +28,7 @@ Dispatch::Dispatch(const Program& program, const Launch& launch) : program_(prog
       for (u32 x = 0; x < block[0]; ++x) *id++ = x | y << 10 | z << 20;
     }
   }
-  std::fill_n(id, -workgroup_size() % kMaxLanes, 0);
+  std::fill_n(id, -launch.workgroup_size() % kMaxLanes, 0);
 }
 
 void Dispatch::fill(const Argument& argument, const void* value) {

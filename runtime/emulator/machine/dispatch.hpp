@@ -18,7 +18,6 @@ class Dispatch {
   const Program& program() const { return program_; }
   const Launch& launch() const { return launch_; }
   u64 workgroup_count() const { return u64{launch_.grid[0]} * launch_.grid[1] * launch_.grid[2]; }
-  u32 workgroup_size() const { return launch_.block[0] * launch_.block[1] * launch_.block[2]; }
   u32 lds_bytes() const { return program_.kernel().descriptor.lds_bytes + launch_.dynamic_lds_bytes; }
 
   u64 arguments_address() const { return reinterpret_cast<u64>(arguments_.data()); }

@@ -13,10 +13,15 @@ struct Payload {
   Rows<4> undefined;  ///< The bits of `data` that are garbage. Valid only if `has_undefined`.
   bool has_undefined = false;
 
-  /// Marks bytes of one lane as garbage: bit n of `bytes` stands for byte n.
-  void spoil(int lane, u32 bytes) {
+  /// Makes `undefined` valid.
+  void track_undefined() {
     if (!has_undefined) undefined.words.fill(0);
     has_undefined = true;
+  }
+
+  /// Marks bytes of one lane as garbage: bit n of `bytes` stands for byte n.
+  void spoil(int lane, u32 bytes) {
+    track_undefined();
     for_each_bit(bytes, [&](int byte) { undefined[byte / 4][lane] |= 0xffU << (byte % 4 * 8); });
   }
 

@@ -4,8 +4,8 @@
 
 namespace gemmsmith::emu {
 
-void WaitCounters::reset(bool lds_shares_counter) {
-  lds_shares_counter_ = lds_shares_counter;
+void WaitCounters::reset(Family family) {
+  lds_shares_counter_ = vector_loads_land_in_order_ = family != Family::rdna4;
   in_flight_.fill(false);
   for (Pending& queue : queues_) queue.issued = queue.completed = queue.last_unordered = 0;
 }
@@ -44,7 +44,7 @@ void WaitCounters::wait(const Wait& wait) {
 bool WaitCounters::may_overwrite(const Instruction& instruction, Ticket earlier) const {
   if (!pending(earlier.queue).is_ordered()) return false;
   if (instruction.unit == Unit::lds) return earlier.queue == Queue::lds;
-  return instruction.unit == Unit::vector_memory && earlier.queue == Queue::vector && lds_shares_counter_;
+  return instruction.unit == Unit::vector_memory && earlier.queue == Queue::vector && vector_loads_land_in_order_;
 }
 
 void WaitCounters::check(const Instruction& instruction, int accum_offset) const {

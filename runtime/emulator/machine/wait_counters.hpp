@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/emulator/machine/registers.hpp"
+#include "runtime/emulator/processor.hpp"
 
 namespace gemmsmith::emu {
 
@@ -16,8 +17,7 @@ struct Ticket {
 /// at once, so this is all that stands between a missing wait and a right answer.
 class WaitCounters {
  public:
-  /// Before gfx12, LDS operations and scalar loads share a counter.
-  void reset(bool lds_shares_counter);
+  void reset(Family family);
 
   /// `ordered` is false for operations that may overtake the others in their queue.
   Ticket issue(Queue queue, const Instruction& instruction, RegisterRange destination, bool ordered = true);
@@ -52,7 +52,8 @@ class WaitCounters {
   [[noreturn]] void report(int id, const char* verb, int accum_offset) const;
 
   RegisterSet in_flight_;
-  bool lds_shares_counter_ = true;
+  bool lds_shares_counter_ = true;  // With scalar loads.
+  bool vector_loads_land_in_order_ = true;
   std::array<Ticket, reg::kCount> last_load_;
   std::array<Pending, 3> queues_;
 };

@@ -74,7 +74,7 @@ class Wave {
 
   void set_up_scalars();
   void set_up_work_item_ids();
-  int set_up_user_sgprs();
+  void set_up_user_sgprs();
   void define_scalar(int id, u32 value);
   void step(const Instruction& instruction);
   void step_observed(const Instruction& instruction);

@@ -16,7 +16,7 @@ void Wave::start(int index) {
   state_ = State::running;
   has_signalled_ = false;
   lds_operations_.clear();
-  counters_.reset(program().family() != Family::rdna4);
+  counters_.reset(program().family());
   poison_.reset(lanes_);
   set_up_scalars();
   set_up_work_item_ids();
@@ -27,15 +27,22 @@ void Wave::define_scalar(int id, u32 value) {
   poison_.define({static_cast<u16>(id), 1});
 }
 
-int Wave::set_up_user_sgprs() {
+void Wave::set_up_user_sgprs() {
   const Dispatch& dispatch = *group_.dispatch;
   const Descriptor& descriptor = program().kernel().descriptor;
   struct UserSgprs {
     int count;
-    u64 value;  // Zero for those of scratch memory and queues, which stay undefined.
+    u64 value;  // Zero for those that stay undefined.
   };
   const UserSgprs kinds[] = {
-      {4, 0}, {2, dispatch.packet_address()}, {2, 0}, {2, dispatch.arguments_address()}, {2, 0}, {2, 0}, {1, 0}};
+      {4, 0},  // The scratch buffer.
+      {2, dispatch.packet_address()},
+      {2, 0},  // The queue.
+      {2, dispatch.arguments_address()},
+      {2, 0},  // The dispatch id.
+      {2, 0},  // Flat scratch.
+      {1, 0},  // The scratch size.
+  };
   int id = 0;
   for_each_bit(descriptor.user_sgpr_enables, [&](int kind) {
     if (kinds[kind].value != 0) {
@@ -56,25 +63,26 @@ int Wave::set_up_user_sgprs() {
     next_ = program().at(program().kernel().entry + 256);
     if (next_ == nullptr) fail("the kernel preloads arguments but has no instruction 256 bytes past its entry");
   }
-  return descriptor.user_sgprs;
 }
 
 void Wave::set_up_scalars() {
   const Extent& grid = group_.dispatch->launch().grid;
   const Extent id{static_cast<u32>(group_.index % grid[0]), static_cast<u32>(group_.index / grid[0] % grid[1]),
                   static_cast<u32>(group_.index / grid[0] / grid[1])};
-  int next = set_up_user_sgprs();
+  set_up_user_sgprs();
   if (program().family() == Family::rdna4) {
     define_scalar(reg::kTtmp0 + 9, id[0]);
     define_scalar(reg::kTtmp0 + 7, (id[1] & 0xffff) | id[2] << 16);
     define_scalar(reg::kTtmp0 + 8, static_cast<u32>(index_) << 25);
   } else {
+    int next = program().kernel().descriptor.user_sgprs;
     for (size_t axis = 0; axis < id.size(); ++axis) {
       if (program().kernel().descriptor.workgroup_id[axis]) define_scalar(next++, id[axis]);
     }
   }
 
-  const int work_items = std::min(lanes_, static_cast<int>(group_.dispatch->workgroup_size()) - index_ * lanes_);
+  const int work_items =
+      std::min(lanes_, static_cast<int>(group_.dispatch->launch().workgroup_size()) - index_ * lanes_);
   const u64 active = ~u64{0} >> (kMaxLanes - work_items);
   define_scalar(reg::kExec, static_cast<u32>(active));
   define_scalar(reg::kExec + 1, static_cast<u32>(active >> 32));

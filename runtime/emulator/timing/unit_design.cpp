@@ -30,9 +30,8 @@ struct WaveStorage {
 };
 
 WaveStorage wave_storage(const Processor& processor, int wave_size) {
-  constexpr std::string_view kLargeRegisterFiles[] = {"gfx1100", "gfx1101", "gfx1151", "gfx1200", "gfx1201"};
-  if (is_cdna(processor.family)) return {8, 512, 8, 800};
-  const int vgprs = (std::ranges::count(kLargeRegisterFiles, processor.name) ? 1536 : 1024) * 32 / wave_size;
+  if (is_cdna(processor.family)) return {8, processor.simd_vgprs, 8, 800};
+  const int vgprs = processor.simd_vgprs * 32 / wave_size;
   return {16, vgprs, vgprs / 64, 0};
 }
 
