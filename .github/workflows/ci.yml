@@ -24,6 +24,8 @@ jobs:
             command: tests/package/run
           - name: Sanitizers
             command: scripts/setup && cmake --preset sanitizers && cmake --build --preset sanitizers && ctest --preset sanitizers
+          - name: ThreadSanitizer
+            command: scripts/setup && cmake --preset threads && cmake --build --preset threads && ctest --preset threads
           - name: Fuzzers
             command: tests/fuzz/run 120
     steps:

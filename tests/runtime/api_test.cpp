@@ -459,6 +459,26 @@ TEST(CInterface, OffersDescriptorsAndCommonDimensions) {
   EXPECT_FALSE(api::common_dimensions({6, 4}, {4, 6}));
 }
 
+TEST(CInterface, ExplainsSelectionsOnlyWhenAsked) {
+  const auto printed_by_a_plan = [] {
+    const Tensor odd(GEMMSMITH_F16, {8, 8}, {1, 1 << 30});
+    const api::Context context(device_under_test().c_str());
+    testing::internal::CaptureStderr();
+    const Plan plan(context, api::Operation::gemm()
+                                 .tensor(GEMMSMITH_A, 1, odd)
+                                 .tensor(GEMMSMITH_B, 2, odd)
+                                 .tensor(GEMMSMITH_D, 3, Tensor(GEMMSMITH_F16, {8, 8})));
+    return testing::internal::GetCapturedStderr();
+  };
+  EXPECT_EQ(printed_by_a_plan(), "");
+  setenv("GEMMSMITH_VERBOSE", "1", 1);
+  const std::string explanation = printed_by_a_plan();
+  unsetenv("GEMMSMITH_VERBOSE");
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "best    gemm_f16_NN_", explanation);
+  if (device_under_test().starts_with("cuda:")) return;  // whose kernels all take this leading dimension
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, ": leading dimension: it takes", explanation);
+}
+
 /// A library of the shipped f32 NN kernels, with the last candidate recorded as the winner of one size.
 class TunedLibrary : public testing::Test {
  protected:

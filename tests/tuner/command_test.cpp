@@ -119,6 +119,7 @@ TEST_F(Command, BadInputGetsOneMessageAndLeavesTheLibrary) {
   scratch.write("impossible.yaml",
                 "problems:\n  - types: f16\n    trans: TN\n    search: {tile: 1024x1024x64}\n"
                 "    sizes: [{m: 8, n: 8, k: 8}]\n");
+  scratch.write("-dash.yaml", kConfig);
   scratch.write("sizeless.yaml", "problems:\n  - {types: f16, trans: TN}\n");
   scratch.write("truncated/gfx942.table", table.substr(0, table.size() / 2));
   const std::string generate = "generate --arch gfx942 -o library ";
@@ -127,6 +128,7 @@ TEST_F(Command, BadInputGetsOneMessageAndLeavesTheLibrary) {
       {generate + "malformed.yaml", "malformed.yaml:"},
       {generate + "misspelt.yaml", "misspelt.yaml:3"},
       {generate + "impossible.yaml", "impossible.yaml:2: no kernel of this search"},
+      {generate + "-dash.yaml", "write ./-dash.yaml"},
       {generate + "absent.yaml", "absent.yaml"},
       {"PATH=. ROCM_PATH=. " + generate + "config.yaml", "cannot find llvm-mc"},
       {"PATH=. ROCM_PATH=. tune config.yaml -o library", "cannot find llvm-mc"},

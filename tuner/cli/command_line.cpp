@@ -4,6 +4,7 @@
 #include <CLI/Formatter.hpp>
 #include <charconv>
 #include <cstdio>
+#include <span>
 
 #include "logic/error.hpp"
 #include "tuner/cli/command.hpp"
@@ -66,6 +67,17 @@ void add_option(CLI::App& app, const Option& option) {
   added->required(option.presence == Presence::required);
 }
 
+/// For a file that was taken for an option.
+std::string dash_hint(std::span<const char* const> arguments) {
+  for (const std::string_view word : arguments) {
+    std::error_code ignored;
+    if (word.starts_with('-') && std::filesystem::exists(word, ignored)) {
+      return fmt::format("; write ./{} for the file of that name", word);
+    }
+  }
+  return {};
+}
+
 void parse_and_run(const std::vector<Command>& commands, int argc, const char* const* argv) {
   CLI::App app("Generates, tunes, selects and runs GEMM kernels.", "gemmsmith");
   app.set_version_flag("--version", "gemmsmith " GEMMSMITH_VERSION);
@@ -85,7 +97,7 @@ void parse_and_run(const std::vector<Command>& commands, int argc, const char* c
     return;
   } catch (const CLI::ParseError& error) {
     const std::vector<CLI::App*> chosen = app.get_subcommands();
-    throw Error(ErrorKind::bad_input, "{} (see gemmsmith {}--help)", error.what(),
+    throw Error(ErrorKind::bad_input, "{}{} (see gemmsmith {}--help)", error.what(), dash_hint({argv, argv + argc}),
                 chosen.empty() ? "" : chosen.front()->get_name() + ' ');
   }
   for (const Command& command : commands) {

@@ -69,8 +69,8 @@ void tune_workload(const TuneOptions& options) {
     print_json(json);
   } else {
     print_tuning(result);
-    fmt::print("Wrote {} for {} to {}\n", counted(result.kernels, "kernel"), device.hardware.arch,
-               options.output.string());
+    fmt::print("Wrote {} and {} for {} to {}\n", counted(result.kernels, "kernel"),
+               counted(result.tuned_sizes, "tuned size"), device.hardware.arch, options.output.string());
   }
 
   const auto count = [&](Standing standing) {

@@ -59,7 +59,10 @@ Json::Object to_json(const TuningResult& result) {
     problems.emplace_back(std::move(row));
   }
   for (const Incident& incident : result.incidents) incidents.push_back(to_json(incident));
-  return {{"kernels", result.kernels}, {"problems", std::move(problems)}, {"barred", std::move(incidents)}};
+  return {{"kernels", result.kernels},
+          {"tuned_entries", result.tuned_sizes},
+          {"problems", std::move(problems)},
+          {"barred", std::move(incidents)}};
 }
 
 void print_tuning(const TuningResult& result) {

@@ -264,6 +264,7 @@ TuningResult tune(const Backend& backend, Bench& bench, const Config& config, co
   write_library(options.folder, library);
   result.problems = tuning.results(library);
   result.kernels = library.kernels.size();
+  result.tuned_sizes = entries_by_problem(library).size();
   return result;
 }
 

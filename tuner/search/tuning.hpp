@@ -43,7 +43,8 @@ struct TuningResult {
   /// The costliest first.
   std::vector<ProblemResult> problems;
   std::vector<Incident> incidents;
-  std::size_t kernels = 0;
+  /// Of the whole library.
+  std::size_t kernels = 0, tuned_sizes = 0;
 };
 
 /// Tunes the config's problems, resuming from the folder's journal, and replaces the folder's library. What that
