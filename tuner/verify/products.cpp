@@ -23,7 +23,10 @@ using CblasDgemm = void (*)(int order, int trans_a, int trans_b, int m, int n, i
 CblasDgemm openblas_dgemm() {
   static const auto dgemm = [] {
     void* library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
-    return reinterpret_cast<CblasDgemm>(library == nullptr ? nullptr : dlsym(library, "cblas_dgemm"));
+    if (library == nullptr) return CblasDgemm{};
+    // The products are small, and OpenBLAS's other threads would spin on the cores that the emulator needs.
+    if (void* limit = dlsym(library, "openblas_set_num_threads")) reinterpret_cast<void (*)(int)>(limit)(1);
+    return reinterpret_cast<CblasDgemm>(dlsym(library, "cblas_dgemm"));
   }();
   return dgemm;
 }
