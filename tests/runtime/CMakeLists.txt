@@ -5,7 +5,23 @@ set_target_properties(rocblas_stand_in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PRO
 gemmsmith_test(runtime_test
   SOURCES api_test.cpp blas_test.cpp gpu.cpp
   LINK gemmsmith test_einsum ${CMAKE_DL_LIBS}
-  NEEDS gemmsmith_blas gemmsmith_emu gemmsmith_rocblas kernels_gfx942 rocblas_stand_in)
+  NEEDS gemmsmith_blas gemmsmith_emu gemmsmith_rocblas kernels_gfx942 kernels_gfx1100 rocblas_stand_in)
+add_test(NAME runtime_test_gfx1100 COMMAND runtime_test --gtest_brief=1)
+set_tests_properties(runtime_test_gfx1100 PROPERTIES ENVIRONMENT GEMMSMITH_DEVICE=emu:gfx1100)
+
+# Libraries without a GEMM take the names of the system's BLAS, so that there is no next one.
+add_executable(linked_blas linked_blas.c)
+set_target_properties(linked_blas PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+target_link_libraries(linked_blas PRIVATE gemmsmith_blas)
+set(no_blas ${CMAKE_CURRENT_BINARY_DIR}/no_blas)
+file(MAKE_DIRECTORY ${no_blas})
+foreach(soname libblas.so.3 libopenblas.so.0)
+  file(CREATE_LINK ${PROJECT_BINARY_DIR}/tests/lib/librocblas_stand_in.so ${no_blas}/${soname} SYMBOLIC)
+endforeach()
+foreach(device emu:gfx942 hip:99)
+  add_test(NAME linked_blas_${device} COMMAND linked_blas)
+  set_tests_properties(linked_blas_${device} PROPERTIES ENVIRONMENT "GEMMSMITH_DEVICE=${device};LD_LIBRARY_PATH=${no_blas}")
+endforeach()
 
 # Netlib's own sizes take minutes on the emulator: netlib.sh runs them when it is given none.
 set(blas $<TARGET_FILE:gemmsmith_blas>)

@@ -20,6 +20,14 @@ void* driver_library() {
   return dlopen((lib_dir() / "libgemmsmith_emu.so").c_str(), RTLD_NOW);
 }
 
+/// Of the device under test, among its driver's.
+int device_ordinal() {
+  const std::string name = device_under_test();
+  const std::string which = name.substr(name.find(':') + 1);
+  if (!name.starts_with("emu:")) return std::stoi(which);
+  return reinterpret_cast<int (*)(const char*)>(dlsym(driver_library(), "gemmsmith_emu_device"))(which.c_str());
+}
+
 template <class... Arguments>
 void call_driver(const char* hip_name, const char* cuda_name, Arguments... arguments) {
   static void* const library = driver_library();
@@ -61,8 +69,9 @@ const api::Context& shared_context() {
 DriverStream::DriverStream() {
   shared_context();
   void* context = nullptr;
-  call_driver(nullptr, "cuDevicePrimaryCtxRetain", &context, 0);
+  call_driver(nullptr, "cuDevicePrimaryCtxRetain", &context, device_ordinal());
   call_driver(nullptr, "cuCtxSetCurrent", context);
+  call_driver("hipSetDevice", nullptr, device_ordinal());
   constexpr unsigned kNonBlocking = 1;
   call_driver("hipStreamCreateWithFlags", "cuStreamCreate", &stream_, kNonBlocking);
 }
