@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <chrono>
+#include <condition_variable>
 #include <cstdio>
 
 namespace gemmsmith {
@@ -27,18 +29,25 @@ std::string format_seconds(double seconds) {
 }
 
 Progress::Progress(std::string activity)
-    : activity_(std::move(activity)), next_update_(std::chrono::steady_clock::now() + 500ms) {}
-
-Progress::~Progress() { std::fputs(erase_line(), stderr); }
+    : activity_(std::move(activity)), printer_([this](const std::stop_token& stop) { show_until(stop); }) {}
 
 void Progress::update(std::size_t done, std::size_t total, std::string_view detail) {
-  const auto now = std::chrono::steady_clock::now();
-  if (now < next_update_) return;
+  const std::scoped_lock lock(mutex_);
+  state_ = fmt::format(": {} of {}{}{}", done, total, detail.empty() ? "" : ", ", detail);
+}
+
+void Progress::show_until(const std::stop_token& stop) {
   const bool terminal = errors_go_to_terminal();
-  next_update_ = now + (terminal ? 100ms : 5000ms);
-  const std::string line = fmt::format("{}{}: {} of {}{}{}{}", erase_line(), activity_, done, total,
-                                       detail.empty() ? "" : ", ", detail, terminal ? "" : "\n");
-  std::fputs(line.c_str(), stderr);
+  const auto start = std::chrono::steady_clock::now();
+  std::condition_variable_any sleeper;
+  std::unique_lock lock(mutex_);
+  for (auto pause = 1000ms; !sleeper.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); });
+       pause = terminal ? 200ms : 5000ms) {
+    const auto seconds = (std::chrono::steady_clock::now() - start) / 1s;
+    std::fputs(fmt::format("{}{}{} ({} s){}", erase_line(), activity_, state_, seconds, terminal ? "" : "\n").c_str(),
+               stderr);
+  }
+  std::fputs(erase_line(), stderr);
 }
 
 }  // namespace gemmsmith

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
+#include <mutex>
 #include <string>
 #include <string_view>
+#include <thread>
 
 namespace gemmsmith {
 
@@ -15,19 +16,22 @@ std::string counted(std::size_t count, std::string_view noun);
 /// Such as `12.3 us` or `1.50 s`.
 std::string format_seconds(double seconds);
 
-/// Shows long work on standard error: one line that is rewritten on a terminal, else a line now and then.
+/// Shows work that lasts on standard error, with its age, until it is destroyed: one line that is rewritten on a
+/// terminal, else a line now and then.
 class Progress {
  public:
   explicit Progress(std::string activity);
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-  ~Progress();
 
+  /// Any thread may call it.
   void update(std::size_t done, std::size_t total, std::string_view detail = {});
 
  private:
-  std::string activity_;
-  std::chrono::steady_clock::time_point next_update_;
+  void show_until(const std::stop_token& stop);
+
+  const std::string activity_;
+  std::mutex mutex_;
+  std::string state_;
+  std::jthread printer_;
 };
 
 }  // namespace gemmsmith

@@ -30,6 +30,7 @@ Config read_files(const ImportOptions& options, const Hardware& hardware) {
     if (std::error_code ignored; equivalent(file, options.output, ignored)) {
       throw Error(ErrorKind::bad_input, "{} is an input too: choose another output", options.output.string());
     }
+    const Progress progress("Reading " + file.string());
     merge_into(config, read_config(file, hardware, all_types, csv_types));
   }
   return config;

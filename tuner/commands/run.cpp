@@ -18,8 +18,6 @@
 namespace gemmsmith {
 namespace {
 
-constexpr double kSlowToEmulateFlops = 1e10;
-
 struct RunOptions {
   ProblemOptions problem;
   std::filesystem::path library;
@@ -47,6 +45,8 @@ TestCase test_case_of(const RunOptions& options, const Hardware& hardware) {
 }
 
 std::optional<Verdict> run_once(const Library& library, const Choice& choice, const TestCase& test, bool verify) {
+  const Progress progress(
+      fmt::format("Running {:.3g} GFLOP on {}", test.problem.flops() / 1e9, library.device().info().id));
   Trial trial(library.device(), test);
   CallLog(library.table().arch).append(choice.solution, test.problem, trial.operands());
   const auto launch = [&](const Operands& operands) { library.run(choice.solution, test.problem, operands); };
@@ -97,7 +97,7 @@ void print_run(const DeviceInfo& device, const Problem& problem, const Choice& c
 }
 
 /// The emulator offers as much memory as its board has, but takes it from the host.
-void prepare_to_emulate(const Problem& problem) {
+void check_host_memory(const Problem& problem) {
   const auto [a, b, c, d] = verification::shapes_of(problem);
   double bytes = 0;
   for (const verification::MatrixShape& shape : {a, b, c, d}) {
@@ -109,9 +109,6 @@ void prepare_to_emulate(const Problem& problem) {
     throw Error(ErrorKind::bad_input, "the matrices take {:.0f} GB, and the emulator has only this machine's {:.0f} GB",
                 bytes / 1e9, host_bytes / 1e9);
   }
-  if (problem.flops() <= kSlowToEmulateFlops) return;
-  note(fmt::format("Emulating {:.0f} GFLOP, instruction by instruction: this will take a while.",
-                   problem.flops() / 1e9));
 }
 
 void run_problem(const RunOptions& options) {
@@ -122,7 +119,7 @@ void run_problem(const RunOptions& options) {
   const Selector& selector = library->selector();
   const Choice choice = options.solution.empty() ? selector.select(problem) : selector.force(options.solution, problem);
 
-  if (device->info().emulated) prepare_to_emulate(problem);
+  if (device->info().emulated) check_host_memory(problem);
   RunResult result{run_once(*library, choice, test, options.verify)};
   const bool is_wrong = result.verdict && !result.verdict->passed();
   if (!is_wrong && !device->info().emulated && problem.flops() > 0)

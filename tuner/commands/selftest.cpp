@@ -49,9 +49,10 @@ Json describe_device(const DeviceInfo& device) {
 
 Json run_sweep(Bench& bench, const Table& table, const SelftestOptions& options, const Budget& budget,
                std::vector<Incident>& incidents) {
-  Progress progress("Verifying");
+  std::optional<Progress> progress("Verifying");
   const SweepResult sweep = sweep_library(bench, table, library_folder(options.library), options.cases, budget,
-                                          [&](std::size_t done, std::size_t total) { progress.update(done, total); });
+                                          [&](std::size_t done, std::size_t total) { progress->update(done, total); });
+  progress.reset();
   Json::Array failures;
   for (const Incident& incident : sweep.incidents) {
     note(to_string(incident));
@@ -69,15 +70,16 @@ Json run_sweep(Bench& bench, const Table& table, const SelftestOptions& options,
 Json run_tuning(Bench& bench, const Table& table, const SelftestOptions& options, const Budget& budget,
                 std::vector<Incident>& incidents) {
   const Workshop scratch;
-  Progress progress("Tuning");
+  std::optional<Progress> progress("Tuning");
   const TuningOptions tuning{
       .folder = scratch.folder(),
       .shipped_library = library_folder(options.library),
       .budget = budget,
       .jobs = job_count(options.jobs),
       .warn = note,
-      .progress = [&](std::size_t done, std::size_t total, const Problem&) { progress.update(done, total); }};
+      .progress = [&](std::size_t done, std::size_t total, const Problem&) { progress->update(done, total); }};
   const TuningResult result = tune(*make_backend(hardware_for(table.arch)), bench, sample_workload(table), tuning);
+  progress.reset();
   incidents.insert(incidents.end(), result.incidents.begin(), result.incidents.end());
   print_tuning(result);
   return to_json(result);

@@ -80,20 +80,14 @@ std::filesystem::path library_folder(const std::filesystem::path& option) {
   return option.empty() ? default_library_folder() : option;
 }
 
-std::string real_or_named_device(const std::string& option) { return option.empty() ? default_device_id() : option; }
-
-std::string stand_in_device(const std::filesystem::path& library) {
+std::string device_id(const std::string& option, const std::filesystem::path& library) {
+  if (std::string id = option.empty() ? default_device_id() : option; !id.empty()) return id;
   std::vector<std::string> archs = library.empty() ? std::vector<std::string>{} : library_architectures(library);
   std::erase_if(archs, [](const std::string& arch) { return !arch.starts_with("gfx"); });
   const bool usual = archs.empty() || std::ranges::find(archs, kUsualEmulatedArch) != archs.end();
   std::string id = fmt::format("emu:{}", usual ? kUsualEmulatedArch : archs.front());
   note(fmt::format("No GPU found: using the emulator ({}).", id));
   return id;
-}
-
-std::string device_id(const std::string& option, const std::filesystem::path& library) {
-  const std::string id = real_or_named_device(option);
-  return id.empty() ? stand_in_device(library) : id;
 }
 
 std::shared_ptr<const Library> open_library(const std::shared_ptr<Device>& device, const std::filesystem::path& option,
@@ -106,6 +100,7 @@ std::shared_ptr<const Library> open_library(const std::shared_ptr<Device>& devic
 Config load_config(const std::filesystem::path& file, const Backend& backend, const std::string& csv_types) {
   std::optional<GemmTypes> types;
   if (!csv_types.empty()) types = parse_gemm_types(csv_types, backend.hardware().fp8_encoding());
+  const Progress progress("Reading " + file.string());
   Config config = read_config(file, backend.hardware(), backend.supported_types(), types);
   for (const std::string& line : config.notes) note(line);
   if (config.groups.empty()) {

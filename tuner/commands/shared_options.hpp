@@ -25,11 +25,8 @@ int job_count(int jobs);
 
 /// What `--library` means.
 std::filesystem::path library_folder(const std::filesystem::path& option);
-/// What `--device` means: the option, else GEMMSMITH_DEVICE, else the first real GPU. Empty if there is none.
-std::string real_or_named_device(const std::string& option);
-/// Says that the emulator stands in for a GPU, and names the one that suits the library.
-std::string stand_in_device(const std::filesystem::path& library = {});
-/// The first of those two that there is.
+/// What `--device` means: the option, else GEMMSMITH_DEVICE, else the first real GPU, else (with a note) the emulated
+/// one that suits the library.
 std::string device_id(const std::string& option, const std::filesystem::path& library);
 
 class Device;

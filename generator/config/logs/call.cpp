@@ -13,6 +13,9 @@ using Library = Call::Library;
 /// Our name and its other spellings. The names of Field count too.
 constexpr std::string_view kArgumentSpellings[] = {
     "function f rocblas_function",
+    "m sizem",
+    "n sizen",
+    "k sizek",
     "types type data_type precision r",
     "a_type type_a",
     "b_type type_b",
