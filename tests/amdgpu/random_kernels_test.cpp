@@ -25,7 +25,7 @@ class RandomKernels : public testing::TestWithParam<std::string> {
       const Grid waves = pick<Grid>({{1, 1}, {2, 1}, {1, 2}, {2, 2}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}, {4, 4}});
       const std::vector<int> sides{4, 8, 16, 16, 24, 32, 32, 48, 64, 64, 80, 96, 112, 128};
       const Tile tile{waves.m * pick(sides), waves.n * pick(sides), pick<int>({4, 8, 16, 32, 64, 128, 256})};
-      const auto kernel = backend_->plan({type, tile, waves, pick<int>({1, 2}), {}, pick<bool>({false, true})});
+      const auto kernel = backend_->plan({type, tile, waves, pick<int>({1, 2, 3}), {}, pick<bool>({false, true})});
       if (kernel && tile.m * tile.n <= 256 * 256) return *kernel;
     }
   }

@@ -45,7 +45,7 @@ LdsPatterns plan_lds_patterns(const KernelPlan& plan, Side side) {
     if (read.side == side) std::ranges::copy(read_origins(operand, read), std::back_inserter(patterns.reads.origins));
   }
   // Direct loads land in lane order, so the swizzle moves to their sources, and must be the same in every pass.
-  if (plan.refill == Refill::direct) {
+  if (plan.refill.direct) {
     const int pass_bits = log2_of(plan.threads() * operand.written_bytes());
     patterns.reads.layout.swizzle =
         best_swizzle({patterns.reads}, operand.written_bytes(), plan.target->wave_size, pass_bits);
@@ -70,8 +70,7 @@ int LdsTile::base(int buffer) const {
 }
 
 Place LdsTile::thread_place() {
-  if (kernel_.refill != Refill::direct)
-    return {b_.evaluate({{plan_.thread_free()}}), b_.evaluate({{plan_.thread_k()}})};
+  if (!kernel_.refill.direct) return {b_.evaluate({{plan_.thread_free()}}), b_.evaluate({{plan_.thread_k()}})};
   const Reg landing = b_.evaluate(writes_.layout);
   wave_offset_ = b_(Op::v_readfirstlane_b32, {landing});
   const Reg element = b_(Op::v_lshrrev_b32, {log2_of(plan_.element_bytes), b_.swizzled(landing, swizzle_)});

@@ -80,11 +80,11 @@ class MainLoop {
       warm_up();
       loop();
     }));
-    barrier(is_direct() ? std::vector{0, 1} : std::vector<int>{});
+    barrier(0, plan_.buffers());
   }
 
  private:
-  bool is_direct() const { return plan_.refill == Refill::direct; }
+  bool is_direct() const { return plan_.refill.direct; }
 
   /// Empties the windows unless more than `steps` whole steps are left.
   void gate_windows(int steps) {
@@ -98,9 +98,11 @@ class MainLoop {
     feed.loader.load_to_lds(feed.moving, block, lds_buffer(buffer));
   }
 
-  void barrier(const std::vector<int>& loaded_buffers = {}) {
+  /// It also waits for the direct loads into `count` buffers from `first` on.
+  void barrier(int first = 0, int count = 0) {
     Instruction& barrier = b_.emit(Op::s_barrier);
-    for (const int buffer : loaded_buffers) barrier.slots[barrier.operand_count++] = lds_buffer(buffer);
+    for (int index = 0; index < count && is_direct(); ++index)
+      barrier.slots[barrier.operand_count++] = lds_buffer(first + index);
   }
 
   void read(int index, int buffer) {
@@ -132,7 +134,7 @@ class MainLoop {
     }
   }
 
-  /// With two buffers it is unrolled twice, so that they differ in immediates only.
+  /// It is unrolled once for each buffer, so that they differ in immediates only.
   void loop() {
     const int top = b_.new_label();
     const int end = b_.new_label();
@@ -169,29 +171,26 @@ class MainLoop {
     }
   }
 
-  /// Writes the next tile to LDS between the barriers. Loads follow the writes that free their registers, but spread to
-  /// the end of the step, because a burst of them stalls every wave of the unit.
-  void add_refill(int current, int next, std::vector<Task>& tasks) {
-    const double blocks = feeds_[kA].blocks() + feeds_[kB].blocks();
-    const double from = pipeline_.refill_from;
-    const double write_span = is_direct() ? 0 : (pipeline_.refill_to - from) / blocks;
-    const double load_span = (static_cast<double>(pipeline_.products.size()) - from - write_span) / blocks;
-    double written = from;
-    double loaded = from;
+  /// Writes the next tile to LDS between the barriers. Loads follow the writes that free their registers, but spread
+  /// out further, because a burst of them stalls every wave of the unit.
+  void add_refill(int next, std::vector<Task>& tasks) {
+    std::vector<Code> writes, loads;
     for (Feed& feed : feeds_) {
       for (int block = 0; block < feed.blocks(); ++block) {
-        const Code writes = b_.capture([&] {
+        writes.push_back(b_.capture([&] {
           if (is_direct()) return;
           // A wait of its own can hide in the gap before the write.
           if (!plan_.far) b_.emit(Op::await, {feed.next_tile[block].back()});
           feed.lds.write(feed.next_tile[block], block, next);
-        });
-        spread(writes, written, written + write_span, tasks);
-        written += write_span;
-        const double load_from = std::max(loaded, written);
-        loaded = load_from + load_span;
-        spread(b_.capture([&] { load_next(feed, block, current); }), load_from, loaded, tasks);
+        }));
+        loads.push_back(b_.capture([&] { load_next(feed, block, (next + 1) % plan_.buffers()); }));
       }
+    }
+    double written = pipeline_.refill_from;
+    double loaded = written;
+    for (std::size_t block = 0; block < writes.size(); ++block) {
+      written = spread_first(std::span(writes).subspan(block), written, pipeline_.refill_to, tasks);
+      loaded = spread_first(std::span(loads).subspan(block), std::max(loaded, written), pipeline_.loads_to, tasks);
     }
   }
 
@@ -213,9 +212,8 @@ class MainLoop {
     }),
            0, pipeline_.refill_from / 2, tasks);
     if (pipeline_.drained) tasks.push_back({b_.capture([&] { barrier(); }), *pipeline_.drained});
-    add_refill(current, next, tasks);
-    tasks.push_back(
-        {b_.capture([&] { barrier(is_direct() ? std::vector{next} : std::vector<int>{}); }), pipeline_.published});
+    add_refill(next, tasks);
+    tasks.push_back({b_.capture([&] { barrier(next, 1); }), pipeline_.published});
     add_reads(true);
 
     const Gaps gaps{pipeline_.issue_width, std::max(plan_.multiplier->cycles - kIssueCycles, 3 * kIssueCycles)};

@@ -25,6 +25,7 @@ struct Target {
   int registers_per_simd;  // of one lane
   int register_granule;
   int waves_per_simd;
+  int look_ahead_registers;  // the most to spend on reading LDS early
 
   int max_lds_count;  // of the counter that LDS operations share
   int max_buffer_offset, max_global_offset;

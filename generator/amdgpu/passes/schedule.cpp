@@ -1,6 +1,7 @@
 #include "generator/amdgpu/passes/schedule.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 namespace gemmsmith::amdgpu {
@@ -27,6 +28,15 @@ void spread(Code code, double from, double to, std::vector<Task>& tasks) {
   }
 }
 
+double spread_first(std::span<const Code> pieces, double from, double to, std::vector<Task>& tasks) {
+  if (pieces.front().empty()) return from;
+  double total = 0;
+  for (const Code& piece : pieces) total += issue_cycles(piece);
+  const double end = std::lerp(from, to, issue_cycles(pieces.front()) / total);
+  spread(pieces.front(), from, end, tasks);
+  return end;
+}
+
 Code interleave(Code multiplications, std::vector<Task> tasks, Gaps gaps) {
   std::ranges::stable_sort(tasks, {}, &Task::time);
   // A task inherits the deadlines of those queued behind it.
@@ -38,7 +48,7 @@ Code interleave(Code multiplications, std::vector<Task> tasks, Gaps gaps) {
   for (int now = 0; now < std::ssize(multiplications); ++now) {
     for (int used = 0; now % gaps.period == 0 && next != tasks.end(); ++next) {
       const int cycles = issue_cycles(next->code);
-      const bool fits = next->time <= now && (used == 0 || used + cycles <= gaps.cycles);
+      const bool fits = now > 0 && next->time <= now && (used == 0 || used + cycles <= gaps.cycles);
       if (!fits && next->deadline >= now + gaps.period) break;
       used += cycles;
       std::ranges::move(next->code, std::back_inserter(code));

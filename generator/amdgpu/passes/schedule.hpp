@@ -28,8 +28,11 @@ struct Gaps {
 /// Cuts code into tasks that are spread evenly over a span of time, keeping masked regions whole.
 void spread(Code code, double from, double to, std::vector<Task>& tasks);
 
+/// Spreads the first piece over its share of a span that all of them must fit in. Returns the end of that share.
+double spread_first(std::span<const Code> pieces, double from, double to, std::vector<Task>& tasks);
+
 /// Keeps the multiplications' order and fills their gaps, overfilling one only for a deadline, or with a task that
-/// fits in none.
+/// fits in none. There is no gap before the first, where a loop's branch has just left the multiplier idle.
 Code interleave(Code multiplications, std::vector<Task> tasks, Gaps gaps);
 
 }  // namespace gemmsmith::amdgpu

@@ -28,7 +28,7 @@ bool multiplies_with_matrices(const Target& target, const ProblemType& type) {
 
 /// A wave for each SIMD first, or two where each multiplies little; then the squarest parts, which read LDS least.
 std::vector<Grid> wave_choices(const Target& target, const ProblemType& type, const Tile& tile) {
-  const bool wants_eight = !multiplies_with_matrices(target, type) && std::int64_t{tile.m} * tile.n >= 128 * 64;
+  const bool wants_eight = !multiplies_with_matrices(target, type) && std::int64_t{tile.m} * tile.n >= 128 * 128;
   std::vector<Grid> choices;
   for (const int count : wants_eight ? std::array{8, 4, 16, 2, 1} : std::array{4, 8, 2, 1, 16}) {
     const auto first = std::ssize(choices);
@@ -49,10 +49,10 @@ std::vector<int> depth_choices(const ProblemType& type, int k_bytes) {
 
 /// The buffering that keeps the most workgroups resident, and then has the least to do in the loop.
 Planned<KernelPlan> plan_buffering(const Target& target, const KernelRequest& request, const Tile& tile, Grid waves) {
-  Planned<KernelPlan> best = Rejection{"a kernel has 1 or 2 LDS buffers"};
-  for (const Refill refill : {Refill::direct, Refill::other_buffer, Refill::same_buffer}) {
-    if (request.stages && *request.stages != (refill == Refill::same_buffer ? 1 : 2)) continue;
-    if (refill == Refill::direct && request.aligned == false) continue;
+  Planned<KernelPlan> best = Rejection{"a kernel has 1 or 2 LDS buffers, or 3 with gfx950's aligned loads"};
+  for (const Refill refill : {Refill{3, true}, Refill{2, true}, Refill{2, false}, Refill{1, false}}) {
+    if (request.stages && *request.stages != refill.buffers) continue;
+    if (refill.direct && request.aligned == false) continue;
     Planned<KernelPlan> plan = plan_kernel(target, {request.type, tile, waves, refill});
     // Beyond four waves a SIMD, occupancy hides no more latency.
     const auto useful = [&](const KernelPlan& one) { return std::min(one.workgroups_per_unit() * waves.count(), 16); };
@@ -82,6 +82,12 @@ Planned<KernelPlan> plan_shape(const Target& target, const KernelRequest& reques
     }
   }
   return *reason;
+}
+
+/// An odd count of instructions along a side needs narrow loads, unless that side's operand is contiguous in k.
+Shape suited_to(const ProblemType& type, Shape shape) {
+  if (shape.n != 224 || !type.trans_b) return shape;
+  return type.trans_a ? Shape{224, shape.m, shape.k_bytes} : Shape{shape.m, 192, shape.k_bytes};
 }
 
 /// Mixed 8-bit inputs and 8-bit outputs are many types that few use.
@@ -127,7 +133,7 @@ Planned<KernelPlan> plan_request(const Target& target, const KernelRequest& requ
 
 KernelPlan plan_fallback(const Target& target, const ProblemType& type) {
   const int depth = std::min(64 / size_of(type.types.a), 32);
-  Planned<KernelPlan> plan = plan_kernel(target, {type, {32, 32, depth}, {2, 2}, Refill::same_buffer, true});
+  Planned<KernelPlan> plan = plan_kernel(target, {type, {32, 32, depth}, {2, 2}, Refill{}, true});
   if (plan) return std::move(*plan);
   throw std::logic_error(fmt::format("{} has no fallback: {}", to_string(type), plan.rejection().reason));
 }
@@ -138,7 +144,7 @@ std::vector<KernelPlan> propose_plans(const Target& target, const ProblemType& t
   const KernelRequest any_alignment{.aligned = false};
   int large_left = is_rare(type.types) ? 1 : kLargeTilesInLibrary;
   for (const Shape shape : kLargeShapes) {
-    if (large_left > 0 && proposals.add(shape)) --large_left;
+    if (large_left > 0 && proposals.add(suited_to(type, shape))) --large_left;
   }
   if (!is_rare(type.types)) proposals.add(kMiddleShapes[0]);
   for (const Shape shape : kMiddleShapes) {

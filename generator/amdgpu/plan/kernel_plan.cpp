@@ -44,7 +44,7 @@ std::optional<Rejection> check_shape(const Target& target, const Parameters& par
     return reject("with {}x{} waves, a tile must be a multiple of {}x{}", waves.m, waves.n, waves.m * lanes.m(),
                   waves.n * lanes.n());
   }
-  if (refill == Refill::direct && !target.has_wide_loads_to_lds) {
+  if (refill.direct && !target.has_wide_loads_to_lds) {
     return reject("loads straight into LDS need gfx950");
   }
   return std::nullopt;
@@ -54,7 +54,7 @@ OperandShape shape_of(const KernelPlan& plan, Side side) {
   const LaneMap& lanes = *plan.multiplier->lanes;
   const int lane_bits = log2_of(plan.target->wave_size);
   const int bytes = size_of(plan.type.types.a);
-  const bool direct = plan.refill == Refill::direct;
+  const bool direct = plan.refill.direct;
   // A and B must agree on the order of k, so if either is read transposed, that sets the run of both.
   const bool any_transposed = direct && bytes < 4 && (!plan.type.trans_a || plan.type.trans_b);
   return {.k_contiguous = side == kA ? plan.type.trans_a : !plan.type.trans_b,
@@ -108,9 +108,10 @@ int KernelPlan::vgprs() const {
     addresses += operand.outer(operand.passes) * operand.outer(operand.block) * (far ? 2 : 1) + (far ? 6 : 0);
     // A swizzle gives each chunk of a block, and each one along a line of LDS, an address of its own.
     const int along_line = operand.transposes_in_reads() ? operand.instructions() : operand.lane_k() / operand.run();
-    addresses += operand.block.area() / operand.written_chunk().area() + std::min(along_line, 16) + 1;
+    const int pages = ceil_div(buffers() * operand.lds_bytes(), kMaxLdsOffset + 1);
+    addresses += operand.block.area() / operand.written_chunk().area() + std::min(along_line, 16) * pages + 1;
   }
-  const int ahead = refill == Refill::direct ? 0 : staging;
+  const int ahead = refill.direct ? 0 : staging;
   const int loop = addresses + kLoopSpares + ahead + pipeline.fragment_registers;
   // The first tile has registers of its own, which the accumulators take over unless they are a file apart.
   const int warm_up = addresses + kLoopSpares + ahead + staging;
@@ -156,8 +157,8 @@ Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& paramete
 }
 
 Kernel describe(const KernelPlan& plan) {
-  const std::string parameters =
-      fmt::format("{}x{} refill {} far {}", plan.waves.m, plan.waves.n, static_cast<int>(plan.refill), plan.far);
+  const std::string parameters = fmt::format("{}x{} buffers {} direct {} far {}", plan.waves.m, plan.waves.n,
+                                             plan.buffers(), plan.refill.direct, plan.far);
   Kernel kernel{
       .name = kernel_name(plan.type, plan.tile, parameters), .type = plan.type, .tile = plan.tile, .waves = plan.waves};
   kernel.threads = plan.threads();
@@ -167,22 +168,21 @@ Kernel describe(const KernelPlan& plan) {
   kernel.predicates.max_ld = max_leading_dimension(plan);
   // The range check drops a dword that overhangs the tensor. Kernels mend that in the last line only.
   if (!plan.far && size_of(plan.type.types.a) == 1) kernel.predicates.min_ld = 3;
-  if (plan.refill == Refill::direct) kernel.predicates.alignment_a = kernel.predicates.alignment_b = 4;
+  if (plan.refill.direct) kernel.predicates.alignment_a = kernel.predicates.alignment_b = 4;
   kernel.traits = Traits{.lds_buffers = plan.buffers(),
                          .instruction_m = plan.multiplier->lanes->m(),
                          .instruction_n = plan.multiplier->lanes->n(),
                          .instruction_k = plan.multiplier->k * plan.pipeline.issue_width,
                          .instruction_cycles = plan.multiplier->cycles,
                          .registers = plan.registers(),
-                         .direct_to_lds = plan.refill == Refill::direct,
+                         .direct_to_lds = plan.refill.direct,
                          .far = plan.far};
   return kernel;
 }
 
 Parameters parameters_of(const Kernel& kernel) {
   const auto& traits = std::get<Traits>(kernel.traits);
-  const Refill staged = traits.lds_buffers == 1 ? Refill::same_buffer : Refill::other_buffer;
-  return {kernel.type, kernel.tile, kernel.waves, traits.direct_to_lds ? Refill::direct : staged, traits.far};
+  return {kernel.type, kernel.tile, kernel.waves, {traits.lds_buffers, traits.direct_to_lds}, traits.far};
 }
 
 std::string reduction_name(const GemmTypes& types) { return fmt::format("reduce_to_{}", name(types.d)); }

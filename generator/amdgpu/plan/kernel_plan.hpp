@@ -11,7 +11,7 @@ struct Parameters {
   ProblemType type;
   Tile tile;
   Grid waves;
-  Refill refill = Refill::same_buffer;
+  Refill refill;
   /// Slow, element-wise loads that take any leading dimension.
   bool far = false;
 };
@@ -38,7 +38,7 @@ struct KernelPlan : Parameters {
 
   int threads() const { return waves.count() * target->wave_size; }
   int parts() const { return parts_of(type.types.a); }
-  int buffers() const { return refill == Refill::same_buffer ? 1 : 2; }
+  int buffers() const { return refill.buffers; }
   int buffer_bytes() const { return operands[kA].lds_bytes() + operands[kB].lds_bytes(); }
   int lds_bytes() const { return std::max(buffers() * buffer_bytes(), waves.count() * strip.bytes()); }
   int accumulator_registers() const;

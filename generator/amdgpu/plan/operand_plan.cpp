@@ -43,7 +43,10 @@ std::optional<OperandPlan> plan_direct(const OperandShape& shape) {
   if (threads_in_line > shape.threads) return std::nullopt;
   const Extent chunk =
       shape.transposes_in_reads() ? Extent{1, shape.run()} : Extent{std::min(width, sharers(shape)), 1};
-  return cover({shape, chunk, {width, 1}}, shape.threads / threads_in_line);
+  const int lines_per_pass = shape.threads / threads_in_line;
+  // Narrow reads of two runs of k conflict unless a swizzle parts them, and that works within one pass only.
+  const bool conflicts = !shape.transposes_in_reads() && chunk.free < width && lines_per_pass <= shape.run();
+  return conflicts ? std::nullopt : cover({shape, chunk, {width, 1}}, lines_per_pass);
 }
 
 }  // namespace

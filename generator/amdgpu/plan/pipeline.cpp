@@ -9,6 +9,9 @@ namespace {
 using OperandPlans = std::array<OperandPlan, 2>;
 
 constexpr double kLdsBytesPerCycle = 128;
+// Of global loads that hit the L2 cache.
+constexpr double kLoadCycles = 900;
+constexpr double kLoadBytesPerCycle = 56;
 
 struct Span {
   int begin, end;
@@ -112,7 +115,7 @@ void time_actions(Pipeline& pipeline, Refill refill, double latency, double spac
 
   // A barrier waits for LDS, so whatever it publishes or frees is issued a latency earlier.
   const auto before = [&](double barrier, double from) { return std::max(barrier - latency, (from + barrier) / 2); };
-  if (refill != Refill::other_buffer) {
+  if (refill.in_place()) {
     pipeline.drained = std::min(current_count * spacing + latency, pipeline.published * 0.55);
   }
   const double reads_end = before(pipeline.drained.value_or(pipeline.published), 0);
@@ -121,6 +124,16 @@ void time_actions(Pipeline& pipeline, Refill refill, double latency, double spac
   }
   pipeline.refill_from = pipeline.drained.value_or(0);
   pipeline.refill_to = before(pipeline.published, pipeline.refill_from);
+}
+
+/// A load into registers has a whole step to arrive. One straight into LDS has only until the next step publishes it,
+/// so those end sooner, as far as the bandwidth allows. `cycles` are those of one multiplication.
+double end_of_loads(const Pipeline& pipeline, const OperandPlans& operands, Refill refill, double cycles) {
+  const auto length = static_cast<double>(pipeline.products.size());
+  if (!refill.direct) return length;
+  const int bytes = operands[kA].lds_bytes() + operands[kB].lds_bytes();
+  const double soonest = pipeline.refill_from + bytes / kLoadBytesPerCycle / cycles;
+  return std::min(std::max(length + pipeline.published - kLoadCycles / cycles, soonest), length);
 }
 
 int peak_fragment_registers(const Pipeline& pipeline, const OperandPlans& operands) {
@@ -146,9 +159,16 @@ Pipeline plan_pipeline(const Target& target, const Multiplier& multiplier, const
   const double cycles = 1.0 * multiplier.cycles / pipeline.issue_width;
   const int read_bytes = 4 * std::max(operands[kA].fragment_registers(), operands[kB].fragment_registers());
   const double read_cycles = read_bytes * target.wave_size * kSimdsPerUnit / kLdsBytesPerCycle;
-  // RDNA keeps several waves on a SIMD, which hide each other's queueing.
-  time_actions(pipeline, refill, target.lds_latency / cycles, target.is_cdna() ? read_cycles / cycles : 1);
-  pipeline.fragment_registers = peak_fragment_registers(pipeline, operands);
+  const auto time_for = [&](int latency) {
+    // RDNA keeps several waves on a SIMD, which hide each other's queueing.
+    time_actions(pipeline, refill, latency / cycles, target.is_cdna() ? read_cycles / cycles : 1);
+    return pipeline.fragment_registers = peak_fragment_registers(pipeline, operands);
+  };
+  // A small tile would spend more registers on hiding the latency than the waves that they cost could hide.
+  const int budget = time_for(1) + target.look_ahead_registers;
+  int latency = target.lds_latency;
+  while (time_for(latency) > budget) latency = std::max(latency * 2 / 3, 1);
+  pipeline.loads_to = end_of_loads(pipeline, operands, refill, cycles);
   return pipeline;
 }
 

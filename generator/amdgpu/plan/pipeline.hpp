@@ -11,10 +11,14 @@ enum Side : int { kA, kB };
 inline constexpr std::array kSides{kA, kB};
 
 /// How tiles get into LDS.
-enum class Refill {
-  other_buffer,  // through registers, while the current buffer is read: one barrier a step
-  same_buffer,   // through registers, once the buffer has been read: half the LDS, two barriers
-  direct,        // straight from memory into the buffer just read, while the other is next: no staging registers
+struct Refill {
+  int buffers = 1;
+  /// Straight from memory, with no staging registers. The tile in flight then takes a buffer instead.
+  bool direct = false;
+
+  /// Whether a step refills the buffer that it reads, which saves LDS and costs a second barrier.
+  bool in_place() const { return buffers == (direct ? 2 : 1); }
+  bool operator==(const Refill&) const = default;
 };
 
 /// One multiplication of a K step.
@@ -47,6 +51,8 @@ struct Pipeline {
   /// When all reads of the current tile are done, if a barrier must say so.
   std::optional<double> drained;
   double refill_from = 0, refill_to = 0;
+  /// When the last global load should have issued.
+  double loads_to = 0;
   /// The barrier after which the next tile may be read.
   double published = 0;
 
