@@ -10,7 +10,6 @@ struct Traits {
   /// One multiplying instruction covers this much of the tile and occupies its SIMD for this long.
   int instruction_m = 0, instruction_n = 0, instruction_k = 0;
   int instruction_cycles = 0;
-  int registers = 0;  // of one lane, accumulators included
   bool direct_to_lds = false;
   /// It loads element by element through 64-bit addresses: slow, but good for any leading dimension.
   bool far = false;
@@ -22,7 +21,6 @@ struct Traits {
     visit("instruction_n", instruction_n);
     visit("instruction_k", instruction_k);
     visit("instruction_cycles", instruction_cycles);
-    visit("registers", registers);
     visit("direct_to_lds", direct_to_lds);
     visit("far", far);
   }

@@ -4,6 +4,6 @@ gemmsmith_test(amdgpu_generator_test
   NEEDS gemmsmith_emu)
 
 gemmsmith_test(amdgpu_library_test
-  SOURCES bench.cpp known_faults_test.cpp shipped_library_test.cpp
-  LINK generator runtime verification
+  SOURCES bench.cpp corpus_test.cpp known_faults_test.cpp shipped_library_test.cpp
+  LINK tuning
   NEEDS gemmsmith_emu kernels)

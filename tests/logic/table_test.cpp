@@ -22,8 +22,8 @@ constexpr ProblemType kHalf{{DataType::f16, DataType::f16, DataType::f16}, true,
 
 Kernel make_kernel(const std::string& name, int side, const Predicates& predicates = {}) {
   Kernel kernel{name, kHalf, {side, side, 32}, {2, 2}, 256, 16384, 2, predicates, {"reduce"}};
-  kernel.traits = amdgpu::Traits{
-      .instruction_m = 16, .instruction_n = 16, .instruction_k = 16, .instruction_cycles = 16, .registers = 128};
+  kernel.traits =
+      amdgpu::Traits{.instruction_m = 16, .instruction_n = 16, .instruction_k = 16, .instruction_cycles = 16};
   return kernel;
 }
 

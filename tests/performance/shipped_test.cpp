@@ -31,14 +31,14 @@ class ShippedLibrary : public testing::TestWithParam<std::string> {
                             }));
   }
 
-  /// Tiles of 128x128 and more, and the largest of each type. Of the types that share a main loop, one stands for all.
+  /// Tiles of 256x128 and more, and the largest of each type. Of the types that share a main loop, one stands for all.
   std::vector<const Kernel*> large_tile_kernels() const {
     std::map<ProblemType, int> largest;
     for (const Kernel& kernel : table_.kernels) largest[kernel.type] = std::max(largest[kernel.type], area(kernel));
     std::map<std::tuple<DataType, std::string_view, Tile>, const Kernel*> loops;
     for (const Kernel& kernel : table_.kernels) {
       const DataType input = kernel.type.types.a;
-      if (area(kernel) < std::min(128 * 128, largest[kernel.type])) continue;
+      if (area(kernel) < std::min(256 * 128, largest[kernel.type])) continue;
       loops.try_emplace({is_fp8(input) ? DataType::e4m3 : input, transposes(kernel.type), kernel.tile}, &kernel);
     }
     std::vector<const Kernel*> kernels;

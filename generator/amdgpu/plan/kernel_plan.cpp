@@ -174,7 +174,6 @@ Kernel describe(const KernelPlan& plan) {
                          .instruction_n = plan.multiplier->lanes->n(),
                          .instruction_k = plan.multiplier->k * plan.pipeline.issue_width,
                          .instruction_cycles = plan.multiplier->cycles,
-                         .registers = plan.registers(),
                          .direct_to_lds = plan.refill.direct,
                          .far = plan.far};
   return kernel;
