@@ -14,7 +14,6 @@ endif()
 
 option(GEMMSMITH_TESTS "Build the tests" ON)
 option(GEMMSMITH_BENCHMARKS "Build the benchmarks" ON)
-option(GEMMSMITH_UNITY "Compile several sources at a time, which is quicker from scratch" ON)
 option(GEMMSMITH_WERROR "Treat compiler warnings as errors" ON)
 
 include(cmake/Targets.cmake)

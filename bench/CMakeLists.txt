@@ -22,7 +22,6 @@ if(TARGET CUDA::cublasLt)
 
   add_executable(bench_cublaslt
     cublaslt/contenders.cpp cublaslt/main.cpp cublaslt/results.cpp cublaslt/track.cpp cublaslt/workload.cpp)
-  set_target_properties(bench_cublaslt PROPERTIES UNITY_BUILD ${GEMMSMITH_UNITY})
   gemmsmith_compile_strictly(bench_cublaslt)
   # It times the device alone, so its own speed is of no account.
   target_compile_options(bench_cublaslt PRIVATE -O0)

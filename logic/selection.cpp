@@ -52,6 +52,8 @@ void take_option(std::string_view& text, std::string_view option, int& value) {
   if (error == std::errc{}) text.remove_prefix(static_cast<std::size_t>(end - text.data()));
 }
 
+}  // namespace
+
 struct SelectionKey {
   Problem problem;
   std::size_t workspace_limit;
@@ -62,8 +64,6 @@ struct SelectionKey {
     return mix_hash(mix_hash(sizes, problem.d.ld), workspace_limit);
   }
 };
-
-}  // namespace
 
 class Selector::Index {
  public:

@@ -46,7 +46,6 @@ target_compile_definitions(command_line PRIVATE GEMMSMITH_VERSION="${PROJECT_VER
 target_compile_options(command_line PRIVATE -O0)
 
 gemmsmith_module(report SOURCES report/figures.cpp report/page.cpp report/roofline.cpp PUBLIC logic PRIVATE command_line)
-set_target_properties(report PROPERTIES UNITY_BUILD ${GEMMSMITH_UNITY})
 
 add_executable(gemmsmith_command
   main.cpp
@@ -70,6 +69,3 @@ set_target_properties(gemmsmith_command PROPERTIES OUTPUT_NAME gemmsmith)
 gemmsmith_compile_strictly(gemmsmith_command)
 target_compile_options(gemmsmith_command PRIVATE -O0)
 target_link_libraries(gemmsmith_command PRIVATE command_line generator_process report timing_model tuning)
-
-# Each of these files takes longer to include its headers than to compile.
-set_target_properties(verification tuning gemmsmith_command PROPERTIES UNITY_BUILD ${GEMMSMITH_UNITY} UNITY_BUILD_BATCH_SIZE 0)

@@ -23,4 +23,3 @@ gemmsmith_module(generator_config
   PUBLIC logic
   PRIVATE third_party::yaml)
 # Most of the compile time goes into the standard library's headers, which a unity build reads once.
-set_target_properties(generator_config PROPERTIES UNITY_BUILD ${GEMMSMITH_UNITY} UNITY_BUILD_BATCH_SIZE 7)

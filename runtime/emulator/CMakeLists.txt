@@ -36,7 +36,4 @@ target_link_libraries(gemmsmith_emu PRIVATE gemmsmith_emu_core third_party::hip_
 target_link_options(gemmsmith_emu PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hip/exports.map
                                           LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--no-undefined)
 
-# Most of these files are small beside the headers that they share.
-set_target_properties(gemmsmith_emu_core gemmsmith_emu PROPERTIES UNITY_BUILD ${GEMMSMITH_UNITY} UNITY_BUILD_BATCH_SIZE 6)
-
 add_subdirectory(timing)

@@ -2,4 +2,3 @@ gemmsmith_test(emulator_test
   SOURCES compiled_test.cpp hip_test.cpp instructions_test.cpp layout_test.cpp loading_test.cpp rules_test.cpp
           wait_states_test.cpp harness.cpp
   LINK gemmsmith_emu gemmsmith_emu_core third_party::hip_headers)
-set_target_properties(emulator_test PROPERTIES UNITY_BUILD ${GEMMSMITH_UNITY})

@@ -6,8 +6,8 @@ namespace {
 using enum DataType;
 
 constexpr unsigned bit(Family family) { return 1U << static_cast<unsigned>(family); }
-constexpr unsigned kCdna2 = bit(Family::cdna2), kCdna3 = bit(Family::cdna3), kCdna4 = bit(Family::cdna4);
-constexpr unsigned kRdna2 = bit(Family::rdna2), kRdna3 = bit(Family::rdna3), kRdna4 = bit(Family::rdna4);
+constexpr unsigned kOnCdna2 = bit(Family::cdna2), kOnCdna3 = bit(Family::cdna3), kOnCdna4 = bit(Family::cdna4);
+constexpr unsigned kOnRdna2 = bit(Family::rdna2), kOnRdna3 = bit(Family::rdna3), kOnRdna4 = bit(Family::rdna4);
 
 // clang-format off
 //                           A row   B column  k group  D row      D column  values, row step
@@ -22,55 +22,55 @@ constexpr std::string_view kSigned = "neg_lo:[1,1,0]";
 // Only the 16x16 shapes: they allow the most tiles, and on CDNA they are reported to run faster than 32x32.
 // For each pair of types, the deepest comes first.
 constexpr Multiplier kMultipliers[] = {
-    {kCdna2, f16,  f16,  &kMfma,    16, 32, Op::matrix, "v_mfma_f32_16x16x16f16",     "", 11},
-    {kCdna2, bf16, bf16, &kMfma,    16, 32, Op::matrix, "v_mfma_f32_16x16x16bf16_1k", "", 11},
-    {kCdna2, i8,   i8,   &kMfma,    16, 32, Op::matrix, "v_mfma_i32_16x16x16i8",      "", 11},
-    {kCdna2, f32,  f32,  &kMfma,     4, 32, Op::matrix, "v_mfma_f32_16x16x4f32",      "", 11},
-    {kCdna2, f64,  f64,  &kMfmaF64,  4, 32, Op::matrix, "v_mfma_f64_16x16x4f64",      "", 18},
+    {kOnCdna2, f16,  f16,  &kMfma,    16, 32, Op::matrix, "v_mfma_f32_16x16x16f16",     "", 11},
+    {kOnCdna2, bf16, bf16, &kMfma,    16, 32, Op::matrix, "v_mfma_f32_16x16x16bf16_1k", "", 11},
+    {kOnCdna2, i8,   i8,   &kMfma,    16, 32, Op::matrix, "v_mfma_i32_16x16x16i8",      "", 11},
+    {kOnCdna2, f32,  f32,  &kMfma,     4, 32, Op::matrix, "v_mfma_f32_16x16x4f32",      "", 11},
+    {kOnCdna2, f64,  f64,  &kMfmaF64,  4, 32, Op::matrix, "v_mfma_f64_16x16x4f64",      "", 18},
 
-    {kCdna4, f16,  f16,  &kMfma,     32, 16, Op::matrix, "v_mfma_f32_16x16x32_f16",     "",               8},
-    {kCdna4, bf16, bf16, &kMfma,     32, 16, Op::matrix, "v_mfma_f32_16x16x32_bf16",    "",               8},
-    {kCdna4, i8,   i8,   &kMfma,     64, 16, Op::matrix, "v_mfma_i32_16x16x64_i8",      "",               8},
-    {kCdna4, e4m3, e4m3, &kMfma,    128, 32, Op::matrix, "v_mfma_f32_16x16x128_f8f6f4", "",              12},
-    {kCdna4, e4m3, e5m2, &kMfma,    128, 32, Op::matrix, "v_mfma_f32_16x16x128_f8f6f4", "blgp:1",        12},
-    {kCdna4, e5m2, e4m3, &kMfma,    128, 32, Op::matrix, "v_mfma_f32_16x16x128_f8f6f4", "cbsz:1",        12},
-    {kCdna4, e5m2, e5m2, &kMfma,    128, 32, Op::matrix, "v_mfma_f32_16x16x128_f8f6f4", "cbsz:1 blgp:1", 12},
-    {kCdna4, e4m3, e4m3, &kMfma,     32, 16, Op::matrix, "v_mfma_f32_16x16x32_fp8_fp8", "",               8},
-    {kCdna4, e4m3, e5m2, &kMfma,     32, 16, Op::matrix, "v_mfma_f32_16x16x32_fp8_bf8", "",               8},
-    {kCdna4, e5m2, e4m3, &kMfma,     32, 16, Op::matrix, "v_mfma_f32_16x16x32_bf8_fp8", "",               8},
-    {kCdna4, e5m2, e5m2, &kMfma,     32, 16, Op::matrix, "v_mfma_f32_16x16x32_bf8_bf8", "",               8},
-    {kCdna4, f64,  f64,  &kMfmaF64,   4, 64, Op::matrix, "v_mfma_f64_16x16x4_f64",      "",              19},
+    {kOnCdna4, f16,  f16,  &kMfma,     32, 16, Op::matrix, "v_mfma_f32_16x16x32_f16",     "",               8},
+    {kOnCdna4, bf16, bf16, &kMfma,     32, 16, Op::matrix, "v_mfma_f32_16x16x32_bf16",    "",               8},
+    {kOnCdna4, i8,   i8,   &kMfma,     64, 16, Op::matrix, "v_mfma_i32_16x16x64_i8",      "",               8},
+    {kOnCdna4, e4m3, e4m3, &kMfma,    128, 32, Op::matrix, "v_mfma_f32_16x16x128_f8f6f4", "",              12},
+    {kOnCdna4, e4m3, e5m2, &kMfma,    128, 32, Op::matrix, "v_mfma_f32_16x16x128_f8f6f4", "blgp:1",        12},
+    {kOnCdna4, e5m2, e4m3, &kMfma,    128, 32, Op::matrix, "v_mfma_f32_16x16x128_f8f6f4", "cbsz:1",        12},
+    {kOnCdna4, e5m2, e5m2, &kMfma,    128, 32, Op::matrix, "v_mfma_f32_16x16x128_f8f6f4", "cbsz:1 blgp:1", 12},
+    {kOnCdna4, e4m3, e4m3, &kMfma,     32, 16, Op::matrix, "v_mfma_f32_16x16x32_fp8_fp8", "",               8},
+    {kOnCdna4, e4m3, e5m2, &kMfma,     32, 16, Op::matrix, "v_mfma_f32_16x16x32_fp8_bf8", "",               8},
+    {kOnCdna4, e5m2, e4m3, &kMfma,     32, 16, Op::matrix, "v_mfma_f32_16x16x32_bf8_fp8", "",               8},
+    {kOnCdna4, e5m2, e5m2, &kMfma,     32, 16, Op::matrix, "v_mfma_f32_16x16x32_bf8_bf8", "",               8},
+    {kOnCdna4, f64,  f64,  &kMfmaF64,   4, 64, Op::matrix, "v_mfma_f64_16x16x4_f64",      "",              19},
 
-    {kCdna3 | kCdna4, f16,  f16,  &kMfma, 16, 16, Op::matrix, "v_mfma_f32_16x16x16_f16",  "",  8},
-    {kCdna3 | kCdna4, bf16, bf16, &kMfma, 16, 16, Op::matrix, "v_mfma_f32_16x16x16_bf16", "",  8},
-    {kCdna3 | kCdna4, i8,   i8,   &kMfma, 32, 16, Op::matrix, "v_mfma_i32_16x16x32_i8",   "",  8},
-    {kCdna3 | kCdna4, f32,  f32,  &kMfma,  4, 32, Op::matrix, "v_mfma_f32_16x16x4_f32",   "", 10},
+    {kOnCdna3 | kOnCdna4, f16,  f16,  &kMfma, 16, 16, Op::matrix, "v_mfma_f32_16x16x16_f16",  "",  8},
+    {kOnCdna3 | kOnCdna4, bf16, bf16, &kMfma, 16, 16, Op::matrix, "v_mfma_f32_16x16x16_bf16", "",  8},
+    {kOnCdna3 | kOnCdna4, i8,   i8,   &kMfma, 32, 16, Op::matrix, "v_mfma_i32_16x16x32_i8",   "",  8},
+    {kOnCdna3 | kOnCdna4, f32,  f32,  &kMfma,  4, 32, Op::matrix, "v_mfma_f32_16x16x4_f32",   "", 10},
 
-    {kCdna3, e4m3_fnuz, e4m3_fnuz, &kMfma,    32, 16, Op::matrix, "v_mfma_f32_16x16x32_fp8_fp8", "",  7},
-    {kCdna3, e4m3_fnuz, e5m2_fnuz, &kMfma,    32, 16, Op::matrix, "v_mfma_f32_16x16x32_fp8_bf8", "",  7},
-    {kCdna3, e5m2_fnuz, e4m3_fnuz, &kMfma,    32, 16, Op::matrix, "v_mfma_f32_16x16x32_bf8_fp8", "",  7},
-    {kCdna3, e5m2_fnuz, e5m2_fnuz, &kMfma,    32, 16, Op::matrix, "v_mfma_f32_16x16x32_bf8_bf8", "",  7},
-    {kCdna3, xf32,      xf32,      &kMfma,     8, 16, Op::matrix, "v_mfma_f32_16x16x8_xf32",     "",  7},
-    {kCdna3, f64,       f64,       &kMfmaF64,  4, 32, Op::matrix, "v_mfma_f64_16x16x4_f64",      "", 18},
+    {kOnCdna3, e4m3_fnuz, e4m3_fnuz, &kMfma,    32, 16, Op::matrix, "v_mfma_f32_16x16x32_fp8_fp8", "",  7},
+    {kOnCdna3, e4m3_fnuz, e5m2_fnuz, &kMfma,    32, 16, Op::matrix, "v_mfma_f32_16x16x32_fp8_bf8", "",  7},
+    {kOnCdna3, e5m2_fnuz, e4m3_fnuz, &kMfma,    32, 16, Op::matrix, "v_mfma_f32_16x16x32_bf8_fp8", "",  7},
+    {kOnCdna3, e5m2_fnuz, e5m2_fnuz, &kMfma,    32, 16, Op::matrix, "v_mfma_f32_16x16x32_bf8_bf8", "",  7},
+    {kOnCdna3, xf32,      xf32,      &kMfma,     8, 16, Op::matrix, "v_mfma_f32_16x16x8_xf32",     "",  7},
+    {kOnCdna3, f64,       f64,       &kMfmaF64,  4, 32, Op::matrix, "v_mfma_f64_16x16x4_f64",      "", 18},
 
-    {kRdna3, f16,  f16,  &kWmma11, 16, 32, Op::matrix, "v_wmma_f32_16x16x16_f16"},
-    {kRdna3, bf16, bf16, &kWmma11, 16, 32, Op::matrix, "v_wmma_f32_16x16x16_bf16"},
-    {kRdna3, i8,   i8,   &kWmma11, 16, 32, Op::matrix, "v_wmma_i32_16x16x16_iu8", kSigned},
+    {kOnRdna3, f16,  f16,  &kWmma11, 16, 32, Op::matrix, "v_wmma_f32_16x16x16_f16"},
+    {kOnRdna3, bf16, bf16, &kWmma11, 16, 32, Op::matrix, "v_wmma_f32_16x16x16_bf16"},
+    {kOnRdna3, i8,   i8,   &kWmma11, 16, 32, Op::matrix, "v_wmma_i32_16x16x16_iu8", kSigned},
 
-    {kRdna4, f16,  f16,  &kWmma12, 16, 16, Op::matrix, "v_wmma_f32_16x16x16_f16"},
-    {kRdna4, bf16, bf16, &kWmma12, 16, 16, Op::matrix, "v_wmma_f32_16x16x16_bf16"},
-    {kRdna4, i8,   i8,   &kWmma12, 16,  8, Op::matrix, "v_wmma_i32_16x16x16_iu8", kSigned},
-    {kRdna4, e4m3, e4m3, &kWmma12, 16,  8, Op::matrix, "v_wmma_f32_16x16x16_fp8_fp8"},
-    {kRdna4, e4m3, e5m2, &kWmma12, 16,  8, Op::matrix, "v_wmma_f32_16x16x16_fp8_bf8"},
-    {kRdna4, e5m2, e4m3, &kWmma12, 16,  8, Op::matrix, "v_wmma_f32_16x16x16_bf8_fp8"},
-    {kRdna4, e5m2, e5m2, &kWmma12, 16,  8, Op::matrix, "v_wmma_f32_16x16x16_bf8_bf8"},
+    {kOnRdna4, f16,  f16,  &kWmma12, 16, 16, Op::matrix, "v_wmma_f32_16x16x16_f16"},
+    {kOnRdna4, bf16, bf16, &kWmma12, 16, 16, Op::matrix, "v_wmma_f32_16x16x16_bf16"},
+    {kOnRdna4, i8,   i8,   &kWmma12, 16,  8, Op::matrix, "v_wmma_i32_16x16x16_iu8", kSigned},
+    {kOnRdna4, e4m3, e4m3, &kWmma12, 16,  8, Op::matrix, "v_wmma_f32_16x16x16_fp8_fp8"},
+    {kOnRdna4, e4m3, e5m2, &kWmma12, 16,  8, Op::matrix, "v_wmma_f32_16x16x16_fp8_bf8"},
+    {kOnRdna4, e5m2, e4m3, &kWmma12, 16,  8, Op::matrix, "v_wmma_f32_16x16x16_bf8_fp8"},
+    {kOnRdna4, e5m2, e5m2, &kWmma12, 16,  8, Op::matrix, "v_wmma_f32_16x16x16_bf8_bf8"},
 
-    {kRdna2,                   f16,  f16,  &kVector, 2,  1, Op::v_dot2c_f32_f16},
-    {kRdna2,                   i8,   i8,   &kVector, 4,  1, Op::v_dot4c_i32_i8},
-    {kRdna2,                   bf16, bf16, &kVector, 1,  1, Op::v_fmac_f32, "", "", 0, true},
-    {kRdna2 | kRdna3 | kRdna4, f32,  f32,  &kVector, 1,  1, Op::v_fmac_f32},
-    {kRdna2,                   f64,  f64,  &kVector, 1, 16, Op::v_fma_f64},
-    {kRdna3 | kRdna4,          f64,  f64,  &kVector, 1, 32, Op::v_fma_f64},
+    {kOnRdna2,                       f16,  f16,  &kVector, 2,  1, Op::v_dot2c_f32_f16},
+    {kOnRdna2,                       i8,   i8,   &kVector, 4,  1, Op::v_dot4c_i32_i8},
+    {kOnRdna2,                       bf16, bf16, &kVector, 1,  1, Op::v_fmac_f32, "", "", 0, true},
+    {kOnRdna2 | kOnRdna3 | kOnRdna4, f32,  f32,  &kVector, 1,  1, Op::v_fmac_f32},
+    {kOnRdna2,                       f64,  f64,  &kVector, 1, 16, Op::v_fma_f64},
+    {kOnRdna3 | kOnRdna4,            f64,  f64,  &kVector, 1, 32, Op::v_fma_f64},
 };
 // clang-format on
 
