@@ -37,6 +37,25 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return distance.back().back();
 }
 
+/// The valid word that is most like `word`, or nothing if none is like it.
+std::string_view nearest_word(std::string_view word, std::span<const std::string_view> valid) {
+  constexpr std::size_t kLongestWord = 64;
+  const std::string wanted = folded(word.substr(0, kLongestWord));
+  std::string_view nearest;
+  std::size_t least = std::max<std::size_t>(wanted.size() / 2, 1) + 1;
+  for (const std::string_view candidate : valid) {
+    const std::string other = folded(candidate);
+    const bool shortened =
+        std::min(wanted.size(), other.size()) > 2 && (wanted.starts_with(other) || other.starts_with(wanted));
+    const std::size_t distance = std::min(edit_distance(wanted, other), shortened ? 2 : kLongestWord);
+    if (distance < least) {
+      least = distance;
+      nearest = candidate;
+    }
+  }
+  return nearest;
+}
+
 template <class Number>
 std::optional<Number> whole_text_as(std::string_view text) {
   Number value{};
@@ -132,30 +151,15 @@ std::optional<std::size_t> find_word(std::string_view word, std::span<const std:
   return std::nullopt;
 }
 
-std::string_view nearest_word(std::string_view word, std::span<const std::string_view> valid) {
-  constexpr std::size_t kLongestWord = 64;
-  const std::string wanted = folded(word.substr(0, kLongestWord));
-  std::string_view nearest;
-  std::size_t least = std::max<std::size_t>(wanted.size() / 2, 1) + 1;
-  for (const std::string_view candidate : valid) {
-    const std::string other = folded(candidate);
-    const bool shortened =
-        std::min(wanted.size(), other.size()) > 2 && (wanted.starts_with(other) || other.starts_with(wanted));
-    const std::size_t distance = std::min(edit_distance(wanted, other), shortened ? 2 : kLongestWord);
-    if (distance < least) {
-      least = distance;
-      nearest = candidate;
-    }
-  }
-  return nearest;
-}
-
 void check_spelling(std::string_view what, std::string_view word, std::span<const std::string_view> valid) {
-  const std::string nearest = folded(nearest_word(word, valid));
-  const std::size_t slips = nearest.size() < 10 ? 1 : 2;
-  if (nearest.size() > 4 && word.size() < 2 * nearest.size() && edit_distance(folded(word), nearest) <= slips) {
-    choose(what, word, valid);
-  }
+  const std::string written = folded(word);
+  const auto is_a_slip_from = [&](std::string_view candidate) {
+    const std::string meant = folded(candidate);
+    const std::size_t slips = meant.size() < 10 ? 1 : 2;
+    const auto [shorter, longer] = std::minmax({written.size(), meant.size()});
+    return meant.size() > 4 && longer - shorter <= slips && edit_distance(written, meant) <= slips;
+  };
+  if (std::ranges::any_of(valid, is_a_slip_from)) choose(what, word, valid);
 }
 
 std::size_t choose(std::string_view what, std::string_view word, std::span<const std::string_view> valid) {

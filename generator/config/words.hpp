@@ -23,8 +23,6 @@ std::string joined(std::span<const std::string_view> words);
 std::string quote(std::string_view text);
 
 std::optional<std::size_t> find_word(std::string_view word, std::span<const std::string_view> valid);
-/// The valid word that is most like `word`, or nothing if none is like it.
-std::string_view nearest_word(std::string_view word, std::span<const std::string_view> valid);
 /// For places where other words are allowed too: throws only if `word` is a letter or two from a valid one.
 void check_spelling(std::string_view what, std::string_view word, std::span<const std::string_view> valid);
 /// The position of `word` among `valid`. If it has none, the error names `what` and the nearest valid word.
