@@ -8,6 +8,8 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "runtime/installation.hpp"
+#include "tuner/library/merge.hpp"
 #include "tuner/measure/stopwatch.hpp"
 
 namespace gemmsmith {
@@ -32,22 +34,26 @@ std::array<double, 2> time_both(Stopwatch& stopwatch, std::array<const Library*,
 
 void compare_libraries(const char* folder, const char* reference_folder) {
   const std::shared_ptr<Device> device = open_device(default_device_id());
-  const Library library(device, folder), reference(device, reference_folder);
-  if (reference.table().tuned.empty()) throw std::runtime_error("the reference has no tuned entries");
+  const Library library(device, folder), reference(device, reference_folder), shipped(device, shipped_library_folder());
   Stopwatch stopwatch(*device);
   double total = 0, reference_total = 0, log_shares = 0, worst = 1;
   int count = 0;
-  for (const TunedEntry& entry : reference.table().tuned) {
-    const auto [seconds, reference_seconds] = time_both(stopwatch, {&library, &reference}, entry.problem);
+  for (const auto& [problem, alternatives] : entries_by_problem(reference.table())) {
+    const TunedEntry& entry = alternatives.back();
+    // A tuned library inherits the shipped one's entries, which say nothing of the search.
+    const TunedEntry* inherited = shipped.selector().select(problem).tuned;
+    if (inherited != nullptr && inherited->seconds == entry.seconds) continue;
+    const auto [seconds, reference_seconds] = time_both(stopwatch, {&library, &reference}, problem);
     const double share = reference_seconds / seconds;
-    fmt::print("{:<32} {:>9.2f} us {:>9.2f} us {:.3f}\n", to_string(entry.problem), seconds * 1e6,
-               reference_seconds * 1e6, share);
+    fmt::print("{:<32} {:>9.2f} us {:>9.2f} us {:.3f}\n", to_string(problem), seconds * 1e6, reference_seconds * 1e6,
+               share);
     total += entry.calls * seconds;
     reference_total += entry.calls * reference_seconds;
     log_shares += std::log(share);
     worst = std::min(worst, share);
     ++count;
   }
+  if (count == 0) throw std::runtime_error("the reference has no tuned entries of its own");
   fmt::print("{} problems on {}: workload {:.4f}, geometric mean {:.4f}, worst {:.3f}\n", count, device->info().name,
              reference_total / total, std::exp(log_shares / count), worst);
 }

@@ -14,6 +14,8 @@ namespace gemmsmith {
 namespace {
 
 // Screening.
+/// A GPU that has idled runs above the clock that it can sustain, which would flatter the first candidates.
+constexpr double kWarmUpSeconds = 30e-3;
 constexpr double kScreeningSampleSeconds = 0.4e-3;
 constexpr std::size_t kLeastScreened = 6;
 constexpr std::size_t kCandidatesPerScreened = 5;
@@ -78,6 +80,8 @@ class Contest {
     const std::size_t most = effort_.times_everything
                                  ? candidates.size()
                                  : std::max(kLeastScreened, candidates.size() / kCandidatesPerScreened);
+    const Solution& incumbent = candidates.front().solution;
+    if (!lab_.ask(job_for(incumbent, kWarmUpSeconds), *incumbent.kernel, "warm-up")) return false;
     Forecast forecast(candidates);
     double best = Budget::kUnlimited;
     for (std::optional<std::size_t> next = 0; next && runners_.size() < most; next = forecast.most_promising()) {
