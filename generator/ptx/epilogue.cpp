@@ -79,17 +79,24 @@ FusedEpilogue::Values FusedEpilogue::apply(std::span<const Element> elements) co
     scale(offsetof(GemmArguments, scale_a), offsetof(GemmArguments, scale_a_step), &Element::row, elements, values);
     scale(offsetof(GemmArguments, scale_b), offsetof(GemmArguments, scale_b_step), &Element::column, elements, values);
   }
-  add_c(elements, values);
+  w_.when(reads_c_, [&] { add_c(elements, values); });
   if (sum_type_ == Type::f32) {
     add_bias(elements, values);
     activate(values);
-    const Value scale_d = w_.argument(Type::u64, offsetof(GemmArguments, scale_d));
-    w_.when(scale_d != 0, [&] {
-      const Value factor = w_.compute(Type::f32, "ld.global.f32", {at(scale_d)});
-      for (const Value& value : values) value.set(value * factor);
-    });
+    scale_output(values);
   }
   return values;
+}
+
+void FusedEpilogue::apply_in_place(const Values& sums, std::span<const RowTerms> terms,
+                                   const std::function<std::vector<Element>()>& elements) const {
+  w_.when(w_.argument(Type::u32, offsetof(GemmArguments, scale_b_step)) != 0, [&] {
+    scale(offsetof(GemmArguments, scale_b), offsetof(GemmArguments, scale_b_step), &Element::column, elements(), sums);
+  });
+  for (std::size_t i = 0; i < sums.size(); ++i) sums[i].set(fma(sums[i], terms[i].factor, terms[i].bias));
+  w_.when(reads_c_, [&] { add_c(elements(), sums); });
+  activate(sums);
+  scale_output(sums);
 }
 
 void FusedEpilogue::write(std::span<const Element> elements, const Values& values,
@@ -122,7 +129,9 @@ std::vector<FusedEpilogue::RowTerms> FusedEpilogue::row_terms(std::span<const Va
     biases.push_back(w_.variable(Type::f32, f32(0)));
   }
   scale(offsetof(GemmArguments, scale_a), offsetof(GemmArguments, scale_a_step), &Element::row, elements, factors);
-  scale(offsetof(GemmArguments, scale_b), offsetof(GemmArguments, scale_b_step), &Element::column, elements, factors);
+  w_.when(w_.argument(Type::u32, offsetof(GemmArguments, scale_b_step)) == 0, [&] {
+    scale(offsetof(GemmArguments, scale_b), offsetof(GemmArguments, scale_b_step), &Element::column, elements, factors);
+  });
   add_bias(elements, biases);
   std::vector<RowTerms> terms;
   for (std::size_t i = 0; i < rows.size(); ++i) terms.push_back({factors[i], biases[i]});
@@ -151,14 +160,12 @@ void FusedEpilogue::scale(std::size_t address_offset, std::size_t step_offset, V
 }
 
 void FusedEpilogue::add_c(std::span<const Element> elements, const Values& values) const {
-  w_.when(reads_c_, [&] {
-    const Value ld = w_.argument(Type::u64, offsetof(GemmArguments, c.ld));
-    for_type(output_type_, outputs_, [&](DataType type) {
-      for (std::size_t i = 0; i < elements.size(); ++i) {
-        const Value address = c_ + ld * elements[i].column + wide_product(elements[i].row, size_of(type));
-        values[i].set(fma(beta_, widen_element(w_, type, load_bits(w_, type, address, elements[i].inside)), values[i]));
-      }
-    });
+  const Value ld = w_.argument(Type::u64, offsetof(GemmArguments, c.ld));
+  for_type(output_type_, outputs_, [&](DataType type) {
+    for (std::size_t i = 0; i < elements.size(); ++i) {
+      const Value address = c_ + ld * elements[i].column + wide_product(elements[i].row, size_of(type));
+      values[i].set(fma(beta_, widen_element(w_, type, load_bits(w_, type, address, elements[i].inside)), values[i]));
+    }
   });
 }
 
@@ -173,6 +180,14 @@ void FusedEpilogue::add_bias(std::span<const Element> elements, const Values& va
         values[i].set(values[i] + widen_element(w_, type, load_bits(w_, type, address, elements[i].inside)));
       }
     });
+  });
+}
+
+void FusedEpilogue::scale_output(const Values& values) const {
+  const Value scale_d = w_.argument(Type::u64, offsetof(GemmArguments, scale_d));
+  w_.when(scale_d != 0, [&] {
+    const Value factor = w_.compute(Type::f32, "ld.global.f32", {at(scale_d)});
+    for (const Value& value : values) value.set(value * factor);
   });
 }
 

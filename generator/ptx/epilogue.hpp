@@ -44,6 +44,9 @@ class FusedEpilogue {
   };
   Value is_affine() const;
   std::vector<RowTerms> row_terms(std::span<const Value> rows) const;
+  /// A shorter `apply` for f32 sums, given the terms of each. It asks for `elements` only where it needs their places.
+  void apply_in_place(const Values& sums, std::span<const RowTerms> terms,
+                      const std::function<std::vector<Element>()>& elements) const;
 
   const Value& d_address() const { return d_; }
 
@@ -55,6 +58,7 @@ class FusedEpilogue {
   void add_c(std::span<const Element> elements, const Values& values) const;
   void add_bias(std::span<const Element> elements, const Values& values) const;
   void activate(const Values& values) const;
+  void scale_output(const Values& values) const;
 
   Writer& w_;
   std::vector<DataType> outputs_;

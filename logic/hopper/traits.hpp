@@ -10,6 +10,14 @@ enum class KernelFamily : std::uint8_t {
   simt,   // plain loads, and per-warp or per-thread arithmetic
 };
 
+/// The portable limit on a cluster's blocks.
+inline constexpr int kLargestCluster = 8;
+
+constexpr bool is_cluster(int along_m, int along_n) {
+  const auto is_side = [](int side) { return side == 1 || side == 2 || side == 4; };
+  return is_side(along_m) && is_side(along_n) && along_m * along_n <= kLargestCluster;
+}
+
 /// The parameters of a Hopper kernel beyond its types, tile and waves.
 struct Traits {
   KernelFamily family = KernelFamily::wgmma;
@@ -26,10 +34,7 @@ struct Traits {
     visit("cluster_n", cluster_n);
     visit("store_slots", store_slots);
   }
-  bool valid() const {
-    return family <= KernelFamily::simt && stages >= 0 && cluster_m >= 1 && cluster_m <= 8 && cluster_n >= 1 &&
-           cluster_n <= 8;
-  }
+  bool valid() const { return family <= KernelFamily::simt && stages >= 0 && is_cluster(cluster_m, cluster_n); }
   bool operator==(const Traits&) const = default;
 };
 

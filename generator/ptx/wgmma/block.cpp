@@ -78,8 +78,10 @@ WorkItem WgmmaBlock::decode(const Value& item) const {
   const Value long_ranges = argument(offsetof(WgmmaArguments, order.long_ranges));
   return {.tile_m = tile_m,
           .tile_n = tile_n,
-          .row = min(((tile_m << cluster_m_log2) + member_m) * geometry.tile.m, argument(offsetof(WgmmaArguments, order.last_row))),
-          .column = min(((tile_n << cluster_n_log2) + member_n) * geometry.tile.n, argument(offsetof(WgmmaArguments, order.last_column))),
+          .row = min(((tile_m << cluster_m_log2) + member_m) * geometry.tile.m,
+                     argument(offsetof(WgmmaArguments, order.last_row))),
+          .column = min(((tile_n << cluster_n_log2) + member_n) * geometry.tile.n,
+                        argument(offsetof(WgmmaArguments, order.last_column))),
           .matrix = matrix,
           .partial_sum_index = partial_sum_index,
           .first_step = fma(range, range_steps, min(range, long_ranges)),
@@ -92,14 +94,19 @@ Value WgmmaBlock::multiplies() const {
   return (argument(offsetof(WgmmaArguments, gemm.k)) != 0) & (alpha != (integers ? Value(0) : f32(0)));
 }
 
-void WgmmaBlock::advance(const RingPosition& position) const {
-  const Value wraps = position.stage == geometry.stages - 1;
-  position.stage.set(select(wraps, 0, position.stage + 1));
+void WgmmaBlock::advance(const RingPosition& position, int stages) const {
+  const Value wraps = position.stage >= geometry.stages - stages;
+  position.stage.set(position.stage + select(wraps, stages - geometry.stages, stages));
   position.parity.set(position.parity ^ select(wraps, 1, 0));
 }
 
 void WgmmaBlock::wait(const Value& barrier, const Value& parity) const {
   w.repeat([&] { return !w.compute(Type::pred, "mbarrier.try_wait.parity.shared::cta.b64", {at(barrier), parity}); });
+}
+
+void WgmmaBlock::follow_previous_launch() const {
+  w.op("griddepcontrol.wait");
+  w.op("griddepcontrol.launch_dependents");
 }
 
 void WgmmaBlock::meet_cluster() const {

@@ -52,8 +52,11 @@ class WgmmaBlock {
   /// Whether A and B are read: k and alpha are not zero.
   Value multiplies() const;
 
-  RingPosition ring_start() const { return {w.variable(Type::u32, 0), w.variable(Type::u32, 0)}; }
-  void advance(const RingPosition& position) const;
+  RingPosition ring_start(const Value& stage = 0) const {
+    return {w.variable(Type::u32, stage), w.variable(Type::u32, 0)};
+  }
+  /// By at most one lap.
+  void advance(const RingPosition& position, int stages = 1) const;
   Value stage_address(const Value& stage) const { return fma(stage, geometry.stage_bytes(), shared); }
   /// Completes when the stage's data has arrived.
   Value full_barrier(const Value& stage) const { return fma(stage, 16, shared + geometry.barriers_offset()); }
@@ -61,6 +64,8 @@ class WgmmaBlock {
   Value empty_barrier(const Value& stage) const { return full_barrier(stage) + 8; }
   void wait(const Value& barrier, const Value& parity) const;
 
+  /// Waits for the launch before to end, and lets the next one begin.
+  void follow_previous_launch() const;
   /// Every thread of the cluster must come here. It orders no memory accesses, as the fence for that is slow.
   void meet_cluster() const;
 

@@ -60,8 +60,7 @@ class WgmmaConsumer {
   void emit() {
     const Value index = w_.variable(Type::u32, block_.first_item);
     const WorkItem item = block_.decode(index);
-    w_.op("griddepcontrol.wait");
-    w_.op("griddepcontrol.launch_dependents");
+    block_.follow_previous_launch();
     const Value multiplies = block_.multiplies();
     w_.loop([&](const Value& done) {
       const Value steps = select(multiplies, item.steps, 0);
@@ -223,41 +222,43 @@ class WgmmaConsumer {
             for (std::size_t i = 0; i < sums.size(); ++i) sums[i].set(chosen[i]);
           });
         });
-    const auto store_in_full = [&] {
-      w_.when(
-          splits_in_workspace(), [&] { store_partial_sums(piece, sums, partial_sum_index); },
-          [&] { apply_epilogue(piece, sums, epilogue); });
+    const auto finish = [&] {
+      apply_epilogue(piece, sums, epilogue);
+      if (!has_16_bit_output_) return;
+      w_.when(output_has_16_bits(), [&] {
+        sender_.stage(pack(sums));
+        sender_.send(piece);
+      });
     };
-    if (!has_16_bit_output_) {
-      store_in_full();
-      return;
-    }
-    w_.when(is_affine_, [&] { sender_.stage(pack(apply_terms(sums, terms_of(piece)))); }, store_in_full);
-    w_.when(output_has_16_bits() & !splits_in_workspace(), [&] { sender_.send(piece); });
+    w_.when(splits_in_workspace(), [&] { store_partial_sums(piece, sums, partial_sum_index); }, finish);
   }
 
+  /// For each of a piece's sums.
   std::vector<FusedEpilogue::RowTerms> terms_of(const Value& piece) const {
-    std::vector terms{row_terms_[0], row_terms_[1]};
+    std::array rows{row_terms_[0], row_terms_[1]};
     for (std::size_t i = 2; i < row_terms_.size(); ++i) {
       const Value reached = piece >= static_cast<int>(i / 2) * geometry_.pieces_per_block();
-      terms[i % 2] = {select(reached, row_terms_[i].factor, terms[i % 2].factor),
-                      select(reached, row_terms_[i].bias, terms[i % 2].bias)};
+      rows[i % 2] = {select(reached, row_terms_[i].factor, rows[i % 2].factor),
+                     select(reached, row_terms_[i].bias, rows[i % 2].bias)};
     }
+    std::vector<FusedEpilogue::RowTerms> terms(static_cast<std::size_t>(piece_sums_));
+    for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = rows[i / 2 % 2];
     return terms;
   }
 
   void apply_epilogue(const Value& piece, const Values& sums, const FusedEpilogue& epilogue) const {
-    const auto elements =
-        fragment_elements(sums, block_.thread, sender_.row_of(piece), sender_.column_of(piece), sender_.end_column());
-    const Values values = epilogue.apply(elements);
+    const auto elements = [&] {
+      return fragment_elements(sums, block_.thread, sender_.row_of(piece), sender_.column_of(piece),
+                               sender_.end_column());
+    };
+    if (!has_16_bit_output_) {
+      epilogue.store(elements());
+      return;
+    }
+    epilogue.apply_in_place(sums, terms_of(piece), elements);
     std::vector<DataType> direct = outputs_;
     std::erase_if(direct, [](DataType type) { return size_of(type) == 2; });
-    const auto write = [&] { epilogue.write(elements, values, direct); };
-    if (has_16_bit_output_) {
-      w_.when(output_has_16_bits(), [&] { sender_.stage(pack(values)); }, write);
-    } else {
-      write();
-    }
+    w_.when(!output_has_16_bits(), [&] { epilogue.write(elements(), sums, direct); });
   }
 
   void store_partial_sums(const Value& piece, const Values& sums, const Value& partial_sum_index) const {

@@ -44,13 +44,16 @@ Source emit_wgmma_gemm(const Kernel& kernel) {
   const bool moves_registers = registers.consumer > registers.at_launch;
   const int loader_warp = 4 * block.geometry.consumers;
   initialise_barriers(block);
-  start_together(block, loader_warp + 1, kernel.threads);
+  start_together(block, loader_warp + 3, kernel.threads);
   w.when(
       block.warp >= loader_warp,
       [&] {
         w.comment("The loader");
         if (moves_registers) w.op("setmaxnreg.dec.sync.aligned.u32", {registers.loader});
-        w.when(block.warp == loader_warp, [&] { in_one_lane(w, [&] { emit_loader(block); }); });
+        const Value turn = block.warp - loader_warp;
+        w.when(
+            turn < loader_warps(block.geometry), [&] { in_one_lane(w, [&] { emit_loader(block, turn); }); },
+            [&] { block.follow_previous_launch(); });
         w.when(block.cluster_splits > 1, [&] { block.meet_cluster(); });  // as the consumers do to exchange sums
       },
       [&] {

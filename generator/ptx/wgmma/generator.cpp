@@ -47,12 +47,6 @@ std::optional<std::string> tile_fault(const Tile& tile, int consumers, DataType 
   return std::nullopt;
 }
 
-std::optional<std::string> cluster_fault(const Grid& cluster) {
-  const auto is_side = [](int side) { return side == 1 || side == 2 || side == 4; };
-  if (is_side(cluster.m) && is_side(cluster.n) && cluster.count() <= 4) return std::nullopt;
-  return "a cluster must have 1, 2 or 4 blocks";
-}
-
 std::optional<std::string> geometry_fault(const Geometry& geometry, DataType input) {
   if (geometry.b.row_bytes() < 32) return "with B transposed, the tile's n must be a multiple of 16";
   const int available = RegisterBudget(input, geometry.consumers, 1).consumer;
@@ -70,8 +64,11 @@ std::optional<std::string> geometry_fault(const Geometry& geometry, DataType inp
 }
 
 int blocks_per_sm(const Geometry& geometry, DataType input) {
+  const RegisterBudget halved(input, geometry.consumers, 2);
+  // ptxas wants room for one instruction among the registers at launch, whatever the consumers get later.
+  const int one_instruction = geometry.tile.n / 2 + 26;
   const bool two_fit = geometry.shared_bytes() <= shared_bytes_per_block(2) &&
-                       registers_needed(geometry, input) <= RegisterBudget(input, geometry.consumers, 2).consumer;
+                       registers_needed(geometry, input) <= halved.consumer && one_instruction <= halved.at_launch;
   return two_fit ? 2 : 1;
 }
 
@@ -86,16 +83,17 @@ Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry) 
   const ProblemType compiled{{type.types.a, type.types.b, output_types(type.types.a).front()},
                              geometry.a.k_contiguous,
                              !geometry.b.k_contiguous};
-  return {.name = kernel_name(type, geometry.tile, fmt::format("{} {}x{}", parameters, traits.cluster_m, traits.cluster_n)),
-          .type = type,
-          .tile = geometry.tile,
-          .waves = {geometry.consumers, 1},
-          .threads = (geometry.consumers + 1) * hopper::kWarpgroupThreads,
-          .lds_bytes = geometry.shared_bytes(),
-          .workgroups_per_unit = blocks_per_sm(geometry, type.types.a),
-          .helpers = {std::string(hopper::kRepackEntryPoint), std::string(hopper::reduce_entry_point(type.types))},
-          .traits = traits,
-          .shared_entry_point = kernel_name(compiled, geometry.tile, parameters)};
+  return {
+      .name = kernel_name(type, geometry.tile, fmt::format("{} {}x{}", parameters, traits.cluster_m, traits.cluster_n)),
+      .type = type,
+      .tile = geometry.tile,
+      .waves = {geometry.consumers, 1},
+      .threads = (geometry.consumers + 1) * hopper::kWarpgroupThreads,
+      .lds_bytes = geometry.shared_bytes(),
+      .workgroups_per_unit = blocks_per_sm(geometry, type.types.a),
+      .helpers = {std::string(hopper::kRepackEntryPoint), std::string(hopper::reduce_entry_point(type.types))},
+      .traits = traits,
+      .shared_entry_point = kernel_name(compiled, geometry.tile, parameters)};
 }
 
 class WgmmaGenerator final : public FamilyGenerator {
@@ -111,7 +109,9 @@ class WgmmaGenerator final : public FamilyGenerator {
     const int consumers = request.waves && request.waves->n == 1 ? request.waves->m : default_consumers(tile);
     const Grid cluster = request.cluster.value_or(Grid{});
     if (auto fault = tile_fault(tile, consumers, input)) return Rejection{*fault};
-    if (auto fault = cluster_fault(cluster)) return Rejection{*fault};
+    if (!hopper::is_cluster(cluster.m, cluster.n)) {
+      return Rejection{"a cluster's sides must be 1, 2 or 4, with at most 8 blocks in all"};
+    }
 
     Geometry geometry(
         request.type, tile, consumers,
@@ -129,9 +129,7 @@ class WgmmaGenerator final : public FamilyGenerator {
   std::vector<Kernel> propose(const ProblemType& type, Breadth breadth) const override {
     std::vector<Kernel> kernels;
     for (const KernelRequest& request : wgmma_proposals(type, breadth)) {
-      const Planned<Kernel> kernel = plan(request);
-      if (kernel && std::ranges::find(kernels, kernel->name, &Kernel::name) == kernels.end())
-        kernels.push_back(*kernel);
+      if (Planned<Kernel> kernel = plan(request)) kernels.push_back(std::move(*kernel));
     }
     return kernels;
   }

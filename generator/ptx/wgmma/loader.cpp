@@ -47,8 +47,7 @@ class OperandLoads {
   void prefetch(const Value& step) const {
     w_.when(((step ^ share_.turn) & use(offsetof(MapUse, turn_mask))) == 0, [&] {
       for (int box = 0; box < geometry_.boxes(); ++box) {
-        w_.op("cp.async.bulk.prefetch.tensor.3d.L2.global.L2::cache_hint",
-              {source(box, step), policy()});
+        w_.op("cp.async.bulk.prefetch.tensor.3d.L2.global.L2::cache_hint", {source(box, step), policy()});
       }
     });
   }
@@ -59,7 +58,8 @@ class OperandLoads {
     const auto copy = [&](const std::string& variant, const std::string& receivers) {
       for (int box = 0; box < geometry_.boxes(); ++box) {
         w_.op(fmt::format("{}{}.L2::cache_hint", kCopy, variant),
-              {at(share, std::int64_t{box} * geometry_.box_bytes()), source(box, step), at(barrier).text() + receivers, policy()});
+              {at(share, std::int64_t{box} * geometry_.box_bytes()), source(box, step), at(barrier).text() + receivers,
+               policy()});
       }
     };
     const Value receivers = use(offsetof(MapUse, receivers));
@@ -124,37 +124,56 @@ void emit_prefetcher(const WgmmaBlock& block) {
   });
 }
 
-void emit_loader(const WgmmaBlock& block) {
+int loader_warps(const hopper::Geometry& geometry) {
+  // One warp needs about as long for a step as the tensor cores do for 192 columns of a block of rows.
+  const int columns = geometry.a.bytes() / (hopper::kBlockRows * hopper::kSlabBytes) * geometry.tile.n;
+  // With more warps than stages, one could mistake an earlier lap's signal for its own.
+  return std::min({ceil_div(2 * 192, columns), 3, geometry.stages});
+}
+
+void emit_loader(const WgmmaBlock& block, const Value& turn) {
   Writer& w = block.w;
   const hopper::Geometry& geometry = block.geometry;
+  const int warps = loader_warps(geometry);
   const Value arriving_bytes = block.argument(offsetof(WgmmaArguments, arriving_bytes));
-  const RingPosition ring = block.ring_start();
+  const RingPosition ring = block.ring_start(turn);
   const Value index = w.variable(Type::u32, block.first_item);
+  const Value steps_of_others = w.variable(Type::u32, turn);  // before this warp's next
+  const Value is_first = w.variable(Type::pred, 1);
   w.loop([&](const Value& done) {
     const WorkItem item = block.decode(index);
     const OperandLoads a = loads_of_a(block, item);
     const OperandLoads b = loads_of_b(block, item);
-    // Only the first wait takes time, and by then the first item is decoded.
-    w.op("griddepcontrol.wait");
+    w.op_if(block.argument(offsetof(WgmmaArguments, knows_operands)) == 0, "griddepcontrol.wait");
     w.op_if(!block.multiplies(), "bra", {done});
     a.acquire_map(item.matrix);
     b.acquire_map(item.matrix);
-    w.for_range(item.first_step, item.first_step + item.steps, 1, [&](const Value& step) {
+    const Value step = item.first_step + steps_of_others;
+    const Value end = item.first_step + item.steps;
+    const auto load_step = [&] {
       const Value stage = block.stage_address(ring.stage);
       const Value full = block.full_barrier(ring.stage);
       block.wait(block.empty_barrier(ring.stage), ring.parity ^ 1);
       w.op("mbarrier.arrive.expect_tx.shared::cta.b64", {"_", at(full), arriving_bytes});
+      // As late as can be, so that nothing but the loads is left to do when the launch before ends.
+      w.op_if(is_first, "griddepcontrol.wait");
       a.load(step, stage, full);
       b.load(step, stage + geometry.a.bytes(), full);
-      block.advance(ring);
-    });
+      w.op_if(is_first, "griddepcontrol.launch_dependents");
+      is_first.set(0);
+      block.advance(ring, warps);
+      step.set(step + warps);
+    };
+    w.loop_while([&] { return step < end; }, load_step);
+    steps_of_others.set(step - end);
     index.set(index + block.item_step);
     w.op_if(index >= block.items, "bra", {done});
   });
+  w.when(is_first, [&] { block.follow_previous_launch(); });
   w.comment("The block must not end before the other blocks' last signals have reached it");
-  w.for_range(0, select(block.sharers > 1, geometry.stages, 0), 1, [&](const Value&) {
+  w.for_range(steps_of_others, select(block.sharers > 1, geometry.stages, 0), warps, [&](const Value&) {
     block.wait(block.empty_barrier(ring.stage), ring.parity ^ 1);
-    block.advance(ring);
+    block.advance(ring, warps);
   });
 }
 

@@ -32,9 +32,9 @@ WgmmaMultiplier::WgmmaMultiplier(const WgmmaBlock& block)
           fma(block.warp / 4, geometry_.blocks_per_consumer() * row_block_bytes(geometry_.a), block.shared))),
       b_start_(descriptor_address(block.shared + geometry_.a.bytes())),
       signals_(block.thread % 32 < block.sharers),
-      first_empty_barrier_(w_.compute(Type::u32, "mapa.shared::cluster.u32",
-                                      {block.empty_barrier(previous_stage_),
-                                       block.rank - block.member + (block.thread & (block.sharers - 1))})) {
+      first_empty_barrier_(w_.compute(
+          Type::u32, "mapa.shared::cluster.u32",
+          {block.empty_barrier(previous_stage_), block.rank - block.member + (block.thread & (block.sharers - 1))})) {
   // If one tile has no steps, none has.
   for (const Value& sum : sums_) sum.set(0);
 }

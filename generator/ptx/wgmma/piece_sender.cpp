@@ -117,9 +117,10 @@ void PieceSender::store_by_tma(const Value& row, const Value& column, int column
     const int end = columns == 0 ? geometry_.piece_columns() : columns;
     for (int offset = 0; offset < end; offset += geometry_.store_box_columns()) {
       const Value inside = columns == 0 ? column + offset < end_column() : w_.variable(Type::pred, 1);
-      w_.op_if(inside, "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group",
+      w_.op_if(inside, "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint",
                {fmt::format("[{}, {}]", map.text(), vector_of({row, column + offset, matrix}).text()),
-                at(slot_address(), std::int64_t{offset} * kSlabBytes)});
+                at(slot_address(), std::int64_t{offset} * kSlabBytes),
+                w_.argument(Type::u64, offsetof(WgmmaArguments, use_d.cache_policy))});
     }
   });
 }

@@ -65,6 +65,8 @@ struct WgmmaArguments {
   MapUse use_a, use_b, use_d;
   /// What TMA writes to a block in each step. Shares may overlap, so it can exceed a stage.
   std::uint32_t arriving_bytes = 0;
+  /// Whether it is known without reading device memory that A and B are read, and where they are.
+  std::uint32_t knows_operands = 0;
   /// K steps of its first tile that a block asks L2 for while the launch before it is still running.
   std::uint32_t prefetch_steps = 0;
   /// Pieces of D that end within this many rows leave by TMA.

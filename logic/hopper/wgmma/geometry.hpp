@@ -15,8 +15,6 @@ inline constexpr int kBlockRows = 64;
 inline constexpr int kSlabBytes = 128;
 /// Four sums of each thread of a warpgroup: 64 rows by 8 columns. Partial sums travel in this order.
 inline constexpr int kFragmentBytes = kWarpgroupThreads * 16;
-/// The portable limit.
-inline constexpr int kLargestCluster = 8;
 
 /// How a stage holds A's or B's part of one K step: as boxes, each of which TMA swizzles.
 struct OperandGeometry {
@@ -43,7 +41,9 @@ struct OperandGeometry {
   int share_rows(std::int64_t length) const {
     return sharers == 1 ? loaded_rows(length) : round_up(ceil_div(loaded_rows(length), sharers), 8);
   }
-  int last_share_row(std::int64_t length) const { return round_up(loaded_rows(length), 8) - round_up(share_rows(length), 8); }
+  int last_share_row(std::int64_t length) const {
+    return round_up(loaded_rows(length), 8) - round_up(share_rows(length), 8);
+  }
   int share_bytes(std::int64_t length) const { return boxes() * share_rows(length) * row_bytes(); }
 };
 
@@ -74,6 +74,12 @@ struct Geometry {
   int blocks_per_consumer() const { return tile.m / (kBlockRows * consumers); }
   int sums_per_thread() const { return blocks_per_consumer() * tile.n / 2; }
 
+  /// What a block asks L2 for while it waits for the launch before. A deep prefetch would delay a large tile's start.
+  int prefetch_steps() const {
+    const int area = tile.m * tile.n;
+    return ceil_div((area <= 64 * 64 ? 8 : area <= 128 * 128 ? 4 : 2) * kSlabBytes, tile.k * a.element_bytes);
+  }
+
   /// D leaves in pieces of one block's rows by this many columns. A block's last piece may reach past the tile.
   int piece_columns() const { return std::min(tile.n, 32) == 24 ? 32 : std::min(tile.n, 32); }
   int pieces_per_block() const { return ceil_div(tile.n, piece_columns()); }
@@ -91,7 +97,9 @@ struct Geometry {
   /// Blocks that split K within a cluster take turns at finishing pieces, and send each other their sums, into the
   /// ring.
   int piece_sum_bytes() const { return consumers * piece_columns() / 8 * kFragmentBytes; }
-  bool ring_holds_sums(int splits) const { return round_up(pieces(), splits) * piece_sum_bytes() <= ring_bytes(); }
+  bool ring_holds_sums(int splits) const {
+    return ceil_div(round_up(pieces(), splits) * piece_sum_bytes(), stage_bytes()) <= stages;
+  }
 };
 
 }  // namespace gemmsmith::hopper

@@ -6,8 +6,9 @@
 namespace gemmsmith::hopper {
 namespace {
 
-/// An L2 policy, as `createpolicy` encodes it.
+/// L2 policies, as `createpolicy` encodes them.
 constexpr std::uint64_t kEvictNormally = 0x1000000000000000;
+constexpr std::uint64_t kEvictFirst = 0x12F0000000000000;
 
 std::uint32_t word(std::int64_t value) { return static_cast<std::uint32_t>(value); }
 
@@ -167,9 +168,11 @@ class WgmmaLauncher {
     arguments.output_bytes = word(size_of(problem_.type.types.d));
     share_loads(arguments);
     keep_tiles_inside(arguments);
+    arguments.knows_operands = word(knows_operands());
     if (knows_operands()) plan_prefetching(arguments, schedule);
     std::array<TensorMap, 3> maps;
     const int map_count = describe_matrices(arguments, maps);
+    spare_the_cache(arguments, schedule);
     sink_.launch({.entry_point = kernel_.entry_point(),
                   .workgroups = word(schedule.clusters * schedule.cluster_blocks),
                   .threads = word(kernel_.threads),
@@ -207,7 +210,8 @@ class WgmmaLauncher {
             .long_ranges = word(schedule.steps % schedule.splits())};
   }
 
-  /// TMA fills in zeros more slowly than it loads, so edge tiles overlap their neighbours, and both store the same bits.
+  /// TMA fills in zeros more slowly than it loads, so edge tiles overlap their neighbours, and both store the same
+  /// bits.
   void keep_tiles_inside(WgmmaArguments& arguments) const {
     const GemmArguments& gemm = arguments.gemm;
     const bool may_read_d = gemm.beta.address != 0 || gemm.beta.value[0] != 0;
@@ -215,10 +219,15 @@ class WgmmaLauncher {
     const auto last = [](std::uint32_t length, int tile, std::uint32_t step) {
       return length > word(tile) ? round_up(length - word(tile), step) : ~0U;
     };
-    // Boxes begin on 16 bytes, and partial sums on fragments.
+    // Boxes begin on 16 bytes, but load faster if they straddle no cache lines. Partial sums begin on fragments.
+    const auto box_step = [](const OperandGeometry& operand, const MatrixArgument& matrix) {
+      return operand.k_contiguous ? 1U : std::max(word(std::gcd(matrix.ld, operand.row_bytes()) / 2), 8U);
+    };
     const bool by_fragments = arguments.partial_sums.address != 0;
-    arguments.order.last_row = last(gemm.m, geometry_.tile.m, by_fragments ? kBlockRows : 8);
-    arguments.order.last_column = last(gemm.n, geometry_.tile.n, by_fragments || !geometry_.b.k_contiguous ? 8 : 1);
+    const std::uint32_t row_step = std::max(box_step(geometry_.a, gemm.a), by_fragments ? word(kBlockRows) : 8);
+    const std::uint32_t column_step = std::max(box_step(geometry_.b, gemm.b), by_fragments ? 8U : 1U);
+    arguments.order.last_row = last(gemm.m, geometry_.tile.m, row_step);
+    arguments.order.last_column = last(gemm.n, geometry_.tile.n, column_step);
   }
 
   /// A block's rank in its cluster counts along m, then along n, then through the K ranges.
@@ -241,14 +250,26 @@ class WgmmaLauncher {
   bool knows_operands() const { return whole_.k > 0 && whole_.alpha.address == 0 && whole_.pointer_arrays == 0; }
 
   void plan_prefetching(WgmmaArguments& arguments, const Schedule& schedule) const {
-    // Large tiles start computing on their first step, which a deep prefetch would only delay.
-    const Tile& tile = geometry_.tile;
-    const int depth_bytes = tile.m * tile.n >= 128 * 128 ? 2 * kSlabBytes : 8 * kSlabBytes;
-    arguments.prefetch_steps = word(ceil_div(depth_bytes, tile.k * geometry_.a.element_bytes));
-    const std::int64_t along_n = std::min<std::int64_t>(arguments.order.group.value, schedule.clusters);
+    arguments.prefetch_steps = word(geometry_.prefetch_steps());
+    // Asking twice for the same data is slower than not asking.
+    const std::int64_t columns =
+        std::max<std::int64_t>(arguments.order.group.value, schedule.clusters / schedule.tiles_m);
+    const std::int64_t along_n = std::min({columns, schedule.tiles_n, schedule.clusters});
     const std::int64_t along_m = std::min(schedule.tiles_m, schedule.clusters / along_n);
     arguments.use_a.turn_mask = std::bit_floor(word(along_n)) - 1;
     arguments.use_b.turn_mask = std::bit_floor(word(along_m)) - 1;
+  }
+
+  /// A large operand that is read only once should not push the others out of L2.
+  void spare_the_cache(WgmmaArguments& arguments, const Schedule& schedule) const {
+    const GemmArguments& gemm = arguments.gemm;
+    const auto is_large = [&](const MatrixArgument& matrix, double extent) {
+      const bool is_shared = gemm.batch > 1 && matrix.stride == 0;
+      const double bytes = extent * gemm.k * gemm.batch * geometry_.a.element_bytes;
+      return !is_shared && bytes > static_cast<double>(hardware_.l2_bytes) / 2;
+    };
+    if (schedule.tiles_n == 1 && is_large(gemm.a, gemm.m)) arguments.use_a.cache_policy = kEvictFirst;
+    if (schedule.tiles_m == 1 && is_large(gemm.b, gemm.n)) arguments.use_b.cache_policy = kEvictFirst;
   }
 
   /// The matrices of a strided batch.
