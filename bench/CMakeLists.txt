@@ -29,6 +29,12 @@ if(TARGET CUDA::cublasLt)
                                                benchmark::benchmark)
 endif()
 
+add_executable(bench_hopper_costs
+  cublaslt/workload.cpp hopper_costs/fit.cpp hopper_costs/main.cpp hopper_costs/timings.cpp)
+gemmsmith_compile_strictly(bench_hopper_costs)
+target_compile_options(bench_hopper_costs PRIVATE -O1)
+target_link_libraries(bench_hopper_costs PRIVATE generator_ptx tuning)
+
 add_executable(bench_tuned_libraries tuned_libraries.cpp)
 gemmsmith_compile_strictly(bench_tuned_libraries)
 target_link_libraries(bench_tuned_libraries PRIVATE tuning)

@@ -1,0 +1,89 @@
+// Measures wgmma kernels on a Hopper GPU, and fits the cost model's constants to such timings anywhere.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <chrono>
+#include <set>
+#include <thread>
+
+#include "bench/cublaslt/workload.hpp"
+#include "bench/hopper_costs/fit.hpp"
+#include "logic/error.hpp"
+#include "runtime/installation.hpp"
+#include "tuner/measure/stopwatch.hpp"
+
+namespace gemmsmith::bench {
+namespace {
+
+constexpr std::string_view kUsage = R"(usage: bench_hopper_costs measure WORKLOAD.csv TYPES > TIMINGS
+       bench_hopper_costs fit TIMINGS)";
+
+/// The library's wgmma solutions that the model likes best, with each kernel's splits up to twice its favourite.
+std::vector<Survey::Timing> shortlist(const Selector& selector, const Problem& problem) {
+  constexpr std::size_t kMost = 80;
+  std::vector<Survey::Timing> timings;
+  for (const Choice& choice : selector.explain(problem).ranked) {
+    const Kernel& kernel = *choice.solution.kernel;
+    if (choice.tuned != nullptr || std::get<hopper::Traits>(kernel.traits).family != hopper::KernelFamily::wgmma)
+      continue;
+    const int favourite = choice.solution.options.split_k;
+    for (const int split_k : std::set{1, 2, 3, 4, 6, 8, favourite, 2 * favourite}) {
+      const Solution solution{&kernel, {.split_k = split_k}};
+      if (!selector.fits(solution, problem)) continue;
+      timings.push_back({kernel, split_k, selector.planner().predict_seconds(solution, problem, selector.hardware())});
+    }
+  }
+  std::ranges::stable_sort(timings, {}, &Survey::Timing::seconds);
+  timings.resize(std::min(timings.size(), kMost));
+  return timings;
+}
+
+void measure(const std::filesystem::path& workload, const GemmTypes& types) {
+  constexpr double kSampleSeconds = 0.4e-3;
+  const std::vector<WorkloadRow> rows = read_workload(workload, types);
+  const Library library(open_device("cuda:0"), default_library_folder());
+  Stopwatch stopwatch(library.device());
+  fmt::print("# Measured on an {} by bench_hopper_costs.\n", library.device().info().name);
+  for (const auto& [set, problem] : rows) {
+    Survey survey{problem, shortlist(library.selector(), problem)};
+    if (survey.timings.empty()) continue;
+    const int launches = std::clamp(launches_to_fill(kSampleSeconds, survey.timings[0].seconds), 2, 30);
+    for (auto& [kernel, split_k, seconds] : survey.timings) {
+      const Solution solution{&kernel, {.split_k = split_k}};
+      stopwatch.time(library, solution, problem, 1);
+      seconds = stopwatch.time(library, solution, problem, launches);
+      // Without a rest the chip reaches its power limit, and its clock swings by more than kernels differ.
+      std::this_thread::sleep_for(std::chrono::duration<double>(seconds * launches));
+    }
+    fmt::print("{}\n", to_string(survey));
+  }
+}
+
+void fit(const std::vector<Survey>& surveys) {
+  using hopper::WgmmaCosts;
+  const WgmmaCosts fitted = fit_costs(surveys, {});
+  fmt::print("On these {} problems, selection loses {:.1f}% now, and {:.1f}% with these members of WgmmaCosts:\n",
+             surveys.size(), 100 * selection_loss(surveys, {}), 100 * selection_loss(surveys, fitted));
+  for (const double value : std::bit_cast<std::array<double, sizeof fitted / sizeof(double)>>(fitted)) {
+    fmt::print("{:.3g}\n", value);
+  }
+}
+
+}  // namespace
+}  // namespace gemmsmith::bench
+
+int main(int argc, char** argv) try {
+  using namespace gemmsmith;
+  const std::vector<std::string_view> arguments(argv + 1, argv + argc);
+  if (arguments.size() == 3 && arguments[0] == "measure") {
+    bench::measure(arguments[1], parse_gemm_types(arguments[2], Fp8Encoding::ocp));
+  } else if (arguments.size() == 2 && arguments[0] == "fit") {
+    bench::fit(bench::read_surveys(arguments[1]));
+  } else {
+    throw Error(ErrorKind::bad_input, "{}", bench::kUsage);
+  }
+} catch (const std::exception& error) {
+  fmt::print(stderr, "{}\n", error.what());
+  return 1;
+}

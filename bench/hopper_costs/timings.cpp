@@ -1,0 +1,84 @@
+#include "bench/hopper_costs/timings.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+
+#include "generator/ptx/family.hpp"
+#include "logic/error.hpp"
+
+namespace gemmsmith::bench {
+namespace {
+
+Survey::Timing parse_timing(std::string text, const ProblemType& type) {
+  std::ranges::replace_if(text, [](char letter) { return letter == 'x' || letter == '/' || letter == '='; }, ' ');
+  Tile tile;
+  Grid cluster;
+  int split_k = 0;
+  double microseconds = 0;
+  std::istringstream(text) >> tile.m >> tile.n >> tile.k >> cluster.m >> cluster.n >> split_k >> microseconds;
+  const Planned<Kernel> kernel = ptx::wgmma_generator().plan({.type = type, .tile = tile, .cluster = cluster});
+  if (!kernel || split_k < 1 || microseconds <= 0) throw Error(ErrorKind::bad_input, "'{}' is no timing", text);
+  return {*kernel, split_k, microseconds * 1e-6};
+}
+
+Survey parse_survey(const std::string& line) {
+  std::istringstream words(line);
+  std::string types, trans;
+  std::int64_t m = 0, n = 0, k = 0, batch = 0;
+  words >> types >> trans >> m >> n >> k >> batch;
+  const ProblemType type{parse_gemm_types(types, Fp8Encoding::ocp), trans.starts_with('T'), trans.ends_with('T')};
+  Survey survey{packed_problem(type, m, n, k, batch)};
+  check(survey.problem);
+  for (std::string word; words >> word;) survey.timings.push_back(parse_timing(word, type));
+  if (survey.timings.empty()) throw Error(ErrorKind::bad_input, "'{}' has no timings", line);
+  return survey;
+}
+
+}  // namespace
+
+double Survey::best_seconds() const { return std::ranges::min_element(timings, {}, &Timing::seconds)->seconds; }
+
+std::vector<double> Survey::predict(const hopper::WgmmaCosts& costs) const {
+  const Hardware& hardware = hardware_for("sm_90a");
+  std::vector<double> seconds;
+  seconds.reserve(timings.size());
+  for (const Timing& timing : timings) {
+    seconds.push_back(hopper::WgmmaModel(timing.kernel, problem, hardware, costs).seconds(timing.split_k));
+  }
+  return seconds;
+}
+
+std::string to_string(const Survey& survey) {
+  const Problem& problem = survey.problem;
+  std::string line =
+      fmt::format("{} {} {} {} {}", to_string(problem.type), problem.m, problem.n, problem.k, problem.batch);
+  for (const auto& [kernel, split_k, seconds] : survey.timings) {
+    const Grid cluster = hopper::Geometry(kernel).cluster;
+    line += fmt::format(" {}x{}x{}/{}x{}/{}={:.4g}", kernel.tile.m, kernel.tile.n, kernel.tile.k, cluster.m, cluster.n,
+                        split_k, seconds * 1e6);
+  }
+  return line;
+}
+
+std::vector<Survey> read_surveys(const std::filesystem::path& file) {
+  std::ifstream input(file);
+  std::vector<Survey> surveys;
+  for (std::string line; std::getline(input, line);) {
+    if (!line.empty() && !line.starts_with('#')) surveys.push_back(parse_survey(line));
+  }
+  if (surveys.empty()) throw Error(ErrorKind::bad_input, "there are no timings in {}", file.string());
+  return surveys;
+}
+
+double selection_loss(const std::vector<Survey>& surveys, const hopper::WgmmaCosts& costs) {
+  double loss = 0;
+  for (const Survey& survey : surveys) {
+    const std::vector<double> predicted = survey.predict(costs);
+    const auto favourite = static_cast<std::size_t>(std::ranges::min_element(predicted) - predicted.begin());
+    loss += survey.timings[favourite].seconds / survey.best_seconds() - 1;
+  }
+  return loss / static_cast<double>(surveys.size());
+}
+
+}  // namespace gemmsmith::bench

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "logic/hopper/wgmma/cost.hpp"
+
+namespace gemmsmith::bench {
+
+/// Measured times of many wgmma kernels on one packed problem.
+struct Survey {
+  struct Timing {
+    Kernel kernel;
+    int split_k = 1;
+    double seconds = 0;
+  };
+
+  Problem problem;
+  std::vector<Timing> timings;
+
+  double best_seconds() const;
+  std::vector<double> predict(const hopper::WgmmaCosts& costs) const;
+};
+
+/// One line, such as `bf16 TN 4096 16 4096 1 64x16x256/1x1/2=12.5 ...`: the types, transposes, m, n, k and batch, and
+/// then for each timing the tile, cluster, split and microseconds.
+std::string to_string(const Survey& survey);
+/// Reads such lines, except those that begin with `#`.
+std::vector<Survey> read_surveys(const std::filesystem::path& file);
+
+/// How much longer than the best the model's favourite took, on average over the problems.
+double selection_loss(const std::vector<Survey>& surveys, const hopper::WgmmaCosts& costs);
+
+}  // namespace gemmsmith::bench
