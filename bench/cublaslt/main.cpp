@@ -89,7 +89,8 @@ class Comparison {
     track_.warm_up(theirs[0], problem);
     Finalist selected{&ours[0]}, our_other{fastest_alternative(ours, problem, calls)};
     Finalist first_pick{&theirs[0]}, their_other{fastest_alternative(theirs, problem, calls)};
-    verify(problem, {selected.contender, our_other.contender});
+    Trial trial(*device_, {.problem = problem, .in_place = true});
+    verify(trial, problem, *selected.contender);
 
     // The chip throttles on power, so whoever runs later runs slower: each round reverses the order.
     std::vector order{&selected, &first_pick, &our_other, &their_other};
@@ -105,6 +106,7 @@ class Comparison {
       return other.contender != nullptr && other.median() < first.median() ? other : first;
     };
     Finalist& our_best = faster(selected, our_other);
+    if (&our_best != &selected) verify(trial, problem, *our_best.contender);
     const Result& result =
         results_.emplace_back(Result{row, ours[0].name, our_best.contender->name, selected.median(), our_best.median(),
                                      first_pick.median(), faster(first_pick, their_other).median()});
@@ -146,15 +148,11 @@ class Comparison {
     return fastest;
   }
 
-  void verify(const Problem& problem, std::initializer_list<const Contender*> contenders) const {
-    Trial trial(*device_, {.problem = problem, .in_place = true});
-    for (const Contender* contender : contenders) {
-      if (contender == nullptr) continue;
-      const Verdict verdict = trial.run(contender->workspace_bytes,
-                                        [&](const Operands& operands) { contender->enqueue(operands, nullptr); });
-      if (verdict.passed()) continue;
-      throw Error(ErrorKind::wrong_result, "{} on {}: {}", contender->name, to_string(problem), verdict.failure);
-    }
+  static void verify(Trial& trial, const Problem& problem, const Contender& contender) {
+    const Verdict verdict =
+        trial.run(contender.workspace_bytes, [&](const Operands& operands) { contender.enqueue(operands, nullptr); });
+    if (verdict.passed()) return;
+    throw Error(ErrorKind::wrong_result, "{} on {}: {}", contender.name, to_string(problem), verdict.failure);
   }
 
   Options options_;

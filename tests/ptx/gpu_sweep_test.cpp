@@ -13,8 +13,8 @@
 namespace gemmsmith {
 namespace {
 
-constexpr int kParts = 24;
-constexpr int kProblemsPerPart = 100;
+constexpr int kParts = 120;
+constexpr int kProblemsPerPart = 20;
 
 /// Each input type equally often, though 8-bit floats make most of the library's combinations.
 GemmTypes draw_types(const Table& table, std::mt19937_64& random) {
