@@ -112,6 +112,7 @@ class Comparison {
                                      first_pick.median(), faster(first_pick, their_other).median()});
     state.counters["ratio"] = result.ratio();
     state.counters["to_best"] = result.ratio_to_best();
+    if (options_.candidates > 1) state.counters["to_our_best"] = result.our_best / result.ours;
     state.SetLabel(result.solution);
   }
 
