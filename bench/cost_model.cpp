@@ -30,6 +30,7 @@ struct FittedConstant {
 constexpr FittedConstant kFittedConstants[] = {
     {"launch_seconds", &CostConstants::launch_seconds},
     {"workgroup_cycles", &CostConstants::workgroup_cycles},
+    {"end_instructions", &CostConstants::end_instructions},
     {"load_cycles", &CostConstants::load_cycles},
     {"exposed_lds_share", &CostConstants::exposed_lds_share, 1},
     {"cache_load_efficiency", &CostConstants::cache_load_efficiency, 1},
@@ -50,7 +51,7 @@ double misfit(std::span<const Recording> recordings, const Hardware& hardware, c
 
 /// Coordinate descent in ever finer steps, from round guesses, so that the shipped constants play no part.
 CostConstants fit(std::span<const Recording> recordings, const Hardware& hardware) {
-  CostConstants best{5e-6, 2000, 1000, 0.5, 0.75, 0.5, 0.75};
+  CostConstants best{5e-6, 2000, 250, 1000, 0.5, 0.75, 0.5, 0.75};
   double least = misfit(recordings, hardware, best);
   for (double step = 1.25; step > 1.002;) {
     const double before = least;

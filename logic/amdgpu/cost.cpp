@@ -121,6 +121,7 @@ class Pricing {
     price_unit(kernel, paths,
                a.fetched_bytes(problem.a, types.a, problem.batch, paths.line_bytes) +
                    b.fetched_bytes(problem.b, types.b, problem.batch, paths.line_bytes));
+    per_stored_byte_ *= kernel.tile.m / tile_m;  // a short column takes as many instructions as a whole one
 
     // The tiles that run together on a die form a block, whose rows share B and whose columns share A.
     const double group = tile_group > 0 ? tile_group : square_tile_group(kernel, hardware, tiles_n);
@@ -156,8 +157,8 @@ class Pricing {
   /// The time of the fullest unit, whose resident workgroups fill each other's idle cycles.
   double unit_cycles(double split, double steps_per_range) const {
     const double store = stored_bytes(split) / tiles_ * per_stored_byte_;
-    const double busy = steps_per_range * step_busy_ + store;
-    const double alone = steps_per_range * step_alone_ + store + constants_.workgroup_cycles;
+    const double busy = steps_per_range * step_busy_ + overlapped(store, ends_busy_);
+    const double alone = steps_per_range * step_alone_ + overlapped(store, ends_busy_) + constants_.workgroup_cycles;
     const double workgroups = std::ceil(tiles_ * split / units_);
     const double resident = std::min(workgroups, occupancy_);
     const double idle = (alone - busy) / (resident * resident);
@@ -172,6 +173,11 @@ class Pricing {
     step_busy_ = overlapped(simd / kSimdsPerUnit, std::max(load, lds));
     step_alone_ = overlapped(std::max(step_busy_, simd / kernel.waves.count()) + lds * constants_.exposed_lds_share,
                              constants_.load_cycles / traits.prefetch);
+    const double cycles_per_instruction = 1.0 * paths.wave_size / paths.lanes_per_cycle;
+    ends_busy_ = constants_.end_instructions * cycles_per_instruction * kernel.waves.count() / kSimdsPerUnit;
+    // The whole tile's sums pass through LDS, however few of them are stored.
+    ends_busy_ +=
+        2.0 * kernel.tile.m * kernel.tile.n * size_of(kernel.type.types.compute()) / paths.lds_bytes_per_cycle;
     per_stored_byte_ = 1 / (paths.cache_bytes_per_cycle * constants_.cache_store_efficiency);
   }
 
@@ -184,6 +190,7 @@ class Pricing {
   double tiles_ = 0;
   double step_busy_ = 0;   // how long a K step holds the unit's busiest resource
   double step_alone_ = 0;  // how long it takes a workgroup that has the unit to itself
+  double ends_busy_ = 0;   // how long a workgroup's start and end hold the unit
   double per_stored_byte_ = 0;
   double missed_bytes_ = 0;  // of A and B, that the L2 caches fetch
   double output_bytes_ = 0;

@@ -8,17 +8,19 @@ namespace gemmsmith::amdgpu {
 
 /// What the cost model cannot take from a data sheet, as `bench_cost_model --fit` finds it on gfx90a recordings.
 struct CostConstants {
-  double launch_seconds = 8.23e-6;
+  double launch_seconds = 7.89e-6;
   /// A workgroup's start and end: its arguments, its first load and its last store.
-  double workgroup_cycles = 1740;
+  double workgroup_cycles = 1110;
+  /// What a wave issues there, which takes its SIMD's time however many workgroups are resident.
+  double end_instructions = 222;
   /// A global load's round trip.
-  double load_cycles = 834;
+  double load_cycles = 876;
   /// The share of its LDS time that a workgroup spends around barriers, where only other workgroups can hide it.
-  double exposed_lds_share = 0.384;
+  double exposed_lds_share = 0.424;
   /// The share of its peak that each resource sustains.
-  double cache_load_efficiency = 0.804;
-  double cache_store_efficiency = 0.198;
-  double memory_efficiency = 0.841;
+  double cache_load_efficiency = 0.815;
+  double cache_store_efficiency = 0.203;
+  double memory_efficiency = 0.887;
 };
 
 double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware,

@@ -79,7 +79,7 @@ TEST_P(ShippedLibrary, TheTimingModelAgreesRoughlyWithTheCostModel) {
   const Selector selector(table_, hardware_);
   const ProblemType type{{DataType::f16, DataType::f16, DataType::f16}, true, false};
   for (const Problem& problem : {packed_problem(type, 8192, 8192, 8192), packed_problem(type, 4096, 16, 4096),
-                                 packed_problem(type, 100, 75, 100'001), packed_problem(type, 33, 65, 17, 5000)}) {
+                                 packed_problem(type, 100, 75, 100'001), packed_problem(type, 40, 72, 24, 5000)}) {
     const Choice choice = selector.select(problem);
     const double modelled =
         modelled_seconds(choice.solution, problem, hardware_, code_object_of(*choice.solution.kernel));
