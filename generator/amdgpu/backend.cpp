@@ -16,7 +16,7 @@ namespace {
 
 class AmdgpuBackend final : public Backend {
  public:
-  explicit AmdgpuBackend(const Hardware& hardware) : hardware_(hardware), target_(target_for(hardware.family)) {}
+  explicit AmdgpuBackend(const Hardware& hardware) : hardware_(hardware), target_(target_for(hardware)) {}
 
   const Hardware& hardware() const override { return hardware_; }
 
@@ -69,7 +69,7 @@ class AmdgpuBackend final : public Backend {
 
  private:
   Hardware hardware_;
-  const Target& target_;
+  Target target_;
   // Converting a Tensile config asks for the same proposals thousands of times.
   mutable std::mutex proposing_;
   mutable std::map<std::pair<ProblemType, Breadth>, std::vector<Kernel>> proposals_;

@@ -89,7 +89,7 @@ class Proposals : public testing::TestWithParam<std::string> {};
 
 TEST_P(Proposals, OfLargeTilesHaveNoBankConflicts) {
   const Hardware& hardware = hardware_for(GetParam());
-  const amdgpu::Target& target = amdgpu::target_for(hardware.family);
+  const amdgpu::Target target = amdgpu::target_for(hardware);
   for (const GemmTypes& types : make_backend(hardware)->supported_types()) {
     for (const bool transposed : {false, true}) {
       for (const amdgpu::KernelPlan& plan : propose_plans(target, {types, transposed, !transposed}, Breadth::library)) {

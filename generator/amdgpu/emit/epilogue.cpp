@@ -79,10 +79,8 @@ class Epilogue {
     const int rounds = ceil_div(strip_.columns, lane_column_.size());
     const int column_step = lane_column_.size() * interleave;
 
-    b.comment("For each strip of columns");
-    const Reg strip = b.copy(File::sgpr, 0);
-    b.repeat([&] {
-      const Reg column = b(Op::v_add_u32, {write_strip(strip, write_address), column_in_strip});
+    const auto store_strip = [&](Reg first_column) {
+      const Reg column = b(Op::v_add_u32, {first_column, column_in_strip});
       output.prefetch(column, column_step, rounds);
       const Reg address = b.copy(File::vgpr, read_address);
       const Reg round = b.copy(File::sgpr, 0);
@@ -93,6 +91,13 @@ class Epilogue {
         b.emit(Op::s_add_u32, {round, round, 1});
         return below(round, rounds);
       });
+    };
+
+    b.comment("For each strip of columns");
+    const Reg strip = b.copy(File::sgpr, 0);
+    b.repeat([&] {
+      const Reg first_column = write_strip(strip, write_address);
+      b.when(output.reaches(first_column), [&] { store_strip(first_column); });
       b.emit(Op::s_add_u32, {strip, strip, 1});
       return below(strip, plan_.operands[kB].instructions() * fractions());
     });

@@ -41,8 +41,9 @@ struct Feed {
       return plan.operands[side].k_contiguous ? matrix.address(b, batch, k, corner)
                                               : matrix.address(b, batch, corner, k);
     };
-    last = loader.open_last(tile_at(range.last_begin), range.last_depth);
+    const Window last = loader.open_last(tile_at(range.last_begin), range.last_depth);
     for (int block = 0; block < blocks(); ++block) loader.load(last, last_tile[block], block);
+    overhang = loader.load_overhang(last, range.last_depth);
     moving = loader.open_whole(tile_at(range.begin));
   }
 
@@ -51,7 +52,8 @@ struct Feed {
   LdsTile lds;
   TileLoader loader;
   StagedTile last_tile, next_tile;
-  Window last, moving;
+  std::optional<Overhang> overhang;
+  Window moving;
 };
 
 class MainLoop {
@@ -124,8 +126,9 @@ class MainLoop {
       for (int block = 0; block < feed.blocks(); ++block) feed.lds.write(feed.last_tile[block], block, 0);
     }
     for (Feed& feed : feeds_) {
-      feed.loader.mend_overhang(feed.last, range_.last_depth,
-                                [&](Place place, Reg element) { feed.lds.write_element(place, element, 0); });
+      if (!feed.overhang) continue;
+      feed.loader.store_overhang(*feed.overhang, range_.last_depth,
+                                 [&](Place place, Reg element) { feed.lds.write_element(place, element, 0); });
     }
     if (!plan_.target->is_cdna()) clear_sums();
     barrier();

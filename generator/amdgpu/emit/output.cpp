@@ -28,10 +28,12 @@ Output::Output(Builder& b, DataType d, const WorkItem& item, const LaneRows& row
   const ScalarArgument beta(b, compute_, &Arguments::beta, &Arguments::beta_address);
   const Reg m = load_argument(b, &Arguments::m);
   const Reg n = load_argument(b, &Arguments::n);
+  const FusedArguments fused = is_fused() ? load_fused_arguments() : FusedArguments{};
 
   const Reg wave_rows = b(Op::s_min_i32, {b(Op::s_sub_u32, {m, rows.corner_row}), rows.span});
   rows_present_ = b(Op::v_sub_u32, {wave_rows, rows.row});
-  columns_present_ = b(Op::s_sub_u32, {n, rows.corner_column});
+  const Reg wave_columns = b(Op::s_max_i32, {b(Op::s_sub_u32, {n, rows.corner_column}), 0});
+  columns_present_ = b.select(below(rows.corner_row, m), wave_columns, 0);
   ragged_ = b(Op::s_and_b32, {wave_rows, lane_rows_ - 1});
   alpha_ = alpha.resolve(b);
   beta_ = beta.resolve(b);
@@ -40,7 +42,7 @@ Output::Output(Builder& b, DataType d, const WorkItem& item, const LaneRows& row
   b.when(differs(beta_bits_, 0), [&] { c.follow_pointer(b, item); });
   c_ = {b, c, item.batch, rows};
   d_ = {b, output, item.batch, rows};
-  if (is_fused()) load_fused_terms();
+  if (is_fused()) load_fused_terms(fused);
 }
 
 Reg Output::value(Reg values, int row) const {
@@ -60,14 +62,17 @@ void Output::load_rows(Reg values, Reg from, DataType type) {
   for (int row = 0; row < lane_rows_ && size_of(type) < 4; ++row) widen(b_, values[row], values[row], 0, type);
 }
 
-void Output::load_fused_terms() {
+Output::FusedArguments Output::load_fused_arguments() {
+  column_scales_ = load_argument(b_, &Arguments::scale_b);
+  activation_ = load_argument(b_, &Arguments::activation);
+  return {load_argument(b_, &Arguments::bias), load_argument(b_, &Arguments::scale_a),
+          load_argument(b_, &Arguments::scale_d)};
+}
+
+void Output::load_fused_terms(const FusedArguments& arguments) {
   Builder& b = b_;
   b.comment("Scales and bias");
-  const Reg bias = load_argument(b, &Arguments::bias);
-  const Reg scale_a = load_argument(b, &Arguments::scale_a);
-  const Reg scale_d = load_argument(b, &Arguments::scale_d);
-  column_scales_ = load_argument(b, &Arguments::scale_b);
-  activation_ = load_argument(b, &Arguments::activation);
+  const auto& [bias, scale_a, scale_d] = arguments;
   const auto first_or_one = [&](Reg address) {
     const Reg scale = b.copy(File::sgpr, 1.0F);
     b.when(is_set(b, address), [&] { b.memory(Op::s_load, {scale, address}, 4); });
@@ -155,13 +160,20 @@ void Output::store(Reg sums, Reg column) {
   const auto whole = [&] { b.memory(Op::global_store, {to, packed}, 4 * packed.count); };
   if (lane_rows_ == 1) return whole();
   b.when(equal(ragged_, 0), whole, [&] {
-    for (int row = 0; row < lane_rows_; ++row) {
-      const int offset = row * size_of(type_);
-      const Reg word = packed.slice(offset / 4, registers_of(type_));
-      const Reg present = b(Op::v_cmp_lt_i32, {row, rows_present_});
-      const Reg element = offset % 4 == 0 ? word : b(Op::v_lshrrev_b32, {offset % 4 * 8, word});
-      b.masked(present, [&] { b.memory(Op::global_store, {to, element}, size_of(type_), offset); });
-    }
+    b.masked(b(Op::v_cmp_lt_i32, {lane_rows_ - 1, rows_present_}), whole);
+    // The lanes on the edge all have the same few rows.
+    b.masked(b(Op::v_cmp_lt_i32, {rows_present_, lane_rows_}), [&] {
+      const int done = b.new_label();
+      for (int row = 0; row + 1 < lane_rows_; ++row) {
+        const int offset = row * size_of(type_);
+        const Reg word = packed.slice(offset / 4, registers_of(type_));
+        const Reg element = offset % 4 == 0 ? word : b(Op::v_lshrrev_b32, {offset % 4 * 8, word});
+        b.memory(Op::global_store, {to, element}, size_of(type_), offset);
+        b.test(equal(ragged_, row + 1));
+        b.branch(Op::s_cbranch_scc1, done);
+      }
+      b.place(done);
+    });
   });
 }
 

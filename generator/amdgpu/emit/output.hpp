@@ -37,18 +37,24 @@ class Output {
 
   /// The lanes that have something to store in their column.
   Reg active_lanes(Reg column);
+  /// Whether the wave has anything to store in or after a column, which is in an SGPR.
+  Condition reaches(Reg column) const { return below(column, columns_present_); }
   /// Loads what `count` calls of `finish` will need, for columns `step` apart, so that their latencies overlap.
   void prefetch(Reg column, int step, int count);
   /// Runs under `active_lanes`, and overwrites the sums.
   void finish(Reg sums, Reg column);
 
  private:
+  struct FusedArguments {
+    Reg bias, scale_a, scale_d;
+  };
   struct Prefetched {
     Reg c, column_scale;
   };
 
   Reg vector_address(Reg vector, Reg corner, Reg index, int element_bytes);
-  void load_fused_terms();
+  FusedArguments load_fused_arguments();
+  void load_fused_terms(const FusedArguments& arguments);
   /// Loads the lane's rows one by one, widened. Rows beyond the edge become zero.
   void load_rows(Reg values, Reg from, DataType type);
   void add_c(Reg sums, Reg column);

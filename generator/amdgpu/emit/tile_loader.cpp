@@ -118,23 +118,31 @@ void TileLoader::clear_beyond(const StagedTile& tile, Reg depth) {
   }
 }
 
-void TileLoader::mend_overhang(const Window& last, Reg depth, const std::function<void(Place, Reg)>& store) {
-  if (plan_.far || plan_.element_bytes >= 4) return;
+std::optional<Overhang> TileLoader::load_overhang(const Window& last, Reg depth) {
+  if (plan_.far || plan_.element_bytes >= 4) return std::nullopt;
   Builder& b = b_;
-  const Reg overhang = b(Op::s_and_b32, {inner(rows_, depth), 4 / plan_.element_bytes - 1});
-  const Reg count = b.select(equal(depth, 0), 0, overhang);
-  b.when(differs(count, 0), [&] {
+  const Reg in_last_dword = b(Op::s_and_b32, {inner(rows_, depth), 4 / plan_.element_bytes - 1});
+  const Overhang overhang{b.select(equal(depth, 0), 0, in_last_dword), b.vgpr()};
+  b.emit(Op::declare, {overhang.element});
+  b.when(differs(overhang.count, 0), [&] {
     b.comment("The tile's last dword overhangs: fetch its elements one by one");
+    b.masked(b(Op::v_cmp_lt_u32, {b.thread(), overhang.count}), [&] {
+      const Reg from_end = b(Op::v_lshlrev_b32, {log2_of(plan_.element_bytes), b(Op::v_add_u32, {1, b.thread()})});
+      b.memory(Op::buffer_load, {overhang.element, b(Op::v_sub_u32, {last.limit(), from_end}), last.words},
+               plan_.element_bytes);
+    });
+  });
+  return overhang;
+}
+
+void TileLoader::store_overhang(const Overhang& overhang, Reg depth, const std::function<void(Place, Reg)>& store) {
+  Builder& b = b_;
+  b.when(differs(overhang.count, 0), [&] {
     b.emit(Op::s_barrier);
-    b.masked(b(Op::v_cmp_lt_u32, {b.thread(), count}), [&] {
-      const Reg from_end = b(Op::v_add_u32, {1, b.thread()});
-      const Reg offset =
-          b(Op::v_sub_u32, {last.limit(), b(Op::v_lshlrev_b32, {log2_of(plan_.element_bytes), from_end})});
-      const Reg element = b.vgpr();
-      b.memory(Op::buffer_load, {element, offset, last.words}, plan_.element_bytes);
-      const Reg along = b(Op::v_sub_u32, {inner(rows_, depth), from_end});
+    b.masked(b(Op::v_cmp_lt_u32, {b.thread(), overhang.count}), [&] {
+      const Reg along = b(Op::v_sub_u32, {inner(rows_, depth), b(Op::v_add_u32, {1, b.thread()})});
       const Reg line = b(Op::v_add_u32, {-1, outer(rows_, depth)});
-      store(plan_.k_contiguous ? Place{line, along} : Place{along, line}, element);
+      store(plan_.k_contiguous ? Place{line, along} : Place{along, line}, overhang.element);
     });
   });
 }

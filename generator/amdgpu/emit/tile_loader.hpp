@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "generator/amdgpu/emit/builder.hpp"
@@ -26,6 +27,12 @@ struct Window {
   Reg limit() const { return words[2]; }
 };
 
+/// The range check drops a dword that overhangs the window, and with it up to three bytes of the last line. The first
+/// `count` threads load those elements singly.
+struct Overhang {
+  Reg count, element;
+};
+
 /// Loads the tiles of A or B. A thread's offsets never change: only the window moves, on the scalar unit.
 class TileLoader {
  public:
@@ -45,9 +52,10 @@ class TileLoader {
   /// Zeroes what wide loads brought from beyond the end of k.
   void clear_beyond(const StagedTile& tile, Reg depth);
 
-  /// The range check drops a dword that overhangs the window, and with it up to three bytes of the last line. If there
-  /// are such, this loads them singly after a barrier, and passes each to `store` in one lane.
-  void mend_overhang(const Window& last, Reg depth, const std::function<void(Place, Reg)>& store);
+  /// None where elements fill whole dwords.
+  std::optional<Overhang> load_overhang(const Window& last, Reg depth);
+  /// If there are such elements, passes each to `store` in one lane, after a barrier.
+  void store_overhang(const Overhang& overhang, Reg depth, const std::function<void(Place, Reg)>& store);
 
  private:
   Window open(Reg address, Operand depth);

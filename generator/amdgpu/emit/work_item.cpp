@@ -24,7 +24,7 @@ Condition is_set(Builder& b, Reg address) { return differs(b(Op::s_or_b32, {addr
 
 ScalarArgument::ScalarArgument(Builder& b, DataType type, std::array<std::byte, 16> Arguments::* value,
                                DeviceAddress Arguments::* address)
-    : value_(load_argument(b, value).slice(0, registers_of(type))), address_(load_argument(b, address)) {}
+    : value_(load_argument(b, value, registers_of(type))), address_(load_argument(b, address)) {}
 
 Reg ScalarArgument::resolve(Builder& b) const {
   b.when(is_set(b, address_), [&] { b.memory(Op::s_load, {value_, address_}, 4 * value_.count); });

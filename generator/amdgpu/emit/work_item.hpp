@@ -8,12 +8,12 @@ namespace gemmsmith::amdgpu {
 /// Loads `count` SGPRs from an offset in the kernel's arguments.
 Reg load_argument_words(Builder& b, int offset, int count);
 
-/// Loads one member of an argument block.
+/// Loads one member of an argument block, or its first words.
 template <class Block, class Member>
-Reg load_argument(Builder& b, Member Block::* member) {
+Reg load_argument(Builder& b, Member Block::* member, int words = sizeof(Member) / 4) {
   static constexpr Block kBlock{};
   const auto offset = reinterpret_cast<const char*>(&(kBlock.*member)) - reinterpret_cast<const char*>(&kBlock);
-  return load_argument_words(b, static_cast<int>(offset), sizeof(Member) / 4);
+  return load_argument_words(b, static_cast<int>(offset), words);
 }
 
 struct Division {

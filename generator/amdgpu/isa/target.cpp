@@ -49,7 +49,6 @@ constexpr Target kCdna4 = [] {
   return target;
 }();
 
-// Some RDNA 3 and 4 parts have half as many registers again. Kernels are planned for the smaller file.
 constexpr Target kRdna2{.family = Family::rdna2,
                         .isa = Isa::gfx10,
                         .wave_size = 32,
@@ -88,9 +87,21 @@ constexpr Target kRdna4 = [] {
 
 constexpr Target kTargets[] = {kCdna2, kCdna3, kCdna4, kRdna2, kRdna3, kRdna4};
 
+/// These have half as many registers again as the rest of their families.
+constexpr std::string_view kLargeRegisterFiles[] = {"gfx1100", "gfx1101", "gfx1151", "gfx1200", "gfx1201"};
+
 }  // namespace
 
 const Target& target_for(Family family) { return *std::ranges::find(kTargets, family, &Target::family); }
+
+Target target_for(const Hardware& hardware) {
+  Target target = target_for(hardware.family);
+  if (std::ranges::count(kLargeRegisterFiles, hardware.arch) != 0) {
+    target.registers_per_simd = 1536;
+    target.register_granule = 24;
+  }
+  return target;
+}
 
 int occupancy(const Target& target, int waves, int registers, int lds_bytes) {
   const int waves_per_simd =

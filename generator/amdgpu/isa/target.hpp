@@ -49,7 +49,9 @@ inline constexpr int kMaxThreads = 1024;
 inline constexpr int kMaxLdsOffset = 65535;
 inline constexpr int kMaxVectorMemoryCount = 63;
 
+/// What all processors of a family have, and what one of them has.
 const Target& target_for(Family family);
+Target target_for(const Hardware& hardware);
 
 /// The workgroups that fit on one unit at once. `registers` counts both kinds of vector register.
 int occupancy(const Target& target, int waves, int registers, int lds_bytes);
