@@ -148,6 +148,23 @@ TEST_F(Search, KeepsTheBudgetSpendsItOnTheCostliestAndCarriesOnLater) {
   }
 }
 
+TEST_F(Search, SpendsWhatIsLeftOfABudgetOnUpToAFifthOfTheCandidates) {
+  ImaginaryGpu gpu;
+  const auto timed = [](const TuningResult& result) {
+    std::size_t count = 0;
+    for (const ProblemResult& each : result.problems) {
+      EXPECT_EQ(each.standing, Standing::tuned);
+      EXPECT_LE(5 * each.timed, each.candidates);
+      count += each.timed;
+    }
+    return count;
+  };
+  const std::size_t unhurried = timed(tune_into("unlimited", gpu));
+  const double start = gpu.clock, seconds = 1.2 * gpu.clock;
+  EXPECT_GT(timed(tune_into("limited", gpu, {.budget = Budget(seconds, [&] { return gpu.clock; })})), unhurried);
+  EXPECT_NEAR(gpu.clock - start, seconds, 0.25);
+}
+
 TEST_F(Search, ResumesFromAnyPointToTheSameTableAndRepeatsNothing) {
   ImaginaryGpu steady, interrupted;
   tune_into("steady", steady);

@@ -20,6 +20,7 @@ class Budget {
   explicit Budget(double seconds, std::function<double()> clock = steady_seconds)
       : clock_(std::move(clock)), start_(clock_()), seconds_(seconds) {}
 
+  bool is_limited() const { return seconds_ != kUnlimited; }
   double elapsed() const { return clock_() - start_; }
   /// No work starts once this is negative.
   double remaining() const { return seconds_ - elapsed(); }

@@ -77,7 +77,7 @@ class Contest {
 
   /// False if the incumbent fails.
   bool screen(std::span<const Candidate> candidates) {
-    const std::size_t most = effort_.times_everything
+    const std::size_t most = effort_.reach == Reach::all
                                  ? candidates.size()
                                  : std::max(kLeastScreened, candidates.size() / kCandidatesPerScreened);
     const Solution& incumbent = candidates.front().solution;
@@ -87,7 +87,7 @@ class Contest {
     for (std::optional<std::size_t> next = 0; next && runners_.size() < most; next = forecast.most_promising()) {
       const Solution& solution = candidates[*next].solution;
       if (runners_.size() >= kLeastScreened) {
-        if (!effort_.times_everything && !forecast.might_beat(best)) break;
+        if (effort_.reach == Reach::promising && !forecast.might_beat(best)) break;
         if (!can_afford(solution, "screen", 0.5)) break;
       }
       const Job job = job_for(solution, kScreeningSampleSeconds, kHopelessRatio * best + kFirstLaunchSeconds);
@@ -122,6 +122,11 @@ class Contest {
     return fmt::format("race {:08x}", XXH32(field.data(), field.size(), 0));
   }
 
+  /// A second look must not replace a whole race's result with a shorter one's.
+  bool is_worth_a_round(const std::string& step) {
+    return runners_.size() > 1 && (effort_.reach == Reach::a_fifth || can_afford(runners_.front().solution, step, 0.9));
+  }
+
   /// False if a runner fails.
   bool race() {
     drop_stragglers(kMargins[0]);
@@ -129,7 +134,7 @@ class Contest {
     for (int round = 0; round < std::ssize(kMargins); ++round) {
       drop_stragglers(kMargins[round]);
       const std::string step = fmt::format("{} round {}", name, round + 1);
-      if (round >= kLeastRounds && (runners_.size() == 1 || !can_afford(runners_.front().solution, step, 0.9))) break;
+      if (round >= kLeastRounds && !is_worth_a_round(step)) break;
       for (std::size_t place = 0; place < runners_.size(); ++place) {
         // Each runs early in one round and late in the next.
         Runner& runner = runners_[round % 2 == 0 ? place : runners_.size() - 1 - place];
@@ -184,7 +189,7 @@ Ranking rank_by_modelling(Lab& lab, const Problem& problem, std::span<const Cand
     const Kernel& kernel = *solution.kernel;
     const bool is_wanted = shortlist.size() < kModelledKernels && kernels.insert(kernel.name).second &&
                            ++per_tile[{kernel.tile.m, kernel.tile.n}] <= kModelledPerTile;
-    if (!is_wanted && !effort.times_everything) continue;
+    if (!is_wanted && effort.reach != Reach::all) continue;
     shortlist.push_back(solution);
     lab.expect(kernel);
   }

@@ -23,9 +23,16 @@ struct Ranking {
   bool was_cut_short = false;
 };
 
+/// Which candidates are timed.
+enum class Reach : std::uint8_t {
+  promising,  // while one has a real chance, up to a fifth of them
+  a_fifth,
+  all,
+};
+
 /// How far a search goes.
 struct Effort {
-  bool times_everything = false;
+  Reach reach = Reach::promising;
   /// On the bench. The least useful search runs in any case.
   double seconds = Budget::kUnlimited;
 };

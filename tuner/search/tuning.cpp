@@ -43,13 +43,13 @@ class Tuning {
     for (const Assignment& assignment : workload.assignments()) states_.push_back({&assignment, {assignment.problem}});
   }
 
-  /// Goes over the problems until all are done or time is up. Problems come round again if their share of the time was
-  /// too small, or if their winner has since failed on another problem.
   void run() {
-    for (double busy_before = -1; lab_.busy_seconds() > busy_before || has_barred_winner();) {
-      busy_before = lab_.busy_seconds();
-      run_one_pass();
-    }
+    go_round();
+    if (reach_ != Reach::promising || !options_.budget.is_limited() || lab_.device().emulated) return;
+    // What is left of a budget goes to candidates that the forecast gave no chance, in case it is wrong.
+    reach_ = Reach::a_fifth;
+    for (State& state : states_) state.wants_time = state.wants_time || state.result.standing == Standing::tuned;
+    go_round();
   }
 
   /// The winners as tuned entries, with their kernels but no code.
@@ -84,6 +84,7 @@ class Tuning {
     ProblemResult result;
     std::vector<Finalist> winners;  // all verified and all as good, from the fastest
     double untuned_seconds = 0;
+    bool wants_time = true;
   };
 
   bool has_barred_winner(const State& state) const {
@@ -94,6 +95,15 @@ class Tuning {
     return std::ranges::any_of(states_, [&](const State& state) { return has_barred_winner(state); });
   }
 
+  /// Goes over the problems until all are done or time is up. Problems come round again if their share of the time was
+  /// too small, or if their winner has since failed on another problem.
+  void go_round() {
+    for (double busy_before = -1; lab_.busy_seconds() > busy_before || has_barred_winner();) {
+      busy_before = lab_.busy_seconds();
+      run_one_pass();
+    }
+  }
+
   void run_one_pass() {
     // The root keeps the costliest problem from being promised nearly all of the time.
     const auto weight = [](const State& state) { return std::sqrt(state.assignment->cost_seconds) + 1e-12; };
@@ -101,7 +111,7 @@ class Tuning {
     double pending_weight = 0;
     for (State& state : states_) {
       if (has_barred_winner(state)) state = {state.assignment, {state.result.problem}};
-      if (state.result.standing != Standing::not_reached && state.result.standing != Standing::cut_short) continue;
+      if (!state.wants_time) continue;
       pending.push_back(&state);
       pending_weight += weight(state);
     }
@@ -144,7 +154,7 @@ class Tuning {
   void tune_problem(State& state, double seconds) {
     const Assignment& assignment = *state.assignment;
     const bool is_emulated = lab_.device().emulated;
-    const Effort effort{options_.exhaustive || (assignment.is_given() && !is_emulated), seconds};
+    const Effort effort{assignment.is_given() && !is_emulated ? Reach::all : reach_, seconds};
     // Each failure bars a kernel, so the next attempt has fewer candidates.
     while (true) {
       const std::size_t barred_before = lab_.barred_count();
@@ -158,11 +168,13 @@ class Tuning {
         return lab_.verify(proof_for(winner.solution, assignment.problem, lab_.device()), winner.solution);
       };
       if (!winners.empty() && std::ranges::all_of(winners, is_right)) {
-        const Standing standing = ranking.was_cut_short ? Standing::cut_short : Standing::tuned;
-        state = {&assignment,
-                 {assignment.problem, standing, candidates.size(), ranking.timed},
-                 std::move(winners),
-                 ranking.finalists.front().seconds};
+        const bool is_tuned = !ranking.was_cut_short || state.result.standing == Standing::tuned;
+        state = {
+            &assignment,
+            {assignment.problem, is_tuned ? Standing::tuned : Standing::cut_short, candidates.size(), ranking.timed},
+            std::move(winners),
+            ranking.finalists.front().seconds,
+            ranking.was_cut_short};
         return;
       }
       if (lab_.barred_count() == barred_before)
@@ -171,7 +183,7 @@ class Tuning {
   }
 
   void give_up(State& state, Standing standing, const std::string& reason) const {
-    state = {state.assignment, {state.result.problem, standing}};
+    state = {.assignment = state.assignment, .result = {state.result.problem, standing}, .wants_time = false};
     options_.warn(fmt::format("Skipped {}: {}", to_string(state.result.problem), reason));
   }
 
@@ -199,6 +211,7 @@ class Tuning {
   Lab& lab_;
   const TuningOptions& options_;
   std::set<std::string_view> base_kernels_;
+  Reach reach_ = options_.exhaustive ? Reach::all : Reach::promising;
   std::vector<State> states_;
 };
 

@@ -16,6 +16,8 @@ namespace {
 constexpr std::size_t kMostWorkspace = std::size_t{2} << 30;
 constexpr std::array kUsualSplits{1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256};
 constexpr std::array kUsualTileGroups{2, 4, 8, 16};
+/// The tile order changes little, so it is varied only for this many of the cost model's favourites.
+constexpr std::size_t kFavouritesToRegroup = 8;
 /// A split that is predicted this much slower than the kernel's best is no candidate.
 constexpr double kHopelessSplit = 1.5;
 
@@ -42,8 +44,7 @@ class OptionFinder {
     }
     const std::size_t before = all.size();
     for (const int split : splits) {
-      const bool tries_groups = !space.is_given && split == best.options.split_k;
-      for (const int group : space.tile_group.empty() ? usual_groups(kernel, tries_groups) : space.tile_group) {
+      for (const int group : space.tile_group.empty() ? std::vector{0} : space.tile_group) {
         LaunchOptions options = best.options;
         options.split_k = split;
         options.tile_group = group;
@@ -57,18 +58,19 @@ class OptionFinder {
     if (const std::optional<Candidate> nearest = candidate({&kernel, best.options})) all.push_back(*nearest);
   }
 
- private:
   /// The order of the tiles matters only if they do not all run at once.
-  std::vector<int> usual_groups(const Kernel& kernel, bool tries_groups) const {
+  void add_tile_orders(Solution solution, std::vector<Candidate>& all) const {
+    const Kernel& kernel = *solution.kernel;
     const std::int64_t rows = ceil_div(problem_.m, kernel.tile.m);
     const std::int64_t columns = ceil_div(problem_.n, kernel.tile.n);
-    std::vector<int> groups{0};
-    if (!tries_groups || rows == 1 || rows * columns <= hardware_.compute_units * kernel.workgroups_per_unit)
-      return groups;
-    std::ranges::copy_if(kUsualTileGroups, std::back_inserter(groups), [&](int group) { return group <= columns; });
-    return groups;
+    if (rows == 1 || rows * columns <= hardware_.compute_units * kernel.workgroups_per_unit) return;
+    for (const int group : kUsualTileGroups) {
+      solution.options.tile_group = group;
+      if (const std::optional<Candidate> found = candidate(solution); found && group <= columns) all.push_back(*found);
+    }
   }
 
+ private:
   const Problem& problem_;
   const Hardware& hardware_;
   const LaunchPlanner& planner_;
@@ -194,13 +196,17 @@ std::vector<Candidate> Workload::candidates(const Assignment& assignment,
                                             const std::function<bool(const Kernel&)>& is_barred) const {
   const OptionFinder finder(assignment.problem, hardware_);
   std::vector<Candidate> all;
-  bool is_free = false;
+  bool is_free = false, orders_are_free = false;
   for (const SearchSpace* space : assignment.spaces) {
     is_free = is_free || (!space->is_given && space->split_k.empty() && space->tile_group.empty());
+    orders_are_free = orders_are_free || (!space->is_given && space->tile_group.empty());
     for (const Kernel& kernel : space->kernels) {
       if (!is_barred(kernel)) finder.add_candidates(kernel, *space, all);
     }
   }
+  sort_distinct(all);
+  const std::size_t favourites = orders_are_free ? std::min(all.size(), kFavouritesToRegroup) : 0;
+  for (std::size_t place = 0; place < favourites; ++place) finder.add_tile_orders(all[place].solution, all);
   sort_distinct(all);
   // Where the config narrows the search, the incumbent is the cost model's choice within it.
   if (!is_free && !all.empty()) return all;
