@@ -17,11 +17,19 @@ TRAINING_LENGTHS = (2048, 4096)
 torch.set_default_device("cuda")
 torch.set_default_dtype(torch.bfloat16)
 model = LlamaForCausalLM(
-    LlamaConfig(vocab_size=128256, hidden_size=4096, intermediate_size=14336, num_hidden_layers=1,
-                num_attention_heads=32, num_key_value_heads=8, max_position_embeddings=8192))
+    LlamaConfig(
+        vocab_size=128256,
+        hidden_size=4096,
+        intermediate_size=14336,
+        num_hidden_layers=1,
+        num_attention_heads=32,
+        num_key_value_heads=8,
+        max_position_embeddings=8192,
+    )
+)
 
 
-def tokens(batch, length):
+def tokens(batch: int, length: int) -> torch.Tensor:
     return torch.randint(model.config.vocab_size, (batch, length))
 
 

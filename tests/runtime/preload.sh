@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034,SC2154
 # Sourced by the tests that preload a library. It takes the library's path from $library.
 
 set -euo pipefail
