@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "generator/amdgpu/emit/lds_tile.hpp"
 #include "generator/amdgpu/emit/numbers.hpp"
 #include "generator/amdgpu/passes/schedule.hpp"
@@ -192,8 +194,16 @@ class MainLoop {
     double written = pipeline_.refill_from;
     double loaded = written;
     for (std::size_t block = 0; block < writes.size(); ++block) {
-      written = spread_first(std::span(writes).subspan(block), written, pipeline_.refill_to, tasks);
-      loaded = spread_first(std::span(loads).subspan(block), std::max(loaded, written), pipeline_.loads_to, tasks);
+      const double write_from =
+          std::exchange(written, end_of_first(std::span(writes).subspan(block), written, pipeline_.refill_to));
+      spread(writes[block], write_from, written, tasks);
+
+      const double load_from = std::max(loaded, written);
+      loaded = end_of_first(std::span(loads).subspan(block), load_from, pipeline_.loads_to);
+      // At up to twice the pace, to be in time for the next step's write.
+      if (!is_direct())
+        loaded = std::min(loaded, std::max(write_from + pipeline_.load_slack, (load_from + loaded) / 2));
+      spread(loads[block], load_from, loaded, tasks);
     }
   }
 

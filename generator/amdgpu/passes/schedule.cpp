@@ -28,13 +28,10 @@ void spread(Code code, double from, double to, std::vector<Task>& tasks) {
   }
 }
 
-double spread_first(std::span<const Code> pieces, double from, double to, std::vector<Task>& tasks) {
-  if (pieces.front().empty()) return from;
+double end_of_first(std::span<const Code> pieces, double from, double to) {
   double total = 0;
   for (const Code& piece : pieces) total += issue_cycles(piece);
-  const double end = std::lerp(from, to, issue_cycles(pieces.front()) / total);
-  spread(pieces.front(), from, end, tasks);
-  return end;
+  return total == 0 ? from : std::lerp(from, to, issue_cycles(pieces.front()) / total);
 }
 
 Code interleave(Code multiplications, std::vector<Task> tasks, Gaps gaps) {

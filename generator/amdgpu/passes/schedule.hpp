@@ -28,8 +28,8 @@ struct Gaps {
 /// Cuts code into tasks that are spread evenly over a span of time, keeping masked regions whole.
 void spread(Code code, double from, double to, std::vector<Task>& tasks);
 
-/// Spreads the first piece over its share of a span that all of them must fit in. Returns the end of that share.
-double spread_first(std::span<const Code> pieces, double from, double to, std::vector<Task>& tasks);
+/// Where the first piece ends, if all of them share a span of time by what they have to issue.
+double end_of_first(std::span<const Code> pieces, double from, double to);
 
 /// Keeps the multiplications' order and fills their gaps, overfilling one only for a deadline, or with a task that
 /// fits in none. There is no gap before the first, where a loop's branch has just left the multiplier idle.

@@ -133,7 +133,7 @@ double end_of_loads(const Pipeline& pipeline, const OperandPlans& operands, Refi
   if (!refill.direct) return length;
   const int bytes = operands[kA].lds_bytes() + operands[kB].lds_bytes();
   const double soonest = pipeline.refill_from + bytes / kLoadBytesPerCycle / cycles;
-  return std::min(std::max(length + pipeline.published - kLoadCycles / cycles, soonest), length);
+  return std::min(std::max(pipeline.published + pipeline.load_slack, soonest), length);
 }
 
 int peak_fragment_registers(const Pipeline& pipeline, const OperandPlans& operands) {
@@ -168,6 +168,7 @@ Pipeline plan_pipeline(const Target& target, const Multiplier& multiplier, const
   const int budget = time_for(1) + target.look_ahead_registers;
   int latency = target.lds_latency;
   while (time_for(latency) > budget) latency = std::max(latency * 2 / 3, 1);
+  pipeline.load_slack = static_cast<double>(pipeline.products.size()) - kLoadCycles / cycles;
   pipeline.loads_to = end_of_loads(pipeline, operands, refill, cycles);
   return pipeline;
 }

@@ -53,6 +53,8 @@ struct Pipeline {
   double refill_from = 0, refill_to = 0;
   /// When the last global load should have issued.
   double loads_to = 0;
+  /// A step's length, less a global load's latency.
+  double load_slack = 0;
   /// The barrier after which the next tile may be read.
   double published = 0;
 
