@@ -1,5 +1,8 @@
 // Other people's workloads and configs, as they are. Short runs take a sample.
 
+#include <regex>
+#include <sstream>
+
 #include "tests/amdgpu/bench.hpp"
 #include "tests/support/files.hpp"
 #include "tuner/library/recipe.hpp"
@@ -28,6 +31,24 @@ TEST_F(Corpus, TensilesHalfPrecisionKernelsVerifyAtAPrimeSize) {
     EXPECT_EQ(failure_of(*library, {&kernel}, {packed_problem(kernel.type, 1031, 1031, 1031), {1.5}, {-0.5}}), "");
   }
   EXPECT_GE(index, 40);
+}
+
+TEST_F(Corpus, OurKernelsOnTensilesTilesVerify) {
+  std::istringstream csv(read_text(*corpus_dir() / "workloads/tensile-loops.csv"));
+  const std::regex row(R"((gfx\w+),(\w+),(\w+),(\d+)x(\d+)x(\d+),.*)");
+  int rows = 0;
+  for (std::string line; std::getline(csv, line);) {
+    std::smatch cells;
+    if (!std::regex_search(line, cells, row)) continue;
+    ++rows;
+    const auto backend = make_backend(hardware_for(cells.str(1)));
+    const Tile tile{std::stoi(cells[4]), std::stoi(cells[5]), std::stoi(cells[6])};
+    const Kernel kernel = *backend->plan({problem_type(cells[1], cells.str(2), cells.str(3)), tile});
+    const Problem problem = packed_problem(kernel.type, tile.m + 5, tile.n + 3, 5 * tile.k + 1);
+    const auto library = emulate(*backend, {kernel});
+    EXPECT_EQ(failure_of(*library, {&library->table().kernels.front()}, {problem, {1.5}, {-0.5}}), "");
+  }
+  EXPECT_EQ(rows, 14);
 }
 
 TEST_F(Corpus, DeepBenchsSmallerShapesVerify) {

@@ -18,7 +18,11 @@ std::string renamed(std::string text, const std::string& name, const std::string
 
 class Mutation : public testing::TestWithParam<std::string> {
  protected:
-  Mutation() {
+  Mutation() { take(*backend_->plan({problem_type(GetParam(), "f16:f32", "NN"), Tile{64, 64, 16}, Grid{2, 2}, 1})); }
+
+  void take(const Kernel& kernel) {
+    kernel_ = kernel;
+    lines_.clear();
     std::istringstream text(backend_->emit(kernel_)->text);
     for (std::string line; std::getline(text, line);) lines_.push_back(line);
   }
@@ -55,7 +59,8 @@ class Mutation : public testing::TestWithParam<std::string> {
     const Library library(open_device("emu:" + GetParam()), std::move(table));
 
     TestCase test{packed_problem(kernel_.type, 67, 64, 5 * kernel_.tile.k + 3), {2}, {-3}};
-    test.problem.epilogue = {.bias = BiasMode::f32, .activation = Activation::gelu};
+    if (kernel_.type.types.d == DataType::f32)
+      test.problem.epilogue = {.bias = BiasMode::f32, .activation = Activation::gelu};
     std::vector<std::string> unreported;
     for (std::size_t index = 0; index < removals.size(); ++index) {
       if (!failure_of(library, {&library.table().kernels[index]}, test).empty()) continue;
@@ -65,7 +70,7 @@ class Mutation : public testing::TestWithParam<std::string> {
   }
 
   std::unique_ptr<Backend> backend_ = make_backend(hardware_for(GetParam()));
-  Kernel kernel_ = *backend_->plan({problem_type(GetParam(), "f16:f32", "NN"), Tile{64, 64, 16}, Grid{2, 2}, 1});
+  Kernel kernel_;
   std::vector<std::string> lines_;
 };
 
@@ -87,9 +92,14 @@ TEST_P(Mutation, EveryBarrierOfTheLoopIsMissed) {
 
 // Padding errs on the safe side, so not all of it is needed.
 TEST_P(Mutation, HazardPaddingIsMissed) {
-  std::vector<std::size_t> padding = lines_with({"s_nop", "s_waitcnt_depctr", "s_wait_alu"}, false);
-  if (backend_->hardware().family == Family::rdna2 || backend_->hardware().family == Family::cdna2) {
-    EXPECT_TRUE(padding.empty()) << "GEMM kernels have come to need padding here: mutate it";
+  const auto find_padding = [&] { return lines_with({"s_nop", "s_waitcnt_depctr", "s_wait_alu"}, false); };
+  // On gfx90a only some f64 kernels need any.
+  for (const Kernel& kernel : backend_->propose(problem_type(GetParam(), "f64", "TT"), Breadth::search)) {
+    if (find_padding().empty()) take(kernel);
+  }
+  std::vector<std::size_t> padding = find_padding();
+  if (backend_->hardware().family == Family::rdna2) {
+    EXPECT_TRUE(padding.empty()) << "gfx10.3 interlocks everything that a 32-lane kernel does";
     return;
   }
   ASSERT_FALSE(padding.empty());
