@@ -7,8 +7,8 @@ import os
 
 os.environ.update(PYTORCH_TUNABLEOP_ENABLED="1", PYTORCH_TUNABLEOP_TUNING="0", PYTORCH_TUNABLEOP_RECORD_UNTUNED="1")
 
-import torch
-from transformers import LlamaConfig, LlamaForCausalLM
+import torch  # noqa: E402
+from transformers import LlamaConfig, LlamaForCausalLM  # noqa: E402
 
 PROMPT_LENGTHS = (77, 128, 256, 333, 512, 768, 1024, 1500, 2048, 4096)
 DECODING_BATCHES = (1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192)
