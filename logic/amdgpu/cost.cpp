@@ -23,16 +23,19 @@ struct UnitPaths {
   double cache_bytes_per_cycle;  // its share of the L2 cache's
   double lds_bytes_per_cycle;
   int operand_copies;  // how often a matrix instruction wants each value in the wave's registers
+  /// The clock that a chip at its power limit loses to loading at full rate while it multiplies. It is not fitted: it
+  /// makes near ties go to the larger tile, as they do in AMD's own tuning for these chips.
+  double load_throttling = 0;
 };
 
 /// In the order of Family.
 constexpr UnitPaths kUnitPaths[] = {
-    {64, 16, 64, 37, 128, 1},   // cdna2
-    {64, 16, 128, 54, 128, 1},  // cdna3
-    {64, 16, 128, 64, 256, 1},  // cdna4
-    {32, 32, 128, 51, 256, 1},  // rdna2
-    {32, 32, 128, 64, 256, 2},  // rdna3
-    {32, 32, 128, 64, 256, 1},  // rdna4
+    {64, 16, 64, 37, 128, 1},        // cdna2
+    {64, 16, 128, 54, 128, 1, 0.1},  // cdna3
+    {64, 16, 128, 64, 256, 1, 0.1},  // cdna4
+    {32, 32, 128, 51, 256, 1},       // rdna2
+    {32, 32, 128, 64, 256, 2},       // rdna3
+    {32, 32, 128, 64, 256, 1},       // rdna4
 };
 
 const UnitPaths& unit_paths(const Hardware& hardware) { return kUnitPaths[static_cast<int>(hardware.family)]; }
@@ -146,7 +149,7 @@ class Pricing {
 
   double whole_cycles(double split, double unit_cycles) const {
     const double memory = (missed_bytes_ + stored_bytes(split) * split) * per_memory_byte_;
-    const double gemm = launch_ + overlapped(unit_cycles, memory);
+    const double gemm = launch_ + overlapped(unit_cycles * throttling_, memory);
     if (split == 1) return gemm;
     return gemm + launch_ + split * reduction_per_range() + output_bytes_ * per_memory_byte_;
   }
@@ -171,6 +174,7 @@ class Pricing {
     const double load = step_bytes / (paths.cache_bytes_per_cycle * constants_.cache_load_efficiency);
     const double lds = lds_cycles(kernel, traits, paths);
     step_busy_ = overlapped(simd / kSimdsPerUnit, std::max(load, lds));
+    throttling_ = 1 + paths.load_throttling * load / step_busy_ * simd / kSimdsPerUnit / step_busy_;
     step_alone_ = overlapped(std::max(step_busy_, simd / kernel.waves.count()) + lds * constants_.exposed_lds_share,
                              constants_.load_cycles / traits.prefetch);
     const double cycles_per_instruction = 1.0 * paths.wave_size / paths.lanes_per_cycle;
@@ -191,6 +195,7 @@ class Pricing {
   double step_busy_ = 0;   // how long a K step holds the unit's busiest resource
   double step_alone_ = 0;  // how long it takes a workgroup that has the unit to itself
   double ends_busy_ = 0;   // how long a workgroup's start and end hold the unit
+  double throttling_ = 1;
   double per_stored_byte_ = 0;
   double missed_bytes_ = 0;  // of A and B, that the L2 caches fetch
   double output_bytes_ = 0;

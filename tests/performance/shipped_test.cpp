@@ -74,6 +74,13 @@ TEST_P(ShippedLibrary, ALongSumOverATinyOutputFillsTheChip) {
   EXPECT_GE(tiles * options.split_k, hardware_.compute_units * 9 / 10) << kernel->name;
 }
 
+TEST_P(ShippedLibrary, ALargeProblemThatFillsTheChipGetsTheLargestTile) {
+  if (hardware_.dies == 1) GTEST_SKIP() << "smaller tiles do as well on this chip";
+  const ProblemType type{{DataType::f16, DataType::f16, DataType::f16}, true, false};
+  const Problem problem = packed_problem(type, hardware_.compute_units * 16, 4096, 8192);
+  EXPECT_EQ(area(*Selector(table_, hardware_).select(problem).solution.kernel), 256 * 256);
+}
+
 /// The two models share no figure of a unit's speed: one is fitted to recordings, the other follows the code.
 TEST_P(ShippedLibrary, TheTimingModelAgreesRoughlyWithTheCostModel) {
   const Selector selector(table_, hardware_);
