@@ -9,12 +9,14 @@
 #include <random>
 #include <set>
 
+#include "bench/hopper_costs/timings.hpp"
 #include "generator/library_builder.hpp"
 #include "generator/process.hpp"
 #include "generator/ptx/family.hpp"
 #include "logic/hopper/wgmma/arguments.hpp"
 #include "logic/hopper/wgmma/schedule.hpp"
 #include "runtime/library.hpp"
+#include "tests/support/files.hpp"
 #include "tuner/verify/verify.hpp"
 
 namespace gemmsmith::hopper {
@@ -303,6 +305,15 @@ TEST(WgmmaCost, EveryProblemHasAPriceAndOptionsThatFit) {
     ASSERT_LT(seconds, 1) << kernel.name << " on " << to_string(problem);
     ASSERT_EQ(seconds > 0, problem.m * problem.n * problem.batch > 0);
     ASSERT_LE(seconds, planner.predict_seconds({&kernel}, problem, sm_90a()));
+  }
+}
+
+TEST(WgmmaCost, ChoosesWellAmongRecordedTimingsAndPredictsThem) {
+  const std::vector<bench::Survey> surveys = bench::read_surveys(test::source_dir() / "tests/ptx/h100-timings.txt");
+  ASSERT_EQ(surveys.size(), 40U);
+  EXPECT_LT(bench::selection_loss(surveys, {}), 0.05);
+  for (const bench::Survey& survey : surveys) {
+    EXPECT_NEAR(std::ranges::min(survey.predict({})) / survey.best_seconds(), 1, 0.25) << to_string(survey.problem);
   }
 }
 
