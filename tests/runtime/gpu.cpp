@@ -39,7 +39,7 @@ void call_driver(const char* hip_name, const char* cuda_name, Arguments... argum
 
 thread_local int* allocation_count = nullptr;
 
-bool is_in_emulator() {
+[[maybe_unused]] bool is_in_emulator() {
   std::array<void*, 64> frames{};
   const int depth = backtrace(frames.data(), frames.size());
   return std::any_of(frames.begin(), frames.begin() + depth, [](void* frame) {
