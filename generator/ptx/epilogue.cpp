@@ -133,8 +133,8 @@ std::vector<FusedEpilogue::RowTerms> FusedEpilogue::row_terms(std::span<const Va
     scale(offsetof(GemmArguments, scale_b), offsetof(GemmArguments, scale_b_step), &Element::column, elements, factors);
   });
   add_bias(elements, biases);
-  std::vector<RowTerms> terms;
-  for (std::size_t i = 0; i < rows.size(); ++i) terms.push_back({factors[i], biases[i]});
+  std::vector<RowTerms> terms(rows.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) terms[i] = {factors[i], biases[i]};
   return terms;
 }
 

@@ -135,8 +135,8 @@ class WgmmaConsumer {
     const int first = piece % geometry_.pieces_per_block() * piece_sums_;
     Values sums;
     for (int i = first; i < first + piece_sums_; ++i) {
-      const int held = i < per_block ? i : per_block - 4 + i % 4;
-      sums.push_back(multiplier_.sums()[static_cast<std::size_t>(block_start + held)]);
+      const int held = block_start + (i < per_block ? i : per_block - 4 + i % 4);
+      sums.push_back(multiplier_.sums()[static_cast<std::size_t>(held)]);
     }
     return sums;
   }
