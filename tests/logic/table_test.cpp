@@ -186,6 +186,12 @@ TEST(PlanBlob, RoundTripsAndRefusesDamage) {
   EXPECT_ERROR(decode_plan(blob), "checksum");
 }
 
+// The fixtures are never made again.
+TEST(FormatVersion1, TablesAndPlanBlobsStillOpen) {
+  expect_sample_table(decode_table(read_text(source_dir() / "tests/logic/fixtures/version1.table")));
+  EXPECT_TRUE(decode_plan(read_text(source_dir() / "tests/logic/fixtures/version1.plan")) == make_saved_plan());
+}
+
 /// Larger tiles are faster, and so is splitting K in two, for 100 bytes of workspace a part.
 class SimplePlanner final : public LaunchPlanner {
  public:

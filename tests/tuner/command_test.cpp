@@ -56,6 +56,7 @@ class Command : public testing::Test {
       words.push_back(word);
     }
     std::vector<char*> arguments;
+    arguments.reserve(words.size() + 1);
     for (std::string& word : words) arguments.push_back(word.data());
     arguments.push_back(nullptr);
     posix_spawn_file_actions_t actions;
@@ -191,6 +192,27 @@ TEST_F(Command, TuningSurvivesKillsShardsAndExport) {
   succeed("generate both.yaml --arch gfx942 -o again");
   EXPECT_THAT(succeed("select" + problem + "again"),
               AllOf(HasSubstr("tuned entry"), succeed("select" + problem + "single")));
+}
+
+// The fixture is never made again: `generate` wrote it from the config beside it, in the first release.
+TEST_F(Command, ALibraryOfFormatVersion1StillRunsAndMerges) {
+  std::filesystem::copy(test::source_dir() / "tests/tuner/fixtures/version1", scratch / "old");
+  const Table table = read_table(scratch / "old", "sm_90a");
+  const Selector selector(table, hardware_for("sm_90a"));
+  const Choice choice = selector.select(table.tuned.at(0).problem);
+  EXPECT_THAT(solution_name(choice.solution), testing::MatchesRegex("gemm_bf16_TN_128x128x64_.*/split_k=2"));
+  EXPECT_EQ(std::get<hopper::Traits>(choice.solution.kernel->traits).cluster_m, 2);
+
+  std::filesystem::remove(scratch / "old/sm_90a.table");
+  succeed("generate config.yaml --arch gfx942 -o new");
+  succeed("merge new old -o merged");
+  for (const std::string library : {"old", "merged"}) {
+    EXPECT_THAT(
+        succeed("run --types bf16 --trans TN -m 70 -n 40 -k 900 --batch 2 --alpha 1.5 --beta -2 --verify --library " +
+                library),
+        AllOf(HasSubstr("32x32x64"), HasSubstr("/split_k=3/tile_group=2 (12.50 us, tuned entry, measured on A board)"),
+              HasSubstr("verified")));
+  }
 }
 
 TEST_F(Command, MergingIntoALibraryKeepsItsMeasuredEntries) {

@@ -77,7 +77,7 @@ class Buffer {
       : memory_(detail::query<void*>(gemmsmith_allocate, context.get(), bytes), Free{context}), bytes_(bytes) {}
   template <class T>
   Buffer(const Context& context, const std::vector<T>& values) : Buffer(context, values.size() * sizeof(T)) {
-    detail::check(gemmsmith_upload(context.get(), data(), values.data(), bytes_, nullptr));
+    detail::check(gemmsmith_upload(context.get(), data(), static_cast<const void*>(values.data()), bytes_, nullptr));
   }
 
   template <class T>
