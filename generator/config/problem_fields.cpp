@@ -135,7 +135,10 @@ WeightedProblem ProblemFields::problem(const GemmTypes& types, Transposes trans)
       return value || matrix != kMatrixD ? value : get(of_matrix(first, kMatrixC));
     };
     MatrixLayout& layout = problem.*kMatrices[matrix];
-    layout.ld = given(Field::lda).value_or(layout.ld);
+    const std::int64_t packed_ld = layout.ld;
+    layout.ld = given(Field::lda).value_or(packed_ld);
+    // A single column never uses its leading dimension, and PyTorch logs it as 1.
+    if (columns_of(problem, matrix) == 1) layout.ld = std::max(layout.ld, packed_ld);
     if (layout.ld > kMaxExtent || layout.ld < 0) break;  // for `check` to report
     layout.stride = given(Field::stride_a).value_or(layout.ld * columns_of(problem, matrix));
     layout.alignment = static_cast<int>(given(Field::alignment_a).value_or(kBestAlignment));

@@ -53,6 +53,13 @@ TEST(Logs, ACallOfATypeThatTheTargetLacksDoesNotCostTheRest) {
   EXPECT_THAT(config.notes, Contains("in:1: gfx942 has no f64 GEMM; the line is skipped"));
 }
 
+TEST(Logs, EveryLineOfARealPyTorchRunIsRead) {
+  const Config config = read(read_text(source_dir() / "bench/llama3_8b_tunableop.csv"));
+  EXPECT_THAT(config.notes, testing::IsEmpty());
+  EXPECT_EQ(problems_of(config).size(), 129);
+  EXPECT_THAT(problems_of(config), Contains("f32 TN m: 64, n: 1, k: 1"));  // whose ldc is logged as 1
+}
+
 TEST(Logs, AScriptMayWrapItsCommands) {
   EXPECT_EQ(problems_of(read("#!/bin/sh\nrocblas-bench -f gemm -m 1 -n 2 -k 3 \\\n  -r f64_r\n")),
             Lines{"f64 NN m: 1, n: 2, k: 3"});

@@ -237,6 +237,17 @@ TEST_F(Search, KeepsWhatTheFolderHeldForOtherProblems) {
   EXPECT_EQ(true_times("library"), before);
 }
 
+TEST_F(Search, InheritsTheShippedEntriesWithoutCountingThemAsWork) {
+  ImaginaryGpu gpu;
+  config.groups[0].problems.resize(1);
+  const Problem shipped = tune_into("shipped", gpu).problems.at(0).problem;
+  config.groups[0].problems = {{packed_problem(kHalfTn, 300, 300, 300), 7}};
+  tune_into("library", gpu, {.shipped_library = scratch / "shipped"});
+  const std::vector<TunedEntry> entries = table_in("library").tuned;
+  ASSERT_EQ(entries.size(), 2);
+  for (const TunedEntry& entry : entries) EXPECT_EQ(entry.calls, entry.problem == shipped ? 0 : 7);
+}
+
 /// A library in which each entry's kernel is just a name.
 Table library_with(const std::vector<TunedEntry>& entries) {
   Table table{.arch = "gfx942", .tuned = entries};

@@ -83,7 +83,7 @@ void print_tuning(const TuningResult& result) {
     after += each.entry->calls * each.entry->seconds;
   }
   if (timed == 0) return;
-  fmt::print("\nTried {} of {}; every winner is verified. The workload takes {}, down from {}.\n", timed,
+  fmt::print("\nTried {} of {}; every winner is verified. The workload takes {} tuned, and {} untuned.\n", timed,
              counted(candidates, "candidate"), format_seconds(after), format_seconds(before));
 }
 

@@ -126,6 +126,7 @@ void Workload::plan_base(const Backend& backend, const Config& config, const Tab
   }
   std::ranges::copy_if(shipped.tuned, std::back_inserter(table.tuned),
                        [&](const TunedEntry& entry) { return stocked.contains(entry.problem.type); });
+  for (TunedEntry& inherited : table.tuned) inherited.calls = 0;  // it is no part of this workload
   for (const ProblemGroup& group : config.groups) add_winners(backend, group, base_);
   remove_repeats(table.kernels);
 
