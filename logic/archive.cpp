@@ -27,12 +27,12 @@ class Packer {
   void map(std::size_t entries) { packer_.pack_map(static_cast<std::uint32_t>(entries)); }
   void array(std::size_t items) { packer_.pack_array(static_cast<std::uint32_t>(items)); }
   void binary(std::string_view bytes) {
-    const auto size = static_cast<std::uint32_t>(bytes.size());
-    packer_.pack_bin(size).pack_bin_body(bytes.data(), size);
+    packer_.pack_bin(static_cast<std::uint32_t>(bytes.size()));
+    packer_.pack_bin_body(bytes.data(), static_cast<std::uint32_t>(bytes.size()));
   }
   void value(std::string_view text) {
-    const auto size = static_cast<std::uint32_t>(text.size());
-    packer_.pack_str(size).pack_str_body(text.data(), size);
+    packer_.pack_str(static_cast<std::uint32_t>(text.size()));
+    packer_.pack_str_body(text.data(), static_cast<std::uint32_t>(text.size()));
   }
   void value(std::int64_t number) { packer_.pack_int64(number); }
   void value(std::uint64_t number) { packer_.pack_uint64(number); }

@@ -25,7 +25,7 @@ std::shared_ptr<Device> open_new_device(std::string_view id) {
 
   int ordinal = -1;
   const char* end = which.data() + which.size();
-  if (std::from_chars(which.data(), end, ordinal).ptr == end && ordinal >= 0) {
+  if (std::from_chars(which.data(), which.data() + which.size(), ordinal).ptr == end && ordinal >= 0) {
     if (kind == "hip") return hip::open_device(ordinal);
     if (kind == "cuda") return cuda::open_device(ordinal);
   }

@@ -35,7 +35,9 @@ std::optional<Location> check_brackets(std::string_view text, std::string_view f
     } else if (letter == '#' && (index == 0 || text[index - 1] <= ' ')) {
       index = std::min(text.find('\n', index), text.size()) - 1;
     } else if ((letter == '"' || letter == '\'') && starts_a_value()) {
-      while (index + 1 < text.size() && text[index + 1] != '\n' && text[++index] != letter) continue;
+      while (index + 1 < text.size() && text[index + 1] != '\n') {
+        if (text[++index] == letter) break;
+      }
     } else if (letter == '[' || letter == '{') {
       if (depth == 0) std::tie(opened_at, opened) = std::pair(index, here);
       if (++depth > kMaxNesting) throw nested_too_deeply(here);

@@ -53,7 +53,7 @@ template <class Handle>
 gemmsmith_status create_handle(Handle** result, const auto& make) noexcept {
   return guarded([&] {
     required(result, "the place for the new handle") = nullptr;
-    *result = new Handle{make()};
+    *result = new Handle{make()};  // NOLINT(bugprone-unhandled-exception-at-new): `guarded` catches it
   });
 }
 

@@ -155,7 +155,7 @@ std::vector<float> execute_on_host(Product product, const Folding& folding) {
   ByRole<float*> used = given;
   for (const Role role : kRoles) {
     if (!folding.staging[role]) continue;
-    used[role] = workspace.data() + folding.staging[role]->offset / sizeof(float);
+    used[role] = std::next(workspace.data(), folding.staging[role]->offset / sizeof(float));
     check(folding.staging[role]->reorder);
     if (role != Role::d) reorder_on_host(folding.staging[role]->reorder, given[role], used[role]);
   }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "logic/arithmetic.hpp"
 #include "logic/selection.hpp"
@@ -41,9 +42,8 @@ class ShippedLibrary : public testing::TestWithParam<std::string> {
       if (area(kernel) < std::min(256 * 128, largest[kernel.type])) continue;
       loops.try_emplace({is_fp8(input) ? DataType::e4m3 : input, transposes(kernel.type), kernel.tile}, &kernel);
     }
-    std::vector<const Kernel*> kernels;
-    for (const auto& [loop, kernel] : loops) kernels.push_back(kernel);
-    return kernels;
+    const auto kernels = loops | std::views::values;
+    return {kernels.begin(), kernels.end()};
   }
 
   std::filesystem::path folder_ = test::build_dir() / "lib/gemmsmith";

@@ -117,7 +117,7 @@ TEST(TimingModel, TheLdsServes128BytesACycle) {
   const Loop loop{products(8, "ds_read_b128 v[8+{0}*4:11+{0}*4], v1") + "s_waitcnt lgkmcnt(7)",
                   "v_lshlrev_b32 v1, 4, v0", 4};
   const Report report = model_loop("gfx942", loop);
-  EXPECT_NEAR(report.loop.cycles_per_iteration, 4 * 8 * 1024 / 128, 8);
+  EXPECT_NEAR(report.loop.cycles_per_iteration, 4 * 8 * 1024 / 128.0, 8);
   EXPECT_NEAR(report.loop.share(Activity::multiplying), 0.5, 0.02);
   EXPECT_GT(report.loop.share(Activity::lds_queue) + report.loop.share(Activity::lds_wait), 0.3);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <ranges>
 #include <utility>
 
 namespace gemmsmith::amdgpu {
@@ -52,12 +53,12 @@ void Builder::legalise(Instruction& instruction) {
   int scalars_left = target().is_cdna() || info.has(kOneScalar) ? 1 : 2;
   bool literal_left = !target().is_cdna() || is_short;
   // Backwards, because a lane mask comes last and has to stay scalar.
-  for (auto source = sources.rbegin(); source != sources.rend(); ++source) {
-    if (!source->is(File::sgpr) && !is_literal(*source)) continue;
+  for (Operand& source : sources | std::views::reverse) {
+    if (!source.is(File::sgpr) && !is_literal(source)) continue;
     if (scalars_left-- <= 0) {
-      move_to(File::vgpr, *source);
-    } else if (is_literal(*source) && !std::exchange(literal_left, false)) {
-      move_to(File::sgpr, *source);
+      move_to(File::vgpr, source);
+    } else if (is_literal(source) && !std::exchange(literal_left, false)) {
+      move_to(File::sgpr, source);
     }
   }
 }

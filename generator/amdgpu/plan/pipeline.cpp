@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 namespace gemmsmith::amdgpu {
 namespace {
@@ -102,9 +103,9 @@ void time_actions(Pipeline& pipeline, Refill refill, double latency, double spac
 
   // As late as each read can be. Those that would fall before the step go into the step before.
   double next = length;
-  for (auto read = reads.rbegin(); read != reads.rend(); ++read) {
-    next = read->time = std::min(read->first_use - latency, next - spacing);
-    read->ahead = read->time < 0;
+  for (FragmentRead& read : reads | std::views::reverse) {
+    next = read.time = std::min(read.first_use - latency, next - spacing);
+    read.ahead = read.time < 0;
   }
   const auto current = std::ranges::find(reads, false, &FragmentRead::ahead);
   const auto current_count = static_cast<double>(reads.end() - current);

@@ -98,7 +98,7 @@ class CsvReader {
 
   bool has_column(std::string_view name) const { return std::ranges::count(columns_, name) > 0; }
 
-  void read_header(Header header) {
+  void read_header(const Header& header) {
     separator_ = header.separator;
     columns_.clear();
     std::string ignored;
