@@ -77,7 +77,7 @@ class CsvReader {
     while (const std::optional<std::string_view> line = reader_.next_line()) {
       // Tables that were joined have a header each.
       if (std::optional<Header> header = may_be_header(*line) ? parse_header(*line) : std::nullopt) {
-        read_header(std::move(*header));
+        read_header(*header);
       } else if (!columns_.empty() && !trimmed(*line).starts_with('#')) {
         const Location location = reader_.location();
         read_row(read_record(std::string(*line)), location);
