@@ -41,7 +41,7 @@ double seconds(const Kernel& kernel, std::int64_t m, std::int64_t n, std::int64_
 TEST(CostModel, ALargeProblemRunsJustUnderThePeak) {
   const double peak = 304 * 2048 * 2.1e9;
   const double share =
-      2.0 * 9728 * 8192 * 8192 / seconds(matrix_kernel(kHalf, {256, 256, 32}), 9728, 8192, 8192) / peak;
+      2.0 * 9728 * 8192 * 8192 / seconds(matrix_kernel(kHalf, {256, 256, 64}), 9728, 8192, 8192) / peak;
   EXPECT_GT(share, 0.75);
   EXPECT_LT(share, 1);
 }
