@@ -1,13 +1,11 @@
 // The library that the build generates, in the timing model and the cost model.
 
-#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <map>
 #include <ranges>
 
-#include "logic/arithmetic.hpp"
 #include "logic/selection.hpp"
 #include "tests/support/files.hpp"
 #include "tuner/timing_model.hpp"
@@ -64,14 +62,6 @@ TEST_P(ShippedLibrary, LargeTilesHaveNoBankConflictsAndKeepCdnasMatrixUnitBusy) 
     EXPECT_TRUE(report.uses_matrix_unit) << kernel->name;
     EXPECT_GE(loop.share(Activity::multiplying), 0.9) << kernel->name << " at " << loop.worst_stalls[0].text.data();
   }
-}
-
-TEST_P(ShippedLibrary, ALongSumOverATinyOutputFillsTheChip) {
-  const Problem problem =
-      packed_problem({{DataType::f64, DataType::f64, DataType::f64}, false, true}, 32, 32, 1'000'000);
-  const auto [kernel, options] = Selector(table_, hardware_).select(problem).solution;
-  const int tiles = ceil_div(32, kernel->tile.m) * ceil_div(32, kernel->tile.n);
-  EXPECT_GE(tiles * options.split_k, hardware_.compute_units * 9 / 10) << kernel->name;
 }
 
 TEST_P(ShippedLibrary, ALargeProblemThatFillsTheChipGetsTheLargestTile) {
