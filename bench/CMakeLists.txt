@@ -11,12 +11,12 @@ add_executable(bench_generation generation.cpp)
 gemmsmith_compile_strictly(bench_generation)
 target_link_libraries(bench_generation PRIVATE generator benchmark::benchmark_main)
 
-add_executable(bench_selection selection.cpp)
+add_executable(bench_selection main.cpp selection.cpp)
 gemmsmith_compile_strictly(bench_selection)
 target_link_libraries(bench_selection PRIVATE runtime benchmark::benchmark)
 
 if(TARGET CUDA::cublasLt)
-  add_executable(bench_host_time host_time.cpp)
+  add_executable(bench_host_time host_time.cpp main.cpp)
   gemmsmith_compile_strictly(bench_host_time)
   target_link_libraries(bench_host_time PRIVATE gemmsmith benchmark::benchmark CUDA::cublasLt CUDA::cudart_static)
 

@@ -7,8 +7,9 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdio>
 #include <gemmsmith/gemmsmith.hpp>
+
+#include "tuner/measure/median.hpp"
 
 namespace {
 
@@ -30,10 +31,7 @@ auto created(cublasStatus_t (*create)(Object**, Parameters...), cublasStatus_t (
   return std::unique_ptr<Object, decltype(destroy)>(object, destroy);
 }
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
+using gemmsmith::median;
 
 double seconds_per_call(cudaStream_t stream, const auto& call) {
   require(cudaStreamSynchronize(stream));
@@ -116,13 +114,3 @@ BENCHMARK(enqueue)
     ->Unit(benchmark::kMicrosecond);
 
 }  // namespace
-
-int main(int argc, char** argv) try {
-  benchmark::Initialize(&argc, argv);
-  if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
-  benchmark::RunSpecifiedBenchmarks();
-  return 0;
-} catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
-  return 1;
-}

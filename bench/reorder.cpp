@@ -13,6 +13,7 @@
 #include "logic/error.hpp"
 #include "runtime/installation.hpp"
 #include "runtime/library.hpp"
+#include "tuner/measure/median.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -48,11 +49,6 @@ std::vector<Shape> shapes() {
       {"convert_bf16_to_e4m3", {bf16, e4m3, {{1 << 27, 1, 1}}}},
       {"transpose_f32_to_bf16_8192x16384", transpose(f32, bf16, 8192, 16384)},
   };
-}
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
 }
 
 class ReorderBench {

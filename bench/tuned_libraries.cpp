@@ -10,6 +10,7 @@
 
 #include "runtime/installation.hpp"
 #include "tuner/library/merge.hpp"
+#include "tuner/measure/median.hpp"
 #include "tuner/measure/stopwatch.hpp"
 
 namespace gemmsmith {
@@ -24,12 +25,11 @@ std::array<double, 2> time_both(Stopwatch& stopwatch, std::array<const Library*,
     return stopwatch.time(*libraries[side], libraries[side]->selector().select(problem).solution, problem, launches);
   };
   const int launches = launches_to_fill(kSampleSeconds, std::min(sample(0, 1), sample(1, 1)));
-  std::array<std::array<double, kRounds>, 2> samples{};
+  std::array<std::vector<double>, 2> samples;
   for (std::size_t round = 0; round < kRounds; ++round) {
-    for (const std::size_t side : {round % 2, 1 - round % 2}) samples[side][round] = sample(side, launches);
+    for (const std::size_t side : {round % 2, 1 - round % 2}) samples[side].push_back(sample(side, launches));
   }
-  for (auto& side : samples) std::ranges::sort(side);
-  return {samples[0][kRounds / 2], samples[1][kRounds / 2]};
+  return {median(samples[0]), median(samples[1])};
 }
 
 void compare_libraries(const char* folder, const char* reference_folder) {

@@ -16,7 +16,6 @@ namespace {
 constexpr std::int64_t kMaxReorderWorkgroups = (std::int64_t{1} << (32 - kReorderThreadBits)) - 1;
 
 int bits_to_cover(std::int64_t size) { return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(size - 1))); }
-std::uint32_t as_word(std::integral auto value) { return static_cast<std::uint32_t>(value); }
 
 ReorderFormat reorder_format(DataType type) {
   const DataType part = real_type(type);

@@ -11,6 +11,7 @@
 #include "bench/cublaslt/track.hpp"
 #include "generator/process.hpp"
 #include "logic/error.hpp"
+#include "tuner/measure/median.hpp"
 #include "tuner/verify/verify.hpp"
 
 namespace gemmsmith::bench {
@@ -65,10 +66,7 @@ struct Finalist {
   const Contender* contender;
   std::vector<double> seconds;
 
-  double median() {
-    std::ranges::sort(seconds);
-    return (seconds[(seconds.size() - 1) / 2] + seconds[seconds.size() / 2]) / 2;
-  }
+  double median() const { return gemmsmith::median(seconds); }
 };
 
 class Comparison {

@@ -5,6 +5,7 @@
 
 #include "logic/amdgpu/arguments.hpp"
 #include "logic/arithmetic.hpp"
+#include "logic/bottleneck.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {
@@ -39,13 +40,6 @@ constexpr UnitPaths kUnitPaths[] = {
 };
 
 const UnitPaths& unit_paths(const Hardware& hardware) { return kUnitPaths[static_cast<int>(hardware.family)]; }
-
-/// The time of two activities that overlap: the longer one's, and up to a fifth more where they are alike.
-double overlapped(double first, double second) {
-  const double a = first * first;
-  const double b = second * second;
-  return std::sqrt(std::sqrt(a * a + b * b));
-}
 
 /// The SIMD cycles in which a far kernel loads one K step, element by element.
 double far_load_cycles(const Kernel& kernel, const UnitPaths& paths) {
@@ -149,7 +143,7 @@ class Pricing {
 
   double whole_cycles(double split, double unit_cycles) const {
     const double memory = (missed_bytes_ + stored_bytes(split) * split) * per_memory_byte_;
-    const double gemm = launch_ + overlapped(unit_cycles * throttling_, memory);
+    const double gemm = launch_ + bottleneck(unit_cycles * throttling_, memory);
     if (split == 1) return gemm;
     return gemm + launch_ + split * reduction_per_range() + output_bytes_ * per_memory_byte_;
   }
@@ -160,8 +154,8 @@ class Pricing {
   /// The time of the fullest unit, whose resident workgroups fill each other's idle cycles.
   double unit_cycles(double split, double steps_per_range) const {
     const double store = stored_bytes(split) / tiles_ * per_stored_byte_;
-    const double busy = steps_per_range * step_busy_ + overlapped(store, ends_busy_);
-    const double alone = steps_per_range * step_alone_ + overlapped(store, ends_busy_) + constants_.workgroup_cycles;
+    const double busy = steps_per_range * step_busy_ + bottleneck(store, ends_busy_);
+    const double alone = steps_per_range * step_alone_ + bottleneck(store, ends_busy_) + constants_.workgroup_cycles;
     const double workgroups = std::ceil(tiles_ * split / units_);
     const double resident = std::min(workgroups, occupancy_);
     const double idle = (alone - busy) / (resident * resident);
@@ -173,9 +167,9 @@ class Pricing {
     const double simd = multiply_cycles(kernel, traits) + (traits.far ? far_load_cycles(kernel, paths) : 0);
     const double load = step_bytes / (paths.cache_bytes_per_cycle * constants_.cache_load_efficiency);
     const double lds = lds_cycles(kernel, traits, paths);
-    step_busy_ = overlapped(simd / kSimdsPerUnit, std::max(load, lds));
+    step_busy_ = bottleneck(simd / kSimdsPerUnit, std::max(load, lds));
     throttling_ = 1 + paths.load_throttling * load / step_busy_ * simd / kSimdsPerUnit / step_busy_;
-    step_alone_ = overlapped(std::max(step_busy_, simd / kernel.waves.count()) + lds * constants_.exposed_lds_share,
+    step_alone_ = bottleneck(std::max(step_busy_, simd / kernel.waves.count()) + lds * constants_.exposed_lds_share,
                              constants_.load_cycles / traits.prefetch);
     const double cycles_per_instruction = 1.0 * paths.wave_size / paths.lanes_per_cycle;
     ends_busy_ = constants_.end_instructions * cycles_per_instruction * kernel.waves.count() / kSimdsPerUnit;

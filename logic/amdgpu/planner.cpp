@@ -19,8 +19,6 @@ constexpr std::int64_t kMaxWorkgroupsPerBatch = std::int64_t{1} << 30;
 constexpr std::int64_t kMaxGridThreads = (std::int64_t{1} << 32) - 1;
 constexpr int kMaxSplits = 1 << 16;
 
-std::uint32_t word(std::int64_t value) { return static_cast<std::uint32_t>(value); }
-
 struct KRanges {
   std::int64_t count, length;
 };
@@ -58,12 +56,12 @@ Arguments describe(const Problem& problem, const Operands& operands) {
                       .stride_b = strided ? problem.b.stride : 0,
                       .stride_c = strided ? problem.c.stride : 0,
                       .stride_d = strided ? problem.d.stride : 0,
-                      .lda = word(problem.a.ld),
-                      .ldb = word(problem.b.ld),
-                      .ldc = word(problem.c.ld),
-                      .ldd = word(problem.d.ld),
-                      .m = word(problem.m),
-                      .n = word(problem.n),
+                      .lda = as_word(problem.a.ld),
+                      .ldb = as_word(problem.b.ld),
+                      .ldc = as_word(problem.c.ld),
+                      .ldd = as_word(problem.d.ld),
+                      .m = as_word(problem.m),
+                      .n = as_word(problem.n),
                       .flags = flag(kPointerArrays, !strided) |
                                flag(kBiasHasOutputType, epilogue.bias == BiasMode::output_type) |
                                flag(kConjugateA, problem.conjugate_a) | flag(kConjugateB, problem.conjugate_b),
@@ -72,7 +70,7 @@ Arguments describe(const Problem& problem, const Operands& operands) {
   if (problem.k == 0 || operands.alpha.is_known_zero()) return arguments;
   arguments.a = operands.a;
   arguments.b = operands.b;
-  arguments.k = word(problem.k);
+  arguments.k = as_word(problem.k);
   arguments.alpha = encode_scalar(operands.alpha, problem.type.types.compute());
   arguments.alpha_address = operands.alpha.address;
   arguments.scale_a = epilogue.scale_a == ScaleMode::none ? 0 : operands.scale_a;
@@ -106,19 +104,19 @@ void launch_sweep(const Sweep& sweep, const Problem& problem, Arguments argument
   arguments.tiles_per_matrix = make_divisor(tiles_m * tiles_n);
   arguments.tiles_per_group = make_divisor(tiles_m * group);
   arguments.group_width = make_divisor(group);
-  arguments.last_group = word((tiles_n - 1) / group);
+  arguments.last_group = as_word((tiles_n - 1) / group);
   arguments.last_group_width = make_divisor(tiles_n - arguments.last_group * group);
-  arguments.die_shift = word(std::countr_zero(static_cast<unsigned>(sweep.dies)));
+  arguments.die_shift = as_word(std::countr_zero(static_cast<unsigned>(sweep.dies)));
 
   const std::int64_t total = per_batch * problem.batch;
   const std::int64_t most = kMaxGridThreads / sweep.threads;
   for (std::int64_t first = 0; first < total; first += most) {
     const std::int64_t count = std::min(most, total - first);
-    arguments.first_batch = word(first / per_batch);
-    arguments.first_workgroup = word(first % per_batch);
-    arguments.workgroups_per_die = word(count >> arguments.die_shift);
+    arguments.first_batch = as_word(first / per_batch);
+    arguments.first_workgroup = as_word(first % per_batch);
+    arguments.workgroups_per_die = as_word(count >> arguments.die_shift);
     sink.launch(
-        {sweep.entry_point, word(count), word(sweep.threads), std::as_writable_bytes(std::span(&arguments, 1))});
+        {sweep.entry_point, as_word(count), as_word(sweep.threads), std::as_writable_bytes(std::span(&arguments, 1))});
   }
 }
 
@@ -156,15 +154,15 @@ class Planner final : public LaunchPlanner {
     const Kernel& kernel = *solution.kernel;
     Arguments arguments = describe(problem, operands);
     const KRanges ranges = split_k(solution, arguments.k);
-    arguments.splits = word(ranges.count);
-    arguments.k_per_split = word(ranges.length);
+    arguments.splits = as_word(ranges.count);
+    arguments.k_per_split = as_word(ranges.length);
     const int group =
         solution.options.tile_group > 0 ? solution.options.tile_group : default_tile_group(kernel, problem, hardware);
     const Sweep product{kernel.name, kernel.threads, kernel.tile.m, kernel.tile.n, ranges.count, group, hardware.dies};
     if (ranges.count == 1) return launch_sweep(product, problem, arguments, sink);
 
     arguments.workspace = operands.workspace;
-    arguments.ld_workspace = word(round_up(problem.m, kWorkspaceRows));
+    arguments.ld_workspace = as_word(round_up(problem.m, kWorkspaceRows));
     arguments.stride_workspace = arguments.ld_workspace * problem.n;
     Arguments partial = arguments;
     partial.flags |= 1U << kWritesPartialSums;

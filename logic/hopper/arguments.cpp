@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "logic/arithmetic.hpp"
+
 namespace gemmsmith::hopper {
 namespace {
 
@@ -28,7 +30,6 @@ ScalarArgument scalar_argument(const Scalar& scalar, DataType type) {
 GemmArguments gemm_arguments(const Problem& problem, const Operands& operands) {
   const GemmTypes& types = problem.type.types;
   const Epilogue& epilogue = problem.epilogue;
-  const auto word = [](auto value) { return static_cast<std::uint32_t>(value); };
   const auto step = [](ScaleMode mode) { return mode == ScaleMode::vector ? 4U : 0U; };
   return {.a = matrix_argument(operands.a, problem.a, types.a),
           .b = matrix_argument(operands.b, problem.b, types.b),
@@ -40,16 +41,16 @@ GemmArguments gemm_arguments(const Problem& problem, const Operands& operands) {
           .scale_a = epilogue.scale_a == ScaleMode::none ? 0 : operands.scale_a,
           .scale_b = epilogue.scale_b == ScaleMode::none ? 0 : operands.scale_b,
           .scale_d = epilogue.scale_d ? operands.scale_d : 0,
-          .m = word(problem.m),
-          .n = word(problem.n),
-          .k = operands.alpha.is_known_zero() ? 0 : word(problem.k),
-          .batch = word(problem.batch),
+          .m = as_word(problem.m),
+          .n = as_word(problem.n),
+          .k = operands.alpha.is_known_zero() ? 0 : as_word(problem.k),
+          .batch = as_word(problem.batch),
           .pointer_arrays = problem.batching == Batching::pointer_array ? 0b1111U : 0U,
-          .conjugate_a = word(problem.conjugate_a),
-          .conjugate_b = word(problem.conjugate_b),
-          .output_type = word(types.d),
-          .bias_type = word(epilogue.bias == BiasMode::output_type ? types.d : DataType::f32),
-          .activation = word(epilogue.activation),
+          .conjugate_a = as_word(problem.conjugate_a),
+          .conjugate_b = as_word(problem.conjugate_b),
+          .output_type = as_word(types.d),
+          .bias_type = as_word(epilogue.bias == BiasMode::output_type ? types.d : DataType::f32),
+          .activation = as_word(epilogue.activation),
           .scale_a_step = step(epilogue.scale_a),
           .scale_b_step = step(epilogue.scale_b)};
 }

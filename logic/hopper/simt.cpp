@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "logic/arithmetic.hpp"
+#include "logic/bottleneck.hpp"
 #include "logic/error.hpp"
 #include "logic/hopper/planner.hpp"
 #include "logic/numeric.hpp"
@@ -75,9 +76,7 @@ double simt_seconds(const Kernel& kernel, const Problem& problem, const Hardware
   const double input_bytes = static_cast<double>((problem.m + problem.n) * problem.k) * size_of(types.a);
   const double bytes = input_bytes * static_cast<double>(problem.batch) + output_elements(problem) * size_of(types.d);
   const double memory = bytes / (kStreamingEfficiency * hardware.memory_bytes_per_second);
-  // The two overlap, but poorly where they are about equal: the fourth-power norm is a maximum with a soft corner.
-  const auto square = [](double value) { return value * value; };
-  const double seconds = kLaunchSeconds + std::sqrt(std::sqrt(square(square(compute)) + square(square(memory))));
+  const double seconds = kLaunchSeconds + bottleneck(compute, memory);
   if (grid.splits == 1) return seconds;
   const double partial_bytes = output_elements(problem) * size_of(types.compute());
   return seconds + kLaunchSeconds +
@@ -146,24 +145,23 @@ class SimtPlanner final : public LaunchPlanner {
     }
     constexpr int kDefaultTileGroup = 8;
     const int group = solution.options.tile_group > 0 ? solution.options.tile_group : kDefaultTileGroup;
-    const auto word = [](auto value) { return static_cast<std::uint32_t>(value); };
-    arguments.tiles_m = word(grid.tiles_m);
-    arguments.tiles_n = word(grid.tiles_n);
-    arguments.tile_group = word(std::min<std::int64_t>(group, grid.tiles_n));
-    arguments.splits = word(grid.splits);
-    arguments.range_depth = word(grid.range_steps * kernel.tile.k);
-    arguments.has_fused_epilogue = word(problem.epilogue != Epilogue{});
+    arguments.tiles_m = as_word(grid.tiles_m);
+    arguments.tiles_n = as_word(grid.tiles_n);
+    arguments.tile_group = as_word(std::min<std::int64_t>(group, grid.tiles_n));
+    arguments.splits = as_word(grid.splits);
+    arguments.range_depth = as_word(grid.range_steps * kernel.tile.k);
+    arguments.has_fused_epilogue = as_word(problem.epilogue != Epilogue{});
 
     const auto bytes = std::as_writable_bytes(std::span(&arguments, 1));
     sink.launch({.entry_point = kernel.entry_point(),
-                 .workgroups = word(grid.blocks(problem)),
-                 .threads = word(kernel.threads),
+                 .workgroups = as_word(grid.blocks(problem)),
+                 .threads = as_word(kernel.threads),
                  .arguments = bytes,
-                 .dynamic_lds_bytes = word(spreading_shared_bytes(kernel, grid.blocks(problem), hardware)),
+                 .dynamic_lds_bytes = as_word(spreading_shared_bytes(kernel, grid.blocks(problem), hardware)),
                  .overlaps_previous = true});
     if (grid.splits == 1) return;
     sink.launch({.entry_point = simt_reduction(problem.type.types.compute()),
-                 .workgroups = word(ceil_div(problem.m * problem.n * problem.batch, kSimtReductionThreads)),
+                 .workgroups = as_word(ceil_div(problem.m * problem.n * problem.batch, kSimtReductionThreads)),
                  .threads = kSimtReductionThreads,
                  .arguments = bytes,
                  .overlaps_previous = true});

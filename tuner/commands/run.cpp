@@ -11,6 +11,7 @@
 #include "tuner/commands/choice_output.hpp"
 #include "tuner/commands/commands.hpp"
 #include "tuner/commands/shared_options.hpp"
+#include "tuner/measure/median.hpp"
 #include "tuner/measure/stopwatch.hpp"
 #include "tuner/verify/matrix.hpp"
 #include "tuner/verify/verify.hpp"
@@ -66,10 +67,9 @@ double median_seconds(const Library& library, const Choice& choice, const TestCa
     return stopwatch.time(library, choice.solution, test.problem, launches, test.alpha, test.beta);
   };
   const int launches = launches_to_fill(kSampleSeconds, sample(1));
-  std::array<double, 5> samples{};
+  std::vector<double> samples(5);
   for (double& seconds : samples) seconds = sample(launches);
-  std::ranges::sort(samples);
-  return samples[samples.size() / 2];
+  return median(samples);
 }
 
 Json describe_run(const DeviceInfo& device, const Problem& problem, const Choice& choice, const RunResult& result) {

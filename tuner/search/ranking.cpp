@@ -8,6 +8,7 @@
 #include <map>
 #include <ranges>
 
+#include "tuner/measure/median.hpp"
 #include "tuner/search/forecast.hpp"
 
 namespace gemmsmith {
@@ -38,11 +39,6 @@ struct Runner {
   double seconds = 0;  // the median of its samples, once it has any
   std::vector<double> samples;
 };
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-}
 
 /// The logarithm of the speed-up. Samples of one round are compared, so that a drifting clock cancels.
 double gain(const Runner& challenger, const Runner& incumbent, std::size_t round) {

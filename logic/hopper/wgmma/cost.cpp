@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "logic/bottleneck.hpp"
+
 namespace gemmsmith::hopper {
 namespace {
 
@@ -9,12 +11,6 @@ constexpr double kLineBytes = 128;
 constexpr int kSectorBytes = 32;
 
 double real(auto value) { return static_cast<double>(value); }
-
-/// A maximum with soft corners, as resources overlap poorly where they are about equally busy.
-double bottleneck(auto... times) {
-  const auto fourth_power = [](double time) { return time * time * (time * time); };
-  return std::sqrt(std::sqrt((fourth_power(times) + ...)));
-}
 
 }  // namespace
 

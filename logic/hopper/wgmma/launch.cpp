@@ -1,5 +1,6 @@
 #include "logic/hopper/wgmma/launch.hpp"
 
+#include "logic/arithmetic.hpp"
 #include "logic/hopper/wgmma/arguments.hpp"
 #include "logic/hopper/wgmma/schedule.hpp"
 
@@ -9,8 +10,6 @@ namespace {
 /// L2 policies, as `createpolicy` encodes them.
 constexpr std::uint64_t kEvictNormally = 0x1000000000000000;
 constexpr std::uint64_t kEvictFirst = 0x12F0000000000000;
-
-std::uint32_t word(std::int64_t value) { return static_cast<std::uint32_t>(value); }
 
 template <class Arguments>
 std::span<std::byte> bytes_of(Arguments& arguments) {
@@ -71,9 +70,9 @@ class WgmmaLauncher {
     advance(gemm.bias, corner.row * size_of(static_cast<DataType>(gemm.bias_type)));
     advance(gemm.scale_a, corner.row * gemm.scale_a_step);
     advance(gemm.scale_b, corner.column * gemm.scale_b_step);
-    gemm.m = word(std::min(repacking_.m, problem_.m - corner.row));
-    gemm.n = word(std::min(repacking_.n, problem_.n - corner.column));
-    gemm.batch = word(std::min(repacking_.batch, problem_.batch - corner.matrix));
+    gemm.m = as_word(std::min(repacking_.m, problem_.m - corner.row));
+    gemm.n = as_word(std::min(repacking_.n, problem_.n - corner.column));
+    gemm.batch = as_word(std::min(repacking_.batch, problem_.batch - corner.matrix));
     return gemm;
   }
 
@@ -123,7 +122,7 @@ class WgmmaLauncher {
     prepare(side_a(), is_new_a, arguments.a, offsetof(RepackArguments, a));
     prepare(side_b(), is_new_b, arguments.b, offsetof(RepackArguments, b));
     arguments.blocks_a = ceil_div(arguments.a.threads, kRepackThreads);
-    arguments.prefetches = word(knows_operands());
+    arguments.prefetches = as_word(knows_operands());
     arguments.alpha_mask = is_integer(problem_.type.types.d) ? ~0U : ~0U >> 1;
     sink_.launch({.entry_point = kRepackEntryPoint,
                   .workgroups = arguments.blocks_a + ceil_div(arguments.b.threads, kRepackThreads),
@@ -154,7 +153,7 @@ class WgmmaLauncher {
             .run = Divisor(run),
             .columns = Divisor(columns),
             .runs = Divisor(runs),
-            .threads = word(run * columns * runs * gemm.batch)};
+            .threads = as_word(run * columns * runs * gemm.batch)};
   }
 
   void multiply(const GemmArguments& gemm) const {
@@ -165,26 +164,26 @@ class WgmmaLauncher {
       arguments.partial_sums = {workspace_ + static_cast<DeviceAddress>(repacking_.bytes()),
                                 ceil_div(gemm.m, kBlockRows), ceil_div(gemm.n, 8)};
     }
-    arguments.output_bytes = word(size_of(problem_.type.types.d));
+    arguments.output_bytes = as_word(size_of(problem_.type.types.d));
     share_loads(arguments);
     keep_tiles_inside(arguments);
-    arguments.knows_operands = word(knows_operands());
+    arguments.knows_operands = as_word(knows_operands());
     if (knows_operands()) plan_prefetching(arguments, schedule);
     std::array<TensorMap, 3> maps;
     const int map_count = describe_matrices(arguments, maps);
     spare_the_cache(arguments, schedule);
     sink_.launch({.entry_point = kernel_.entry_point(),
-                  .workgroups = word(schedule.clusters * schedule.cluster_blocks),
-                  .threads = word(kernel_.threads),
+                  .workgroups = as_word(schedule.clusters * schedule.cluster_blocks),
+                  .threads = as_word(kernel_.threads),
                   .arguments = bytes_of(arguments),
-                  .dynamic_lds_bytes = word(kernel_.lds_bytes),
-                  .cluster = word(schedule.cluster_blocks),
+                  .dynamic_lds_bytes = as_word(kernel_.lds_bytes),
+                  .cluster = as_word(schedule.cluster_blocks),
                   .overlaps_previous = true,
                   .tensor_maps = maps.data(),
                   .tensor_map_count = map_count});
     if (schedule.workspace_splits == 1) return;
 
-    ReduceArguments reduction{gemm, arguments.partial_sums, word(schedule.workspace_splits)};
+    ReduceArguments reduction{gemm, arguments.partial_sums, as_word(schedule.workspace_splits)};
     sink_.launch({.entry_point = reduce_entry_point(problem_.type.types),
                   .workgroups = reduction.partial_sums.fragments_m * reduction.partial_sums.fragments_n * gemm.batch,
                   .threads = kWarpgroupThreads,
@@ -197,17 +196,17 @@ class WgmmaLauncher {
         options_.tile_group == 0
             ? default_tile_group(geometry_, schedule)
             : std::min<std::int64_t>(ceil_div(options_.tile_group, geometry_.cluster.n), schedule.tiles_n);
-    return {.items = word(schedule.items),
-            .tiles_m = word(schedule.tiles_m),
+    return {.items = as_word(schedule.items),
+            .tiles_m = as_word(schedule.tiles_m),
             .tiles = Divisor(schedule.tiles_m * schedule.tiles_n),
             .group_tiles = Divisor(schedule.tiles_m * group),
             .group = Divisor(group),
             .last_group = Divisor(std::max<std::int64_t>(schedule.tiles_n % group, 1)),
-            .whole_groups = word(schedule.tiles_n / group),
+            .whole_groups = as_word(schedule.tiles_n / group),
             .workspace_splits = Divisor(schedule.workspace_splits),
-            .cluster_splits = word(schedule.cluster_splits),
-            .range_steps = word(schedule.steps / schedule.splits()),
-            .long_ranges = word(schedule.steps % schedule.splits())};
+            .cluster_splits = as_word(schedule.cluster_splits),
+            .range_steps = as_word(schedule.steps / schedule.splits()),
+            .long_ranges = as_word(schedule.steps % schedule.splits())};
   }
 
   /// TMA fills in zeros more slowly than it loads, so edge tiles overlap their neighbours, and both store the same
@@ -217,14 +216,14 @@ class WgmmaLauncher {
     const bool may_read_d = gemm.beta.address != 0 || gemm.beta.value[0] != 0;
     if (may_read_d) return;
     const auto last = [](std::uint32_t length, int tile, std::uint32_t step) {
-      return length > word(tile) ? round_up(length - word(tile), step) : ~0U;
+      return length > as_word(tile) ? round_up(length - as_word(tile), step) : ~0U;
     };
     // Boxes begin on 16 bytes, but load faster if they straddle no cache lines. Partial sums begin on fragments.
     const auto box_step = [](const OperandGeometry& operand, const MatrixArgument& matrix) {
-      return operand.k_contiguous ? 1U : std::max(word(std::gcd(matrix.ld, operand.row_bytes()) / 2), 8U);
+      return operand.k_contiguous ? 1U : std::max(as_word(std::gcd(matrix.ld, operand.row_bytes()) / 2), 8U);
     };
     const bool by_fragments = arguments.partial_sums.address != 0;
-    const std::uint32_t row_step = std::max(box_step(geometry_.a, gemm.a), by_fragments ? word(kBlockRows) : 8);
+    const std::uint32_t row_step = std::max(box_step(geometry_.a, gemm.a), by_fragments ? as_word(kBlockRows) : 8);
     const std::uint32_t column_step = std::max(box_step(geometry_.b, gemm.b), by_fragments ? 8U : 1U);
     arguments.order.last_row = last(gemm.m, geometry_.tile.m, row_step);
     arguments.order.last_column = last(gemm.n, geometry_.tile.n, column_step);
@@ -233,12 +232,12 @@ class WgmmaLauncher {
   /// A block's rank in its cluster counts along m, then along n, then through the K ranges.
   void share_loads(WgmmaArguments& arguments) const {
     const Grid& cluster = geometry_.cluster;
-    arguments.order.cluster_m_log2 = word(std::countr_zero(word(cluster.m)));
-    arguments.order.cluster_n_log2 = word(std::countr_zero(word(cluster.n)));
+    arguments.order.cluster_m_log2 = as_word(std::countr_zero(as_word(cluster.m)));
+    arguments.order.cluster_n_log2 = as_word(std::countr_zero(as_word(cluster.n)));
     const auto share = [&](MapUse& use, const OperandGeometry& operand, std::int64_t length) {
-      use.share_rows = word(operand.share_rows(length));
-      use.last_share_row = word(operand.last_share_row(length));
-      arguments.arriving_bytes += word(operand.share_bytes(length)) * word(operand.sharers);
+      use.share_rows = as_word(operand.share_rows(length));
+      use.last_share_row = as_word(operand.last_share_row(length));
+      arguments.arriving_bytes += as_word(operand.share_bytes(length)) * as_word(operand.sharers);
     };
     share(arguments.use_a, geometry_.a, arguments.gemm.m);
     share(arguments.use_b, geometry_.b, arguments.gemm.n);
@@ -250,14 +249,14 @@ class WgmmaLauncher {
   bool knows_operands() const { return whole_.k > 0 && whole_.alpha.address == 0 && whole_.pointer_arrays == 0; }
 
   void plan_prefetching(WgmmaArguments& arguments, const Schedule& schedule) const {
-    arguments.prefetch_steps = word(geometry_.prefetch_steps());
+    arguments.prefetch_steps = as_word(geometry_.prefetch_steps());
     // Asking twice for the same data is slower than not asking.
     const std::int64_t columns =
         std::max<std::int64_t>(arguments.order.group.value, schedule.clusters / schedule.tiles_m);
     const std::int64_t along_n = std::min({columns, schedule.tiles_n, schedule.clusters});
     const std::int64_t along_m = std::min(schedule.tiles_m, schedule.clusters / along_n);
-    arguments.use_a.turn_mask = std::bit_floor(word(along_n)) - 1;
-    arguments.use_b.turn_mask = std::bit_floor(word(along_m)) - 1;
+    arguments.use_a.turn_mask = std::bit_floor(as_word(along_n)) - 1;
+    arguments.use_b.turn_mask = std::bit_floor(as_word(along_m)) - 1;
   }
 
   /// A large operand that is read only once should not push the others out of L2.
@@ -298,10 +297,11 @@ class WgmmaLauncher {
     map.element_bytes = operand.element_bytes;
     map.rows = operand.k_contiguous ? gemm.k : gemm.*side.extent;
     // A copy's padding yields only sums that are never stored, and loads faster than zeros are filled in.
-    if (side.access.access == Access::copy && !operand.k_contiguous) map.rows = map.ld_bytes / word(map.element_bytes);
+    if (side.access.access == Access::copy && !operand.k_contiguous)
+      map.rows = map.ld_bytes / as_word(map.element_bytes);
     map.columns = operand.k_contiguous ? gemm.*side.extent : gemm.k;
-    map.box_rows = word(operand.row_elements());
-    map.box_columns = word(operand.share_rows(gemm.*side.extent));
+    map.box_rows = as_word(operand.row_elements());
+    map.box_columns = as_word(operand.share_rows(gemm.*side.extent));
     return map;
   }
 
@@ -315,13 +315,13 @@ class WgmmaLauncher {
     }
     if (stores_by_tma(problem_)) {
       // TMA would write the whole of the 16 bytes in which a column ends.
-      arguments.mapped_rows = gemm.m % (kTmaAlignment / 2) == 0 ? word(kMaxExtent) : gemm.m;
+      arguments.mapped_rows = gemm.m % (kTmaAlignment / 2) == 0 ? as_word(kMaxExtent) : gemm.m;
       TensorMap& map = maps[count++] = batch_map(gemm.d, gemm.batch, offsetof(WgmmaArguments, map_d), arguments.use_d);
       map.element_bytes = 2;
       map.rows = gemm.m;
       map.columns = gemm.n;
       map.box_rows = kBlockRows;
-      map.box_columns = word(geometry_.store_box_columns());
+      map.box_columns = as_word(geometry_.store_box_columns());
     }
     return static_cast<int>(count);
   }
