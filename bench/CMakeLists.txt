@@ -33,7 +33,7 @@ add_executable(bench_hopper_costs
   cublaslt/workload.cpp hopper_costs/fit.cpp hopper_costs/main.cpp hopper_costs/timings.cpp)
 gemmsmith_compile_strictly(bench_hopper_costs)
 target_compile_options(bench_hopper_costs PRIVATE -O1)
-target_link_libraries(bench_hopper_costs PRIVATE generator_ptx tuning)
+target_link_libraries(bench_hopper_costs PRIVATE generator_nvidia tuning)
 
 add_executable(bench_tuned_libraries tuned_libraries.cpp)
 gemmsmith_compile_strictly(bench_tuned_libraries)

@@ -9,7 +9,7 @@
 #include <map>
 
 #include "bench/recorded_efficiency.hpp"
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 
 namespace gemmsmith::bench {
 namespace {

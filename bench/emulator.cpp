@@ -5,9 +5,9 @@
 
 #include <random>
 
-#include "logic/error.hpp"
-#include "runtime/installation.hpp"
-#include "runtime/library.hpp"
+#include "logic/base/error.hpp"
+#include "runtime/library/installation.hpp"
+#include "runtime/library/library.hpp"
 
 namespace gemmsmith {
 namespace {

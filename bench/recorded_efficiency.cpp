@@ -5,7 +5,7 @@
 #include <cmath>
 #include <sstream>
 
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 
 namespace gemmsmith::bench {
 namespace {

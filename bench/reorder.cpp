@@ -1,6 +1,6 @@
 // Reorders on the default GPU with the default library, each timed in turn with the driver's own device copy.
 
-#include "logic/reorder.hpp"
+#include "logic/reorder/reorder.hpp"
 
 #include <benchmark/benchmark.h>
 #include <dlfcn.h>
@@ -9,10 +9,10 @@
 #include <cstdio>
 #include <random>
 
-#include "logic/arithmetic.hpp"
-#include "logic/error.hpp"
-#include "runtime/installation.hpp"
-#include "runtime/library.hpp"
+#include "logic/base/arithmetic.hpp"
+#include "logic/base/error.hpp"
+#include "runtime/library/installation.hpp"
+#include "runtime/library/library.hpp"
 #include "tuner/measure/median.hpp"
 
 namespace gemmsmith {

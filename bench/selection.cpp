@@ -10,8 +10,8 @@
 #include <fstream>
 #include <random>
 
-#include "runtime/installation.hpp"
-#include "runtime/library.hpp"
+#include "runtime/library/installation.hpp"
+#include "runtime/library/library.hpp"
 
 namespace gemmsmith {
 namespace {

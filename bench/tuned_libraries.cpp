@@ -8,7 +8,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "runtime/installation.hpp"
+#include "runtime/library/installation.hpp"
 #include "tuner/library/merge.hpp"
 #include "tuner/measure/median.hpp"
 #include "tuner/measure/stopwatch.hpp"

@@ -2,9 +2,9 @@ gemmsmith_module(generator_process SOURCES process.cpp PUBLIC logic)
 
 add_subdirectory(config)
 add_subdirectory(amdgpu)
-add_subdirectory(ptx)
+add_subdirectory(nvidia)
 
 gemmsmith_module(generator
   SOURCES backend.cpp library_builder.cpp
   PUBLIC logic
-  PRIVATE generator_process generator_amdgpu generator_ptx Threads::Threads)
+  PRIVATE generator_process generator_amdgpu generator_nvidia Threads::Threads)

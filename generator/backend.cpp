@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "generator/amdgpu/backend.hpp"
-#include "generator/ptx/backend.hpp"
-#include "logic/error.hpp"
+#include "generator/nvidia/backend.hpp"
+#include "logic/base/error.hpp"
 
 namespace gemmsmith {
 namespace {

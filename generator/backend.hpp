@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "generator/plan/request.hpp"
-#include "logic/hardware.hpp"
+#include "logic/targets/hardware.hpp"
 
 namespace gemmsmith {
 

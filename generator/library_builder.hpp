@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "generator/backend.hpp"
-#include "logic/table.hpp"
+#include "logic/library/table.hpp"
 
 namespace gemmsmith {
 

@@ -11,7 +11,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 
 namespace gemmsmith {
 namespace {

@@ -1,21 +1,20 @@
-add_subdirectory(cuda)
+add_subdirectory(devices/cuda)
 
 include(GNUInstallDirs)
 
 gemmsmith_module(runtime
   SOURCES
-    call_log.cpp
-    catalog.cpp
-    devices.cpp
-    hip/api.cpp
-    hip/device.cpp
-    installation.cpp
-    library.cpp
+    devices/devices.cpp
+    devices/hip/api.cpp
+    devices/hip/device.cpp
+    library/call_log.cpp
+    library/catalog.cpp
+    library/installation.cpp
+    library/library.cpp
   PUBLIC logic Threads::Threads
   PRIVATE runtime_cuda ${CMAKE_DL_LIBS})
-set_source_files_properties(installation.cpp PROPERTIES
+set_source_files_properties(library/installation.cpp PROPERTIES
   COMPILE_DEFINITIONS GEMMSMITH_INSTALL_LIBDIR="${CMAKE_INSTALL_LIBDIR}")
-
 
 # gemmsmith_shared_library(name EXPORTS map SOURCES ...): a versioned library that exports only what its map lists.
 function(gemmsmith_shared_library name)
@@ -36,12 +35,12 @@ gemmsmith_shared_library(gemmsmith
     api/operation.cpp
     api/plan.cpp
     api/tensor.cpp
-    plan.cpp
-    product_plan.cpp
-    reorder_plan.cpp)
+    plans/plan.cpp
+    plans/product_plan.cpp
+    plans/reorder_plan.cpp)
 add_library(gemmsmith::gemmsmith ALIAS gemmsmith)
 target_include_directories(gemmsmith PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_definitions(gemmsmith PRIVATE GEMMSMITH_VERSION="${PROJECT_VERSION}")
 
-add_subdirectory(blas)
+add_subdirectory(frontends)

@@ -6,8 +6,8 @@
 #include <iterator>
 #include <sstream>
 
-#include "logic/error.hpp"
-#include "runtime/hip/api.hpp"
+#include "logic/base/error.hpp"
+#include "runtime/devices/hip/api.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/timing_model.hpp"
 #include "tuner/verify/parallel.hpp"

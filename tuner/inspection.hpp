@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "logic/table.hpp"
-#include "runtime/emulator/timing/interface.hpp"
+#include "emulator/timing/interface.hpp"
+#include "logic/library/table.hpp"
 
 namespace gemmsmith {
 

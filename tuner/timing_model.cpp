@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "logic/amdgpu/cost.hpp"
-#include "logic/arithmetic.hpp"
-#include "logic/error.hpp"
-#include "runtime/installation.hpp"
+#include "logic/base/arithmetic.hpp"
+#include "logic/base/error.hpp"
+#include "runtime/library/installation.hpp"
 
 namespace gemmsmith {
 namespace {

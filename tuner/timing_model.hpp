@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "logic/hardware.hpp"
-#include "logic/kernel.hpp"
-#include "runtime/emulator/timing/interface.hpp"
+#include "emulator/timing/interface.hpp"
+#include "logic/gemm/kernel.hpp"
+#include "logic/targets/hardware.hpp"
 
 // The emulator's timing model, for AMDGPU kernels. Its figures are modelled: none is a measurement.
 // All of it is thread-safe, and throws if the emulator is missing or the kernel faults.

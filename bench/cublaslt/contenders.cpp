@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "logic/error.hpp"
-#include "logic/numeric.hpp"
+#include "logic/base/error.hpp"
+#include "logic/types/numeric.hpp"
 
 namespace gemmsmith::bench {
 namespace {

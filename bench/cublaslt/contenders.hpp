@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/device.hpp"
+#include "runtime/devices/device.hpp"
 
 struct cublasLtContext;
 

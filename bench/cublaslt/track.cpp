@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <random>
 
-#include "logic/arithmetic.hpp"
-#include "logic/numeric.hpp"
+#include "logic/base/arithmetic.hpp"
+#include "logic/types/numeric.hpp"
 
 namespace gemmsmith::bench {
 namespace {

@@ -7,7 +7,7 @@
 #include <map>
 #include <sstream>
 
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 
 namespace gemmsmith::bench {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "logic/problem.hpp"
+#include "logic/gemm/problem.hpp"
 
 namespace gemmsmith::bench {
 

@@ -9,8 +9,8 @@
 
 #include "bench/cublaslt/workload.hpp"
 #include "bench/hopper_costs/fit.hpp"
-#include "logic/error.hpp"
-#include "runtime/installation.hpp"
+#include "logic/base/error.hpp"
+#include "runtime/library/installation.hpp"
 #include "tuner/measure/stopwatch.hpp"
 
 namespace gemmsmith::bench {

@@ -4,8 +4,8 @@
 #include <fstream>
 #include <sstream>
 
-#include "generator/ptx/family.hpp"
-#include "logic/error.hpp"
+#include "generator/nvidia/family.hpp"
+#include "logic/base/error.hpp"
 
 namespace gemmsmith::bench {
 namespace {

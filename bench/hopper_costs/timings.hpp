@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "logic/hopper/wgmma/cost.hpp"
+#include "logic/nvidia/wgmma/cost.hpp"
 
 namespace gemmsmith::bench {
 

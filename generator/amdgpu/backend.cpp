@@ -9,7 +9,7 @@
 #include "generator/amdgpu/reorder.hpp"
 #include "generator/amdgpu/toolchain.hpp"
 #include "logic/amdgpu/arguments.hpp"
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {

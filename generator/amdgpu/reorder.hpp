@@ -2,7 +2,7 @@
 
 #include "generator/amdgpu/isa/target.hpp"
 #include "generator/backend.hpp"
-#include "logic/reorder_kernels.hpp"
+#include "logic/reorder/kernels.hpp"
 
 namespace gemmsmith::amdgpu {
 

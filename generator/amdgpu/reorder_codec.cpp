@@ -1,6 +1,6 @@
 #include "generator/amdgpu/reorder_codec.hpp"
 
-#include "logic/reorder_kernels.hpp"
+#include "logic/reorder/kernels.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {

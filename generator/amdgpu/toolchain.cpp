@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "generator/process.hpp"
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {

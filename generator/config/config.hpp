@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "generator/plan/request.hpp"
-#include "logic/hardware.hpp"
-#include "logic/table.hpp"
+#include "logic/library/table.hpp"
+#include "logic/targets/hardware.hpp"
 
 namespace gemmsmith {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 
 /// Names and numbers as people spell them. Failures throw, without a location: see `located`.
 namespace gemmsmith::config {

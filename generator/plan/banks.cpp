@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "logic/arithmetic.hpp"
+#include "logic/base/arithmetic.hpp"
 
 namespace gemmsmith {
 namespace {

@@ -5,7 +5,7 @@
 #include <utility>
 #include <variant>
 
-#include "logic/kernel.hpp"
+#include "logic/gemm/kernel.hpp"
 
 namespace gemmsmith {
 

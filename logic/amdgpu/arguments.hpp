@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "logic/amdgpu/argument_field.hpp"
-#include "logic/problem.hpp"
+#include "logic/gemm/problem.hpp"
 
 namespace gemmsmith::amdgpu {
 

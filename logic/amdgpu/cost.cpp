@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "logic/amdgpu/arguments.hpp"
-#include "logic/arithmetic.hpp"
-#include "logic/bottleneck.hpp"
+#include "logic/base/arithmetic.hpp"
+#include "logic/base/bottleneck.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "logic/launch_plan.hpp"
+#include "logic/gemm/launch_plan.hpp"
 
 namespace gemmsmith::amdgpu {
 

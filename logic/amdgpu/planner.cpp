@@ -7,8 +7,8 @@
 
 #include "logic/amdgpu/arguments.hpp"
 #include "logic/amdgpu/cost.hpp"
-#include "logic/arithmetic.hpp"
-#include "logic/error.hpp"
+#include "logic/base/arithmetic.hpp"
+#include "logic/base/error.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "logic/launch_plan.hpp"
+#include "logic/gemm/launch_plan.hpp"
 
 namespace gemmsmith::amdgpu {
 

@@ -1,5 +1,5 @@
 #include "runtime/api/handles.hpp"
-#include "runtime/installation.hpp"
+#include "runtime/library/installation.hpp"
 
 using namespace gemmsmith;
 

@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "logic/bounded_cache.hpp"
-#include "logic/error.hpp"
-#include "runtime/plan.hpp"
+#include "logic/base/bounded_cache.hpp"
+#include "logic/base/error.hpp"
+#include "runtime/plans/plan.hpp"
 
 namespace gemmsmith {
 

@@ -1,4 +1,4 @@
-#include "logic/plan_blob.hpp"
+#include "logic/operation/plan_blob.hpp"
 #include "runtime/api/handles.hpp"
 
 using namespace gemmsmith;

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "logic/common_dimensions.hpp"
+#include "logic/operation/common_dimensions.hpp"
 #include "runtime/api/handles.hpp"
 
 using namespace gemmsmith;

@@ -3,8 +3,8 @@
 #include <cstdlib>
 
 #include "generator/library_builder.hpp"
-#include "logic/error.hpp"
-#include "logic/launch_plan.hpp"
+#include "logic/base/error.hpp"
+#include "logic/gemm/launch_plan.hpp"
 #include "tests/support/files.hpp"
 
 namespace gemmsmith::test {

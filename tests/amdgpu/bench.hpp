@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "generator/backend.hpp"
-#include "runtime/library.hpp"
+#include "runtime/library/library.hpp"
 #include "tuner/verify/verify.hpp"
 
 namespace gemmsmith::test {

@@ -6,8 +6,8 @@
 #include "generator/amdgpu/plan/candidates.hpp"
 #include "generator/library_builder.hpp"
 #include "logic/amdgpu/arguments.hpp"
-#include "logic/error.hpp"
-#include "logic/launch_plan.hpp"
+#include "logic/base/error.hpp"
+#include "logic/gemm/launch_plan.hpp"
 #include "tests/amdgpu/bench.hpp"
 
 namespace gemmsmith::test {

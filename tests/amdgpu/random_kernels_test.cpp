@@ -1,6 +1,6 @@
 #include <random>
 
-#include "logic/predicates.hpp"
+#include "logic/gemm/predicates.hpp"
 #include "tests/amdgpu/bench.hpp"
 
 namespace gemmsmith::test {

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "logic/predicates.hpp"
+#include "logic/gemm/predicates.hpp"
 #include "tests/amdgpu/bench.hpp"
 #include "tests/support/files.hpp"
 

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "runtime/emulator/emulator.h"
+#include "emulator/emulator.h"
 #include "tests/support/files.hpp"
 
 namespace gemmsmith::emu::testing {

@@ -7,9 +7,9 @@
 #include <random>
 #include <thread>
 
-#include "runtime/emulator/emulator.h"
-#include "runtime/emulator/fault.hpp"
-#include "runtime/emulator/launch.hpp"
+#include "emulator/emulator.h"
+#include "emulator/fault.hpp"
+#include "emulator/launch.hpp"
 #include "tests/emulator/harness.hpp"
 #include "tests/support/files.hpp"
 

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "runtime/emulator/isa/numbers.hpp"
+#include "emulator/isa/numbers.hpp"
 #include "tests/emulator/harness.hpp"
 
 namespace gemmsmith::emu::testing {

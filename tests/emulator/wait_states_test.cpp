@@ -6,7 +6,7 @@
 
 #include <sstream>
 
-#include "runtime/emulator/program.hpp"
+#include "emulator/program.hpp"
 #include "tests/emulator/harness.hpp"
 
 namespace gemmsmith::emu::testing {

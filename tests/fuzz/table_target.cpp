@@ -1,8 +1,8 @@
 #include <string>
 
-#include "logic/archive.hpp"
-#include "logic/error.hpp"
-#include "logic/selection.hpp"
+#include "logic/base/archive.hpp"
+#include "logic/base/error.hpp"
+#include "logic/library/selection.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace gemmsmith::fuzz {

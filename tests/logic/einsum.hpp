@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "logic/operation.hpp"
+#include "logic/operation/operation.hpp"
 
 // Random products in any layout, and their results by plain loops that share no code with the folding.
 

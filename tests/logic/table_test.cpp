@@ -6,10 +6,10 @@
 #include <cmath>
 #include <csignal>
 
-#include "logic/archive.hpp"
-#include "logic/bounded_cache.hpp"
-#include "logic/plan_blob.hpp"
-#include "logic/selection.hpp"
+#include "logic/base/archive.hpp"
+#include "logic/base/bounded_cache.hpp"
+#include "logic/library/selection.hpp"
+#include "logic/operation/plan_blob.hpp"
 #include "tests/logic/expect_error.hpp"
 #include "tests/support/files.hpp"
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <complex>
 
-#include "logic/common_dimensions.hpp"
-#include "logic/contraction.hpp"
-#include "logic/folding.hpp"
-#include "logic/host_scalar.hpp"
+#include "logic/operation/common_dimensions.hpp"
+#include "logic/operation/contraction.hpp"
+#include "logic/operation/folding.hpp"
+#include "logic/types/host_scalar.hpp"
 #include "tests/logic/einsum.hpp"
 #include "tests/logic/expect_error.hpp"
 

@@ -8,8 +8,8 @@
 #include <sstream>
 
 #include "bench/recorded_efficiency.hpp"
-#include "logic/arithmetic.hpp"
-#include "logic/error.hpp"
+#include "logic/base/arithmetic.hpp"
+#include "logic/base/error.hpp"
 #include "tests/support/files.hpp"
 
 namespace gemmsmith::amdgpu {

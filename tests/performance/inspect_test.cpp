@@ -3,7 +3,7 @@
 
 #include "generator/library_builder.hpp"
 #include "generator/process.hpp"
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 #include "tests/support/files.hpp"
 
 namespace gemmsmith {

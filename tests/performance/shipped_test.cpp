@@ -6,7 +6,7 @@
 #include <map>
 #include <ranges>
 
-#include "logic/selection.hpp"
+#include "logic/library/selection.hpp"
 #include "tests/support/files.hpp"
 #include "tuner/timing_model.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "runtime/emulator/timing/interface.hpp"
+#include "emulator/timing/interface.hpp"
 #include "tests/emulator/harness.hpp"
 
 namespace gemmsmith::emu::timing {

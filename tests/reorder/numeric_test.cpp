@@ -1,4 +1,4 @@
-#include "logic/numeric.hpp"
+#include "logic/types/numeric.hpp"
 
 #include <gtest/gtest.h>
 
@@ -7,8 +7,8 @@
 #include <random>
 #include <vector>
 
-#include "logic/error.hpp"
-#include "logic/reorder.hpp"
+#include "logic/base/error.hpp"
+#include "logic/reorder/reorder.hpp"
 
 namespace gemmsmith {
 namespace {

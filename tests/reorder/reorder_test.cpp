@@ -1,4 +1,4 @@
-#include "logic/reorder.hpp"
+#include "logic/reorder/reorder.hpp"
 
 #include <gtest/gtest.h>
 
@@ -10,9 +10,9 @@
 #include <random>
 
 #include "generator/library_builder.hpp"
-#include "logic/error.hpp"
-#include "logic/numeric.hpp"
-#include "runtime/library.hpp"
+#include "logic/base/error.hpp"
+#include "logic/types/numeric.hpp"
+#include "runtime/library/library.hpp"
 
 namespace gemmsmith {
 namespace {

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <set>
 
-#include "logic/table.hpp"
+#include "logic/library/table.hpp"
 #include "tests/logic/einsum.hpp"
 #include "tests/logic/expect_error.hpp"
 #include "tests/runtime/gpu.hpp"

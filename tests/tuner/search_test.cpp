@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 #include "tests/support/files.hpp"
 #include "tests/tuner/altered_backend.hpp"
 #include "tuner/library/merge.hpp"

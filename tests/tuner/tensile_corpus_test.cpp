@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "logic/error.hpp"
-#include "runtime/library.hpp"
+#include "logic/base/error.hpp"
+#include "runtime/library/library.hpp"
 #include "tests/support/files.hpp"
 #include "tuner/library/recipe.hpp"
 #include "tuner/search/proof.hpp"

@@ -7,8 +7,8 @@
 #include <cstring>
 #include <map>
 
-#include "logic/error.hpp"
-#include "logic/numeric.hpp"
+#include "logic/base/error.hpp"
+#include "logic/types/numeric.hpp"
 #include "tuner/verify/verify.hpp"
 
 namespace gemmsmith {

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <span>
 
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 #include "tuner/cli/command.hpp"
 
 namespace gemmsmith {

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <fstream>
 
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 
 namespace gemmsmith {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "logic/selection.hpp"
+#include "logic/library/selection.hpp"
 #include "tuner/cli/json.hpp"
 
 namespace gemmsmith {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "runtime/device.hpp"
+#include "runtime/devices/device.hpp"
 #include "tuner/cli/json.hpp"
 #include "tuner/commands/commands.hpp"
 #include "tuner/commands/shared_options.hpp"

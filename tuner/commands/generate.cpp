@@ -1,6 +1,6 @@
 #include <memory>
 
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/json.hpp"
 #include "tuner/commands/commands.hpp"

@@ -3,7 +3,7 @@
 
 #include "generator/backend.hpp"
 #include "generator/config/config.hpp"
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/json.hpp"
 #include "tuner/cli/output_file.hpp"

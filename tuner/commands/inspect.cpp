@@ -4,7 +4,7 @@
 #include <memory>
 #include <numeric>
 
-#include "logic/selection.hpp"
+#include "logic/library/selection.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/json.hpp"
 #include "tuner/commands/commands.hpp"

@@ -4,9 +4,9 @@
 #include <array>
 #include <memory>
 
-#include "logic/error.hpp"
-#include "runtime/call_log.hpp"
-#include "runtime/library.hpp"
+#include "logic/base/error.hpp"
+#include "runtime/library/call_log.hpp"
+#include "runtime/library/library.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/commands/choice_output.hpp"
 #include "tuner/commands/commands.hpp"

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "runtime/library.hpp"
+#include "runtime/library/library.hpp"
 #include "tuner/commands/choice_output.hpp"
 #include "tuner/commands/commands.hpp"
 #include "tuner/commands/shared_options.hpp"

@@ -2,7 +2,7 @@
 #include <memory>
 
 #include "generator/process.hpp"
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/output_file.hpp"
 #include "tuner/commands/commands.hpp"

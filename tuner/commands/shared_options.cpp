@@ -6,10 +6,10 @@
 #include <charconv>
 #include <cmath>
 
-#include "logic/error.hpp"
-#include "logic/numeric.hpp"
-#include "runtime/catalog.hpp"
-#include "runtime/installation.hpp"
+#include "logic/base/error.hpp"
+#include "logic/types/numeric.hpp"
+#include "runtime/library/catalog.hpp"
+#include "runtime/library/installation.hpp"
 #include "tuner/cli/console.hpp"
 
 namespace gemmsmith {

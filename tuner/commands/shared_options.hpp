@@ -8,7 +8,7 @@
 
 #include "generator/backend.hpp"
 #include "generator/config/config.hpp"
-#include "logic/problem.hpp"
+#include "logic/gemm/problem.hpp"
 #include "tuner/cli/command.hpp"
 
 namespace gemmsmith {

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <memory>
 
-#include "logic/error.hpp"
-#include "runtime/installation.hpp"
+#include "logic/base/error.hpp"
+#include "runtime/library/installation.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/commands/commands.hpp"
 #include "tuner/commands/shared_options.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 
 namespace gemmsmith {
 namespace {

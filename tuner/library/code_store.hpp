@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "generator/backend.hpp"
-#include "logic/table.hpp"
+#include "logic/library/table.hpp"
 
 namespace gemmsmith {
 

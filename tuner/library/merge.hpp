@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "logic/table.hpp"
+#include "logic/library/table.hpp"
 
 namespace gemmsmith {
 

@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
-#include "logic/error.hpp"
-#include "logic/selection.hpp"
+#include "logic/base/error.hpp"
+#include "logic/library/selection.hpp"
 #include "tuner/library/tables.hpp"
 
 namespace gemmsmith {

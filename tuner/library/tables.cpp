@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 
 namespace gemmsmith {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "logic/table.hpp"
+#include "logic/library/table.hpp"
 
 namespace gemmsmith {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "logic/table.hpp"
-#include "runtime/device.hpp"
+#include "logic/library/table.hpp"
+#include "runtime/devices/device.hpp"
 #include "tuner/verify/test_case.hpp"
 
 namespace gemmsmith {

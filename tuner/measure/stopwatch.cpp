@@ -5,8 +5,8 @@
 #include <cmath>
 #include <utility>
 
-#include "logic/arithmetic.hpp"
-#include "logic/numeric.hpp"
+#include "logic/base/arithmetic.hpp"
+#include "logic/types/numeric.hpp"
 #include "tuner/verify/inputs.hpp"
 
 namespace gemmsmith {

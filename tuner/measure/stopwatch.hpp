@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "runtime/library.hpp"
+#include "runtime/library/library.hpp"
 
 namespace gemmsmith {
 

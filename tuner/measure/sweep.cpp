@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "logic/selection.hpp"
+#include "logic/library/selection.hpp"
 #include "tuner/library/tables.hpp"
 #include "tuner/verify/random.hpp"
 

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <map>
 
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 #include "tuner/measure/channel.hpp"
 #include "tuner/measure/stopwatch.hpp"
 #include "tuner/timing_model.hpp"

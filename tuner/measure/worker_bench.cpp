@@ -8,7 +8,7 @@
 #include <cstring>
 #include <set>
 
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 #include "tuner/measure/channel.hpp"
 #include "tuner/measure/worker.hpp"
 

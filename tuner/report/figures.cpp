@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "logic/error.hpp"
-#include "logic/selection.hpp"
+#include "logic/base/error.hpp"
+#include "logic/library/selection.hpp"
 
 namespace gemmsmith::report {
 namespace {

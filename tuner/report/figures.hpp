@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "logic/hardware.hpp"
-#include "logic/table.hpp"
+#include "logic/library/table.hpp"
+#include "logic/targets/hardware.hpp"
 
 namespace gemmsmith::report {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "logic/table.hpp"
+#include "logic/library/table.hpp"
 
 namespace gemmsmith::report {
 

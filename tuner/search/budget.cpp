@@ -6,7 +6,7 @@
 #include <chrono>
 #include <string>
 
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 
 namespace gemmsmith {
 namespace {

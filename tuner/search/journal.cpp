@@ -2,7 +2,7 @@
 
 #include <sqlite3.h>
 
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 
 namespace gemmsmith {
 namespace {

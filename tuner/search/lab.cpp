@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "logic/selection.hpp"
+#include "logic/library/selection.hpp"
 
 namespace gemmsmith {
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "logic/arithmetic.hpp"
-#include "logic/launch_plan.hpp"
-#include "logic/predicates.hpp"
+#include "logic/base/arithmetic.hpp"
+#include "logic/gemm/launch_plan.hpp"
+#include "logic/gemm/predicates.hpp"
 #include "tuner/verify/matrix.hpp"
 
 namespace gemmsmith {

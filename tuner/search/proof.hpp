@@ -1,7 +1,7 @@
 #pragma once
 
-#include "logic/kernel.hpp"
-#include "runtime/device.hpp"
+#include "logic/gemm/kernel.hpp"
+#include "runtime/devices/device.hpp"
 #include "tuner/verify/test_case.hpp"
 
 namespace gemmsmith {

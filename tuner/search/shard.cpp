@@ -2,8 +2,8 @@
 
 #include <charconv>
 
-#include "logic/error.hpp"
-#include "runtime/installation.hpp"
+#include "logic/base/error.hpp"
+#include "runtime/library/installation.hpp"
 
 namespace gemmsmith {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "logic/error.hpp"
+#include "logic/base/error.hpp"
 #include "tuner/library/merge.hpp"
 #include "tuner/library/tables.hpp"
 #include "tuner/search/proof.hpp"

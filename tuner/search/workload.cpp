@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "logic/arithmetic.hpp"
+#include "logic/base/arithmetic.hpp"
 #include "tuner/library/tables.hpp"
 
 namespace gemmsmith {

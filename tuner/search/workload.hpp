@@ -7,8 +7,8 @@
 
 #include "generator/backend.hpp"
 #include "generator/config/config.hpp"
-#include "logic/selection.hpp"
-#include "runtime/device.hpp"
+#include "logic/library/selection.hpp"
+#include "runtime/devices/device.hpp"
 #include "tuner/library/recipe.hpp"
 #include "tuner/search/shard.hpp"
 

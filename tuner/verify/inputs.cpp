@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "logic/arithmetic.hpp"
-#include "logic/numeric.hpp"
+#include "logic/base/arithmetic.hpp"
+#include "logic/types/numeric.hpp"
 #include "tuner/verify/parallel.hpp"
 
 namespace gemmsmith::verification {

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <numeric>
 
-#include "logic/arithmetic.hpp"
+#include "logic/base/arithmetic.hpp"
 #include "tuner/verify/parallel.hpp"
 
 namespace gemmsmith::verification {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/device.hpp"
+#include "runtime/devices/device.hpp"
 
 namespace gemmsmith::verification {
 

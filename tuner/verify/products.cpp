@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "logic/numeric.hpp"
+#include "logic/types/numeric.hpp"
 #include "tuner/verify/parallel.hpp"
 
 namespace gemmsmith::verification {

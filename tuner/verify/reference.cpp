@@ -7,7 +7,7 @@
 #include <limits>
 #include <numbers>
 
-#include "logic/numeric.hpp"
+#include "logic/types/numeric.hpp"
 
 namespace gemmsmith::verification {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "logic/arithmetic.hpp"
-#include "logic/kernel.hpp"
+#include "logic/base/arithmetic.hpp"
+#include "logic/gemm/kernel.hpp"
 #include "tuner/verify/random.hpp"
 
 namespace gemmsmith {

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "logic/problem.hpp"
+#include "logic/gemm/problem.hpp"
 
 namespace gemmsmith {
 

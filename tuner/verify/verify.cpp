@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "logic/error.hpp"
-#include "logic/numeric.hpp"
+#include "logic/base/error.hpp"
+#include "logic/types/numeric.hpp"
 #include "tuner/verify/reference.hpp"
 
 namespace gemmsmith {

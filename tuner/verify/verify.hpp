@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "runtime/device.hpp"
+#include "runtime/devices/device.hpp"
 #include "tuner/verify/test_case.hpp"
 
 namespace gemmsmith {

@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "logic/problem.hpp"
+#include "logic/gemm/problem.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "generator/amdgpu/isa/ir.hpp"
 #include "generator/plan/layout.hpp"
-#include "logic/arithmetic.hpp"
+#include "logic/base/arithmetic.hpp"
 
 namespace gemmsmith::amdgpu {
 

@@ -4,7 +4,7 @@
 
 #include "generator/amdgpu/emit/numbers.hpp"
 #include "generator/amdgpu/emit/output.hpp"
-#include "logic/arithmetic.hpp"
+#include "logic/base/arithmetic.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {

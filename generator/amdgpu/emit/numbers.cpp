@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "logic/numeric.hpp"
+#include "logic/types/numeric.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {

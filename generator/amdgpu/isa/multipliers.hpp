@@ -5,7 +5,7 @@
 
 #include "generator/amdgpu/isa/opcodes.hpp"
 #include "generator/plan/layout.hpp"
-#include "logic/data_type.hpp"
+#include "logic/types/data_type.hpp"
 
 namespace gemmsmith::amdgpu {
 

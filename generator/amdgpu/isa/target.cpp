@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "logic/arithmetic.hpp"
+#include "logic/base/arithmetic.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "generator/plan/banks.hpp"
-#include "logic/hardware.hpp"
+#include "logic/targets/hardware.hpp"
 
 namespace gemmsmith::amdgpu {
 

@@ -5,7 +5,7 @@
 #include <bit>
 
 #include "logic/amdgpu/arguments.hpp"
-#include "logic/arithmetic.hpp"
+#include "logic/base/arithmetic.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "generator/amdgpu/plan/pipeline.hpp"
 #include "generator/plan/request.hpp"
-#include "logic/numeric.hpp"
+#include "logic/types/numeric.hpp"
 
 namespace gemmsmith::amdgpu {
 

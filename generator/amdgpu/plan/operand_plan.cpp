@@ -1,6 +1,6 @@
 #include "generator/amdgpu/plan/operand_plan.hpp"
 
-#include "logic/arithmetic.hpp"
+#include "logic/base/arithmetic.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "generator/config/problem_fields.hpp"
-#include "logic/folding.hpp"
+#include "logic/operation/folding.hpp"
 
 namespace gemmsmith::config::tensile {
 namespace {

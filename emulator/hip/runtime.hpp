@@ -1,0 +1,101 @@
+#pragma once
+
+// What the emulator's HIP functions share. All work is done before its call returns, unless a stream is capturing.
+
+#include <hip/hip_runtime_api.h>
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+
+#include "emulator/device_memory.hpp"
+#include "emulator/processor.hpp"
+
+/// For functions that the installed HIP headers may not declare.
+#define GEMMSMITH_EMU_EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace gemmsmith::emu::hip {
+
+/// Ends a HIP call with a status, and a report for gemmsmith_emu_last_fault if there is more to say.
+struct Refusal {
+  hipError_t status;
+  std::string report;
+};
+
+inline void require(bool condition, hipError_t status = hipErrorInvalidValue) {
+  if (!condition) throw Refusal{status};
+}
+
+/// The object behind an output parameter.
+template <typename T>
+T& out(T* pointer) {
+  require(pointer != nullptr);
+  return *pointer;
+}
+
+/// Turns the exception being handled into the calling thread's last error.
+hipError_t record_failure() noexcept;
+
+template <typename Body>
+hipError_t guarded(Body body) noexcept {
+  try {
+    body();
+    return hipSuccess;
+  } catch (...) {
+    return record_failure();
+  }
+}
+
+int current_device();
+const Processor& processor_of(int device);
+DeviceMemory& device_memory();
+
+/// Does the work now, or adds it to the graph that the stream is capturing.
+void submit(hipStream_t stream, std::function<void()> work);
+int device_of(hipStream_t stream);
+
+/// For calls that HIP forbids during a capture, such as allocation and synchronisation. They invalidate it.
+void forbid_during_capture();
+
+/// The live objects of one kind, so that a stale handle is an error and not a crash.
+template <typename T>
+class Handles {
+ public:
+  static T* add(std::shared_ptr<T> object) {
+    const std::scoped_lock lock(instance().mutex_);
+    T* handle = object.get();
+    instance().live_[handle] = std::move(object);
+    return handle;
+  }
+
+  /// Null if it is not live.
+  static std::shared_ptr<T> find(const T* handle) {
+    const std::scoped_lock lock(instance().mutex_);
+    const auto found = instance().live_.find(handle);
+    return found == instance().live_.end() ? nullptr : std::static_pointer_cast<T>(found->second);
+  }
+
+  static std::shared_ptr<T> get(const T* handle) {
+    std::shared_ptr<T> object = find(handle);
+    require(object != nullptr, hipErrorInvalidHandle);
+    return object;
+  }
+
+  static void remove(const T* handle) {
+    const std::scoped_lock lock(instance().mutex_);
+    require(instance().live_.erase(handle) != 0, hipErrorInvalidHandle);
+  }
+
+ private:
+  static Handles& instance() {
+    static Handles& handles = *new Handles;  // Never destroyed: other libraries call HIP from their exit handlers.
+    return handles;
+  }
+
+  std::mutex mutex_;
+  std::unordered_map<const void*, std::shared_ptr<void>> live_;
+};
+
+}  // namespace gemmsmith::emu::hip

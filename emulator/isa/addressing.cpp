@@ -1,0 +1,87 @@
+#include "emulator/isa/addressing.hpp"
+
+#include "emulator/fault.hpp"
+
+namespace gemmsmith::emu {
+namespace {
+
+using BufferDescriptor = std::array<u32, 4>;
+
+/// Only raw buffers are supported. Anything else is far more likely to be a slip than intended.
+void check_descriptor(const BufferDescriptor& words, Family family) {
+  if (words[1] >> 16 != 0) {
+    fail("buffer descriptor: word 1 is {:#x}, and its bits above the 48-bit address set a stride or a swizzle",
+         words[1]);
+  }
+  if (words[2] == 0) return;
+  constexpr u32 kAddsThreadId = 1U << 23;
+  const u32 format = words[3] & (is_cdna(family) ? 0x78000 : family == Family::rdna2 ? 0x7f000 : 0x3f000);
+  if (format == 0) fail("buffer descriptor: word 3 is {:#x}, and a zero format leaves the buffer unbound", words[3]);
+  if ((words[3] & kAddsThreadId) != 0 || words[3] >> 30 != 0) {
+    fail("buffer descriptor: word 3 is {:#x}, which is not a raw buffer", words[3]);
+  }
+  if (!is_cdna(family) && words[3] >> 28 != 3) {
+    fail("buffer descriptor: word 3 is {:#x}, and its bits 29:28 must be 3 to check the range in bytes", words[3]);
+  }
+}
+
+void locate_in_buffer(Wave& wave, const Instruction& instruction, GlobalAccess& access, RangeCheck& check) {
+  BufferDescriptor words;
+  std::copy_n(&wave.scalar(instruction.sources[kScalarBase].registers.first), words.size(), words.begin());
+  check_descriptor(words, wave.program().family());
+  check.records = words[2];
+  check.scalar_offset = static_cast<u32>(wave.read(instruction.sources[kScalarOffset]));
+
+  const int lanes = wave.lanes();
+  const auto immediate = static_cast<u32>(instruction.as<Transfer>().offsets[0]);
+  u32* offsets = check.offsets[0];
+  if (const Operand& vector = instruction.sources[kVectorAddress]; vector.is_register()) {
+    for_lanes(lanes, [=, row = wave.row(vector)](auto lane) { offsets[lane] = row[lane] + immediate; });
+  } else {
+    std::fill_n(offsets, kMaxLanes, immediate);
+  }
+
+  const auto lanes_with_room = [&](u64 bytes) -> u64 {
+    if (bytes > check.records) return 0;
+    return lanes_where(
+        lanes, [=, last = check.records - static_cast<u32>(bytes)](auto lane) { return offsets[lane] <= last; });
+  };
+  access.lanes &= lanes_with_room(std::min(access.bytes, 4U));
+  if (access.lanes == 0) return;
+  check.irregular_lanes = access.lanes & ~lanes_with_room(u64{access.bytes} + check.scalar_offset);
+  const u64 base = (words[0] | u64{words[1]} << 32) + check.scalar_offset;
+  for_lanes(lanes, [&](auto lane) { access.addresses[lane] = base + offsets[lane]; });
+}
+
+void locate_globally(Wave& wave, const Instruction& instruction, GlobalAccess& access) {
+  const Operand& vector = instruction.sources[kVectorAddress];
+  const u64 base =
+      wave.read(instruction.sources[kScalarBase]) + static_cast<u64>(instruction.as<Transfer>().offsets[0]);
+  const u32* low = wave.row(vector);
+  if (vector.registers.count == 1) {
+    for_lanes(wave.lanes(), [&](auto lane) { access.addresses[lane] = base + low[lane]; });
+  } else {
+    for_lanes(wave.lanes(),
+              [&](auto lane) { access.addresses[lane] = base + (low[lane] | u64{low[lane + kMaxLanes]} << 32); });
+  }
+}
+
+}  // namespace
+
+const GlobalAccess& locate(Wave& wave, const Instruction& instruction, RangeCheck& check) {
+  const Transfer& transfer = instruction.as<Transfer>();
+  wave.require_defined(instruction.sources[kVectorAddress].registers, wave.exec(), "an address");
+  GlobalAccess& access = wave.group().global_access;
+  access.lanes = wave.exec();
+  access.bytes = transfer.bytes;
+  access.is_write =
+      transfer.direction == Transfer::Direction::store || transfer.direction == Transfer::Direction::atomic;
+  if (transfer.addressing == Transfer::Addressing::buffer) {
+    locate_in_buffer(wave, instruction, access, check);
+  } else {
+    locate_globally(wave, instruction, access);
+  }
+  return access;
+}
+
+}  // namespace gemmsmith::emu

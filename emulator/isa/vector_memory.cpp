@@ -1,0 +1,257 @@
+// Buffer, global and flat loads, stores and atomics.
+
+#include <atomic>
+
+#include "emulator/fault.hpp"
+#include "emulator/isa/addressing.hpp"
+#include "emulator/isa/numbers.hpp"
+#include "emulator/isa/transfer.hpp"
+
+namespace gemmsmith::emu {
+namespace {
+
+using Addressing = Transfer::Addressing;
+using Direction = Transfer::Direction;
+
+Ticket issue(Wave& wave, const Instruction& instruction) {
+  const Transfer& transfer = instruction.as<Transfer>();
+  const bool is_flat = transfer.addressing == Addressing::flat;
+  if (is_flat) wave.counters().issue(Queue::lds, instruction, {}, false);
+  // RDNA counts stores apart from loads, and no register depends on that counter.
+  const bool returns_data = instruction.result.is_register() || transfer.direction == Direction::load_to_lds;
+  if (!returns_data && !is_cdna(wave.program().family())) return {};
+  return wave.counters().issue(Queue::vector, instruction, instruction.result.registers, !is_flat);
+}
+
+/// Calls `body(row, address, bytes)` for each dword, or smaller whole, of the first `count` bytes of a lane's access.
+template <typename Body>
+void for_each_dword(const GlobalAccess& access, int lane, u32 count, Body body) {
+  for (u32 byte = 0; byte < count; byte += 4)
+    body(static_cast<int>(byte / 4), access.addresses[lane] + byte, std::min(count, 4U));
+}
+
+/// Out-of-range bytes are zero, and those that are in range under only one reading of soffset are undefined.
+void gather(Wave& wave, const Instruction& instruction, Payload& payload) {
+  RangeCheck check;
+  const GlobalAccess& access = locate(wave, instruction, check);
+  MemoryView& memory = wave.group().memory;
+  const u64 regular = access.lanes & ~check.irregular_lanes;
+  with_access_size(access.bytes, [&](auto size) {
+    if (regular != wave.all_lanes()) std::fill_n(payload.data[0], (size + 3) / 4 * kMaxLanes, 0);
+    for_each_bit(regular, [&](int lane) {
+      load_lane<size>(memory.resolve(access.addresses[lane], size, false, lane), payload.data[0] + lane);
+    });
+  });
+  for_each_bit(check.irregular_lanes, [&](int lane) {
+    const u32 certain = check.certain_bytes(lane, access.bytes);
+    const u32 possible = check.possible_bytes(lane, access.bytes);
+    for_each_dword(access, lane, possible, [&](int row, u64 address, u32 bytes) {
+      std::memcpy(payload.data[row] + lane, memory.resolve(address, bytes, false, lane), bytes);
+    });
+    if (certain == possible) return;
+    payload.spoil(lane, (1U << possible) - (1U << certain));
+    wave.poison().blame(instruction, "is in range only if the hardware leaves soffset out of the check");
+  });
+}
+
+void load(Wave& wave, const Instruction& instruction) {
+  Payload payload;
+  gather(wave, instruction, payload);
+  issue(wave, instruction);
+  deliver(wave, instruction, payload);
+}
+
+void load_to_lds(Wave& wave, const Instruction& instruction) {
+  const Transfer& transfer = instruction.as<Transfer>();
+  Payload payload;
+  gather(wave, instruction, payload);
+  LdsOperation& operation = wave.begin_lds_access(instruction, issue(wave, instruction));
+  LdsAccess& access = operation.access;
+  access.lanes = wave.exec();
+  access.bytes = std::max<u32>(transfer.bytes, 4);
+  access.is_write = true;
+  const u32 address_mask = wave.program().family() == Family::cdna4 ? 0x3ffff : 0xffff;
+  const u32 base = (wave.scalar(reg::kM0) & address_mask) + static_cast<u32>(transfer.offsets[0]);
+  const u32 stride = std::bit_ceil(access.bytes);
+  for_lanes(kMaxLanes, [&](auto lane) { access.addresses[lane] = base + kLaneIds[lane] * stride; });
+  wave.group().lds.write(operation, wave.counters(), payload);
+}
+
+/// How many bytes of a lane's store take effect, which must not be in doubt and must all be defined.
+u32 checked_store_bytes(Wave& wave, const GlobalAccess& access, const RangeCheck& check, const Payload& payload,
+                        int lane) {
+  u32 bytes = access.bytes;
+  if ((check.irregular_lanes >> lane & 1) != 0) {
+    bytes = check.certain_bytes(lane, access.bytes);
+    if (bytes != check.possible_bytes(lane, access.bytes)) {
+      fail("lane {} stores only if the hardware leaves soffset out of the range check: offset {}, soffset {}, range {}",
+           lane, check.offsets[0][lane], check.scalar_offset, check.records);
+    }
+  }
+  if (payload.undefined_bytes(lane, bytes) != 0)
+    fail("undefined value stored by lane {}: {}", lane, wave.poison().origin());
+  return bytes;
+}
+
+void store(Wave& wave, const Instruction& instruction) {
+  RangeCheck check;
+  const GlobalAccess& access = locate(wave, instruction, check);
+  issue(wave, instruction);
+  if (access.lanes == 0) return;
+  Payload payload;
+  collect(wave, instruction.sources[kStoreData], instruction.as<Transfer>().part, payload);
+  MemoryView& memory = wave.group().memory;
+  const u64 careful = payload.has_undefined ? access.lanes : check.irregular_lanes;
+  with_access_size(access.bytes, [&](auto size) {
+    for_each_bit(access.lanes & ~careful, [&](int lane) {
+      store_lane<size>(payload.data[0] + lane, memory.resolve(access.addresses[lane], size, true, lane));
+    });
+  });
+  for_each_bit(careful, [&](int lane) {
+    for_each_dword(access, lane, checked_store_bytes(wave, access, check, payload, lane),
+                   [&](int row, u64 address, u32 bytes) {
+                     std::memcpy(memory.resolve(address, bytes, true, lane), payload.data[row] + lane, bytes);
+                   });
+  });
+}
+
+template <typename Word>
+void update_lane(std::byte* place, const Transfer& transfer, const u32* operands, u32* old_value) {
+  std::array<Word, 16 / sizeof(Word)> values;  // The data, then what a compare-and-swap compares with.
+  store_lane<16>(operands, reinterpret_cast<std::byte*>(values.data()));
+  const std::atomic_ref<Word> word(*reinterpret_cast<Word*>(place));
+  Word old = word.load();
+  while (!word.compare_exchange_weak(old, static_cast<Word>(transfer.combine(old, values[0], values[1])))) {
+  }
+  load_lane<sizeof(Word)>(reinterpret_cast<const std::byte*>(&old), old_value);
+}
+
+void update_atomically(Wave& wave, const Instruction& instruction) {
+  RangeCheck check;
+  const GlobalAccess& access = locate(wave, instruction, check);
+  const bool drops_lanes = access.lanes != wave.exec();
+  if (drops_lanes && check.records > 1U << 31 && wave.program().family() == Family::cdna4) {
+    fail("gfx950 is reported to fault on an atomic outside so large a range, here {:#x}", check.records);
+  }
+  Payload operands{};
+  Payload old{};
+  collect(wave, instruction.sources[kStoreData], Part::whole, operands);
+  for_each_bit(access.lanes, [&](int lane) {
+    if (checked_store_bytes(wave, access, check, operands, lane) != access.bytes) return;
+    if (access.addresses[lane] % access.bytes != 0)
+      fail("misaligned atomic in lane {}, at {:#x}", lane, access.addresses[lane]);
+    std::byte* place = wave.group().memory.resolve(access.addresses[lane], access.bytes, true, lane);
+    (access.bytes == 4 ? update_lane<u32> : update_lane<u64>)(place, instruction.as<Transfer>(),
+                                                              operands.data[0] + lane, old.data[0] + lane);
+  });
+  issue(wave, instruction);
+  if (instruction.result.is_register()) deliver(wave, instruction, old);
+}
+
+struct AtomicOpcode {
+  std::string_view names;
+  u8 bytes;
+  u64 (*combine)(u64 old, u64 data, u64 compare);
+};
+
+constexpr auto kAdd = [](u64 old, u64 data, u64) { return old + data; };
+constexpr auto kSwap = [](u64, u64 data, u64) { return data; };
+constexpr auto kCompareAndSwap = [](u64 old, u64 data, u64 compare) { return old == compare ? data : old; };
+
+constexpr AtomicOpcode kAtomicOpcodes[] = {
+    {"add add_u32", 4, kAdd},
+    {"add_x2 add_u64", 8, kAdd},
+    {"swap swap_b32", 4, kSwap},
+    {"cmpswap cmpswap_b32", 4, kCompareAndSwap},
+    {"cmpswap_x2 cmpswap_b64", 8, kCompareAndSwap},
+    {"add_f32", 4,
+     [](u64 old, u64 data, u64) -> u64 {
+       return as_bits(as_float(static_cast<u32>(old)) + as_float(static_cast<u32>(data)));
+     }},
+    {"add_f64", 8,
+     [](u64 old, u64 data, u64) {
+       return std::bit_cast<u64>(std::bit_cast<double>(old) + std::bit_cast<double>(data));
+     }},
+};
+
+/// Caches are not modelled, so their write-backs and invalidations do nothing.
+bool is_cache_control(std::string_view name) {
+  return name.starts_with("wb") || name.starts_with("inv") || name.ends_with("_inv");
+}
+
+Transfer parse_operation(std::string_view name, Decoding& decoding) {
+  static const auto& atomics = *new OpcodeIndex<AtomicOpcode>{kAtomicOpcodes};
+  if (strip_prefix(name, "store_")) return parse_width(name, Direction::store, decoding);
+  if (strip_prefix(name, "load_")) {
+    const bool to_lds = strip_prefix(name, "lds_") || decoding.syntax.take_flag("lds");
+    const Transfer transfer = parse_width(name, to_lds ? Direction::load_to_lds : Direction::load, decoding);
+    if (to_lds && transfer.sign_extend) throw Unsupported{};
+    return transfer;
+  }
+  const AtomicOpcode* atomic = strip_prefix(name, "atomic_") ? atomics.find(name) : nullptr;
+  if (atomic == nullptr) throw Unsupported{};
+  return {.direction = Direction::atomic, .bytes = atomic->bytes, .combine = atomic->combine};
+}
+
+/// "data, address, descriptor, soffset", where an atomic that returns a value reuses its data registers.
+void read_buffer_operands(Decoding& decoding, const Transfer& transfer, bool returns_value) {
+  Instruction& instruction = decoding.instruction;
+  size_t text = 0;
+  if (transfer.direction == Direction::load) {
+    instruction.result = decoding.destination(text++);
+  } else if (transfer.direction != Direction::load_to_lds) {
+    instruction.sources[kStoreData] = decoding.source(text++);
+    if (returns_value) {
+      instruction.result.registers = {instruction.sources[kStoreData].registers.first,
+                                      static_cast<u16>(transfer.bytes / 4)};
+      decoding.writes(instruction.result.registers);
+    }
+  }
+  for (const MemorySource source : {kVectorAddress, kScalarBase, kScalarOffset})
+    instruction.sources[source] = decoding.source(text++);
+  decoding.syntax.take("offen");
+}
+
+/// "[destination,] address[, data][, base]"
+void read_global_operands(Decoding& decoding, const Transfer& transfer, bool returns_value) {
+  Instruction& instruction = decoding.instruction;
+  size_t text = 0;
+  if (transfer.direction == Direction::load || returns_value) instruction.result = decoding.destination(text++);
+  instruction.sources[kVectorAddress] = decoding.source(text++);
+  if (transfer.direction == Direction::store || transfer.direction == Direction::atomic) {
+    instruction.sources[kStoreData] = decoding.source(text++);
+  }
+  if (transfer.addressing != Addressing::flat) instruction.sources[kScalarBase] = decoding.source(text);
+}
+
+}  // namespace
+
+bool decode_vector_memory(Decoding& decoding) {
+  std::string_view name = decoding.syntax.mnemonic();
+  Syntax& syntax = decoding.syntax;
+  const Addressing addressing = strip_prefix(name, "buffer_") ? Addressing::buffer
+                                : strip_prefix(name, "flat_") ? Addressing::flat
+                                                              : Addressing::plain;
+  if (addressing == Addressing::plain && !strip_prefix(name, "global_")) return false;
+  if (is_cache_control(name)) {
+    syntax.take_all();
+    decoding.define(Unit::vector_memory, [](Wave&, const Instruction&) {}, Transfer{});
+    return true;
+  }
+
+  Transfer transfer = parse_operation(name, decoding);
+  transfer.addressing = addressing;
+  transfer.offsets[0] = static_cast<i32>(syntax.take_integer("offset"));
+  const bool wants_old =
+      syntax.take_flag("glc") || syntax.take_flag("sc0") || syntax.take("th").value_or("").ends_with("RETURN");
+  for (const std::string_view cache_policy : {"slc", "dlc", "scc", "sc1", "nt", "scope"}) syntax.take(cache_policy);
+  const bool returns_value = wants_old && transfer.direction == Direction::atomic;
+  (addressing == Addressing::buffer ? read_buffer_operands : read_global_operands)(decoding, transfer, returns_value);
+  if (transfer.direction == Direction::load_to_lds) decoding.reads({reg::kM0, 1});
+
+  constexpr std::array kByDirection{load, store, load_to_lds, update_atomically};
+  decoding.define(Unit::vector_memory, kByDirection.at(static_cast<size_t>(transfer.direction) - 1), transfer);
+  return true;
+}
+
+}  // namespace gemmsmith::emu

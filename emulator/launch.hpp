@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+
+#include "emulator/device_memory.hpp"
+#include "emulator/observer.hpp"
+#include "emulator/program.hpp"
+
+namespace gemmsmith::emu {
+
+struct Launch {
+  Extent grid{1, 1, 1};  ///< In workgroups.
+  Extent block{1, 1, 1};
+  uint32_t dynamic_lds_bytes = 0;
+  std::span<const std::byte> arguments;  ///< Laid out as the metadata says.
+
+  uint32_t workgroup_size() const { return block[0] * block[1] * block[2]; }
+};
+
+struct RunOptions {
+  Observer* observer = nullptr;  ///< With one, the launch runs on the calling thread alone.
+  uint64_t first_workgroup = 0;
+  uint64_t max_workgroups = std::numeric_limits<uint64_t>::max();
+  uint64_t instruction_limit = uint64_t{1} << 28;  ///< A workgroup that executes more is taken to hang.
+};
+
+/// Throws a Fault if HIP or the hardware would refuse the launch, or if the program has a defect.
+void validate(const Program& program, const Launch& launch);
+
+/// Validates and runs a launch, on all cores if it is long. Throws the Fault of the first workgroup that has one.
+void run(const Program& program, const Launch& launch, const DeviceMemory& memory, const RunOptions& options = {});
+
+}  // namespace gemmsmith::emu

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <deque>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "emulator/code_object.hpp"
+#include "emulator/instruction.hpp"
+
+namespace gemmsmith::emu {
+
+/// A broken rule that shows in the code alone.
+struct Defect {
+  uint32_t address;  ///< Of an instruction.
+  std::string cause;
+};
+
+/// Storage for the rare parts of instructions, which they point into.
+struct InstructionExtras {
+  std::deque<Instruction> partners;
+  std::deque<std::array<int8_t, 64>> shuffles;
+};
+
+/// A kernel, decoded and checked once. The code object must outlive it.
+class Program {
+ public:
+  Program(const CodeObject& object, const Kernel& kernel);
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+
+  const CodeObject& object() const { return object_; }
+  const Kernel& kernel() const { return kernel_; }
+  Family family() const { return object_.processor->family; }
+
+  /// In address order. The last is a sentinel that faults when reached.
+  std::span<const Instruction> instructions() const { return instructions_; }
+
+  /// Null unless an instruction starts there.
+  const Instruction* at(uint64_t address) const;
+
+  /// From every path, taken or not. A program with any does not launch.
+  std::span<const Defect> defects() const { return defects_; }
+
+  /// "kernel+0x40 (0x1640) `s_nop 0`"
+  std::string locate(const Instruction& instruction) const;
+
+ private:
+  void link_branches();
+
+  const CodeObject& object_;
+  const Kernel& kernel_;
+  std::vector<Instruction> instructions_;
+  InstructionExtras extras_;
+  std::vector<Defect> defects_;
+};
+
+}  // namespace gemmsmith::emu

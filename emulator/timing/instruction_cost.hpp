@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "emulator/program.hpp"
+
+namespace gemmsmith::emu::timing {
+
+/// What an instruction costs whatever its operands hold, in cycles from its issue.
+struct InstructionCost {
+  int wave = 0;    ///< Until its wave may issue again.
+  int port = 0;    ///< Until its unit takes another instruction from any wave.
+  int vector = 0;  ///< For a matrix instruction: until the vector unit is free.
+  int result = 0;  ///< Until its result can be read, if no counter tracks that.
+  bool multiplies = false;
+};
+
+bool uses_matrix_unit(const Program& program);
+
+/// One for each of the program's instructions.
+std::vector<InstructionCost> instruction_costs(const Program& program);
+
+}  // namespace gemmsmith::emu::timing

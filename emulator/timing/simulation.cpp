@@ -1,0 +1,273 @@
+#include "emulator/timing/simulation.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "emulator/timing/instruction_cost.hpp"
+
+namespace gemmsmith::emu::timing {
+namespace {
+
+constexpr Cycle kNever = std::numeric_limits<Cycle>::max();
+constexpr Cycle kAlways = 0;
+constexpr Cycle kTakenBranchCycles = 16;
+constexpr Cycle kBarrierCycles = 16;
+constexpr int kMostOutstandingLoads = 63;
+
+/// Operations that complete in the order of their issue.
+class Counter {
+ public:
+  void add(Cycle completes) { completions_.push_back(std::max(completes, drops_to(0))); }
+
+  Cycle drops_to(int outstanding) const {
+    if (outstanding == Wait::kNone || outstanding >= std::ssize(completions_)) return 0;
+    return *(completions_.end() - 1 - outstanding);
+  }
+
+ private:
+  std::vector<Cycle> completions_;
+};
+
+struct WaveState {
+  const Event* next = nullptr;
+  const Event* end = nullptr;
+  int workgroup = 0;
+  int simd = 0;
+
+  /// When its own past lets `next` issue, and the two shared resources that must be free too.
+  Cycle ready = 0;
+  std::array<const Cycle*, 2> needs{&kAlways, &kAlways};
+  Cycle earliest() const { return std::max({ready, *needs[0], *needs[1]}); }
+
+  /// `since_multiplying` accounts for the wave's time up to `clock`.
+  Cycle clock = 0;
+  std::vector<Interval> since_multiplying;
+
+  Counter loads, stores, lds, scalar;
+  std::array<Cycle, reg::kCount> register_ready{};
+  size_t barriers_signalled = 0;
+  bool has_signalled_next = false;
+  std::vector<TakenBranch> backward_branches;
+
+  int pair() const { return simd / (kSimds / kSimdPairs); }
+
+  void pass_time(Cycle until, Activity activity) {
+    if (until <= clock) return;
+    since_multiplying.push_back({clock, until, activity, next->instruction});
+    clock = until;
+  }
+};
+
+struct SimdState {
+  std::array<Cycle, static_cast<size_t>(Unit::unknown) + 1> port_free{};
+  Cycle multiplies_until = 0;
+
+  Cycle& port(Unit unit) { return port_free.at(static_cast<size_t>(unit)); }
+};
+
+/// One passage of a workgroup through a barrier.
+struct Meeting {
+  int missing = 0;
+  Cycle last_arrival = 0;
+};
+
+/// A wave that has ended no longer counts, so each meeting expects those that reach it.
+std::vector<Meeting> plan_meetings(const Trace& trace) {
+  std::vector<Meeting> meetings;
+  for (const std::vector<Event>& events : trace) {
+    size_t passage = 0;
+    for (const Event& event : events) {
+      if (event.instruction->unit != Unit::barrier || !event.instruction->as<Barrier>().signals) continue;
+      if (passage == meetings.size()) meetings.emplace_back();
+      ++meetings[passage++].missing;
+    }
+  }
+  return meetings;
+}
+
+Activity activity_of_issuing(const Instruction& instruction) {
+  if (instruction.unit == Unit::lds) return Activity::lds_queue;
+  if (instruction.unit == Unit::vector_memory) return Activity::memory_queue;
+  return instruction.text.starts_with("s_nop") ? Activity::hazard : Activity::issuing;
+}
+
+class Simulation {
+ public:
+  Simulation(const Program& program, const Trace& trace, int resident)
+      : program_(program),
+        design_(design_of(program.family())),
+        costs_(instruction_costs(program)),
+        paths_(design_),
+        meetings_(static_cast<size_t>(resident), plan_meetings(trace)) {
+    const bool confined_to_pair = !is_cdna(program.family()) && !program.kernel().descriptor.wgp_mode;
+    const int parts = confined_to_pair ? kSimdPairs : 1;
+    std::array<int, kSimdPairs> placed{};
+    for (int workgroup = 0; workgroup < resident; ++workgroup) {
+      const int part = workgroup % parts;
+      for (const std::vector<Event>& events : trace) {
+        const int simd = part * (kSimds / parts) + placed.at(static_cast<size_t>(part))++ % (kSimds / parts);
+        waves_.push_back({events.data(), events.data() + events.size(), workgroup, simd});
+      }
+    }
+    timeline_.simds_with_waves = std::min(placed[0], kSimds / parts) + std::min(placed[1], kSimds / parts);
+  }
+
+  Timeline run() && {
+    for (WaveState& wave : waves_) prepare(wave);
+    while (WaveState* wave = next_to_issue()) {
+      issue(*wave);
+      ++wave->next;
+      prepare(*wave);
+    }
+    for (WaveState& wave : waves_) {
+      timeline_.cycles = std::max({timeline_.cycles, wave.clock, wave.loads.drops_to(0), wave.stores.drops_to(0)});
+      timeline_.backward_branches.push_back(std::move(wave.backward_branches));
+    }
+    return std::move(timeline_);
+  }
+
+ private:
+  /// The wave that can issue first, and of several the one that has waited longest.
+  WaveState* next_to_issue() {
+    WaveState* first = nullptr;
+    std::pair<Cycle, Cycle> least{kNever, 0};
+    for (WaveState& wave : waves_) {
+      if (const std::pair key{wave.earliest(), wave.ready}; key < least) {
+        least = key;
+        first = &wave;
+      }
+    }
+    return first;
+  }
+
+  SimdState& simd_of(const WaveState& wave) { return simds_.at(static_cast<size_t>(wave.simd)); }
+
+  Cycle& port_for(const WaveState& wave, Unit unit) {
+    return unit == Unit::lds ? lds_port_free_.at(static_cast<size_t>(wave.pair())) : simd_of(wave).port(unit);
+  }
+
+  Counter& memory_counter(WaveState& wave, const Instruction& instruction) const {
+    const bool is_store = instruction.as<Transfer>().direction == Transfer::Direction::store;
+    return is_store && !is_cdna(program_.family()) ? wave.stores : wave.loads;
+  }
+
+  /// Lets the wave's time pass until its own earlier instructions allow the next one.
+  void prepare(WaveState& wave) {
+    wave.ready = kNever;
+    if (wave.next == wave.end) return;
+    const Instruction& instruction = *wave.next->instruction;
+    wave.needs = {&port_for(wave, instruction.unit), &kAlways};
+    for (const RegisterRange range : instruction.reads) {
+      const auto registers = std::span(wave.register_ready).subspan(range.first, range.count);
+      if (!registers.empty()) wave.pass_time(std::ranges::max(registers), Activity::hazard);
+    }
+    switch (instruction.unit) {
+      case Unit::wait: {
+        const auto& wait = instruction.as<Wait>();
+        wave.pass_time(wave.lds.drops_to(wait.lds), Activity::lds_wait);
+        wave.pass_time(std::max({wave.loads.drops_to(wait.loads), wave.stores.drops_to(wait.stores),
+                                 wave.scalar.drops_to(wait.scalar)}),
+                       Activity::memory_wait);
+        break;
+      }
+      case Unit::barrier:
+        if (!pass_barrier(wave, instruction.as<Barrier>())) return;
+        break;
+      case Unit::matrix: wave.needs[1] = &simd_of(wave).port(Unit::vector); break;
+      case Unit::lds:
+        wave.pass_time(wave.lds.drops_to(design_.lds.most_outstanding - 1), Activity::lds_queue);
+        wave.needs[1] = &paths_.lds_opens(wave.pair());
+        break;
+      case Unit::vector_memory:
+        wave.pass_time(memory_counter(wave, instruction).drops_to(kMostOutstandingLoads - 1), Activity::memory_queue);
+        wave.needs[1] = &paths_.memory_opens(wave.pair());
+        break;
+      default: break;
+    }
+    wave.ready = wave.clock;
+  }
+
+  /// False while other waves are missing. The last to arrive prepares those that wait.
+  bool pass_barrier(WaveState& wave, const Barrier& barrier) {
+    std::vector<Meeting>& meetings = meetings_[static_cast<size_t>(wave.workgroup)];
+    if (barrier.signals && !wave.has_signalled_next) {
+      wave.has_signalled_next = true;
+      Meeting& meeting = meetings[wave.barriers_signalled++];
+      meeting.last_arrival = std::max(meeting.last_arrival, wave.clock);
+      if (--meeting.missing == 0) {
+        for (WaveState& other : waves_) {
+          if (other.workgroup == wave.workgroup && other.ready == kNever && &other != &wave) prepare(other);
+        }
+      }
+    }
+    if (!barrier.waits || wave.barriers_signalled == 0) return true;
+    const Meeting& meeting = meetings[wave.barriers_signalled - 1];
+    if (meeting.missing != 0) return false;
+    wave.pass_time(meeting.last_arrival + kBarrierCycles, Activity::barrier);
+    return true;
+  }
+
+  void issue(WaveState& wave) {
+    const Instruction& instruction = *wave.next->instruction;
+    const InstructionCost& cost = costs_[static_cast<size_t>(&instruction - program_.instructions().data())];
+    const Cycle now = wave.earliest();
+    wave.pass_time(now, activity_of_issuing(instruction));
+    if (cost.multiplies) record_multiplication(wave, now + cost.port);
+    port_for(wave, instruction.unit) = now + cost.port;
+    for (const RegisterRange range : instruction.writes) {
+      std::fill_n(wave.register_ready.begin() + range.first, range.count, now + cost.result);
+    }
+    wave.pass_time(now + cost.wave, activity_of_issuing(instruction));
+    start_effects(wave, cost, now);
+  }
+
+  void start_effects(WaveState& wave, const InstructionCost& cost, Cycle now) {
+    const Event& event = *wave.next;
+    const Instruction& instruction = *event.instruction;
+    switch (instruction.unit) {
+      case Unit::matrix: simd_of(wave).port(Unit::vector) = now + cost.vector; break;
+      case Unit::lds: wave.lds.add(paths_.access_lds(event, wave.pair(), now)); break;
+      case Unit::vector_memory:
+        memory_counter(wave, instruction).add(paths_.access_memory(event, wave.pair(), now));
+        break;
+      case Unit::scalar_memory: wave.scalar.add(DataPaths::load_scalar(now)); break;
+      case Unit::barrier: wave.has_signalled_next = false; break;
+      case Unit::branch:
+        if (wave.next + 1 == wave.end || wave.next[1].instruction == &instruction + 1) break;
+        wave.pass_time(wave.clock + kTakenBranchCycles, Activity::issuing);
+        if (wave.next[1].instruction <= &instruction) wave.backward_branches.push_back({&instruction, now});
+        break;
+      default: break;
+    }
+  }
+
+  /// Blames the time that the multipliers stood idle on what this wave, which ends it, was doing meanwhile.
+  void record_multiplication(WaveState& wave, Cycle until) {
+    Cycle& idle_since = simd_of(wave).multiplies_until;
+    for (Interval interval : wave.since_multiplying) {
+      interval.begin = std::max(interval.begin, idle_since);
+      if (interval.begin < interval.end) timeline_.intervals.push_back(interval);
+    }
+    wave.since_multiplying.clear();
+    timeline_.intervals.push_back({wave.clock, until, Activity::multiplying, wave.next->instruction});
+    idle_since = until;
+  }
+
+  const Program& program_;
+  const UnitDesign& design_;
+  std::vector<InstructionCost> costs_;
+  DataPaths paths_;
+  std::vector<std::vector<Meeting>> meetings_;  ///< For each workgroup.
+  std::vector<WaveState> waves_;
+  std::array<SimdState, kSimds> simds_;
+  std::array<Cycle, kSimdPairs> lds_port_free_{};
+  Timeline timeline_;
+};
+
+}  // namespace
+
+Timeline simulate(const Program& program, const Trace& trace, int resident) {
+  return Simulation(program, trace, resident).run();
+}
+
+}  // namespace gemmsmith::emu::timing

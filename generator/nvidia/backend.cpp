@@ -1,0 +1,117 @@
+#include "generator/nvidia/backend.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "generator/nvidia/family.hpp"
+#include "generator/nvidia/writer.hpp"
+#include "generator/process.hpp"
+#include "logic/base/error.hpp"
+
+namespace gemmsmith::ptx {
+namespace {
+
+/// In the order of hopper::KernelFamily, which is also the order of preference.
+std::array<const FamilyGenerator*, 2> families() { return {&wgmma_generator(), &simt_generator()}; }
+
+std::filesystem::path find_ptxas() {
+  std::vector<std::string> candidates{"ptxas", "/usr/local/cuda/bin/ptxas"};
+  if (const char* toolkit = std::getenv("CUDA_HOME")) {
+    candidates.insert(candidates.begin(), fmt::format("{}/bin/ptxas", toolkit));
+  }
+  if (const auto program = find_program(candidates)) return *program;
+  throw Error(ErrorKind::environment,
+              "ptxas was not found: install CUDA 12.4 or later, and put it on the PATH or set CUDA_HOME");
+}
+
+Source with_header(Source source) {
+  source.text.insert(0, module_header());
+  return source;
+}
+
+class PtxBackend final : public Backend {
+ public:
+  explicit PtxBackend(const Hardware& hardware) : hardware_(hardware) {}
+
+  const Hardware& hardware() const override { return hardware_; }
+
+  std::vector<GemmTypes> supported_types() const override {
+    using enum DataType;
+    std::vector<GemmTypes> types{{f16, f16, f16},   {f16, f16, f32}, {bf16, bf16, bf16},
+                                 {bf16, bf16, f32}, {f32, f32, f32}, {f64, f64, f64},
+                                 {c32, c32, c32},   {c64, c64, c64}, {i8, i8, i32}};
+    for (const DataType a : {e4m3, e5m2}) {
+      for (const DataType b : {e4m3, e5m2}) {
+        for (const DataType d : {f16, bf16, f32, e4m3, e5m2}) types.push_back({a, b, d});
+      }
+    }
+    return types;
+  }
+
+  Planned<Kernel> plan(const KernelRequest& request) const override {
+    std::optional<Rejection> first;
+    for (const FamilyGenerator* family : families()) {
+      if (!family->supports(request.type.types)) continue;
+      Planned<Kernel> kernel = family->plan(request);
+      if (kernel) return kernel;
+      if (!first) first = kernel.rejection();
+    }
+    return first.value_or(Rejection{fmt::format("{} has no {} GEMM", hardware_.arch, to_string(request.type.types))});
+  }
+
+  Kernel fallback(const ProblemType& type) const override {
+    const Planned<Kernel> kernel = plan({.type = type, .aligned = false});
+    if (!kernel) throw Error(ErrorKind::unsupported, "{}", kernel.rejection().reason);
+    return *kernel;
+  }
+
+  std::vector<Kernel> propose(const ProblemType& type, Breadth breadth) const override {
+    for (const FamilyGenerator* family : families()) {
+      if (family->supports(type.types)) return family->propose(type, breadth);
+    }
+    return {};
+  }
+
+  Planned<Source> emit(const Kernel& kernel) const override {
+    const auto family = static_cast<std::size_t>(std::get<hopper::Traits>(kernel.traits).family);
+    Planned<Source> source = families().at(family)->emit(kernel);
+    return source ? with_header(std::move(*source)) : source;
+  }
+
+  Source emit_helper(const std::string& entry_point) const override {
+    for (const FamilyGenerator* family : families()) {
+      if (auto source = family->emit_helper(entry_point)) return with_header(std::move(*source));
+    }
+    throw Error(ErrorKind::bad_input, "{} has no helper kernel '{}'", hardware_.arch, entry_point);
+  }
+
+  std::vector<std::string> utilities() const override {
+    std::vector<std::string> names;
+    for (const FamilyGenerator* family : families()) {
+      std::ranges::move(family->utilities(), std::back_inserter(names));
+    }
+    return names;
+  }
+
+  std::string assemble(std::span<const Source> sources) const override {
+    std::string text(module_header());
+    for (const Source& source : sources) text.append(source.text, module_header().size());
+    const Workshop workshop;
+    workshop.write("kernels.ptx", text);
+    workshop.run(find_ptxas(), {"--gpu-name=sm_90a", "--output-file=kernels.cubin", "kernels.ptx"});
+    return workshop.read("kernels.cubin");
+  }
+
+  std::size_t sources_per_code_object() const override { return 4; }
+  std::string_view code_object_extension() const override { return "cubin"; }
+  std::string_view source_extension() const override { return "ptx"; }
+
+ private:
+  Hardware hardware_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const Hardware& hardware) { return std::make_unique<PtxBackend>(hardware); }
+
+}  // namespace gemmsmith::ptx

@@ -1,0 +1,140 @@
+#include "generator/nvidia/simt/gemm.hpp"
+
+#include "generator/nvidia/epilogue.hpp"
+#include "generator/nvidia/simt/loader.hpp"
+#include "generator/nvidia/simt/multiplier.hpp"
+#include "generator/nvidia/simt/number.hpp"
+#include "generator/nvidia/simt/output.hpp"
+#include "logic/nvidia/simt.hpp"
+
+namespace gemmsmith::ptx::simt {
+namespace {
+
+using hopper::GemmArguments;
+using hopper::MatrixArgument;
+using hopper::SimtArguments;
+
+/// Blocks go across a group of tile columns, down the groups' rows, over the groups, the K ranges and the batch.
+BlockWork find_block_work(Writer& w, const Tile& tile) {
+  const Value tiles_m = w.argument(Type::u32, offsetof(SimtArguments, tiles_m));
+  const Value tiles_n = w.argument(Type::u32, offsetof(SimtArguments, tiles_n));
+  const Value group = w.argument(Type::u32, offsetof(SimtArguments, tile_group));
+  const Value splits = w.argument(Type::u32, offsetof(SimtArguments, splits));
+  const auto divide = [](const Value& value, const Value& divisor) {
+    const Value quotient = value / divisor;
+    return std::pair{quotient, value - quotient * divisor};
+  };
+  const auto [range, tile_index] = divide(w.variable(Type::u32, "%ctaid.x"), tiles_m * tiles_n);
+  const auto [batch_index, split_index] = divide(range, splits);
+  const auto [group_index, index_in_group] = divide(tile_index, tiles_m * group);
+  const auto [down, across] = divide(index_in_group, min(group, tiles_n - group_index * group));
+  return {batch_index, split_index, down * tile.m, (group_index * group + across) * tile.n};
+}
+
+/// The K loop. Loads run `stages - 1` steps ahead of the arithmetic, and fragment reads one slice ahead.
+class Pipeline {
+ public:
+  Pipeline(Writer& w, const Design& design, const BlockWork& work)
+      : w_(w),
+        design_(design),
+        range_depth_(w.argument(Type::u32, offsetof(SimtArguments, range_depth))),
+        first_in_depth_(work.split_index * range_depth_),
+        loaders_{
+            Loader(w, design.a, window(offsetof(GemmArguments, a), offsetof(GemmArguments, m), work.first_row, work)),
+            Loader(w, design.b,
+                   window(offsetof(GemmArguments, b), offsetof(GemmArguments, n), work.first_column, work))},
+        write_stage_(w.shared_base()),
+        read_stage_(w.shared_base()) {
+    const Arithmetic arithmetic(w, design.type.types.compute());
+    const Value depth = min(w.argument(Type::u32, offsetof(GemmArguments, k)) - first_in_depth_, range_depth_);
+    const Value has_product = arithmetic.is_nonzero(arithmetic.scalar(offsetof(GemmArguments, alpha)));
+    depth_to_load_ = select(has_product, depth, 0).to(Type::s32);
+  }
+
+  void fill() {
+    w_.comment("Fill all stages but one");
+    w_.for_range(0, design_.stages - 1, 1, [&](const Value&) {
+      start_loads();
+      finish_loads();
+    });
+  }
+
+  void run(Multiplier& multiplier) {
+    await_next_stage();
+    multiplier.read(read_stage_, 0);
+    const int last = design_.slices() - 1;
+    const int depth_ahead = (design_.stages - 1) * design_.tile.k;
+    w_.comment("One K step; loads past the end bring zeros");
+    w_.loop_while([&] { return depth_to_load_ > -depth_ahead; },
+                  [&] {
+                    for (int slice = 0; slice < last; ++slice) {
+                      multiplier.read(read_stage_, slice + 1);
+                      if (slice == 0) start_loads();
+                      multiplier.multiply(slice);
+                    }
+                    // The last slice is in registers by now, so its arithmetic hides the next stage's first read.
+                    finish_loads();
+                    await_next_stage();
+                    advance(read_stage_);
+                    multiplier.read(read_stage_, 0);
+                    multiplier.multiply(last);
+                  });
+  }
+
+ private:
+  Loader::Window window(std::size_t matrix, std::size_t extent, const Value& first, const BlockWork& work) const {
+    return {matrix_address(w_, matrix, work.batch_index), w_.argument(Type::u64, matrix + offsetof(MatrixArgument, ld)),
+            first, first_in_depth_, w_.argument(Type::u32, extent) - first};
+  }
+
+  void advance(const Value& stage) const {
+    const Value is_last = stage == w_.shared_base() + (design_.stages - 1) * design_.stage_bytes;
+    stage.set(select(is_last, w_.shared_base(), stage + design_.stage_bytes));
+  }
+
+  void start_loads() {
+    for (Loader& loader : loaders_) loader.start_step(write_stage_, depth_to_load_);
+  }
+
+  void finish_loads() {
+    for (Loader& loader : loaders_) loader.finish_step();
+    w_.op("cp.async.commit_group");
+    advance(write_stage_);
+    depth_to_load_.set(depth_to_load_ - design_.tile.k);
+  }
+
+  void await_next_stage() const {
+    w_.op("cp.async.wait_group", {design_.stages - 2});
+    w_.op("bar.sync", {0});
+  }
+
+  Writer& w_;
+  const Design& design_;
+  Value range_depth_, first_in_depth_;
+  std::array<Loader, 2> loaders_;
+  Value write_stage_, read_stage_;
+  Value depth_to_load_;
+};
+
+}  // namespace
+
+std::string gemm_text(const std::string& entry_point, const Design& design) {
+  Writer w;
+  const BlockWork work = find_block_work(w, design.tile);
+  w.op("griddepcontrol.wait");
+  Pipeline pipeline(w, design, work);
+  pipeline.fill();
+  const std::unique_ptr<Multiplier> multiplier = make_multiplier(w, design);
+  pipeline.run(*multiplier);
+
+  w.comment("The sums take the place of the stages, once no load or read is left");
+  w.op("griddepcontrol.launch_dependents");
+  w.op("cp.async.wait_group", {0});
+  w.op("bar.sync", {0});
+  multiplier->write_sums(w.shared_base());
+  w.op("bar.sync", {0});
+  write_tile(w, design, work);
+  return w.finish({entry_point, sizeof(SimtArguments), design.threads(), design.blocks_per_sm});
+}
+
+}  // namespace gemmsmith::ptx::simt

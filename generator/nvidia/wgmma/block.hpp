@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstddef>
+
+#include "generator/nvidia/writer.hpp"
+#include "logic/nvidia/wgmma/arguments.hpp"
+#include "logic/nvidia/wgmma/geometry.hpp"
+
+namespace gemmsmith::ptx {
+
+/// The registers of each thread: at launch, and after the loader has given up what it does not need.
+struct RegisterBudget {
+  RegisterBudget(DataType input, int consumers, int blocks_per_sm);
+  int at_launch, loader, consumer;
+};
+
+struct Division {
+  Value quotient, remainder;
+};
+
+/// Divides by the hopper::Divisor at this offset of the argument block.
+Division divide(const Value& dividend, std::size_t divisor_offset);
+
+/// Runs `body` in one lane of the warp, always the same.
+void in_one_lane(Writer& w, const Writer::Block& body);
+
+/// A tensor map's coordinate for a matrix of the batch. `use_offset` is that of its hopper::MapUse.
+Value matrix_coordinate(const Value& matrix, std::size_t use_offset);
+
+/// One block's share of a work item.
+struct WorkItem {
+  Value tile_m, tile_n;  // of the cluster
+  Value row, column;     // where its tile begins
+  Value matrix;
+  /// Counts the K ranges that meet in the workspace, through the batch.
+  Value partial_sum_index;
+  Value first_step, steps;
+};
+
+/// A position in the ring of stages. The parity tells one lap from the next.
+struct RingPosition {
+  Value stage, parity;
+};
+
+/// What both roles of a wgmma kernel know about their block.
+class WgmmaBlock {
+ public:
+  WgmmaBlock(Writer& writer, const Kernel& kernel);
+
+  Value argument(std::size_t offset) const { return w.argument(Type::u32, offset); }
+  WorkItem decode(const Value& item) const;
+  /// Whether A and B are read: k and alpha are not zero.
+  Value multiplies() const;
+
+  RingPosition ring_start(const Value& stage = 0) const {
+    return {w.variable(Type::u32, stage), w.variable(Type::u32, 0)};
+  }
+  /// By at most one lap.
+  void advance(const RingPosition& position, int stages = 1) const;
+  Value stage_address(const Value& stage) const { return fma(stage, geometry.stage_bytes(), shared); }
+  /// Completes when the stage's data has arrived.
+  Value full_barrier(const Value& stage) const { return fma(stage, 16, shared + geometry.barriers_offset()); }
+  /// Completes when every block that shares the stage's data has read its copy.
+  Value empty_barrier(const Value& stage) const { return full_barrier(stage) + 8; }
+  void wait(const Value& barrier, const Value& parity) const;
+
+  /// Waits for the launch before to end, and lets the next one begin.
+  void follow_previous_launch() const;
+  /// Every thread of the cluster must come here. It orders no memory accesses, as the fence for that is slow.
+  void meet_cluster() const;
+
+  Writer& w;
+  const GemmTypes types;
+  const hopper::Geometry geometry;
+  const RegisterBudget registers;
+  const Value shared;
+  const Value thread;
+  /// The same in every lane, and known to ptxas to be.
+  const Value warp;
+  /// A cluster is `cluster_splits` groups of `sharers` blocks, each group with its own range of K.
+  const Value rank, cluster_m_log2, cluster_n_log2;
+  const Value sharers, cluster_splits;
+  /// This block's group, its place in the group, and that place along m and n.
+  const Value split_rank, member, member_m, member_n;
+  const Value first_item, item_step, items;
+};
+
+}  // namespace gemmsmith::ptx

@@ -1,0 +1,154 @@
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "generator/nvidia/family.hpp"
+#include "generator/nvidia/wgmma/block.hpp"
+#include "generator/nvidia/wgmma/consumer.hpp"
+#include "generator/nvidia/wgmma/kernels.hpp"
+#include "generator/nvidia/wgmma/proposals.hpp"
+
+namespace gemmsmith::ptx {
+namespace {
+
+using hopper::Geometry;
+using hopper::kBlockRows;
+using hopper::kSlabBytes;
+
+constexpr int kMostStages = 32;
+
+/// The system keeps 1 KiB for each block.
+int shared_bytes_per_block(int blocks_per_sm) { return 228 * 1024 / blocks_per_sm - 1024; }
+
+/// What a consumer thread needs: its sums, and room for the larger of the epilogue and an 8-bit float product.
+int registers_needed(const Geometry& geometry, DataType input) {
+  const int epilogue = 36 + 3 * geometry.piece_columns() / 4 + 4 * geometry.blocks_per_consumer();
+  return geometry.sums_per_thread() + std::max(epilogue, is_fp8(input) ? geometry.tile.n / 2 + 32 : 0);
+}
+
+int default_consumers(const Tile& tile) {
+  const int row_blocks = tile.m / kBlockRows;
+  if (row_blocks == 3) return 3;
+  return row_blocks % 2 == 0 ? 2 : 1;
+}
+
+std::optional<std::string> tile_fault(const Tile& tile, int consumers, DataType input) {
+  const int slab = kSlabBytes / size_of(input);
+  if (tile.m < kBlockRows || tile.m > 256 || tile.m % kBlockRows != 0)
+    return "the tile's m must be 64, 128, 192 or 256";
+  if (tile.n < 8 || tile.n > 256 || tile.n % 8 != 0) return "the tile's n must be a multiple of 8, up to 256";
+  if (is_integer(input) && tile.n > 32 && tile.n % 16 != 0) return "an i8 tile's n above 32 must be a multiple of 16";
+  if (tile.k < slab || tile.k > 256 || tile.k % slab != 0) {
+    return fmt::format("the tile's k must be a multiple of {}, up to 256", slab);
+  }
+  if (consumers < 1 || consumers > 3 || tile.m % (consumers * kBlockRows) != 0) {
+    return "one to three warpgroups must share the tile's m in multiples of 64";
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> geometry_fault(const Geometry& geometry, DataType input) {
+  if (geometry.b.row_bytes() < 32) return "with B transposed, the tile's n must be a multiple of 16";
+  const int available = RegisterBudget(input, geometry.consumers, 1).consumer;
+  if (const int needed = registers_needed(geometry, input); needed > available) {
+    return fmt::format("a thread needs {} registers, and has {}", needed, available);
+  }
+  if (geometry.stages < 2 || geometry.stages > kMostStages) {
+    return fmt::format("there must be 2 to {} stages", kMostStages);
+  }
+  if (geometry.shared_bytes() > shared_bytes_per_block(1)) {
+    return fmt::format("it needs {} bytes of shared memory, and a block has {}", geometry.shared_bytes(),
+                       shared_bytes_per_block(1));
+  }
+  return std::nullopt;
+}
+
+int blocks_per_sm(const Geometry& geometry, DataType input) {
+  const RegisterBudget halved(input, geometry.consumers, 2);
+  // ptxas wants room for one instruction among the registers at launch, whatever the consumers get later.
+  const int one_instruction = geometry.tile.n / 2 + 26;
+  const bool two_fit = geometry.shared_bytes() <= shared_bytes_per_block(2) &&
+                       registers_needed(geometry, input) <= halved.consumer && one_instruction <= halved.at_launch;
+  return two_fit ? 2 : 1;
+}
+
+Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry) {
+  const hopper::Traits traits{.family = hopper::KernelFamily::wgmma,
+                              .stages = geometry.stages,
+                              .cluster_m = geometry.cluster.m,
+                              .cluster_n = geometry.cluster.n,
+                              .store_slots = geometry.store_slots};
+  const std::string parameters = fmt::format("wgmma {} {}", geometry.consumers, traits.stages);
+  // D's type and the cluster are arguments, and 8-bit operands are repacked to TN.
+  const ProblemType compiled{{type.types.a, type.types.b, output_types(type.types.a).front()},
+                             geometry.a.k_contiguous,
+                             !geometry.b.k_contiguous};
+  return {
+      .name = kernel_name(type, geometry.tile, fmt::format("{} {}x{}", parameters, traits.cluster_m, traits.cluster_n)),
+      .type = type,
+      .tile = geometry.tile,
+      .waves = {geometry.consumers, 1},
+      .threads = (geometry.consumers + 1) * hopper::kWarpgroupThreads,
+      .lds_bytes = geometry.shared_bytes(),
+      .workgroups_per_unit = blocks_per_sm(geometry, type.types.a),
+      .helpers = {std::string(hopper::kRepackEntryPoint), std::string(hopper::reduce_entry_point(type.types))},
+      .traits = traits,
+      .shared_entry_point = kernel_name(compiled, geometry.tile, parameters)};
+}
+
+class WgmmaGenerator final : public FamilyGenerator {
+ public:
+  bool supports(const GemmTypes& types) const override { return size_of(types.a) <= 2; }
+
+  Planned<Kernel> plan(const KernelRequest& request) const override {
+    if (request.aligned == false) return Rejection{"TMA needs aligned operands, or a workspace to repack them into"};
+    const DataType input = request.type.types.a;
+    Tile tile = request.tile.value_or(is_fp8(input) ? Tile{256, 128} : Tile{128, 256});
+    if (tile.k == 0) tile.k = kSlabBytes / size_of(input);
+    // Warpgroups always span the tile's width, so an arrangement along n says nothing.
+    const int consumers = request.waves && request.waves->n == 1 ? request.waves->m : default_consumers(tile);
+    const Grid cluster = request.cluster.value_or(Grid{});
+    if (auto fault = tile_fault(tile, consumers, input)) return Rejection{*fault};
+    if (!hopper::is_cluster(cluster.m, cluster.n)) {
+      return Rejection{"a cluster's sides must be 1, 2 or 4, with at most 8 blocks in all"};
+    }
+
+    Geometry geometry(
+        request.type, tile, consumers,
+        {.stages = request.stages.value_or(12), .cluster_m = cluster.m, .cluster_n = cluster.n, .store_slots = 2});
+    while (!request.stages && geometry.stages > 2 && geometry.shared_bytes() > shared_bytes_per_block(1)) {
+      --geometry.stages;
+    }
+    if (auto fault = geometry_fault(geometry, input)) return Rejection{*fault};
+    Geometry roomier = geometry;
+    roomier.store_slots = 4;
+    const bool has_room = roomier.shared_bytes() <= shared_bytes_per_block(blocks_per_sm(geometry, input));
+    return describe_wgmma_kernel(request.type, has_room ? roomier : geometry);
+  }
+
+  std::vector<Kernel> propose(const ProblemType& type, Breadth breadth) const override {
+    std::vector<Kernel> kernels;
+    for (const KernelRequest& request : wgmma_proposals(type, breadth)) {
+      if (Planned<Kernel> kernel = plan(request)) kernels.push_back(std::move(*kernel));
+    }
+    return kernels;
+  }
+
+  Planned<Source> emit(const Kernel& kernel) const override { return emit_wgmma_gemm(kernel); }
+
+  std::optional<Source> emit_helper(const std::string& entry_point) const override {
+    if (entry_point == hopper::kRepackEntryPoint) return emit_repack();
+    if (entry_point == hopper::kFloatReduceEntryPoint) return emit_fragment_reduction(DataType::f32);
+    if (entry_point == hopper::kIntegerReduceEntryPoint) return emit_fragment_reduction(DataType::i32);
+    return std::nullopt;
+  }
+};
+
+}  // namespace
+
+const FamilyGenerator& wgmma_generator() {
+  static const WgmmaGenerator generator;
+  return generator;
+}
+
+}  // namespace gemmsmith::ptx

@@ -1,0 +1,156 @@
+#include "generator/nvidia/wgmma/piece_sender.hpp"
+
+#include <fmt/core.h>
+
+namespace gemmsmith::ptx {
+
+using hopper::kBlockRows;
+using hopper::kSlabBytes;
+using hopper::WgmmaArguments;
+
+namespace {
+
+/// Each lane addresses eight rows of one column. The swizzle XORs their 16 bytes' place with the column.
+Value staging_offset(const Value& thread) {
+  const Value column = (thread & 7) + (thread & 16) / 2;
+  const Value chunk = (thread / 32 % 4 * 2 + thread / 8 % 2) ^ (thread & 7);
+  return fma(column, kSlabBytes, chunk * 16);
+}
+
+}  // namespace
+
+PieceSender::PieceSender(const WgmmaBlock& block)
+    : block_(block),
+      w_(block.w),
+      geometry_(block.geometry),
+      first_slot_(
+          fma(block.warp / 4, geometry_.store_slots * geometry_.slot_bytes(), block.shared + geometry_.ring_bytes())),
+      slot_(w_.variable(Type::u32, 0)),
+      lane_offset_(staging_offset(block.thread)),
+      row_(w_.variable(Type::u32, 0)),
+      column_(w_.variable(Type::u32, 0)),
+      matrix_(w_.variable(Type::u32, 0)),
+      d_(w_.variable(Type::u64, 0)) {
+  w_.when(block.argument(offsetof(WgmmaArguments, mapped_rows)) != 0, [&] {
+    in_sending_thread([&] { w_.op("prefetch.tensormap", {at(w_.argument_address(offsetof(WgmmaArguments, map_d)))}); });
+  });
+}
+
+void PieceSender::aim(const WorkItem& item, const Value& d_address) const {
+  row_.set(fma(block_.warp / 4, geometry_.blocks_per_consumer() * kBlockRows, item.row));
+  column_.set(item.column);
+  matrix_.set(item.matrix);
+  d_.set(d_address);
+}
+
+Value PieceSender::row_block_of(const Value& piece) const {
+  Value row_block = w_.variable(Type::u32, 0);
+  for (int next = 1; next < geometry_.blocks_per_consumer(); ++next) {
+    row_block = select(piece >= next * geometry_.pieces_per_block(), next, row_block);
+  }
+  return row_block;
+}
+
+Value PieceSender::row_of(const Value& piece) const { return fma(row_block_of(piece), kBlockRows, row_); }
+
+Value PieceSender::column_of(const Value& piece) const {
+  return fma(piece - row_block_of(piece) * geometry_.pieces_per_block(), geometry_.piece_columns(), column_);
+}
+
+Value PieceSender::end_column() const {
+  return min(column_ + geometry_.tile.n, block_.argument(offsetof(WgmmaArguments, gemm.n)));
+}
+
+void PieceSender::stage(std::span<const Value> pairs) const {
+  const Value address = slot_address() + lane_offset_;
+  const std::size_t together = std::min<std::size_t>(pairs.size(), 4);
+  for (std::size_t first = 0; first < pairs.size(); first += together) {
+    w_.op(fmt::format("stmatrix.sync.aligned.m8n8.x{}.trans.shared.b16", together),
+          {at(address, static_cast<std::int64_t>(first) * 4 * kSlabBytes), vector_of(pairs.subspan(first, together))});
+  }
+}
+
+void PieceSender::send(const Value& piece) const {
+  const Value row = row_of(piece);
+  const Value column = column_of(piece);
+  hand_over([&] {
+    w_.when(
+        row + kBlockRows <= block_.argument(offsetof(WgmmaArguments, mapped_rows)),
+        [&] { store_by_tma(row, column, 0); }, [&] { store_by_threads(row, column); });
+  });
+}
+
+Value PieceSender::is_mapped() const {
+  return row_ + geometry_.blocks_per_consumer() * kBlockRows <= block_.argument(offsetof(WgmmaArguments, mapped_rows));
+}
+
+void PieceSender::send_by_tma(int piece) const {
+  const int offset = piece % geometry_.pieces_per_block() * geometry_.piece_columns();
+  hand_over([&] {
+    store_by_tma(row_ + piece / geometry_.pieces_per_block() * kBlockRows, column_ + offset,
+                 std::min(geometry_.piece_columns(), geometry_.tile.n - offset));
+  });
+}
+
+void PieceSender::drain() const { w_.op("cp.async.bulk.wait_group.read", {0}); }
+
+void PieceSender::hand_over(const Writer::Block& store) const {
+  // One barrier says both that this slot is written and that the next is free. Groups of copies are empty in all
+  // threads but one, and cheaper to count in all than to branch around.
+  w_.op("fence.proxy.async.shared::cta");
+  w_.op("cp.async.bulk.wait_group.read", {geometry_.store_slots - 2});
+  w_.op("bar.sync", {block_.warp / 4 + 1, hopper::kWarpgroupThreads});
+  store();
+  w_.op("cp.async.bulk.commit_group");
+  slot_.set((slot_ + 1) % geometry_.store_slots);
+}
+
+void PieceSender::in_sending_thread(const Writer::Block& body) const {
+  w_.when(block_.warp % 4 == 0, [&] { in_one_lane(w_, body); });
+}
+
+/// `columns` is 0 if only the kernel knows how many of the piece's columns lie within the tile.
+void PieceSender::store_by_tma(const Value& row, const Value& column, int columns) const {
+  const Value matrix = matrix_coordinate(matrix_, offsetof(WgmmaArguments, use_d));
+  const Value map = w_.argument_address(offsetof(WgmmaArguments, map_d));
+  in_sending_thread([&] {
+    const int end = columns == 0 ? geometry_.piece_columns() : columns;
+    for (int offset = 0; offset < end; offset += geometry_.store_box_columns()) {
+      const Value inside = columns == 0 ? column + offset < end_column() : w_.variable(Type::pred, 1);
+      w_.op_if(inside, "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint",
+               {fmt::format("[{}, {}]", map.text(), vector_of({row, column + offset, matrix}).text()),
+                at(slot_address(), std::int64_t{offset} * kSlabBytes),
+                w_.argument(Type::u64, offsetof(WgmmaArguments, use_d.cache_policy))});
+    }
+  });
+}
+
+void PieceSender::store_by_threads(const Value& row, const Value& column) const {
+  // A warp takes every fourth column, and a lane the same row of each half of it.
+  const Value lane = block_.thread % 32;
+  const Value m = block_.argument(offsetof(WgmmaArguments, gemm.m));
+  const Value ld = w_.argument(Type::u64, offsetof(WgmmaArguments, gemm.d.ld));
+  const Value columns = end_column();
+  const Value first = block_.warp % 4;
+  const Value target = d_ + ld * (column + first) + wide_product(row + lane, 2);
+  w_.for_range(first, geometry_.piece_columns(), 8, [&](const Value& pair) {
+    std::vector<Value> elements;
+    for (const int offset : {0, 4}) {
+      const Value source = fma(pair + offset, kSlabBytes, slot_address());
+      for (const int half : {0, 32}) {
+        const Value place = ((lane + half) * 2) ^ ((first + offset) * 16);
+        elements.push_back(w_.compute(Type::b16, "ld.shared.b16", {at(source + place)}));
+      }
+    }
+    auto element = elements.begin();
+    for (const int offset : {0, 4}) {
+      for (const int half : {0, 32}) {
+        w_.op_if((column + pair + offset < columns) & (row + lane + half < m), "st.global.b16",
+                 {at(target, std::int64_t{2} * half), *element++});
+      }
+      target.set(target + ld * 4);
+    }
+  });
+}
+
+}  // namespace gemmsmith::ptx

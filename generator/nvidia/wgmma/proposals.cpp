@@ -1,0 +1,87 @@
+#include "generator/nvidia/wgmma/proposals.hpp"
+
+#include "logic/nvidia/wgmma/geometry.hpp"
+
+namespace gemmsmith::ptx {
+namespace {
+
+/// Which libraries have a tile. Each is a further ptxas run for every type and transpose, so the finest steps in width
+/// go to the layout of a language model's layers.
+enum class Stock : std::uint8_t { all, untransposed_b, tn, none };
+
+/// Tiles of one height and depth.
+struct TileSeries {
+  Stock stock;
+  int m;
+  std::vector<int> widths;
+  int slabs = 1;
+};
+
+// Widths step finely so that some tile fills the SMs in the last round. Narrow tiles are deep, to read memory in long
+// runs. A transposed B loads slowly unless the width is a multiple of 32.
+std::vector<TileSeries> tiles_for(const GemmTypes& types) {
+  using enum Stock;
+  // clang-format off
+  if (size_of(types.a) == 2) {
+    return {{all, 64, {16, 32}, 4},
+            {all, 64, {32, 64}, 2},
+            {all, 64, {96, 128}},
+            {all, 128, {64, 96, 128, 160, 192, 224, 256}},
+            {all, 192, {64, 96, 128, 160, 192}},
+            {all, 256, {160}},
+            {untransposed_b, 64, {8}, 4},
+            {untransposed_b, 64, {48, 80}, 2},
+            {untransposed_b, 128, {80, 112, 144, 176, 208, 240}},
+            {untransposed_b, 192, {112, 144, 176}},
+            {untransposed_b, 256, {144}},
+            {tn, 64, {96}, 2},
+            {tn, 128, {104, 120, 136, 152, 168, 184, 200, 216}},
+            {tn, 256, {136, 152}},
+            {none, 128, {32, 48, 72, 88, 232, 248}},
+            {none, 256, {112, 128}}};
+  }
+  // 8-bit floats need a second set of sums, which limits the width. Products of two encodings are seldom used.
+  const Stock finer = types.a == DataType::e5m2 || types.b == DataType::e5m2 ? none : all;
+  return {{all, 64, {16, 64}, 2},
+          {all, 128, {128, is_integer(types.a) ? 256 : 208}},
+          {finer, 128, {64, 160, 192}},
+          {finer, 256, {128}},
+          {none, 64, {32, 128}, 2},
+          {none, 128, {96, 112, 144, 176}}};
+  // clang-format on
+}
+
+bool is_stocked(Stock stock, const ProblemType& type) {
+  return stock == Stock::all || (stock == Stock::untransposed_b && !type.trans_b) ||
+         (stock == Stock::tn && type.trans_a && !type.trans_b);
+}
+
+/// Clusters are launch arguments, so they cost no code. Those of four and more leave SMs idle, and pay where columns
+/// straddle cache lines or memory is the limit.
+std::vector<Grid> clusters_for(const Tile& tile, DataType input, Breadth breadth) {
+  if (tile.n < 32) return {{1, 1}, {4, 1}};
+  const bool is_library = breadth == Breadth::library;
+  if (tile.m == 256 || (size_of(input) == 1 && is_library)) return {{1, 1}, {2, 1}, {1, 2}};
+  std::vector<Grid> clusters{{1, 1}, {2, 1}, {1, 2}, {4, 1}, {1, 4}};
+  if (tile.n % 16 == 0) clusters.push_back({2, 2});
+  if (tile.n % 32 == 0 && tile.m == 128) clusters.insert(clusters.end(), {{4, 2}, {2, 4}});
+  return clusters;
+}
+
+}  // namespace
+
+std::vector<KernelRequest> wgmma_proposals(const ProblemType& type, Breadth breadth) {
+  std::vector<KernelRequest> requests;
+  for (const auto& [stock, m, widths, slabs] : tiles_for(type.types)) {
+    if (breadth == Breadth::library && !is_stocked(stock, type)) continue;
+    for (const int n : widths) {
+      const Tile tile{m, n, slabs * hopper::kSlabBytes / size_of(type.types.a)};
+      for (const Grid& cluster : clusters_for(tile, type.types.a, breadth)) {
+        requests.push_back({.type = type, .tile = tile, .cluster = cluster});
+      }
+    }
+  }
+  return requests;
+}
+
+}  // namespace gemmsmith::ptx

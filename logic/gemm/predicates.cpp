@@ -1,0 +1,75 @@
+#include "logic/gemm/predicates.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace gemmsmith {
+namespace {
+
+/// Most kernels ask for nothing, and a division costs more than the rest of the match.
+bool is_multiple(std::int64_t rows, int step) { return step == 1 || rows % step == 0; }
+
+}  // namespace
+
+Demands::Demands(const Problem& problem)
+    : type(problem.type),
+      alignment_a(column_alignment(problem.a, type.types.a, problem.batch)),
+      alignment_b(column_alignment(problem.b, type.types.b, problem.batch)),
+      alignment_d(std::min(column_alignment(problem.c, type.types.d, problem.batch),
+                           column_alignment(problem.d, type.types.d, problem.batch))),
+      rows_a(problem.rows_a()),
+      rows_b(problem.rows_b()),
+      smallest_ld(std::min(problem.a.ld, problem.b.ld)),
+      largest_ld(std::max(problem.a.ld, problem.b.ld)),
+      pointer_arrays(problem.batching == Batching::pointer_array),
+      epilogue(problem.epilogue != Epilogue{}) {}
+
+Mismatch mismatch(const Kernel& kernel, const Demands& demands) {
+  const Predicates& needs = kernel.predicates;
+  if (demands.type != kernel.type) return Mismatch::type;
+  if (demands.alignment_a < needs.alignment_a) return Mismatch::alignment_a;
+  if (demands.alignment_b < needs.alignment_b) return Mismatch::alignment_b;
+  if (demands.alignment_d < needs.alignment_d) return Mismatch::alignment_d;
+  if (!is_multiple(demands.rows_a, needs.rows_multiple_a)) return Mismatch::rows_a;
+  if (!is_multiple(demands.rows_b, needs.rows_multiple_b)) return Mismatch::rows_b;
+  if (demands.smallest_ld < needs.min_ld || demands.largest_ld > needs.max_ld) return Mismatch::leading_dimension;
+  if (demands.pointer_arrays && !needs.pointer_arrays) return Mismatch::pointer_arrays;
+  if (demands.epilogue && !needs.fused_epilogue) return Mismatch::epilogue;
+  return Mismatch::none;
+}
+
+bool is_in_range(const LaunchOptions& options) {
+  constexpr int kLargest = 1 << 16;
+  return options.split_k >= 1 && options.split_k <= kLargest && options.tile_group >= 0 &&
+         options.tile_group <= kLargest;
+}
+
+std::string mismatch_reason(const Kernel& kernel, const Problem& problem) {
+  const Demands demands(problem);
+  const Predicates& needs = kernel.predicates;
+  const auto alignment = [](std::string_view matrix, int needed, int given) {
+    return fmt::format("alignment: columns of {} must start on {} bytes, but start on {}", matrix, needed, given);
+  };
+  const auto rows = [](std::string_view matrix, int step, std::int64_t given) {
+    return fmt::format("rows: the stored rows of {} must be a multiple of {}, but are {}", matrix, step, given);
+  };
+  switch (mismatch(kernel, demands)) {
+    case Mismatch::none: break;
+    case Mismatch::type:
+      return fmt::format("type: it computes {}, not {}", to_string(kernel.type), to_string(problem.type));
+    case Mismatch::alignment_a: return alignment("A", needs.alignment_a, demands.alignment_a);
+    case Mismatch::alignment_b: return alignment("B", needs.alignment_b, demands.alignment_b);
+    case Mismatch::alignment_d: return alignment("C and D", needs.alignment_d, demands.alignment_d);
+    case Mismatch::rows_a: return rows("A", needs.rows_multiple_a, demands.rows_a);
+    case Mismatch::rows_b: return rows("B", needs.rows_multiple_b, demands.rows_b);
+    case Mismatch::leading_dimension:
+      return fmt::format("leading dimension: it takes from {} up to {}, not {}", needs.min_ld, needs.max_ld,
+                         demands.largest_ld > needs.max_ld ? demands.largest_ld : demands.smallest_ld);
+    case Mismatch::pointer_arrays: return "batching: it takes no pointer arrays";
+    case Mismatch::epilogue: return "epilogue: it has no bias, activation or scales";
+  }
+  return {};
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,260 @@
+#include "logic/library/selection.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <map>
+#include <optional>
+
+#include "logic/base/bounded_cache.hpp"
+#include "logic/base/error.hpp"
+
+namespace gemmsmith {
+namespace {
+
+constexpr std::string_view kSplitKOption = "/split_k=";
+constexpr std::string_view kTileGroupOption = "/tile_group=";
+
+std::uint64_t hash_sizes(const Problem& problem) {
+  const ProblemType& type = problem.type;
+  const unsigned kind = static_cast<unsigned>(type.types.a) << 16 | static_cast<unsigned>(type.types.b) << 10 |
+                        static_cast<unsigned>(type.types.d) << 2 | (type.trans_a ? 2U : 0U) | (type.trans_b ? 1U : 0U);
+  return mix_hash(mix_hash(mix_hash(0, kind), problem.m << 32 | problem.n), problem.k << 32 | problem.batch);
+}
+
+bool same_sizes(const Problem& left, const Problem& right) {
+  return left.m == right.m && left.n == right.n && left.k == right.k && left.batch == right.batch &&
+         left.type == right.type;
+}
+
+/// Whether every kernel that suits `problem` was open to the tuning. A winner among the kernels for odd leading
+/// dimensions says nothing about the same sizes well aligned.
+bool was_tuned_as_freely(const Demands& tuned, const Demands& problem) {
+  static constexpr int kWidestAccess = 16;
+  const auto aligned = [](int then, int now) { return then >= std::min(now, kWidestAccess); };
+  return aligned(tuned.alignment_a, problem.alignment_a) && aligned(tuned.alignment_b, problem.alignment_b) &&
+         aligned(tuned.alignment_d, problem.alignment_d) && (!tuned.pointer_arrays || problem.pointer_arrays) &&
+         (!tuned.epilogue || problem.epilogue);
+}
+
+std::string with_options(std::string kernel, const LaunchOptions& options) {
+  const auto [split_k, tile_group] = options;
+  if (split_k != LaunchOptions{}.split_k) kernel += fmt::format("{}{}", kSplitKOption, split_k);
+  if (tile_group != LaunchOptions{}.tile_group) kernel += fmt::format("{}{}", kTileGroupOption, tile_group);
+  return kernel;
+}
+
+/// Takes `option` and its number off the front of `text`, if they are there.
+void take_option(std::string_view& text, std::string_view option, int& value) {
+  if (!text.starts_with(option)) return;
+  const auto [end, error] = std::from_chars(text.data() + option.size(), text.data() + text.size(), value);
+  if (error == std::errc{}) text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+}
+
+}  // namespace
+
+struct SelectionKey {
+  Problem problem;
+  std::size_t workspace_limit;
+
+  bool operator==(const SelectionKey&) const = default;
+  std::uint64_t hash() const {
+    const std::uint64_t sizes = mix_hash(hash_sizes(problem), problem.a.ld << 32 | problem.b.ld);
+    return mix_hash(mix_hash(sizes, problem.d.ld), workspace_limit);
+  }
+};
+
+class Selector::Index {
+ public:
+  Index(const Table& table, const Hardware& board, const LaunchPlanner& launches)
+      : hardware(board), planner(launches), buckets_(std::bit_ceil(2 * table.tuned.size() + 1)) {
+    by_name_.reserve(table.kernels.size());
+    for (const Kernel& kernel : table.kernels) {
+      by_type_[kernel.type].push_back(&kernel);
+      by_name_.emplace_back(hash_name(kernel.name), &kernel);
+    }
+    std::ranges::sort(by_name_);
+    tuned_.reserve(table.tuned.size());
+    for (const TunedEntry& entry : table.tuned) {
+      const Kernel* kernel = find_kernel(entry.kernel);
+      if (kernel == nullptr) continue;
+      const std::uint64_t hash = hash_sizes(entry.problem);
+      const Tuned*& head = buckets_[hash & (buckets_.size() - 1)];
+      head = &tuned_.emplace_back(Tuned{hash, &entry, kernel, head});
+    }
+  }
+
+  const Kernel* find_kernel(std::string_view name) const {
+    const auto same_hash = std::ranges::equal_range(by_name_, hash_name(name), {}, &NamedKernel::first);
+    for (const auto& [hash, kernel] : same_hash) {
+      if (kernel->name == name) return kernel;
+    }
+    return nullptr;
+  }
+
+  std::span<const Kernel* const> kernels_of(const ProblemType& type) const {
+    const auto found = by_type_.find(type);
+    if (found == by_type_.end()) return {};
+    return found->second;
+  }
+
+  /// Of the entries for these sizes that fit: the one for this very problem, then one with its epilogue, then the most
+  /// trusted, then the last.
+  std::optional<Choice> tuned_choice(const Problem& problem, const Demands& demands, std::size_t limit) const {
+    const auto merit = [&](const TunedEntry& entry) {
+      return std::tuple(normalised(entry.problem) == normalised(problem), entry.problem.epilogue == problem.epilogue,
+                        entry.origin);
+    };
+    const std::uint64_t hash = hash_sizes(problem);
+    std::optional<Choice> best;
+    for (const Tuned* link = buckets_[hash & (buckets_.size() - 1)]; link != nullptr; link = link->next) {
+      const TunedEntry& entry = *link->entry;
+      if (link->hash != hash || !same_sizes(entry.problem, problem)) continue;
+      if (best && merit(entry) <= merit(*best->tuned)) continue;
+      const Solution solution{link->kernel, entry.options};
+      if (!was_tuned_as_freely(Demands(entry.problem), demands) || mismatch(*link->kernel, demands) != Mismatch::none ||
+          !planner.allows(solution, problem)) {
+        continue;
+      }
+      const std::size_t workspace = planner.workspace_bytes(solution, problem, hardware);
+      if (workspace <= limit) best = Choice{solution, entry.seconds, workspace, &entry};
+    }
+    return best;
+  }
+
+  Choice modelled_choice(const Kernel& kernel, const Estimate& estimate, const Problem& problem) const {
+    const Solution solution{&kernel, estimate.options};
+    return {solution, estimate.seconds, planner.workspace_bytes(solution, problem, hardware)};
+  }
+
+  [[noreturn]] void refuse(const Problem& problem, std::span<const Refusal> refusals) const {
+    const GemmTypes& types = problem.type.types;
+    const bool fnuz = types.a == DataType::e4m3_fnuz || types.a == DataType::e5m2_fnuz;
+    if (refusals.empty() && is_fp8(types.a) && fnuz != (hardware.fp8_encoding() == Fp8Encoding::fnuz)) {
+      throw Error(ErrorKind::unsupported, "{} has no {} type: FNUZ encodings are for gfx942, OCP ones for the rest",
+                  hardware.arch, name(types.a));
+    }
+    if (refusals.empty()) {
+      throw Error(ErrorKind::unsupported, "the {} library has no kernel for {}", hardware.arch,
+                  to_string(problem.type));
+    }
+    throw Error(ErrorKind::unsupported, "no kernel of the {} library fits {}; the last, {}, fails on {}", hardware.arch,
+                to_string(problem), refusals.back().kernel->name, refusals.back().reason);
+  }
+
+  const Hardware hardware;
+  const LaunchPlanner& planner;
+  BoundedCache<SelectionKey, Choice, 128> cache;
+
+ private:
+  /// A link in a bucket of the hash table of tuned sizes.
+  struct Tuned {
+    std::uint64_t hash;
+    const TunedEntry* entry;
+    const Kernel* kernel;
+    const Tuned* next;
+  };
+  using NamedKernel = std::pair<std::size_t, const Kernel*>;
+
+  static std::size_t hash_name(std::string_view name) { return std::hash<std::string_view>{}(name); }
+
+  std::map<ProblemType, std::vector<const Kernel*>> by_type_;
+  std::vector<NamedKernel> by_name_;  // sorted
+  std::vector<Tuned> tuned_;
+  std::vector<const Tuned*> buckets_;
+};
+
+std::string solution_name(const Solution& solution) { return with_options(solution.kernel->name, solution.options); }
+std::string solution_name(const TunedEntry& entry) { return with_options(entry.kernel, entry.options); }
+
+Selector::Selector(const Table& table, const Hardware& hardware)
+    : Selector(table, hardware, launch_planner(hardware)) {}
+
+Selector::Selector(const Table& table, const Hardware& hardware, const LaunchPlanner& planner)
+    : index_(std::make_unique<Index>(table, hardware, planner)) {}
+
+Selector::~Selector() = default;
+
+const Kernel* Selector::find_kernel(std::string_view name) const { return index_->find_kernel(name); }
+std::span<const Kernel* const> Selector::kernels_of(const ProblemType& type) const { return index_->kernels_of(type); }
+const Hardware& Selector::hardware() const { return index_->hardware; }
+const LaunchPlanner& Selector::planner() const { return index_->planner; }
+
+Choice Selector::select(const Problem& problem, std::size_t workspace_limit) const {
+  const SelectionKey key{problem, workspace_limit};
+  const std::uint64_t hash = key.hash();
+  if (const std::optional<Choice> cached = index_->cache.find(key, hash)) return *cached;
+  const Choice choice = select_uncached(problem, workspace_limit);
+  index_->cache.insert(key, hash, choice);
+  return choice;
+}
+
+Choice Selector::select_uncached(const Problem& problem, std::size_t workspace_limit) const {
+  const Demands demands(problem);
+  if (const std::optional<Choice> tuned = index_->tuned_choice(problem, demands, workspace_limit)) return *tuned;
+
+  const Kernel* fastest = nullptr;
+  Estimate best{.seconds = std::numeric_limits<double>::infinity()};
+  for (const Kernel* kernel : index_->kernels_of(problem.type)) {
+    if (mismatch(*kernel, demands) != Mismatch::none) continue;
+    const Estimate estimate = planner().best_options(*kernel, problem, hardware(), workspace_limit);
+    if (estimate.seconds < best.seconds) {
+      fastest = kernel;
+      best = estimate;
+    }
+  }
+  if (fastest == nullptr) index_->refuse(problem, explain(problem, workspace_limit).refused);
+  return index_->modelled_choice(*fastest, best, problem);
+}
+
+Explanation Selector::explain(const Problem& problem, std::size_t workspace_limit) const {
+  const Demands demands(problem);
+  const std::optional<Choice> tuned = index_->tuned_choice(problem, demands, workspace_limit);
+  Explanation explanation;
+  for (const Kernel* kernel : index_->kernels_of(problem.type)) {
+    if (mismatch(*kernel, demands) != Mismatch::none) {
+      explanation.refused.push_back({kernel, mismatch_reason(*kernel, problem)});
+      continue;
+    }
+    const Estimate estimate = planner().best_options(*kernel, problem, hardware(), workspace_limit);
+    const bool is_tuned = tuned && tuned->solution.kernel == kernel;
+    if (is_tuned && tuned->solution.options == estimate.options) continue;
+    if (std::isfinite(estimate.seconds)) {
+      explanation.ranked.push_back(index_->modelled_choice(*kernel, estimate, problem));
+    } else if (!is_tuned) {
+      explanation.refused.push_back({kernel, "launch: it has none for these sizes within the workspace"});
+    }
+  }
+  std::ranges::stable_sort(explanation.ranked, {}, &Choice::seconds);
+  if (tuned) explanation.ranked.insert(explanation.ranked.begin(), *tuned);
+  return explanation;
+}
+
+bool Selector::fits(const Solution& solution, const Problem& problem, std::size_t workspace_limit) const {
+  return accepts(*solution.kernel, problem) && planner().allows(solution, problem) &&
+         planner().workspace_bytes(solution, problem, hardware()) <= workspace_limit;
+}
+
+Choice Selector::force(std::string_view name, const Problem& problem, std::size_t workspace_limit) const {
+  const std::string_view kernel_name = name.substr(0, name.find('/'));
+  std::string_view options = name.substr(kernel_name.size());
+  Solution solution{find_kernel(kernel_name)};
+  take_option(options, kSplitKOption, solution.options.split_k);
+  take_option(options, kTileGroupOption, solution.options.tile_group);
+  if (solution.kernel == nullptr || !options.empty() || !is_in_range(solution.options)) {
+    throw Error(ErrorKind::bad_input, "the {} library has no solution '{}'", hardware().arch, name);
+  }
+
+  std::string reason = mismatch_reason(*solution.kernel, problem);
+  if (reason.empty() && !planner().allows(solution, problem)) reason = "launch: these options do not suit the sizes";
+  if (reason.empty()) {
+    const std::size_t workspace = planner().workspace_bytes(solution, problem, hardware());
+    if (workspace <= workspace_limit)
+      return {solution, planner().predict_seconds(solution, problem, hardware()), workspace};
+    reason = fmt::format("workspace: it needs {} bytes, but has {}", workspace, workspace_limit);
+  }
+  throw Error(ErrorKind::unsupported, "solution {} does not fit {}: {}", name, to_string(problem), reason);
+}
+
+}  // namespace gemmsmith

@@ -1,0 +1,58 @@
+#include "logic/nvidia/arguments.hpp"
+
+#include <bit>
+
+#include "logic/base/arithmetic.hpp"
+
+namespace gemmsmith::hopper {
+namespace {
+
+MatrixArgument matrix_argument(DeviceAddress address, const MatrixLayout& layout, DataType type) {
+  return {address, layout.ld * size_of(type), layout.stride * size_of(type)};
+}
+
+ScalarArgument scalar_argument(const Scalar& scalar, DataType type) {
+  const auto narrow = [](double part) -> std::uint64_t {
+    return std::bit_cast<std::uint32_t>(static_cast<float>(part));
+  };
+  switch (type) {
+    case DataType::i32: return {{static_cast<std::uint32_t>(static_cast<std::int64_t>(scalar.real))}, scalar.address};
+    case DataType::f64:
+    case DataType::c64:
+      return {{std::bit_cast<std::uint64_t>(scalar.real), std::bit_cast<std::uint64_t>(scalar.imaginary)},
+              scalar.address};
+    default: return {{narrow(scalar.real) | narrow(scalar.imaginary) << 32}, scalar.address};
+  }
+}
+
+}  // namespace
+
+GemmArguments gemm_arguments(const Problem& problem, const Operands& operands) {
+  const GemmTypes& types = problem.type.types;
+  const Epilogue& epilogue = problem.epilogue;
+  const auto step = [](ScaleMode mode) { return mode == ScaleMode::vector ? 4U : 0U; };
+  return {.a = matrix_argument(operands.a, problem.a, types.a),
+          .b = matrix_argument(operands.b, problem.b, types.b),
+          .c = matrix_argument(operands.c, problem.c, types.d),
+          .d = matrix_argument(operands.d, problem.d, types.d),
+          .alpha = scalar_argument(operands.alpha, types.compute()),
+          .beta = scalar_argument(operands.beta, types.compute()),
+          .bias = epilogue.bias == BiasMode::none ? 0 : operands.bias,
+          .scale_a = epilogue.scale_a == ScaleMode::none ? 0 : operands.scale_a,
+          .scale_b = epilogue.scale_b == ScaleMode::none ? 0 : operands.scale_b,
+          .scale_d = epilogue.scale_d ? operands.scale_d : 0,
+          .m = as_word(problem.m),
+          .n = as_word(problem.n),
+          .k = operands.alpha.is_known_zero() ? 0 : as_word(problem.k),
+          .batch = as_word(problem.batch),
+          .pointer_arrays = problem.batching == Batching::pointer_array ? 0b1111U : 0U,
+          .conjugate_a = as_word(problem.conjugate_a),
+          .conjugate_b = as_word(problem.conjugate_b),
+          .output_type = as_word(types.d),
+          .bias_type = as_word(epilogue.bias == BiasMode::output_type ? types.d : DataType::f32),
+          .activation = as_word(epilogue.activation),
+          .scale_a_step = step(epilogue.scale_a),
+          .scale_b_step = step(epilogue.scale_b)};
+}
+
+}  // namespace gemmsmith::hopper

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+
+#include "logic/gemm/problem.hpp"
+
+namespace gemmsmith::hopper {
+
+/// Distances count bytes. With pointer arrays `address` is the array's, and `stride` is unused.
+struct MatrixArgument {
+  DeviceAddress address = 0;
+  std::int64_t ld = 0;
+  std::int64_t stride = 0;
+};
+
+/// alpha or beta in the compute type: `value` holds it, unless `address` is set.
+struct ScalarArgument {
+  std::uint64_t value[2]{};
+  DeviceAddress address = 0;
+};
+
+/// The argument block of every Hopper GEMM kernel begins with this. Flags and enumerators take 32 bits each.
+struct GemmArguments {
+  MatrixArgument a, b, c, d;
+  ScalarArgument alpha, beta;
+  /// Null where the epilogue has none.
+  DeviceAddress bias = 0, scale_a = 0, scale_b = 0, scale_d = 0;
+  /// k is 0 when alpha is known to be.
+  std::uint32_t m = 0, n = 0, k = 0, batch = 0;
+  /// The `pointer_array_bit` of each matrix that is reached through an array.
+  std::uint32_t pointer_arrays = 0;
+  std::uint32_t conjugate_a = 0, conjugate_b = 0;
+  /// DataType, so that one entry point serves several.
+  std::uint32_t output_type = 0, bias_type = 0;
+  std::uint32_t activation = 0;
+  /// Bytes from one row's or column's scale to the next: 0 for a scale per tensor.
+  std::uint32_t scale_a_step = 0, scale_b_step = 0;
+};
+
+/// Takes the offset of a, b, c or d in GemmArguments.
+constexpr std::uint32_t pointer_array_bit(std::size_t offset) { return 1U << (offset / sizeof(MatrixArgument)); }
+
+GemmArguments gemm_arguments(const Problem& problem, const Operands& operands);
+
+}  // namespace gemmsmith::hopper

@@ -1,0 +1,45 @@
+#include "logic/nvidia/planner.hpp"
+
+#include "logic/base/error.hpp"
+
+namespace gemmsmith::hopper {
+namespace {
+
+const LaunchPlanner& planner_of(const Kernel& kernel) {
+  switch (std::get<Traits>(kernel.traits).family) {
+    case KernelFamily::wgmma: return wgmma_planner();
+    case KernelFamily::simt: return simt_planner();
+  }
+  throw Error(ErrorKind::bad_library, "kernel {} is of an unknown family", kernel.name);
+}
+
+class FamilyDispatcher final : public LaunchPlanner {
+ public:
+  bool allows(const Solution& solution, const Problem& problem) const override {
+    return planner_of(*solution.kernel).allows(solution, problem);
+  }
+  std::size_t workspace_bytes(const Solution& solution, const Problem& problem,
+                              const Hardware& hardware) const override {
+    return planner_of(*solution.kernel).workspace_bytes(solution, problem, hardware);
+  }
+  double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware) const override {
+    return planner_of(*solution.kernel).predict_seconds(solution, problem, hardware);
+  }
+  Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
+                        std::size_t workspace_limit) const override {
+    return planner_of(kernel).best_options(kernel, problem, hardware, workspace_limit);
+  }
+  void launch(const Solution& solution, const Problem& problem, const Operands& operands, const Hardware& hardware,
+              LaunchSink& sink) const override {
+    planner_of(*solution.kernel).launch(solution, problem, operands, hardware, sink);
+  }
+};
+
+}  // namespace
+
+const LaunchPlanner& launch_planner() {
+  static const FamilyDispatcher dispatcher;
+  return dispatcher;
+}
+
+}  // namespace gemmsmith::hopper

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <string>
+
+#include "logic/nvidia/arguments.hpp"
+#include "logic/nvidia/tensor_map.hpp"
+
+namespace gemmsmith::hopper {
+
+/// Divides numbers under 2^31 without a division: n / value = (mulhi(n, multiplier) + n) >> shift.
+struct Divisor {
+  std::uint32_t value = 1, multiplier = 1, shift = 0;
+
+  Divisor() = default;
+  explicit Divisor(std::int64_t divisor)
+      : value(static_cast<std::uint32_t>(divisor)),
+        shift(32 - static_cast<std::uint32_t>(std::countl_zero(value - 1))) {
+    multiplier = static_cast<std::uint32_t>((((std::uint64_t{1} << shift) - value) << 32) / value + 1);
+  }
+};
+
+/// Numbers the work of a launch. An item is one cluster's tile of one K range of one matrix of the batch.
+/// Tiles are taken in groups of `group` along n, with m running up through one group and down through the next.
+struct WorkOrder {
+  std::uint32_t items = 0;
+  std::uint32_t tiles_m = 0;
+  Divisor tiles, group_tiles, group, last_group;
+  std::uint32_t whole_groups = 0;
+  /// No tile begins later than these: it is moved back over its neighbour.
+  std::uint32_t last_row = ~0U, last_column = ~0U;
+  /// K is split over items, whose sums meet in the workspace, and over the blocks of a cluster.
+  Divisor workspace_splits;
+  std::uint32_t cluster_splits = 1;
+  /// The blocks along m and n that share their loads, as exponents of two.
+  std::uint32_t cluster_m_log2 = 0, cluster_n_log2 = 0;
+  /// The first `long_ranges` ranges take one step more than `range_steps`.
+  std::uint32_t range_steps = 0, long_ranges = 0;
+};
+
+/// Sums in the workspace: fragments, ordered by column, row, K range and matrix.
+struct PartialSums {
+  DeviceAddress address = 0;
+  std::uint32_t fragments_m = 0, fragments_n = 0;
+};
+
+/// How a kernel uses one tensor map.
+struct MapUse {
+  /// If set, each matrix has a map of its own in this array, in place of the one among the arguments.
+  DeviceAddress own_maps = 0;
+  std::uint64_t cache_policy = 0;
+  /// Matrix i of the batch is the map's `first_matrix + i * matrix_step`, as maps have positive strides only.
+  std::int32_t first_matrix = 0, matrix_step = 0;
+  /// The rows of each box that one block loads, and the blocks that get them, as a mask shifted to begin at bit 0.
+  std::uint32_t share_rows = 0, last_share_row = 0, receivers = 1;
+  /// Tiles that load the same data take turns at prefetching it: their count, as a power of two less one.
+  std::uint32_t turn_mask = 0;
+};
+
+struct WgmmaArguments {
+  GemmArguments gemm;
+  WorkOrder order;
+  PartialSums partial_sums;
+  MapUse use_a, use_b, use_d;
+  /// What TMA writes to a block in each step. Shares may overlap, so it can exceed a stage.
+  std::uint32_t arriving_bytes = 0;
+  /// Whether it is known without reading device memory that A and B are read, and where they are.
+  std::uint32_t knows_operands = 0;
+  /// K steps of its first tile that a block asks L2 for while the launch before it is still running.
+  std::uint32_t prefetch_steps = 0;
+  /// Pieces of D that end within this many rows leave by TMA.
+  std::uint32_t mapped_rows = 0;
+  std::uint32_t output_bytes = 0;  // of one element
+  EncodedTensorMap map_a, map_b, map_d;
+};
+
+/// Adds up partial sums and applies the epilogue, one fragment to a block.
+struct ReduceArguments {
+  GemmArguments gemm;
+  PartialSums partial_sums;
+  std::uint32_t splits = 0;
+};
+
+/// Copies an operand into aligned columns, 16 bytes to a thread. Distances count bytes.
+/// Or, if `column_bytes` is 0, writes a copy of `map` for each matrix of a pointer array, one to a thread.
+struct RepackJob {
+  EncodedTensorMap map;
+  DeviceAddress target = 0;
+  std::int64_t target_ld = 0, target_stride = 0;
+  /// In the source, between the bytes of one column of the target, and between its columns.
+  std::int64_t byte_step = 0, column_step = 0;
+  std::uint64_t column_bytes = 0;
+  /// A thread's index has these digits, lowest first, and then the matrix. A run is neighbours within a column.
+  Divisor run, columns, runs;
+  std::uint32_t threads = 0;
+};
+
+/// The first `blocks_a` blocks copy A, and the rest B.
+struct RepackArguments {
+  GemmArguments gemm;
+  RepackJob a, b;
+  std::uint32_t blocks_a = 0;
+  /// The bits of alpha of which one is set unless it is zero.
+  std::uint32_t alpha_mask = 0;
+  /// Whether the sources may be prefetched while the launch before is still running.
+  std::uint32_t prefetches = 0;
+};
+
+inline constexpr int kRepackThreads = 256;
+inline constexpr std::string_view kRepackEntryPoint = "repack_operands";
+inline constexpr std::string_view kFloatReduceEntryPoint = "reduce_fragments_f32";
+inline constexpr std::string_view kIntegerReduceEntryPoint = "reduce_fragments_i32";
+
+inline std::string_view reduce_entry_point(const GemmTypes& types) {
+  return is_integer(types.d) ? kIntegerReduceEntryPoint : kFloatReduceEntryPoint;
+}
+
+}  // namespace gemmsmith::hopper

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <algorithm>
+#include <numeric>
+
+#include "logic/base/arithmetic.hpp"
+#include "logic/gemm/kernel.hpp"
+
+namespace gemmsmith::hopper {
+
+inline constexpr int kWarpgroupThreads = 128;
+/// One wgmma covers this many rows of D, and the whole width of the tile.
+inline constexpr int kBlockRows = 64;
+/// The widest swizzle. It is the length of a K-contiguous operand's rows in shared memory.
+inline constexpr int kSlabBytes = 128;
+/// Four sums of each thread of a warpgroup: 64 rows by 8 columns. Partial sums travel in this order.
+inline constexpr int kFragmentBytes = kWarpgroupThreads * 16;
+
+/// How a stage holds A's or B's part of one K step: as boxes, each of which TMA swizzles.
+struct OperandGeometry {
+  /// If so, a box is a slab of K for the whole extent. If not, it is all of K for `row_bytes` of the extent.
+  bool k_contiguous;
+  int element_bytes;
+  int extent;  // the tile's, along m or n
+  int depth;
+  /// The blocks of a cluster that need this data. Each loads a share of every box's rows for all of them.
+  int sharers;
+
+  int row_bytes() const { return k_contiguous ? kSlabBytes : std::gcd(extent * element_bytes, kSlabBytes); }
+  int row_elements() const { return row_bytes() / element_bytes; }
+  int box_rows() const { return k_contiguous ? extent : depth; }
+  int box_bytes() const { return box_rows() * row_bytes(); }
+  int bytes() const { return extent * depth * element_bytes; }
+  int boxes() const { return bytes() / box_bytes(); }
+
+  // These depend on the operand's own extent, since rows past it need no loading: their sums are never stored.
+  int loaded_rows(std::int64_t length) const {
+    return k_contiguous ? static_cast<int>(std::min<std::int64_t>(length, extent)) : depth;
+  }
+  /// Shares begin on repeats of the swizzle, so the last may overlap the one before.
+  int share_rows(std::int64_t length) const {
+    return sharers == 1 ? loaded_rows(length) : round_up(ceil_div(loaded_rows(length), sharers), 8);
+  }
+  int last_share_row(std::int64_t length) const {
+    return round_up(loaded_rows(length), 8) - round_up(share_rows(length), 8);
+  }
+  int share_bytes(std::int64_t length) const { return boxes() * share_rows(length) * row_bytes(); }
+};
+
+/// What the generator and the launch planner must agree on about a wgmma kernel.
+///
+/// Shared memory holds the ring of stages, then each consumer's ring of slots through which D leaves, then the
+/// barriers.
+struct Geometry {
+  explicit Geometry(const Kernel& kernel)
+      : Geometry(kernel.type, kernel.tile, kernel.waves.m, std::get<Traits>(kernel.traits)) {}
+  Geometry(const ProblemType& type, const Tile& shape, int warpgroups, const Traits& traits)
+      : tile(shape),
+        cluster{traits.cluster_m, traits.cluster_n},
+        consumers(warpgroups),
+        stages(traits.stages),
+        store_slots(traits.store_slots),
+        // Only 16-bit types can be transposed by wgmma: the others are repacked.
+        a{type.trans_a || size_of(type.types.a) == 1, size_of(type.types.a), tile.m, tile.k, cluster.n},
+        b{!type.trans_b || size_of(type.types.b) == 1, size_of(type.types.b), tile.n, tile.k, cluster.m} {}
+
+  Tile tile;
+  Grid cluster;
+  int consumers;  // warpgroups, stacked along m
+  int stages;
+  int store_slots;
+  OperandGeometry a, b;
+
+  int blocks_per_consumer() const { return tile.m / (kBlockRows * consumers); }
+  int sums_per_thread() const { return blocks_per_consumer() * tile.n / 2; }
+
+  /// What a block asks L2 for while it waits for the launch before. A deep prefetch would delay a large tile's start.
+  int prefetch_steps() const {
+    const int area = tile.m * tile.n;
+    return ceil_div((area <= 64 * 64 ? 8 : area <= 128 * 128 ? 4 : 2) * kSlabBytes, tile.k * a.element_bytes);
+  }
+
+  /// D leaves in pieces of one block's rows by this many columns. A block's last piece may reach past the tile.
+  int piece_columns() const { return std::min(tile.n, 32) == 24 ? 32 : std::min(tile.n, 32); }
+  int pieces_per_block() const { return ceil_div(tile.n, piece_columns()); }
+  int pieces() const { return blocks_per_consumer() * pieces_per_block(); }
+  int store_box_columns() const { return std::gcd(tile.n, piece_columns()); }
+  int slot_bytes() const { return piece_columns() * kSlabBytes; }
+
+  int stage_bytes() const { return a.bytes() + b.bytes(); }
+  int ring_bytes() const { return stages * stage_bytes(); }
+  int barriers_offset() const { return ring_bytes() + consumers * store_slots * slot_bytes(); }
+  /// Each stage has two barriers. The last barrier counts the sums that other blocks send.
+  int sums_barrier_offset() const { return barriers_offset() + 16 * stages; }
+  int shared_bytes() const { return sums_barrier_offset() + 8; }
+
+  /// Blocks that split K within a cluster take turns at finishing pieces, and send each other their sums, into the
+  /// ring.
+  int piece_sum_bytes() const { return consumers * piece_columns() / 8 * kFragmentBytes; }
+  bool ring_holds_sums(int splits) const {
+    return ceil_div(round_up(pieces(), splits) * piece_sum_bytes(), stage_bytes()) <= stages;
+  }
+};
+
+}  // namespace gemmsmith::hopper

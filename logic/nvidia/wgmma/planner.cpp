@@ -1,0 +1,86 @@
+#include "logic/nvidia/planner.hpp"
+
+#include <limits>
+
+#include "logic/nvidia/wgmma/cost.hpp"
+#include "logic/nvidia/wgmma/launch.hpp"
+#include "logic/nvidia/wgmma/schedule.hpp"
+
+namespace gemmsmith::hopper {
+namespace {
+
+constexpr int kMostSplits = 1024;
+
+/// Whether half of a cluster's tile would cover the problem's m or n. A smaller kernel then splits K better, and
+/// selection is quicker for not asking this one.
+bool is_oversized(const Kernel& kernel, const Problem& problem) {
+  const auto& traits = std::get<Traits>(kernel.traits);
+  return kernel.tile.m * traits.cluster_m >= 2 * std::max<std::int64_t>(problem.m, kBlockRows) ||
+         kernel.tile.n * traits.cluster_n > 2 * std::max<std::int64_t>(problem.n, 32);
+}
+
+class WgmmaPlanner final : public LaunchPlanner {
+ public:
+  bool allows(const Solution& solution, const Problem& problem) const override {
+    const auto [split_k, tile_group] = solution.options;
+    if (split_k < 1 || tile_group < 0) return false;
+    if (split_k == 1) return true;
+    // Kernels number their work, and the reduction its fragments, in 31 bits.
+    const double fragments = static_cast<double>(ceil_div(problem.m, kBlockRows) * ceil_div(problem.n, 8)) *
+                             static_cast<double>(problem.batch);
+    return split_k <= kMostSplits && split_k <= ceil_div(problem.k, solution.kernel->tile.k) &&
+           fragments * split_k <= kMaxExtent;
+  }
+
+  std::size_t workspace_bytes(const Solution& solution, const Problem& problem,
+                              const Hardware& hardware) const override {
+    return wgmma_workspace_bytes(solution, problem, hardware);
+  }
+
+  double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware) const override {
+    return WgmmaModel(*solution.kernel, problem, hardware).seconds(solution.options.split_k);
+  }
+
+  Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
+                        std::size_t workspace_limit) const override {
+    Estimate best{.seconds = std::numeric_limits<double>::infinity()};
+    const WgmmaModel model(kernel, problem, hardware);
+    const auto consider = [&](std::int64_t split_k) {
+      const Solution solution{&kernel, {.split_k = static_cast<int>(split_k)}};
+      if (!allows(solution, problem)) return;
+      const double seconds = model.seconds(solution.options.split_k);
+      if (seconds < best.seconds && workspace_bytes(solution, problem, hardware) <= workspace_limit) {
+        best = {solution.options, seconds};
+      }
+    };
+    consider(1);
+    if (is_oversized(kernel, problem)) return best;
+    // Splitting pays only until the GPU is full a few times over.
+    const std::int64_t blocks =
+        std::max<std::int64_t>(ceil_div(problem.m, kernel.tile.m) * ceil_div(problem.n, kernel.tile.n), 1) *
+        std::max<std::int64_t>(problem.batch, 1);
+    const std::int64_t sms = hardware.compute_units;
+    for (int split_k = 2; split_k <= kLargestCluster && split_k * blocks <= 4 * sms; ++split_k) {
+      const std::int64_t rounds = ceil_div(split_k * blocks, sms);
+      if (rounds == 1 || (split_k + 1) * blocks > rounds * sms) consider(split_k);
+    }
+    for (const std::int64_t filling : {sms / 2 / blocks, sms / blocks, 2 * sms / blocks}) {
+      if (filling > kLargestCluster) consider(filling);
+    }
+    return best;
+  }
+
+  void launch(const Solution& solution, const Problem& problem, const Operands& operands, const Hardware& hardware,
+              LaunchSink& sink) const override {
+    launch_wgmma(solution, problem, operands, hardware, sink);
+  }
+};
+
+}  // namespace
+
+const LaunchPlanner& wgmma_planner() {
+  static const WgmmaPlanner planner;
+  return planner;
+}
+
+}  // namespace gemmsmith::hopper

@@ -1,0 +1,110 @@
+#include "logic/nvidia/wgmma/schedule.hpp"
+
+#include <cmath>
+
+#include "logic/nvidia/tensor_map.hpp"
+
+namespace gemmsmith::hopper {
+namespace {
+
+/// Larger operands are repacked in parts, which leaves room for partial sums in a workspace of 64 MiB.
+constexpr std::int64_t kRepackLimit = std::int64_t{60} << 20;
+/// Parts are cut at multiples of this, which keeps every alignment.
+constexpr std::int64_t kPartStep = 256;
+
+bool fits_tensor_map(const MatrixLayout& matrix, DataType type, std::int64_t batch) {
+  constexpr std::int64_t kStrideLimit = std::int64_t{1} << 40;
+  return column_alignment(matrix, type, batch) >= kTmaAlignment &&
+         (batch <= 1 || std::abs(matrix.stride) * size_of(type) < kStrideLimit);
+}
+
+/// `extent` is that of a part. A copy's columns start on cache lines unless that would waste much.
+OperandAccess plan_access(const OperandGeometry& operand, bool usable, std::int64_t extent, const Problem& problem) {
+  if (usable && problem.batching == Batching::strided) return {};
+  if (usable) return {Access::own_maps, 0, sizeof(EncodedTensorMap)};
+  const std::int64_t column_bytes = (operand.k_contiguous ? problem.k : extent) * operand.element_bytes;
+  const std::int64_t ld_bytes = round_up(column_bytes, column_bytes > 32 ? kSlabBytes : 32);
+  return {Access::copy, ld_bytes, ld_bytes * (operand.k_contiguous ? extent : problem.k)};
+}
+
+/// A cluster lies within one GPC, so large ones leave SMs over. These are the clusters of each size that an H100 with
+/// 132 SMs holds, with one block to an SM and with two. On a board with other GPCs, a wrong count only costs time.
+constexpr int kResidentClusters[2][kLargestCluster] = {{132, 66, 39, 30, 22, 17, 15, 15},
+                                                       {264, 132, 79, 62, 47, 39, 32, 30}};
+
+std::int64_t resident_clusters(int cluster_blocks, int blocks_per_sm, const Hardware& hardware) {
+  return std::max(kResidentClusters[blocks_per_sm > 1 ? 1 : 0][cluster_blocks - 1] * hardware.compute_units / 132, 1);
+}
+
+}  // namespace
+
+Repacking plan_repacking(const Geometry& geometry, const Problem& problem) {
+  const GemmTypes& types = problem.type.types;
+  Repacking plan{.m = problem.m, .n = problem.n, .batch = problem.batch};
+  if (problem.k == 0) return plan;
+  const bool usable_a =
+      fits_tensor_map(problem.a, types.a, problem.batch) && geometry.a.k_contiguous == problem.type.trans_a;
+  const bool usable_b =
+      fits_tensor_map(problem.b, types.b, problem.batch) && geometry.b.k_contiguous != problem.type.trans_b;
+  if (usable_a && usable_b && problem.batching == Batching::strided) return plan;
+
+  // The larger copy is cut into ever more equal parts. A pointer array cannot be offset to a part.
+  for (std::int64_t parts_m = 1, parts_n = 1;;) {
+    plan.a = plan_access(geometry.a, usable_a, plan.m, problem);
+    plan.b = plan_access(geometry.b, usable_b, plan.n, problem);
+    if (plan.a.matrix_bytes <= kRepackLimit - plan.b.matrix_bytes || problem.batching != Batching::strided) break;
+    const bool can_cut_m = !usable_a && plan.m > kPartStep;
+    const bool can_cut_n = !usable_b && plan.n > kPartStep;
+    if (can_cut_n && (!can_cut_m || plan.b.matrix_bytes >= plan.a.matrix_bytes)) {
+      parts_n += ceil_div(parts_n, 4);
+      plan.n = round_up(ceil_div(problem.n, parts_n), kPartStep);
+    } else if (can_cut_m) {
+      parts_m += ceil_div(parts_m, 4);
+      plan.m = round_up(ceil_div(problem.m, parts_m), kPartStep);
+    } else {
+      break;
+    }
+  }
+  const std::int64_t fitting = kRepackLimit / std::max<std::int64_t>(plan.a.matrix_bytes + plan.b.matrix_bytes, 1);
+  plan.batch = std::min(problem.batch, std::max<std::int64_t>(fitting, 1));
+  return plan;
+}
+
+bool stores_by_tma(const Problem& problem) {
+  const DataType type = problem.type.types.d;
+  // Tiles that reach past the last column must still have coordinates of 31 bits.
+  return size_of(type) == 2 && problem.n < kMaxExtent / 2 && problem.batching == Batching::strided &&
+         fits_tensor_map(problem.d, type, problem.batch);
+}
+
+Schedule make_schedule(const Geometry& geometry, int blocks_per_sm, const Extents& extents, int split_k,
+                       const Hardware& hardware) {
+  Schedule schedule;
+  schedule.tiles_m = ceil_div(extents.m, geometry.tile.m * geometry.cluster.m);
+  schedule.tiles_n = ceil_div(extents.n, geometry.tile.n * geometry.cluster.n);
+  schedule.steps = ceil_div(extents.k, geometry.tile.k);
+  const std::int64_t tiles = schedule.tiles_m * schedule.tiles_n * extents.batch;
+  const auto splits = static_cast<int>(std::max<std::int64_t>(std::min<std::int64_t>(split_k, schedule.steps), 1));
+
+  const int sharing = geometry.cluster.count();
+  const bool within_clusters = splits * sharing <= kLargestCluster && geometry.ring_holds_sums(splits) &&
+                               tiles <= resident_clusters(splits * sharing, blocks_per_sm, hardware);
+  (within_clusters ? schedule.cluster_splits : schedule.workspace_splits) = splits;
+  schedule.cluster_blocks = sharing * schedule.cluster_splits;
+  schedule.items = tiles * schedule.workspace_splits;
+  schedule.clusters = std::min(schedule.items, resident_clusters(schedule.cluster_blocks, blocks_per_sm, hardware));
+  if (schedule.workspace_splits > 1) {
+    schedule.partial_sum_bytes =
+        ceil_div(extents.m, kBlockRows) * ceil_div(extents.n, 8) * extents.batch * splits * kFragmentBytes;
+  }
+  return schedule;
+}
+
+std::int64_t default_tile_group(const Geometry& geometry, const Schedule& schedule) {
+  const double aspect = 1.0 * geometry.tile.m * geometry.cluster.m / (geometry.tile.n * geometry.cluster.n);
+  const double square = std::sqrt(static_cast<double>(schedule.clusters) * aspect);
+  const std::int64_t groups = std::llround(static_cast<double>(schedule.tiles_n) / square);
+  return ceil_div(schedule.tiles_n, std::max<std::int64_t>(groups, 1));
+}
+
+}  // namespace gemmsmith::hopper

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "logic/operation/operation.hpp"
+#include "logic/reorder/reorder.hpp"
+
+namespace gemmsmith {
+
+/// A copy of an operand in the workspace: made before the GEMM or, for D, copied out after it.
+struct Staging {
+  Reorder reorder;
+  std::size_t offset = 0;
+};
+
+/// A product as one strided batched GEMM.
+struct Folding {
+  /// Its matrices are best aligned, and its epilogue is left empty.
+  Problem problem;
+  /// Whether the GEMM computes the transpose, with the operation's B as its A.
+  bool swapped = false;
+  ByRole<std::optional<Staging>> staging;
+  /// What the copies take of the workspace: a multiple of kBestAlignment.
+  std::size_t staging_bytes = 0;
+};
+
+struct Foldings {
+  Folding best;
+  /// Set if `best` makes copies although the strides allow a slow way without: a batch of single rows or columns.
+  std::optional<Folding> without_copies;
+};
+
+/// Whether kernels read this bias or scale with one value for each row or column.
+bool is_vector(const Operation& operation, Role role);
+
+/// Folds a checked GEMM, contraction or convolution, copying as little as its strides allow.
+Foldings fold(const Operation& operation);
+
+}  // namespace gemmsmith

@@ -1,0 +1,124 @@
+#include "logic/operation/operation.hpp"
+
+#include <bit>
+
+#include "logic/base/bounded_cache.hpp"
+#include "logic/base/error.hpp"
+
+namespace gemmsmith {
+namespace {
+
+bool is_matrix(Role role) { return role <= Role::d; }
+bool is_always_scalar(Role role) { return role >= Role::scale_d; }
+
+void check_options(const Operation& operation) {
+  if (operation.kind > OperationKind::reorder) throw Error(ErrorKind::bad_input, "the kind of operation is unknown");
+  if (operation.activation > Activation::silu) throw Error(ErrorKind::bad_input, "the activation is unknown");
+  if (operation.pointer_alignment < 0 || std::popcount(static_cast<unsigned>(operation.pointer_alignment)) > 1) {
+    throw Error(ErrorKind::bad_input, "the pointer alignment {} is not a power of two", operation.pointer_alignment);
+  }
+}
+
+void check_uids(const Operation& operation) {
+  const auto has_uid = [&](Role role) { return operation.has(role) && !operation.arguments[role]->constant; };
+  for (const Role role : kRoles) {
+    for (const Role earlier : kRoles) {
+      if (earlier >= role || !has_uid(role) || !has_uid(earlier)) continue;
+      if (const std::int64_t uid = operation.arguments[role]->uid; uid == operation.arguments[earlier]->uid) {
+        throw Error(ErrorKind::bad_input, "uid {} is repeated: both {} and {} have it", uid, name(earlier), name(role));
+      }
+    }
+  }
+}
+
+void check_argument(Role role, const Argument& argument) {
+  if (argument.memory > Memory::pointer_array) throw Error(ErrorKind::bad_input, "{}'s memory is unknown", name(role));
+  if (is_always_scalar(role) && argument.tensor.logical_elements() != 1) {
+    throw Error(ErrorKind::bad_input, "{} must have one element, but is {}", name(role), to_string(argument.tensor));
+  }
+  if (!argument.constant) return;
+  if (role <= Role::bias || argument.memory != Memory::host || argument.tensor.allocated_elements() != 1) {
+    throw Error(ErrorKind::bad_input, "{} cannot be a constant: only alpha, beta and the scales can", name(role));
+  }
+}
+
+void check_reorder_argument(Role role, const Argument& argument) {
+  if (role != Role::a && role != Role::d && role != Role::alpha && role != Role::beta) {
+    throw Error(ErrorKind::bad_input, "a reorder has no {}", name(role));
+  }
+  if (argument.memory == Memory::pointer_array || (!is_matrix(role) && argument.memory != Memory::host)) {
+    throw Error(ErrorKind::unsupported, "a reorder's {} must be in {} memory", name(role),
+                is_matrix(role) ? "device or host" : "host");
+  }
+}
+
+void check_product_argument(const Operation& operation, Role role, const Argument& argument) {
+  const bool arrays = operation.is_in(Role::d, Memory::pointer_array);
+  if ((argument.memory == Memory::pointer_array) != (arrays && is_matrix(role))) {
+    throw Error(ErrorKind::bad_input, "A, B, C and D must all be pointer arrays, or nothing may: {} differs from D",
+                name(role));
+  }
+  if (arrays && operation.kind != OperationKind::gemm) {
+    throw Error(ErrorKind::unsupported, "only a GEMM takes pointer arrays");
+  }
+  if (argument.memory == Memory::host && (role <= Role::bias || argument.tensor.logical_elements() != 1)) {
+    throw Error(ErrorKind::unsupported, "{} must be in device memory: only scalars are read from the host", name(role));
+  }
+}
+
+}  // namespace
+
+std::string_view name(Role role) {
+  constexpr std::array<std::string_view, kRoles.size()> kNames{"A",       "B",       "C",       "D",     "bias",
+                                                               "scale_a", "scale_b", "scale_d", "alpha", "beta"};
+  return kNames.at(static_cast<std::size_t>(role));
+}
+
+std::uint64_t hash(const Operation& operation) {
+  std::uint64_t value = mix_hash(std::hash<std::string>{}(operation.notation), operation.activation);
+  value = mix_hash(mix_hash(value, operation.workspace_limit), std::hash<std::string>{}(operation.forced_solution));
+  for (const std::optional<Argument>& argument : operation.arguments.items) {
+    if (!argument) continue;
+    value = mix_hash(mix_hash(value, argument->uid), argument->tensor.type());
+    value = mix_hash(mix_hash(value, argument->tensor.offset()), argument->constant.value_or(ScalarBits{}).front());
+    for (const std::int64_t size : argument->tensor.sizes()) value = mix_hash(value, size);
+    for (const std::int64_t stride : argument->tensor.strides()) value = mix_hash(value, stride);
+  }
+  return value;
+}
+
+TensorDescriptor tensor_in_memory(const Operation& operation, Role role) {
+  const TensorDescriptor& tensor = operation.tensor(role);
+  if (!operation.is_in(role, Memory::pointer_array)) return tensor;
+  const Shape& output = operation.tensor(Role::d).sizes();
+  if (tensor.rank() != 3 || tensor.offset() != 0 || output.size() != 3 || tensor.sizes()[2] != output[2]) {
+    throw Error(ErrorKind::bad_input, "a pointer array must be [rows, columns, D's batch] with no offset, but {} is {}",
+                name(role), to_string(tensor));
+  }
+  return tensor.with_rank(2);
+}
+
+void check(const Operation& operation) {
+  check_options(operation);
+  const bool is_reorder = operation.kind == OperationKind::reorder;
+  for (const Role role : {Role::a, Role::b, Role::d}) {
+    if (operation.has(role) || (is_reorder && role == Role::b)) continue;
+    throw Error(ErrorKind::bad_input, "the operation has no tensor {}", name(role));
+  }
+  check_uids(operation);
+  for (const Role role : kRoles) {
+    if (!operation.has(role)) continue;
+    const Argument& argument = *operation.arguments[role];
+    check_argument(role, argument);
+    is_reorder ? check_reorder_argument(role, argument) : check_product_argument(operation, role, argument);
+  }
+  if (is_reorder && (operation.activation != Activation::none || operation.conjugate_a || operation.conjugate_b ||
+                     !operation.forced_solution.empty())) {
+    throw Error(ErrorKind::unsupported, "a reorder takes no activation, conjugation or forced solution");
+  }
+  if (!tensor_in_memory(operation, Role::d).has_distinct_elements()) {
+    throw Error(ErrorKind::bad_input, "the dimensions of D overlap: it is {}", to_string(operation.tensor(Role::d)));
+  }
+}
+
+}  // namespace gemmsmith

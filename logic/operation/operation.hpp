@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+
+#include "logic/gemm/problem.hpp"
+#include "logic/operation/tensor.hpp"
+
+namespace gemmsmith {
+
+// The C API and plan blobs hold the numbers of these enumerators: add at the end only.
+
+enum class OperationKind : std::uint8_t { gemm, contraction, convolution, reorder };
+
+/// What a tensor is to its operation. A reorder reads `a`, writes `d`, and takes `alpha` as its scale.
+enum class Role : std::uint8_t { a, b, c, d, bias, scale_a, scale_b, scale_d, alpha, beta };
+
+/// What the pointer that is bound to a tensor addresses.
+enum class Memory : std::uint8_t { device, host, pointer_array };
+
+inline constexpr std::array kRoles{Role::a,       Role::b,       Role::c,       Role::d,     Role::bias,
+                                   Role::scale_a, Role::scale_b, Role::scale_d, Role::alpha, Role::beta};
+std::string_view name(Role role);
+
+template <class T>
+struct ByRole {
+  std::array<T, kRoles.size()> items{};
+
+  T& operator[](Role role) { return items[static_cast<std::size_t>(role)]; }
+  const T& operator[](Role role) const { return items[static_cast<std::size_t>(role)]; }
+  bool operator==(const ByRole&) const = default;
+};
+
+/// Room for one element of any type.
+using ScalarBits = std::array<std::int64_t, 2>;
+
+struct Argument {
+  TensorDescriptor tensor;
+  Memory memory = Memory::device;
+  std::int64_t uid = 0;
+  /// A host scalar whose value is part of the operation. It has no uid.
+  std::optional<ScalarBits> constant;
+
+  bool operator==(const Argument&) const = default;
+};
+
+/// All that a caller says about an operation before it has addresses.
+struct Operation {
+  OperationKind kind = OperationKind::gemm;
+  std::string notation;      // of a contraction
+  Shape strides, dilations;  // of a convolution
+  ByRole<std::optional<Argument>> arguments;
+
+  Activation activation = Activation::none;
+  bool conjugate_a = false;
+  bool conjugate_b = false;
+  /// Whether differently shaped operands line up with their last dimensions fastest, rather than their first.
+  bool row_major_reshape = false;
+  /// Bytes that pointers will be a multiple of, or 0 if the caller has not said.
+  int pointer_alignment = 0;
+  std::uint64_t workspace_limit = std::numeric_limits<std::uint64_t>::max();
+  std::string forced_solution;
+
+  bool has(Role role) const { return arguments[role].has_value(); }
+  const TensorDescriptor& tensor(Role role) const { return arguments[role]->tensor; }
+  bool is_in(Role role, Memory memory) const { return has(role) && arguments[role]->memory == memory; }
+
+  bool operator==(const Operation&) const = default;
+};
+
+std::uint64_t hash(const Operation& operation);
+
+/// An operand's tensor or, for a pointer array, whose last dimension counts the pointers, one of its matrices.
+TensorDescriptor tensor_in_memory(const Operation& operation, Role role);
+
+/// Throws for a missing or surplus argument, a repeated uid, or one in the wrong memory. Shapes are checked when they
+/// are lined up.
+void check(const Operation& operation);
+
+}  // namespace gemmsmith

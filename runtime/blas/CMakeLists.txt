@@ -1,9 +1,0 @@
-gemmsmith_module(interposition SOURCES interposition.cpp PUBLIC runtime ${CMAKE_DL_LIBS})
-
-gemmsmith_shared_library(gemmsmith_blas EXPORTS netlib.map SOURCES host_gemm.cpp netlib.cpp)
-target_link_libraries(gemmsmith_blas PRIVATE interposition)
-
-gemmsmith_shared_library(gemmsmith_rocblas
-  EXPORTS rocblas.map
-  SOURCES rocblas_gemm.cpp rocblas_symbols.cpp stream_runner.cpp)
-target_link_libraries(gemmsmith_rocblas PRIVATE interposition)

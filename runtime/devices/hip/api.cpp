@@ -1,0 +1,111 @@
+#include "runtime/devices/hip/api.hpp"
+
+#include <dlfcn.h>
+
+#include <array>
+#include <optional>
+
+#include "logic/base/error.hpp"
+#include "runtime/library/installation.hpp"
+
+namespace gemmsmith::hip {
+namespace {
+
+constexpr const char* kEmulatorFile = "libgemmsmith_emu.so";
+constexpr std::array kSonames{"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"};
+
+Api bind_api(void* library) {
+  const auto bind_if_present = [&]<class Pointer>(Pointer& pointer, const char* symbol) {
+    pointer = reinterpret_cast<Pointer>(dlsym(library, symbol));
+    return pointer != nullptr;
+  };
+  const auto bind = [&](auto& pointer, const char* symbol) {
+    if (!bind_if_present(pointer, symbol)) throw Error(ErrorKind::environment, "the HIP library lacks {}", symbol);
+  };
+  Api api{};
+  bind(api.get_device_count, "hipGetDeviceCount");
+  bind(api.get_device, "hipGetDevice");
+  bind(api.set_device, "hipSetDevice");
+  bind(api.device_get_attribute, "hipDeviceGetAttribute");
+  bind(api.mem_get_info, "hipMemGetInfo");
+  bind(api.malloc, "hipMalloc");
+  bind(api.free, "hipFree");
+  bind(api.memcpy_async, "hipMemcpyAsync");
+  bind(api.stream_synchronize, "hipStreamSynchronize");
+  bind(api.stream_is_capturing, "hipStreamIsCapturing");
+  bind(api.module_load_data, "hipModuleLoadData");
+  bind(api.module_unload, "hipModuleUnload");
+  bind(api.module_get_function, "hipModuleGetFunction");
+  bind(api.module_launch_kernel, "hipModuleLaunchKernel");
+  bind(api.event_create, "hipEventCreate");
+  bind(api.event_destroy, "hipEventDestroy");
+  bind(api.event_record, "hipEventRecord");
+  bind(api.event_synchronize, "hipEventSynchronize");
+  bind(api.event_elapsed_time, "hipEventElapsedTime");
+  bind(api.get_last_error, "hipGetLastError");
+  bind(api.get_error_string, "hipGetErrorString");
+  // HIP 6 and 7 keep the old symbol too, with the old layout.
+  if (bind_if_present(api.get_device_properties, "hipGetDevicePropertiesR0600")) {
+    api.arch_name_offset = 1160;
+  } else {
+    bind(api.get_device_properties, "hipGetDeviceProperties");
+    api.arch_name_offset = 396;
+  }
+  bind_if_present(api.emulated_device, "gemmsmith_emu_device");
+  bind_if_present(api.last_fault, "gemmsmith_emu_last_fault");
+  return api;
+}
+
+void* open_system_library() {
+  // The caller's streams and memory belong to the copy that it loaded, which a Python wheel may have bundled.
+  for (const char* soname : kSonames) {
+    if (void* library = dlopen(soname, RTLD_NOW | RTLD_NOLOAD)) return library;
+  }
+  const std::string rocm = environment_variable("ROCM_PATH").value_or("/opt/rocm") + "/lib/";
+  for (const char* soname : kSonames) {
+    if (void* library = dlopen(soname, RTLD_NOW)) return library;
+    if (void* library = dlopen((rocm + soname).c_str(), RTLD_NOW)) return library;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+void Api::fail(Status status, std::string_view action, std::string_view subject) const {
+  get_last_error();  // HIP 7 would keep the error for the caller's next check
+  // The emulator's report outlives its failure, so it is news only if it says something else.
+  thread_local std::string reported;
+  const std::string fault = last_fault != nullptr ? last_fault() : "";
+  const bool concerns_a_kernel = !subject.empty();
+  const bool is_news = !fault.empty() && (concerns_a_kernel || fault != reported);
+  reported = fault;
+  throw Error(ErrorKind::device, "cannot {}{}{}: {}", action, concerns_a_kernel ? " " : "", subject,
+              is_news ? fault : get_error_string(status));
+}
+
+const Api* system_api() {
+  static const std::optional<Api> api = []() -> std::optional<Api> {
+    void* library = open_system_library();
+    if (library == nullptr) return std::nullopt;
+    return bind_api(library);
+  }();
+  return api ? &*api : nullptr;
+}
+
+bool has_emulator() {
+  std::error_code ignored;
+  return std::filesystem::exists(installed_file(kEmulatorFile), ignored);
+}
+
+const Api& emulator_api() {
+  static const Api api = [] {
+    void* library = dlopen(installed_file(kEmulatorFile).c_str(), RTLD_NOW);
+    if (library == nullptr) throw Error(ErrorKind::environment, "cannot load the emulator: {}", dlerror());
+    const Api bound = bind_api(library);
+    if (bound.emulated_device == nullptr) throw Error(ErrorKind::environment, "{} is not the emulator", kEmulatorFile);
+    return bound;
+  }();
+  return api;
+}
+
+}  // namespace gemmsmith::hip

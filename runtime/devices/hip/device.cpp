@@ -1,0 +1,251 @@
+#include "runtime/devices/hip/device.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "logic/base/arithmetic.hpp"
+#include "logic/base/error.hpp"
+#include "runtime/devices/hip/api.hpp"
+
+namespace gemmsmith::hip {
+namespace {
+
+// These values are the same in HIP 5, 6 and 7.
+constexpr int kMultiprocessorCountAttribute = 63;
+constexpr int kHostToDevice = 1;
+constexpr int kDeviceToHost = 2;
+constexpr std::uintptr_t kBufferPointerMarker = 1;
+constexpr std::uintptr_t kBufferSizeMarker = 2;
+constexpr std::uintptr_t kEndMarker = 3;
+
+void* as_pointer(std::uint64_t address) { return reinterpret_cast<void*>(address); }
+
+/// Makes a device current for this thread, and puts the caller's back.
+class CurrentDevice {
+ public:
+  CurrentDevice(const Api& api, int ordinal) : api_(api) {
+    int current = 0;
+    api.check(api.get_device(&current), "find the current device");
+    if (current == ordinal) return;
+    api.check(api.set_device(ordinal), "select the device");
+    to_restore_ = current;
+  }
+  CurrentDevice(const CurrentDevice&) = delete;
+  CurrentDevice& operator=(const CurrentDevice&) = delete;
+  ~CurrentDevice() {
+    if (to_restore_ >= 0) api_.set_device(to_restore_);
+  }
+
+ private:
+  const Api& api_;
+  int to_restore_ = -1;
+};
+
+using Handle = std::unique_ptr<void, Status (*)(void*)>;
+
+class HipModule final : public Module {
+ public:
+  HipModule(const Api& api, int ordinal, std::string_view code_object)
+      : api_(api), ordinal_(ordinal), image_(code_object), module_(nullptr, api.module_unload) {
+    const CurrentDevice current(api_, ordinal_);
+    void* module = nullptr;
+    api_.check(api_.module_load_data(&module, image_.data()), "load", "a code object");
+    module_.reset(module);
+  }
+
+  Function function(const std::string& entry_point) override {
+    const CurrentDevice current(api_, ordinal_);
+    Function function = nullptr;
+    api_.check(api_.module_get_function(&function, module_.get(), entry_point.c_str()), "find", entry_point);
+    return function;
+  }
+
+ private:
+  const Api& api_;
+  int ordinal_;
+  std::string image_;  // HIP may read it for as long as the module lives
+  Handle module_;
+};
+
+class HipDevice final : public Device {
+ public:
+  HipDevice(const Api& api, int ordinal, DeviceInfo info) : api_(api), ordinal_(ordinal), info_(std::move(info)) {}
+
+  const DeviceInfo& info() const override { return info_; }
+
+  std::size_t free_bytes() const override {
+    const CurrentDevice current(api_, ordinal_);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    api_.check(api_.mem_get_info(&free, &total), "query the device's memory");
+    return free;
+  }
+
+  DeviceAddress allocate(std::size_t bytes) override {
+    const CurrentDevice current(api_, ordinal_);
+    void* memory = nullptr;
+    if (const Status status = api_.malloc(&memory, bytes)) {
+      api_.fail(status, fmt::format("allocate {} bytes on {}", bytes, info_.id), {});
+    }
+    return reinterpret_cast<DeviceAddress>(memory);
+  }
+
+  void release(DeviceAddress address) noexcept override { api_.free(as_pointer(address)); }
+
+  void upload(DeviceAddress to, const void* from, std::size_t bytes, Stream stream) override {
+    copy(as_pointer(to), from, bytes, kHostToDevice, stream);
+  }
+
+  void download(void* to, DeviceAddress from, std::size_t bytes, Stream stream) override {
+    copy(to, as_pointer(from), bytes, kDeviceToHost, stream);
+  }
+
+  std::unique_ptr<Module> load(std::string_view code_object) override {
+    return std::make_unique<HipModule>(api_, ordinal_, code_object);
+  }
+
+  void launch(Function function, const Launch& launch, Stream stream) override {
+    const CurrentDevice current(api_, ordinal_);
+    std::size_t size = launch.arguments.size();
+    std::array<void*, 5> arguments{as_pointer(kBufferPointerMarker), launch.arguments.data(),
+                                   as_pointer(kBufferSizeMarker), &size, as_pointer(kEndMarker)};
+    api_.check(api_.module_launch_kernel(function, launch.workgroups, 1, 1, launch.threads, 1, 1,
+                                         launch.dynamic_lds_bytes, stream, nullptr, arguments.data()),
+               "run", launch.entry_point);
+  }
+
+  bool may_be_capturing(Stream stream) const override {
+    const CurrentDevice current(api_, ordinal_);
+    int capture_status = 0;
+    return api_.stream_is_capturing(stream, &capture_status) != 0 || capture_status != 0;
+  }
+
+  void synchronize(Stream stream) override {
+    const CurrentDevice current(api_, ordinal_);
+    api_.check(api_.stream_synchronize(stream), "finish the device's work");
+  }
+
+  double time(const std::function<void(Stream)>& enqueue) override {
+    const CurrentDevice current(api_, ordinal_);
+    const Handle start = create_event();
+    const Handle stop = create_event();
+    api_.check(api_.event_record(start.get(), nullptr), "record an event");
+    enqueue(nullptr);
+    api_.check(api_.event_record(stop.get(), nullptr), "record an event");
+    api_.check(api_.event_synchronize(stop.get()), "finish the timed work");
+    float milliseconds = 0;
+    api_.check(api_.event_elapsed_time(&milliseconds, start.get(), stop.get()), "read the events");
+    return milliseconds * 1e-3;
+  }
+
+ private:
+  void copy(void* to, const void* from, std::size_t bytes, int direction, Stream stream) {
+    if (bytes == 0) return;
+    const CurrentDevice current(api_, ordinal_);
+    api_.check(api_.memcpy_async(to, from, bytes, direction, stream), "copy between host and device");
+    api_.check(api_.stream_synchronize(stream), "finish a copy");
+  }
+
+  Handle create_event() const {
+    void* event = nullptr;
+    api_.check(api_.event_create(&event), "create an event");
+    return {event, api_.event_destroy};
+  }
+
+  const Api& api_;
+  int ordinal_;
+  DeviceInfo info_;
+};
+
+int count_devices(const Api* api) {
+  int count = 0;
+  if (api == nullptr) return 0;
+  if (api->get_device_count(&count) == 0) return count;
+  api->get_last_error();
+  return 0;
+}
+
+struct BoardNames {
+  std::string board;
+  std::string processor;
+};
+
+BoardNames query_names(const Api& api, int ordinal) {
+  // A hipDeviceProp_t, which starts with the board's name. It has 1472 bytes in HIP 6.
+  alignas(std::max_align_t) std::array<char, 8192> properties{};
+  api.check(api.get_device_properties(properties.data(), ordinal), "query the device");
+  const std::string_view arch = properties.data() + api.arch_name_offset;
+  return {properties.data(), std::string(arch.substr(0, arch.find(':')))};
+}
+
+bool is_known_processor(std::string_view processor) {
+  return std::ranges::find(known_hardware(), processor, &Hardware::arch) != known_hardware().end();
+}
+
+DeviceInfo describe_board(const Api& api, int ordinal, const BoardNames& names) {
+  const Hardware& typical = hardware_for(names.processor);
+  DeviceInfo info{fmt::format("hip:{}", ordinal), names.board, typical, api.emulated_device != nullptr};
+  int units = 0;
+  api.check(api.device_get_attribute(&units, kMultiprocessorCountAttribute, ordinal), "query the device");
+  if (units > 0) {
+    // A smaller board or a partition has its share of the dies.
+    info.hardware.compute_units = units;
+    info.hardware.dies = std::min(typical.dies, ceil_div(typical.dies * units, typical.compute_units));
+  }
+  return info;
+}
+
+DeviceInfo describe_emulated(const Hardware& hardware) {
+  return {fmt::format("emu:{}", hardware.arch), fmt::format("emulated {}", hardware.arch), hardware, true};
+}
+
+}  // namespace
+
+std::vector<DeviceInfo> list_devices() {
+  const Api* api = system_api();
+  std::vector<DeviceInfo> devices;
+  for (int ordinal = 0, count = count_devices(api); ordinal < count; ++ordinal) {
+    const BoardNames names = query_names(*api, ordinal);
+    if (is_known_processor(names.processor)) devices.push_back(describe_board(*api, ordinal, names));
+  }
+  return devices;
+}
+
+std::shared_ptr<Device> open_device(int ordinal) {
+  const Api* api = system_api();
+  if (api == nullptr) throw Error(ErrorKind::environment, "there is no hip:{}: HIP is not installed", ordinal);
+  if (const int count = count_devices(api); ordinal >= count) {
+    throw Error(ErrorKind::environment, "there is no hip:{}: HIP finds {} GPUs", ordinal, count);
+  }
+  const BoardNames names = query_names(*api, ordinal);
+  if (!is_known_processor(names.processor)) {
+    throw Error(ErrorKind::unsupported, "hip:{} is a {}, which is not a supported target", ordinal, names.processor);
+  }
+  return std::make_shared<HipDevice>(*api, ordinal, describe_board(*api, ordinal, names));
+}
+
+std::string current_device_id() {
+  const Api* api = system_api();
+  if (api == nullptr) throw Error(ErrorKind::environment, "HIP is not installed");
+  int ordinal = 0;
+  api->check(api->get_device(&ordinal), "find the current device");
+  return fmt::format("hip:{}", ordinal);
+}
+
+std::vector<DeviceInfo> list_emulated_devices() {
+  std::vector<DeviceInfo> devices;
+  if (!has_emulator()) return devices;
+  for (const Hardware& hardware : known_hardware()) {
+    if (hardware.is_amd()) devices.push_back(describe_emulated(hardware));
+  }
+  return devices;
+}
+
+std::shared_ptr<Device> open_emulated_device(std::string_view arch) {
+  const Hardware& hardware = hardware_for(arch);
+  const int ordinal = hardware.is_amd() ? emulator_api().emulated_device(std::string(hardware.arch).c_str()) : -1;
+  if (ordinal < 0) throw Error(ErrorKind::unsupported, "the emulator does not run {}", hardware.arch);
+  return std::make_shared<HipDevice>(emulator_api(), ordinal, describe_emulated(hardware));
+}
+
+}  // namespace gemmsmith::hip

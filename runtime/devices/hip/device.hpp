@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "runtime/devices/device.hpp"
+
+namespace gemmsmith::hip {
+
+/// The AMD GPUs that we have kernels for. Empty without HIP.
+std::vector<DeviceInfo> list_devices();
+std::shared_ptr<Device> open_device(int ordinal);
+/// The calling thread's current device, such as `hip:0`. Throws without HIP.
+std::string current_device_id();
+
+/// Empty if the emulator is not installed. It does not load it.
+std::vector<DeviceInfo> list_emulated_devices();
+std::shared_ptr<Device> open_emulated_device(std::string_view arch);
+
+}  // namespace gemmsmith::hip

@@ -1,0 +1,88 @@
+#include "runtime/plans/plan.hpp"
+
+#include <algorithm>
+
+#include "logic/base/arithmetic.hpp"
+#include "logic/base/error.hpp"
+#include "logic/types/host_scalar.hpp"
+#include "logic/types/numeric.hpp"
+#include "runtime/plans/product_plan.hpp"
+#include "runtime/plans/reorder_plan.hpp"
+
+namespace gemmsmith {
+namespace {
+
+std::uintptr_t first_element(Role role, const Argument& argument, const void* pointer) {
+  const auto address = reinterpret_cast<std::uintptr_t>(pointer);
+  if (address == 0) return 0;
+  const DataType type = argument.tensor.type();
+  const int needed = argument.memory == Memory::pointer_array ? sizeof(DeviceAddress) : size_of(real_type(type));
+  if (argument.memory != Memory::host && alignment_of(address) < needed) {
+    throw Error(ErrorKind::bad_input, "uid {} ({}) is bound to {}, which is not a multiple of {} bytes", argument.uid,
+                name(role), fmt::format("{:#x}", address), needed);
+  }
+  return address + static_cast<std::uintptr_t>(argument.tensor.offset() * size_of(type));
+}
+
+}  // namespace
+
+Plan::Addresses Plan::resolve(std::span<const gemmsmith_binding> bindings) const {
+  Addresses addresses;
+  ByRole<bool> bound;
+  for (const gemmsmith_binding& binding : bindings) {
+    const auto* role = std::ranges::find_if(kRoles, [&](Role candidate) {
+      const std::optional<Argument>& argument = operation_.arguments[candidate];
+      return argument && !argument->constant && argument->uid == binding.uid;
+    });
+    // A graph of operations may pass each of its plans the same list.
+    if (role == kRoles.end()) continue;
+    if (std::exchange(bound[*role], true)) {
+      throw Error(ErrorKind::bad_input, "uid {} ({}) is bound more than once", binding.uid, name(*role));
+    }
+    addresses[*role] = first_element(*role, *operation_.arguments[*role], binding.pointer);
+  }
+  for (const Role role : kRoles) {
+    const std::optional<Argument>& argument = operation_.arguments[role];
+    if (!argument || bound[role]) continue;
+    if (!argument->constant) throw Error(ErrorKind::bad_input, "uid {} ({}) is not bound", argument->uid, name(role));
+    addresses[role] = reinterpret_cast<std::uintptr_t>(argument->constant->data());
+  }
+  return addresses;
+}
+
+void Plan::execute(std::span<const gemmsmith_binding> bindings, Workspace workspace, Stream stream) const {
+  const DeviceAddress aligned = round_up(workspace.address, kBestAlignment);
+  const std::size_t skipped = std::min<std::size_t>(aligned - workspace.address, workspace.bytes);
+  const std::size_t usable = workspace.address == 0 ? 0 : workspace.bytes - skipped;
+  run(resolve(bindings), {aligned, std::min<std::size_t>(usable, operation_.workspace_limit)}, stream);
+}
+
+void Plan::require(Role role, const Addresses& addresses) const {
+  if (!operation_.has(role) || addresses[role] != 0) return;
+  throw Error(ErrorKind::bad_input, "uid {} ({}) is bound to null", operation_.arguments[role]->uid, name(role));
+}
+
+Scalar Plan::scalar(Role role, const Addresses& addresses, DataType compute, double if_absent) const {
+  if (!operation_.has(role)) return {if_absent};
+  require(role, addresses);
+  if (operation_.is_in(role, Memory::device)) return {.address = addresses[role]};
+  return read_host_scalar(name(role), operation_.tensor(role).type(), reinterpret_cast<const void*>(addresses[role]),
+                          compute);
+}
+
+void Plan::check_constants(DataType compute) const {
+  for (const Role role : kRoles) {
+    const std::optional<Argument>& argument = operation_.arguments[role];
+    if (!argument || !argument->constant) continue;
+    read_host_scalar(name(role), argument->tensor.type(), argument->constant->data(), compute);
+  }
+}
+
+std::unique_ptr<Plan> make_plan(std::shared_ptr<const Catalog> catalog, Operation operation,
+                                std::string_view saved_solution) {
+  check(operation);
+  if (operation.kind == OperationKind::reorder) return make_reorder_plan(std::move(catalog), std::move(operation));
+  return make_product_plan(std::move(catalog), std::move(operation), saved_solution);
+}
+
+}  // namespace gemmsmith
