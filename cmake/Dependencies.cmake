@@ -22,6 +22,8 @@ target_include_directories(gemmsmith_fmt SYSTEM PUBLIC ${fmt_INCLUDE_DIR})
 add_library(third_party::fmt ALIAS gemmsmith_fmt)
 
 # Header-only uses.
+find_package(tl-expected REQUIRED)
+
 find_path(msgpack_INCLUDE_DIR msgpack/unpack.hpp REQUIRED)
 add_library(third_party::msgpack INTERFACE IMPORTED)
 target_include_directories(third_party::msgpack INTERFACE ${msgpack_INCLUDE_DIR})

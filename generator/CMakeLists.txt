@@ -6,5 +6,5 @@ add_subdirectory(nvidia)
 
 gemmsmith_module(generator
   SOURCES backend.cpp library_builder.cpp
-  PUBLIC logic
+  PUBLIC logic tl::expected
   PRIVATE generator_process generator_amdgpu generator_nvidia Threads::Threads)

@@ -50,7 +50,7 @@ void build_batch(const Backend& backend, Batch& batch, const std::filesystem::pa
     if (Planned<Source> source = backend.emit(*kernel)) {
       sources.push_back(std::move(*source));
     } else {
-      batch.rejected.push_back({kernel->name, source.rejection()});
+      batch.rejected.push_back({kernel->name, source.error()});
     }
   }
   for (const std::string& helper : batch.helpers) sources.push_back(backend.emit_helper(helper));

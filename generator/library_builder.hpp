@@ -22,7 +22,7 @@ struct BuildOptions {
 
 struct RejectedKernel {
   std::string name;
-  Rejection rejection;
+  std::string reason;
 };
 
 struct BuiltLibrary {

@@ -31,5 +31,5 @@ gemmsmith_module(generator_amdgpu
     reorder_codec.cpp
     toolchain.cpp
     ../plan/banks.cpp
-  PUBLIC logic
+  PUBLIC logic tl::expected
   PRIVATE generator_process)

@@ -68,7 +68,7 @@ std::string metadata(const Signature& signature, const RegisterCounts& counts, c
 Planned<Source> compile(Program program, const Signature& signature) {
   const Target& target = *program.target;
   const Planned<RegisterCounts> counts = allocate_registers(program);
-  if (!counts) return counts.rejection();
+  if (!counts) return Rejection{counts.error()};
   const int resident =
       occupancy(target, signature.threads / target.wave_size, counts->vector_total(), signature.lds_bytes);
   if (resident == 0) {

@@ -29,7 +29,7 @@ class AmdgpuBackend final : public Backend {
 
   Planned<Kernel> plan(const KernelRequest& request) const override {
     const Planned<KernelPlan> plan = plan_request(target_, request);
-    if (!plan) return plan.rejection();
+    if (!plan) return Rejection{plan.error()};
     return describe(*plan);
   }
 
@@ -45,7 +45,7 @@ class AmdgpuBackend final : public Backend {
 
   Planned<Source> emit(const Kernel& kernel) const override {
     const Planned<KernelPlan> plan = plan_kernel(target_, parameters_of(kernel));
-    if (!plan) return plan.rejection();
+    if (!plan) return Rejection{plan.error()};
     return compile(emit_gemm(*plan), {describe(*plan).name, plan->threads(), plan->lds_bytes(), kArgumentFields});
   }
 

@@ -20,6 +20,6 @@ gemmsmith_module(generator_config
     text_reader.cpp
     words.cpp
     yaml.cpp
-  PUBLIC logic
+  PUBLIC logic tl::expected
   PRIVATE third_party::yaml)
 # Most of the compile time goes into the standard library's headers, which a unity build reads once.

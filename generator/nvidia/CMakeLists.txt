@@ -22,5 +22,5 @@ gemmsmith_module(generator_nvidia
     wgmma/proposals.cpp
     wgmma/sum_exchange.cpp
     writer.cpp
-  PUBLIC logic
+  PUBLIC logic tl::expected
   PRIVATE generator_process)

@@ -54,14 +54,14 @@ class PtxBackend final : public Backend {
       if (!family->supports(request.type.types)) continue;
       Planned<Kernel> kernel = family->plan(request);
       if (kernel) return kernel;
-      if (!first) first = kernel.rejection();
+      if (!first) first = Rejection{kernel.error()};
     }
     return first.value_or(Rejection{fmt::format("{} has no {} GEMM", hardware_.arch, to_string(request.type.types))});
   }
 
   Kernel fallback(const ProblemType& type) const override {
     const Planned<Kernel> kernel = plan({.type = type, .aligned = false});
-    if (!kernel) throw Error(ErrorKind::unsupported, "{}", kernel.rejection().reason);
+    if (!kernel) throw Error(ErrorKind::unsupported, "{}", kernel.error());
     return *kernel;
   }
 

@@ -2,8 +2,7 @@
 
 #include <optional>
 #include <string>
-#include <utility>
-#include <variant>
+#include <tl/expected.hpp>
 
 #include "logic/gemm/kernel.hpp"
 
@@ -20,31 +19,18 @@ struct KernelRequest {
   std::optional<Grid> cluster;
   /// Whether the kernel may rely on aligned columns. One that may not takes any problem of its type.
   std::optional<bool> aligned;
+  /// AMDGPU: the shape of the matrix instruction, such as 16x16x32.
+  std::optional<Tile> matrix_instruction;
+  /// AMDGPU: how many K steps the global loads run ahead of the matrix instructions.
+  std::optional<int> prefetch;
 
   auto operator<=>(const KernelRequest&) const = default;
 };
 
-/// Why a kernel cannot be made, for the user to read.
-struct Rejection {
-  std::string reason;
-};
-
-/// A value, or the reason that there is none. Infeasible candidates are everyday results, not errors.
+/// A value, or the reason that there is none, for the user to read. Infeasible candidates are everyday results, so they
+/// are not exceptions.
 template <class T>
-class Planned {
- public:
-  Planned(T value) : result_(std::move(value)) {}
-  Planned(Rejection rejection) : result_(std::move(rejection)) {}
-
-  explicit operator bool() const { return result_.index() == 0; }
-  T& operator*() { return std::get<0>(result_); }
-  const T& operator*() const { return std::get<0>(result_); }
-  T* operator->() { return &**this; }
-  const T* operator->() const { return &**this; }
-  const Rejection& rejection() const { return std::get<1>(result_); }
-
- private:
-  std::variant<T, Rejection> result_;
-};
+using Planned = tl::expected<T, std::string>;
+using Rejection = tl::unexpected<std::string>;
 
 }  // namespace gemmsmith

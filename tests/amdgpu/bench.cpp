@@ -17,7 +17,7 @@ ProblemType problem_type(const std::string& arch, std::string_view types, std::s
 
 std::unique_ptr<Library> emulate(const Backend& backend, const std::vector<Kernel>& kernels) {
   BuiltLibrary built = build_library(backend, kernels, {.with_utilities = false});
-  for (const RejectedKernel& kernel : built.rejected) ADD_FAILURE() << kernel.name << ": " << kernel.rejection.reason;
+  for (const RejectedKernel& kernel : built.rejected) ADD_FAILURE() << kernel.name << ": " << kernel.reason;
   const std::string device = "emu:" + built.table.arch;
   return std::make_unique<Library>(open_device(device), std::move(built.table));
 }

@@ -168,7 +168,7 @@ Planned<RegisterCounts> allocate_live_together(int groups, int tuples) {
 
 TEST(Allocation, ReusesRegistersAndRejectsRatherThanSpill) {
   EXPECT_EQ(allocate_live_together(10, 64)->vgprs, 256);
-  EXPECT_EQ(allocate_live_together(1, 65).rejection().reason, "it runs out of vector registers");
+  EXPECT_EQ(allocate_live_together(1, 65).error(), "it runs out of vector registers");
 }
 
 TEST(Allocation, RefusesAReadOfWhatMayNeverBeSet) {

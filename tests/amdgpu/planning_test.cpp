@@ -26,7 +26,7 @@ TEST(Banks, ASwizzleRemovesTheConflictsOfAColumnWalk) {
 TEST(Planning, GivesTheReasonForARejection) {
   const auto reason = [](Tile tile, Grid waves) {
     const auto backend = make_backend(hardware_for("gfx942"));
-    return backend->plan({problem_type("gfx942", "f16", "TN"), tile, waves}).rejection().reason;
+    return backend->plan({problem_type("gfx942", "f16", "TN"), tile, waves}).error();
   };
   EXPECT_EQ(reason({100, 128, 64}, {2, 2}), "with 2x2 waves, a tile must be a multiple of 32x32");
   EXPECT_EQ(reason({512, 512, 64}, {2, 2}), "it needs 1024 accumulator registers, of 256");

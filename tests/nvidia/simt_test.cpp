@@ -98,7 +98,7 @@ TEST(SimtPlan, RejectsWithAReason) {
   const auto reason = [](KernelRequest request) {
     request.type = type_of(DataType::f64);
     const auto kernel = ptx::simt_generator().plan(request);
-    return kernel ? "" : kernel.rejection().reason;
+    return kernel ? "" : kernel.error();
   };
   EXPECT_NE(reason({.tile = Tile{100, 64, 16}}).find("multiple of"), std::string::npos);
   EXPECT_NE(reason({.tile = Tile{0, -8, 16}}).find("multiple of"), std::string::npos);

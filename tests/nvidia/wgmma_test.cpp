@@ -145,7 +145,7 @@ TEST(WgmmaPlan, RejectsWithAReason) {
   const auto reason = [](KernelRequest request, bool trans_b = false) {
     request.type = {kBf16Tn.types, true, trans_b};
     const auto kernel = ptx::wgmma_generator().plan(request);
-    return kernel ? "" : kernel.rejection().reason;
+    return kernel ? "" : kernel.error();
   };
   EXPECT_THAT(reason({.tile = Tile{96, 128}}), HasSubstr("tile's m"));
   EXPECT_THAT(reason({.tile = Tile{128, 100}}), HasSubstr("multiple of 8"));

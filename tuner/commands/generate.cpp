@@ -23,8 +23,8 @@ Json describe_recipe(const Recipe& recipe, const GenerateOptions& options) {
   for (const Kernel& kernel : recipe.table.kernels) kernels.emplace_back(kernel.name);
   const auto listed = [](const std::vector<RejectedKernel>& omitted) {
     Json::Array all;
-    for (const auto& [name, rejection] : omitted) {
-      all.emplace_back(Json::Object{{"candidate", name}, {"reason", rejection.reason}});
+    for (const auto& [name, reason] : omitted) {
+      all.emplace_back(Json::Object{{"candidate", name}, {"reason", reason}});
     }
     return all;
   };

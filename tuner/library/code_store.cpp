@@ -157,7 +157,7 @@ void CodeStore::build(Unit& unit) const {
   try {
     const Planned<Source> source = unit.kernel ? backend_.emit(*unit.kernel) : backend_.emit_helper(unit.name);
     if (!source) {
-      unit.rejection = source.rejection().reason;
+      unit.rejection = source.error();
       return;
     }
     unit.code = std::make_shared<const CodeObject>(make_code_object(

@@ -26,7 +26,7 @@ Planned<Kernel> plan_request(const Backend& backend, const ProblemGroup& group, 
                              Omissions& omissions) {
   Planned<Kernel> kernel = backend.plan(request);
   if (kernel || !group.nearest) return kernel;
-  omissions.replaced.push_back({describe(request), kernel.rejection()});
+  omissions.replaced.push_back({describe(request), kernel.error()});
   return nearest_kernel(backend, request);
 }
 
@@ -34,7 +34,7 @@ Planned<Kernel> plan_request(const Backend& backend, const ProblemGroup& group, 
 std::string summarise(const std::vector<RejectedKernel>& rejected) {
   constexpr std::size_t kMostLines = 6;
   std::map<std::string_view, std::set<std::string_view>> by_reason;
-  for (const RejectedKernel& kernel : rejected) by_reason[kernel.rejection.reason].insert(kernel.name);
+  for (const RejectedKernel& kernel : rejected) by_reason[kernel.reason].insert(kernel.name);
   std::vector<std::pair<std::string_view, std::set<std::string_view>>> reasons(by_reason.begin(), by_reason.end());
   std::ranges::stable_sort(reasons, std::greater{}, [](const auto& reason) { return reason.second.size(); });
 
@@ -80,7 +80,7 @@ std::vector<Kernel> plan_search(const Backend& backend, const ProblemGroup& grou
     if (Planned<Kernel> kernel = plan_request(backend, group, request, omissions)) {
       kernels.push_back(std::move(*kernel));
     } else {
-      rejected.push_back({describe(request), kernel.rejection()});
+      rejected.push_back({describe(request), kernel.error()});
     }
   }
   if (kernels.empty() && !rejected.empty()) refuse_search(backend, group, rejected);
@@ -101,7 +101,7 @@ void add_winners(const Backend& backend, const ProblemGroup& group, Recipe& reci
     KernelRequest request = winner.request;
     if (planned(request) && !accepts(*planned(request), winner.problem) && !request.aligned) request.aligned = false;
     const Planned<Kernel>& kernel = planned(request);
-    const std::string reason = kernel ? mismatch_reason(*kernel, winner.problem) : kernel.rejection().reason;
+    const std::string reason = kernel ? mismatch_reason(*kernel, winner.problem) : kernel.error();
     if (!reason.empty()) {
       recipe.omissions.rejected.push_back({"the winner of " + to_string(winner.problem), {reason}});
       continue;

@@ -42,7 +42,7 @@ const Table* Lab::built(const Kernel& kernel, double timeout_seconds) {
   if (budget_.remaining() < store_.longest_build_seconds()) store_.stop_prefetching();
   if (!store_.wait_for(kernel, timeout_seconds)) throw OutOfTime{};
   const Planned<const Table*> library = store_.library_of(kernel);
-  if (!library && barred_.insert(kernel.name).second) unbuilt_.push_back({kernel.name, library.rejection()});
+  if (!library && barred_.insert(kernel.name).second) unbuilt_.push_back({kernel.name, library.error()});
   return library ? *library : nullptr;
 }
 

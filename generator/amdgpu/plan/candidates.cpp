@@ -78,7 +78,7 @@ Planned<KernelPlan> plan_shape(const Target& target, const KernelRequest& reques
     for (const int depth : depths) {
       Planned<KernelPlan> plan = plan_buffering(target, request, {shape.m, shape.n, depth}, waves);
       if (plan) return plan;
-      if (!reason) reason = plan.rejection();
+      if (!reason) reason = Rejection{plan.error()};
     }
   }
   return *reason;
@@ -124,7 +124,7 @@ class Proposals {
 
 Planned<KernelPlan> plan_request(const Target& target, const KernelRequest& request) {
   if (request.tile) return plan_shape(target, request, {request.tile->m, request.tile->n, 128});
-  Planned<KernelPlan> plan = Rejection{};
+  Planned<KernelPlan> plan = Rejection{""};
   for (const int side : {128, 64, 256, 32}) {
     if (!plan) plan = plan_shape(target, request, {side, side, 128});
   }
@@ -135,7 +135,7 @@ KernelPlan plan_fallback(const Target& target, const ProblemType& type) {
   const int depth = std::min(64 / size_of(type.types.a), 32);
   Planned<KernelPlan> plan = plan_kernel(target, {type, {32, 32, depth}, {2, 2}, Refill{}, true});
   if (plan) return std::move(*plan);
-  throw std::logic_error(fmt::format("{} has no fallback: {}", to_string(type), plan.rejection().reason));
+  throw std::logic_error(fmt::format("{} has no fallback: {}", to_string(type), plan.error()));
 }
 
 std::vector<KernelPlan> propose_plans(const Target& target, const ProblemType& type, Breadth breadth) {

@@ -23,7 +23,7 @@ bool is_power_of_two(int value) { return value > 0 && std::has_single_bit(static
 
 template <class... Args>
 Rejection reject(fmt::format_string<Args...> reason, Args&&... args) {
-  return {fmt::format(reason, std::forward<Args>(args)...)};
+  return Rejection{fmt::format(reason, std::forward<Args>(args)...)};
 }
 
 std::optional<Rejection> check_shape(const Target& target, const Parameters& parameters, const Multiplier* multiplier) {

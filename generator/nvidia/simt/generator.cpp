@@ -129,7 +129,7 @@ class SimtGenerator final : public FamilyGenerator {
       const Planned<Design> design = make_design({request.type, tile, warps, request.stages.value_or(recipe.stages),
                                                   request.aligned.value_or(recipe.aligned)});
       if (design) return kernel_of(*design);
-      if (!first) first = design.rejection();
+      if (!first) first = Rejection{design.error()};
     }
     return *first;
   }
@@ -150,7 +150,7 @@ class SimtGenerator final : public FamilyGenerator {
     const bool aligned = kernel.predicates.alignment_a > 1 || kernel.predicates.alignment_b > 1;
     const Planned<Design> design =
         make_design({kernel.type, kernel.tile, kernel.waves, std::get<hopper::Traits>(kernel.traits).stages, aligned});
-    if (!design) return design.rejection();
+    if (!design) return Rejection{design.error()};
     return Source{kernel.entry_point(), gemm_text(kernel.entry_point(), *design)};
   }
 
