@@ -1,26 +1,29 @@
 gemmsmith_module(generator_nvidia
   SOURCES
+    activation.cpp
     backend.cpp
+    division.cpp
     epilogue.cpp
     reorder.cpp
     simt/design.cpp
     simt/gemm.cpp
     simt/generator.cpp
     simt/loader.cpp
-    simt/multiplier.cpp
     simt/number.cpp
     simt/output.cpp
+    simt/warp_mma.cpp
+    tile_scheduler.cpp
     wgmma/block.cpp
+    wgmma/cluster_reduction.cpp
     wgmma/consumer.cpp
     wgmma/fragments.cpp
     wgmma/gemm.cpp
     wgmma/generator.cpp
     wgmma/helpers.cpp
     wgmma/loader.cpp
-    wgmma/multiplier.cpp
-    wgmma/piece_sender.cpp
+    wgmma/main_loop.cpp
     wgmma/proposals.cpp
-    wgmma/sum_exchange.cpp
+    wgmma/subtile_store.cpp
     writer.cpp
   PUBLIC logic tl::expected
   PRIVATE generator_process)

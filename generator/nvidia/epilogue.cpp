@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numbers>
 
+#include "generator/nvidia/activation.hpp"
 #include "logic/nvidia/arguments.hpp"
 
 namespace gemmsmith::ptx {
@@ -62,11 +62,11 @@ Value pack_pair(DataType type, const Value& low, const Value& high) {
 FusedEpilogue::FusedEpilogue(Writer& w, std::vector<DataType> outputs, const Value& batch_index)
     : w_(w),
       outputs_(std::move(outputs)),
-      sum_type_(is_integer(outputs_.front()) ? Type::s32 : Type::f32),
+      accumulator_type_(is_integer(outputs_.front()) ? Type::s32 : Type::f32),
       output_type_(w.argument(Type::u32, offsetof(GemmArguments, output_type))),
-      alpha_(load_scalar(w, sum_type_, offsetof(GemmArguments, alpha))),
-      beta_(load_scalar(w, sum_type_, offsetof(GemmArguments, beta))),
-      reads_c_(beta_ != (sum_type_ == Type::f32 ? f32(0) : Value(0))),
+      alpha_(load_scalar(w, accumulator_type_, offsetof(GemmArguments, alpha))),
+      beta_(load_scalar(w, accumulator_type_, offsetof(GemmArguments, beta))),
+      reads_c_(beta_ != (accumulator_type_ == Type::f32 ? f32(0) : Value(0))),
       c_(w.variable(Type::u64, 0)),
       d_(matrix_address(w, offsetof(GemmArguments, d), batch_index)) {
   w.when(reads_c_, [&] { c_.set(matrix_address(w, offsetof(GemmArguments, c), batch_index)); });
@@ -74,29 +74,31 @@ FusedEpilogue::FusedEpilogue(Writer& w, std::vector<DataType> outputs, const Val
 
 FusedEpilogue::Values FusedEpilogue::apply(std::span<const Element> elements) const {
   Values values;
-  for (const Element& element : elements) values.push_back(alpha_ * element.sum);
-  if (sum_type_ == Type::f32) {
+  for (const Element& element : elements) values.push_back(alpha_ * element.accumulator);
+  if (accumulator_type_ == Type::f32) {
     scale(offsetof(GemmArguments, scale_a), offsetof(GemmArguments, scale_a_step), &Element::row, elements, values);
     scale(offsetof(GemmArguments, scale_b), offsetof(GemmArguments, scale_b_step), &Element::column, elements, values);
   }
   w_.when(reads_c_, [&] { add_c(elements, values); });
-  if (sum_type_ == Type::f32) {
+  if (accumulator_type_ == Type::f32) {
     add_bias(elements, values);
-    activate(values);
+    activate(w_, values);
     scale_output(values);
   }
   return values;
 }
 
-void FusedEpilogue::apply_in_place(const Values& sums, std::span<const RowTerms> terms,
+void FusedEpilogue::apply_in_place(const Values& accumulators, std::span<const RowTerms> terms,
                                    const std::function<std::vector<Element>()>& elements) const {
   w_.when(w_.argument(Type::u32, offsetof(GemmArguments, scale_b_step)) != 0, [&] {
-    scale(offsetof(GemmArguments, scale_b), offsetof(GemmArguments, scale_b_step), &Element::column, elements(), sums);
+    scale(offsetof(GemmArguments, scale_b), offsetof(GemmArguments, scale_b_step), &Element::column, elements(),
+          accumulators);
   });
-  for (std::size_t i = 0; i < sums.size(); ++i) sums[i].set(fma(sums[i], terms[i].factor, terms[i].bias));
-  w_.when(reads_c_, [&] { add_c(elements(), sums); });
-  activate(sums);
-  scale_output(sums);
+  for (std::size_t i = 0; i < accumulators.size(); ++i)
+    accumulators[i].set(fma(accumulators[i], terms[i].factor, terms[i].bias));
+  w_.when(reads_c_, [&] { add_c(elements(), accumulators); });
+  activate(w_, accumulators);
+  scale_output(accumulators);
 }
 
 void FusedEpilogue::write(std::span<const Element> elements, const Values& values,
@@ -188,25 +190,6 @@ void FusedEpilogue::scale_output(const Values& values) const {
   w_.when(scale_d != 0, [&] {
     const Value factor = w_.compute(Type::f32, "ld.global.f32", {at(scale_d)});
     for (const Value& value : values) value.set(value * factor);
-  });
-}
-
-void FusedEpilogue::activate(const Values& values) const {
-  const Value activation = w_.argument(Type::u32, offsetof(GemmArguments, activation));
-  w_.when(activation == static_cast<int>(Activation::relu), [&] {
-    for (const Value& value : values) w_.op("max.NaN.f32", {value, value, f32(0)});
-  });
-  // GELU and SiLU are both x / (1 + 2^(x * (linear + cubic * x^2))).
-  w_.when(activation >= static_cast<int>(Activation::gelu), [&] {
-    constexpr float kSiluLinear = -std::numbers::log2e_v<float>;
-    constexpr float kGeluLinear = kSiluLinear * 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
-    const Value is_gelu = activation == static_cast<int>(Activation::gelu);
-    for (const Value& value : values) {
-      const Value slope =
-          select(is_gelu, fma(value * value, f32(kGeluLinear * 0.044715F), f32(kGeluLinear)), f32(kSiluLinear));
-      const Value power = w_.compute(Type::f32, "ex2.approx.ftz.f32", {value * slope});
-      value.set(value * w_.compute(Type::f32, "rcp.approx.ftz.f32", {power + f32(1)}));
-    }
   });
 }
 

@@ -18,13 +18,13 @@ Value load_scalar(Writer& w, Type type, std::size_t offset);
 /// Rounds two f32 values to a 16-bit type and packs them into one register.
 Value pack_pair(DataType type, const Value& low, const Value& high);
 
-/// The whole of gemmsmith::Epilogue for sums in f32 or i32, decided at run time from GemmArguments. It is a few hundred
-/// instructions long, so kernels call `store` from a loop and do not unroll it.
+/// The whole of gemmsmith::Epilogue for accumulators in f32 or i32, decided at run time from GemmArguments. It is a few
+/// hundred instructions long, so kernels call `store` from a loop and do not unroll it.
 class FusedEpilogue {
  public:
-  /// One sum and its place in D. Nothing is read or written for it unless `inside` holds.
+  /// One accumulator and its place in D. Nothing is read or written for it unless `inside` holds.
   struct Element {
-    Value sum, row, column, inside;
+    Value accumulator, row, column, inside;
   };
 
   /// `outputs` are the values that GemmArguments::output_type may take.
@@ -38,14 +38,15 @@ class FusedEpilogue {
   Values apply(std::span<const Element> elements) const;
   void write(std::span<const Element> elements, const Values& values, const std::vector<DataType>& types) const;
 
-  /// Where `is_affine` holds, an element of D is factor * sum + bias, with the terms of its row.
+  /// Where `is_affine` holds, an element of D is factor * accumulator + bias, with the terms of its row.
   struct RowTerms {
     Value factor, bias;
   };
   Value is_affine() const;
   std::vector<RowTerms> row_terms(std::span<const Value> rows) const;
-  /// A shorter `apply` for f32 sums, given the terms of each. It asks for `elements` only where it needs their places.
-  void apply_in_place(const Values& sums, std::span<const RowTerms> terms,
+  /// A shorter `apply` for f32 accumulators, given the terms of each. It asks for `elements` only where it needs their
+  /// places.
+  void apply_in_place(const Values& accumulators, std::span<const RowTerms> terms,
                       const std::function<std::vector<Element>()>& elements) const;
 
   const Value& d_address() const { return d_; }
@@ -57,12 +58,11 @@ class FusedEpilogue {
              std::span<const Element> elements, const Values& values) const;
   void add_c(std::span<const Element> elements, const Values& values) const;
   void add_bias(std::span<const Element> elements, const Values& values) const;
-  void activate(const Values& values) const;
   void scale_output(const Values& values) const;
 
   Writer& w_;
   std::vector<DataType> outputs_;
-  Type sum_type_;
+  Type accumulator_type_;
   Value output_type_, alpha_, beta_, reads_c_, c_, d_;
 };
 

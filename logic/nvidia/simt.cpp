@@ -73,7 +73,8 @@ double simt_seconds(const Kernel& kernel, const Problem& problem, const Hardware
   const double blocks_per_sm = std::ceil(grid.blocks(problem) / hardware.compute_units);
   const double compute =
       simt_sm_cycles(kernel, problem, blocks_per_sm, static_cast<double>(grid.range_steps)) / hardware.clock_hz;
-  const double input_bytes = static_cast<double>((problem.m + problem.n) * problem.k) * size_of(types.a);
+  const double input_bytes =
+      static_cast<double>(problem.m * size_of(types.a) + problem.n * size_of(types.b)) * static_cast<double>(problem.k);
   const double bytes = input_bytes * static_cast<double>(problem.batch) + output_elements(problem) * size_of(types.d);
   const double memory = bytes / (kStreamingEfficiency * hardware.memory_bytes_per_second);
   const double seconds = kLaunchSeconds + bottleneck(compute, memory);

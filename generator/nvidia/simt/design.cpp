@@ -30,8 +30,8 @@ Tile warp_granule(DataType input, bool uses_tensor_cores) {
   return {16, 8, input == DataType::f64 ? 8 : input == DataType::c64 ? 4 : 32 / bytes};
 }
 
-OperandLayout lay_out(const Design& design, int extent, bool depth_is_contiguous) {
-  const int bytes = size_of(design.type.types.a);
+OperandLayout lay_out(const Design& design, DataType type, int extent, bool depth_is_contiguous) {
+  const int bytes = size_of(type);
   OperandLayout layout{bytes, extent, design.tile.k, depth_is_contiguous};
 
   // Scalar arithmetic reads vectors along the extent, and narrow types are read in words along the depth.
@@ -48,7 +48,7 @@ OperandLayout lay_out(const Design& design, int extent, bool depth_is_contiguous
   const bool transposes = shared_is_depth_major != depth_is_contiguous;
   const int thread_bytes = std::max(extent * layout.depth / design.threads(), 1) * bytes;
   layout.chunk_bytes = transposes ? bytes : std::gcd(thread_bytes, kVectorBytes);
-  if (!design.aligned) layout.chunk_bytes = size_of(real_type(design.type.types.a));
+  if (!design.aligned) layout.chunk_bytes = size_of(real_type(type));
   // Narrow patches are tall, which leaves each thread few columns to find the address of.
   const int patch_bytes = std::gcd(layout.rows() * bytes, transposes ? kSectorBytes : kLineBytes);
   layout.row_threads = std::max({1, patch_bytes / layout.chunk_bytes, design.threads() / layout.columns()});
@@ -66,11 +66,13 @@ bool patches_cover(const OperandLayout& layout, int threads) {
          layout.rows() % layout.patch_rows() == 0 && layout.columns() % layout.column_threads == 0;
 }
 
-/// Sums, two slices of fragments, loads that wait in registers, and addresses.
+/// Accumulators, two slices of fragments, loads that wait in registers, and addresses.
 int estimated_registers(const Design& design) {
   const auto [m, n, k] = design.warp_tile;
-  const int fragment_elements = design.uses_tensor_cores ? (m + n) * k / kWarpSize : m / 8 + n / 4;
-  int registers = (m * n / kWarpSize * design.sum_bytes + 2 * fragment_elements * design.a.element_bytes) / 4 + 32;
+  const int a_elements = design.uses_tensor_cores ? m * k / kWarpSize : m / 8;
+  const int b_elements = design.uses_tensor_cores ? n * k / kWarpSize : n / 4;
+  const int fragment_bytes = a_elements * design.a.element_bytes + b_elements * design.b.element_bytes;
+  int registers = (m * n / kWarpSize * design.accumulator_bytes + 2 * fragment_bytes) / 4 + 32;
   for (const OperandLayout& layout : {design.a, design.b}) {
     if (!layout.is_asynchronous()) registers += layout.extent * layout.depth / design.threads();
   }
@@ -114,16 +116,16 @@ Planned<Design> make_design(const Parameters& parameters) {
   if (const auto rejection = check_shape(parameters, granule)) return *rejection;
   design.warp_tile = {tile.m / warps.m, tile.n / warps.n, granule.k};
 
-  design.a = lay_out(design, tile.m, type.trans_a);
-  design.b = lay_out(design, tile.n, !type.trans_b);
+  design.a = lay_out(design, type.types.a, tile.m, type.trans_a);
+  design.b = lay_out(design, type.types.b, tile.n, !type.trans_b);
   if (!patches_cover(design.a, design.threads()) || !patches_cover(design.b, design.threads())) {
     return Rejection{fmt::format("{} threads cannot share the tile's loads evenly", design.threads())};
   }
   design.b.offset = bytes_in_stage(design.a);
   design.stage_bytes = design.b.offset + bytes_in_stage(design.b);
-  design.sum_bytes = size_of(type.types.compute());
-  design.sum_column_stride = tile.m * design.sum_bytes + kVectorBytes;
-  design.shared_bytes = std::max(stages * design.stage_bytes, tile.n * design.sum_column_stride);
+  design.accumulator_bytes = size_of(type.types.compute());
+  design.accumulator_column_stride = tile.m * design.accumulator_bytes + kVectorBytes;
+  design.shared_bytes = std::max(stages * design.stage_bytes, tile.n * design.accumulator_column_stride);
 
   const int blocks_by_memory = kSharedBytesPerSm / (design.shared_bytes + kSharedBytesReservedPerBlock);
   if (blocks_by_memory == 0) {

@@ -52,8 +52,8 @@ struct Design : Parameters {
   Tile warp_tile;
   OperandLayout a, b;
   int stage_bytes = 0;
-  /// The finished sums take the stages' place in shared memory, column by column.
-  int sum_bytes = 0, sum_column_stride = 0;
+  /// The finished accumulators take the stages' place in shared memory, column by column.
+  int accumulator_bytes = 0, accumulator_column_stride = 0;
   int shared_bytes = 0;
   int blocks_per_sm = 0;
 

@@ -2,9 +2,9 @@
 
 #include "generator/nvidia/epilogue.hpp"
 #include "generator/nvidia/simt/loader.hpp"
-#include "generator/nvidia/simt/multiplier.hpp"
 #include "generator/nvidia/simt/number.hpp"
 #include "generator/nvidia/simt/output.hpp"
+#include "generator/nvidia/simt/warp_mma.hpp"
 #include "logic/nvidia/simt.hpp"
 
 namespace gemmsmith::ptx::simt {
@@ -13,23 +13,6 @@ namespace {
 using hopper::GemmArguments;
 using hopper::MatrixArgument;
 using hopper::SimtArguments;
-
-/// Blocks go across a group of tile columns, down the groups' rows, over the groups, the K ranges and the batch.
-BlockWork find_block_work(Writer& w, const Tile& tile) {
-  const Value tiles_m = w.argument(Type::u32, offsetof(SimtArguments, tiles_m));
-  const Value tiles_n = w.argument(Type::u32, offsetof(SimtArguments, tiles_n));
-  const Value group = w.argument(Type::u32, offsetof(SimtArguments, tile_group));
-  const Value splits = w.argument(Type::u32, offsetof(SimtArguments, splits));
-  const auto divide = [](const Value& value, const Value& divisor) {
-    const Value quotient = value / divisor;
-    return std::pair{quotient, value - quotient * divisor};
-  };
-  const auto [range, tile_index] = divide(w.variable(Type::u32, "%ctaid.x"), tiles_m * tiles_n);
-  const auto [batch_index, split_index] = divide(range, splits);
-  const auto [group_index, index_in_group] = divide(tile_index, tiles_m * group);
-  const auto [down, across] = divide(index_in_group, min(group, tiles_n - group_index * group));
-  return {batch_index, split_index, down * tile.m, (group_index * group + across) * tile.n};
-}
 
 /// The K loop. Loads run `stages - 1` steps ahead of the arithmetic, and fragment reads one slice ahead.
 class Pipeline {
@@ -59,25 +42,25 @@ class Pipeline {
     });
   }
 
-  void run(Multiplier& multiplier) {
+  void run(WarpMma& mma) {
     await_next_stage();
-    multiplier.read(read_stage_, 0);
+    mma.read(read_stage_, 0);
     const int last = design_.slices() - 1;
     const int depth_ahead = (design_.stages - 1) * design_.tile.k;
     w_.comment("One K step; loads past the end bring zeros");
     w_.loop_while([&] { return depth_to_load_ > -depth_ahead; },
                   [&] {
                     for (int slice = 0; slice < last; ++slice) {
-                      multiplier.read(read_stage_, slice + 1);
+                      mma.read(read_stage_, slice + 1);
                       if (slice == 0) start_loads();
-                      multiplier.multiply(slice);
+                      mma.multiply(slice);
                     }
                     // The last slice is in registers by now, so its arithmetic hides the next stage's first read.
                     finish_loads();
                     await_next_stage();
                     advance(read_stage_);
-                    multiplier.read(read_stage_, 0);
-                    multiplier.multiply(last);
+                    mma.read(read_stage_, 0);
+                    mma.multiply(last);
                   });
   }
 
@@ -124,14 +107,14 @@ std::string gemm_text(const std::string& entry_point, const Design& design) {
   w.op("griddepcontrol.wait");
   Pipeline pipeline(w, design, work);
   pipeline.fill();
-  const std::unique_ptr<Multiplier> multiplier = make_multiplier(w, design);
-  pipeline.run(*multiplier);
+  const std::unique_ptr<WarpMma> mma = make_warp_mma(w, design);
+  pipeline.run(*mma);
 
-  w.comment("The sums take the place of the stages, once no load or read is left");
+  w.comment("The accumulators take the place of the stages, once no load or read is left");
   w.op("griddepcontrol.launch_dependents");
   w.op("cp.async.wait_group", {0});
   w.op("bar.sync", {0});
-  multiplier->write_sums(w.shared_base());
+  mma->write_accumulators(w.shared_base());
   w.op("bar.sync", {0});
   write_tile(w, design, work);
   return w.finish({entry_point, sizeof(SimtArguments), design.threads(), design.blocks_per_sm});

@@ -91,14 +91,14 @@ Kernel kernel_of(const Design& design) {
                 .workgroups_per_unit = design.blocks_per_sm,
                 .helpers = {std::string(hopper::simt_reduction(design.type.types.compute()))},
                 .traits = hopper::Traits{.family = hopper::KernelFamily::simt, .stages = design.stages}};
-  const auto require = [&](const OperandLayout& layout, int& alignment, int& rows_multiple) {
-    if (layout.chunk_bytes == size_of(real_type(design.type.types.a))) return;
+  const auto require = [&](const OperandLayout& layout, DataType type, int& alignment, int& rows_multiple) {
+    if (layout.chunk_bytes == size_of(real_type(type))) return;
     alignment = layout.chunk_bytes;
     rows_multiple = layout.chunk_bytes / layout.element_bytes;
   };
   Predicates& predicates = kernel.predicates;
-  require(design.a, predicates.alignment_a, predicates.rows_multiple_a);
-  require(design.b, predicates.alignment_b, predicates.rows_multiple_b);
+  require(design.a, design.type.types.a, predicates.alignment_a, predicates.rows_multiple_a);
+  require(design.b, design.type.types.b, predicates.alignment_b, predicates.rows_multiple_b);
 
   const std::string parameters = fmt::format("simt {}x{} {} {} {}", design.warps.m, design.warps.n, design.stages,
                                              predicates.alignment_a, predicates.alignment_b);

@@ -81,18 +81,18 @@ void Arithmetic::conjugate_if(const Value& flag, const Number& number) const {
   w_.op(fmt::format("xor.b{}", 8 * part_bytes()), {number[1], number[1], sign});
 }
 
-void Arithmetic::add(const Number& sum, const Number& addend) const {
-  for (std::size_t part = 0; part < sum.size(); ++part) sum[part].set(sum[part] + addend[part]);
+void Arithmetic::add(const Number& accumulator, const Number& addend) const {
+  for (std::size_t part = 0; part < accumulator.size(); ++part) accumulator[part].set(accumulator[part] + addend[part]);
 }
 
-void Arithmetic::add_product(const Number& sum, const Number& left, const Number& right) const {
+void Arithmetic::add_product(const Number& accumulator, const Number& left, const Number& right) const {
   const std::string opcode = is_integer(type_) ? "mad.lo.s32" : fmt::format("fma.rn.f{}", 8 * part_bytes());
   const auto accumulate = [&](const Value& into, const Value& x, const Value& y) { w_.op(opcode, {into, x, y, into}); };
-  accumulate(sum[0], left[0], right[0]);
+  accumulate(accumulator[0], left[0], right[0]);
   if (parts_ == 1) return;
-  accumulate(sum[1], left[0], right[1]);
-  accumulate(sum[0], negated(left[1]), right[1]);
-  accumulate(sum[1], left[1], right[0]);
+  accumulate(accumulator[1], left[0], right[1]);
+  accumulate(accumulator[0], negated(left[1]), right[1]);
+  accumulate(accumulator[1], left[1], right[0]);
 }
 
 }  // namespace gemmsmith::ptx::simt

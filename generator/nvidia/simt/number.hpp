@@ -31,8 +31,8 @@ class Arithmetic {
   Value negated(const Value& part) const;
   /// Negates the imaginary part, if there is one, where the 32-bit flag is 1.
   void conjugate_if(const Value& flag, const Number& number) const;
-  void add(const Number& sum, const Number& addend) const;
-  void add_product(const Number& sum, const Number& left, const Number& right) const;
+  void add(const Number& accumulator, const Number& addend) const;
+  void add_product(const Number& accumulator, const Number& left, const Number& right) const;
 
  private:
   int part_bytes() const { return bytes() / parts_; }

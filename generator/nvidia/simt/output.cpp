@@ -12,9 +12,9 @@ namespace {
 using hopper::GemmArguments;
 using hopper::SimtArguments;
 
-/// One sum and its place in D. Nothing is read or written for it unless `inside` holds.
+/// One accumulator and its place in D. Nothing is read or written for it unless `inside` holds.
 struct OutputElement {
-  Number sum;
+  Number accumulator;
   Value row, column, inside;
 };
 using OutputElements = std::span<const OutputElement>;
@@ -22,7 +22,7 @@ using ElementWriter = std::function<void(OutputElements)>;
 /// Passes all of a thread's elements to a writer, so many at a time.
 using ElementSource = std::function<void(int, const ElementWriter&)>;
 
-/// D = alpha * sum + beta * C, where D has the compute type.
+/// D = alpha * accumulator + beta * C, where D has the compute type.
 void write_linear(Writer& w, DataType type, const Value& batch_index, const ElementSource& source) {
   const Arithmetic arithmetic(w, type);
   const Number alpha = arithmetic.scalar(offsetof(GemmArguments, alpha));
@@ -39,8 +39,8 @@ void write_linear(Writer& w, DataType type, const Value& batch_index, const Elem
   source(size_of(type) <= 8 ? 8 : 4, [&](OutputElements elements) {
     std::vector<Number> results;
     for (const OutputElement& element : elements) {
-      arithmetic.conjugate_if(conjugates, element.sum);
-      arithmetic.add_product(results.emplace_back(arithmetic.zero()), alpha, element.sum);
+      arithmetic.conjugate_if(conjugates, element.accumulator);
+      arithmetic.add_product(results.emplace_back(arithmetic.zero()), alpha, element.accumulator);
     }
     w.when(reads_c, [&] {
       for (std::size_t i = 0; i < elements.size(); ++i) {
@@ -59,7 +59,8 @@ void write_fused(Writer& w, const std::vector<DataType>& outputs, const Value& b
   const FusedEpilogue epilogue(w, outputs, batch_index);
   source(2, [&](OutputElements elements) {
     std::vector<FusedEpilogue::Element> fused;
-    for (const auto& [sum, row, column, inside] : elements) fused.push_back({sum[0], row, column, inside});
+    for (const auto& [accumulator, row, column, inside] : elements)
+      fused.push_back({accumulator[0], row, column, inside});
     epilogue.store(fused);
   });
 }
@@ -103,11 +104,12 @@ void write_tile(Writer& w, const Design& design, const BlockWork& work) {
     const int count = design.tile.n % column_threads == 0 ? std::gcd(wanted, design.tile.n / column_threads) : 1;
     w.for_range(thread % row_threads, rows, row_threads, [&](const Value& row) {
       w.for_range(thread / row_threads, columns, count * column_threads, [&](const Value& column) {
-        const Value address = w.shared_base() + row * design.sum_bytes + column * design.sum_column_stride;
+        const Value address =
+            w.shared_base() + row * design.accumulator_bytes + column * design.accumulator_column_stride;
         const Value row_of_d = work.first_row + row;
         std::vector<OutputElement> elements;
         for (int step = 0; step < count * column_threads; step += column_threads) {
-          elements.push_back({arithmetic.load("shared", address, step * design.sum_column_stride), row_of_d,
+          elements.push_back({arithmetic.load("shared", address, step * design.accumulator_column_stride), row_of_d,
                               work.first_column + column + step, column + step < columns});
         }
         write(elements);
@@ -119,8 +121,9 @@ void write_tile(Writer& w, const Design& design, const BlockWork& work) {
     const Value workspace = w.argument(Type::u64, offsetof(SimtArguments, workspace));
     const Value first = first_partial_index(w, work.batch_index, work.split_index * m * n);
     source(4, [&](OutputElements elements) {
-      for (const auto& [sum, row, column, inside] : elements) {
-        arithmetic.store_if(inside, workspace + wide_product(first + column * m + row, design.sum_bytes), sum);
+      for (const auto& [accumulator, row, column, inside] : elements) {
+        arithmetic.store_if(inside, workspace + wide_product(first + column * m + row, design.accumulator_bytes),
+                            accumulator);
       }
     });
   };
@@ -146,14 +149,14 @@ std::string reduction_text(const std::string& entry_point, DataType compute) {
   w.op("griddepcontrol.launch_dependents");
 
   w.when(batch_index < w.argument(Type::u32, offsetof(GemmArguments, batch)), [&] {
-    const Number sum = arithmetic.zero();
+    const Number accumulator = arithmetic.zero();
     w.for_range(0, splits, kLoadsInFlight, [&](const Value& split) {
       for (int ahead = 0; ahead < kLoadsInFlight; ++ahead) {
-        arithmetic.add(sum, arithmetic.load_if(split + ahead < splits, address));
+        arithmetic.add(accumulator, arithmetic.load_if(split + ahead < splits, address));
         address.set(address + wide_product(elements, size_of(compute)));
       }
     });
-    const OutputElement element{sum, index_in_matrix % m, index_in_matrix / m, index_in_matrix < elements};
+    const OutputElement element{accumulator, index_in_matrix % m, index_in_matrix / m, index_in_matrix < elements};
     write_result(w, compute, {f16, bf16, f32, e4m3, e5m2}, batch_index,
                  [&](int, const ElementWriter& write) { write({&element, 1}); });
   });

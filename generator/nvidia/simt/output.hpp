@@ -4,18 +4,13 @@
 #include <string>
 
 #include "generator/nvidia/simt/design.hpp"
+#include "generator/nvidia/tile_scheduler.hpp"
 #include "generator/nvidia/writer.hpp"
 
 namespace gemmsmith::ptx::simt {
 
-/// What one block computes.
-struct BlockWork {
-  Value batch_index, split_index;
-  Value first_row, first_column;
-};
-
-/// Sends the sums in shared memory to D through the epilogue, or to the workspace when K is split. A loop over shared
-/// memory keeps the code short, and its stores are coalesced whatever the alignment.
+/// Sends the accumulators in shared memory to D through the epilogue, or to the workspace when K is split. A loop over
+/// shared memory keeps the code short, and its stores are coalesced whatever the alignment.
 void write_tile(Writer& w, const Design& design, const BlockWork& work);
 
 /// The kernel that adds a split's partial sums in order, and applies the epilogue.

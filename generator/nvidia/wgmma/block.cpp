@@ -6,7 +6,6 @@
 
 namespace gemmsmith::ptx {
 
-using hopper::Divisor;
 using hopper::WgmmaArguments;
 
 RegisterBudget::RegisterBudget(DataType input, int consumers, int blocks_per_sm) {
@@ -14,17 +13,9 @@ RegisterBudget::RegisterBudget(DataType input, int consumers, int blocks_per_sm)
   const auto in_eights = [](int count) { return count / 8 * 8; };
   at_launch = in_eights(kPerLane / ((consumers + 1) * blocks_per_sm));
   const int pool = at_launch * (consumers + 1);
-  // Consumers of 8-bit floats hold a second set of sums, for which the loader makes do with the least.
+  // Consumers of 8-bit floats hold a second set of accumulators, for which the loader makes do with the least.
   consumer = std::min(in_eights((pool - (is_fp8(input) ? 24 : 32)) / consumers), is_fp8(input) ? 240 : 232);
   loader = std::min(pool - consumer * consumers, at_launch);
-}
-
-Division divide(const Value& dividend, std::size_t divisor_offset) {
-  Writer& w = *dividend.writer();
-  const auto field = [&](std::size_t offset) { return w.argument(Type::u32, divisor_offset + offset); };
-  const Value high = w.compute(Type::u32, "mul.hi.u32", {dividend, field(offsetof(Divisor, multiplier))});
-  const Value quotient = (high + dividend) >> field(offsetof(Divisor, shift));
-  return {quotient, dividend - quotient * field(offsetof(Divisor, value))};
 }
 
 void in_one_lane(Writer& w, const Writer::Block& body) {
@@ -56,37 +47,7 @@ WgmmaBlock::WgmmaBlock(Writer& writer, const Kernel& kernel)
       member(rank & (sharers - 1)),
       member_m(rank & ((1 << cluster_m_log2) - 1)),
       member_n(member >> cluster_m_log2),
-      first_item(w.variable(Type::u32, "%clusterid.x")),
-      item_step(w.variable(Type::u32, "%nclusterid.x")),
-      items(argument(offsetof(WgmmaArguments, order.items))) {}
-
-WorkItem WgmmaBlock::decode(const Value& item) const {
-  const auto [partial_sum_index, tile] = divide(item, offsetof(WgmmaArguments, order.tiles));
-  const auto [matrix, workspace_range] = divide(partial_sum_index, offsetof(WgmmaArguments, order.workspace_splits));
-  const auto [group, place] = divide(tile, offsetof(WgmmaArguments, order.group_tiles));
-  const Division in_whole = divide(place, offsetof(WgmmaArguments, order.group));
-  const Division in_last = divide(place, offsetof(WgmmaArguments, order.last_group));
-  const Value is_whole = group < argument(offsetof(WgmmaArguments, order.whole_groups));
-  const Value along_m = select(is_whole, in_whole.quotient, in_last.quotient);
-  const Value tile_m =
-      select((group & 1) == 0, along_m, argument(offsetof(WgmmaArguments, order.tiles_m)) - 1 - along_m);
-  const Value tile_n = fma(group, argument(offsetof(WgmmaArguments, order.group.value)),
-                           select(is_whole, in_whole.remainder, in_last.remainder));
-
-  const Value range = fma(workspace_range, cluster_splits, split_rank);
-  const Value range_steps = argument(offsetof(WgmmaArguments, order.range_steps));
-  const Value long_ranges = argument(offsetof(WgmmaArguments, order.long_ranges));
-  return {.tile_m = tile_m,
-          .tile_n = tile_n,
-          .row = min(((tile_m << cluster_m_log2) + member_m) * geometry.tile.m,
-                     argument(offsetof(WgmmaArguments, order.last_row))),
-          .column = min(((tile_n << cluster_n_log2) + member_n) * geometry.tile.n,
-                        argument(offsetof(WgmmaArguments, order.last_column))),
-          .matrix = matrix,
-          .partial_sum_index = partial_sum_index,
-          .first_step = fma(range, range_steps, min(range, long_ranges)),
-          .steps = range_steps + select(range < long_ranges, 1, 0)};
-}
+      scheduler(w, geometry.tile, {cluster_m_log2, cluster_n_log2, cluster_splits, split_rank, member_m, member_n}) {}
 
 Value WgmmaBlock::multiplies() const {
   const bool integers = is_integer(types.d);

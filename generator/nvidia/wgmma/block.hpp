@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "generator/nvidia/tile_scheduler.hpp"
 #include "generator/nvidia/writer.hpp"
 #include "logic/nvidia/wgmma/arguments.hpp"
 #include "logic/nvidia/wgmma/geometry.hpp"
@@ -14,28 +15,11 @@ struct RegisterBudget {
   int at_launch, loader, consumer;
 };
 
-struct Division {
-  Value quotient, remainder;
-};
-
-/// Divides by the hopper::Divisor at this offset of the argument block.
-Division divide(const Value& dividend, std::size_t divisor_offset);
-
 /// Runs `body` in one lane of the warp, always the same.
 void in_one_lane(Writer& w, const Writer::Block& body);
 
 /// A tensor map's coordinate for a matrix of the batch. `use_offset` is that of its hopper::MapUse.
 Value matrix_coordinate(const Value& matrix, std::size_t use_offset);
-
-/// One block's share of a work item.
-struct WorkItem {
-  Value tile_m, tile_n;  // of the cluster
-  Value row, column;     // where its tile begins
-  Value matrix;
-  /// Counts the K ranges that meet in the workspace, through the batch.
-  Value partial_sum_index;
-  Value first_step, steps;
-};
 
 /// A position in the ring of stages. The parity tells one lap from the next.
 struct RingPosition {
@@ -48,7 +32,6 @@ class WgmmaBlock {
   WgmmaBlock(Writer& writer, const Kernel& kernel);
 
   Value argument(std::size_t offset) const { return w.argument(Type::u32, offset); }
-  WorkItem decode(const Value& item) const;
   /// Whether A and B are read: k and alpha are not zero.
   Value multiplies() const;
 
@@ -82,7 +65,7 @@ class WgmmaBlock {
   const Value sharers, cluster_splits;
   /// This block's group, its place in the group, and that place along m and n.
   const Value split_rank, member, member_m, member_n;
-  const Value first_item, item_step, items;
+  const PersistentScheduler scheduler;
 };
 
 }  // namespace gemmsmith::ptx

@@ -7,13 +7,13 @@ namespace gemmsmith::ptx {
 /// The upper of the two rows that a thread holds in each of wgmma's fragments of 64 rows by 8 columns.
 Value fragment_row(const Value& thread);
 
-/// Places a thread's sums of neighbouring fragments, the first of which begins at `row` and `column`.
-std::vector<FusedEpilogue::Element> fragment_elements(std::span<const Value> sums, const Value& thread,
+/// Places a thread's accumulators of neighbouring fragments, the first of which begins at `row` and `column`.
+std::vector<FusedEpilogue::Element> fragment_elements(std::span<const Value> accumulators, const Value& thread,
                                                       const Value& row, const Value& column, const Value& end_column);
 
-/// Sets `sums` to the total over K ranges, in their order, with the loads of `together` ranges in flight.
+/// Sets `accumulators` to the total over K ranges, in their order, with the loads of `together` ranges in flight.
 /// A range's fragments lie `fragment_step` bytes apart in the state space `space`, from `address_of(range)`.
-void add_ranges(std::span<const Value> sums, const Value& ranges, int together, std::string_view space,
+void add_ranges(std::span<const Value> accumulators, const Value& ranges, int together, std::string_view space,
                 int fragment_step, const std::function<Value(const Value&)>& address_of);
 
 }  // namespace gemmsmith::ptx

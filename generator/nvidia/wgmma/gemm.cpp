@@ -16,7 +16,7 @@ void initialise_barriers(const WgmmaBlock& block) {
         w.op("mbarrier.init.shared::cta.b64", {at(block.full_barrier(stage)), 1});
         w.op("mbarrier.init.shared::cta.b64", {at(block.empty_barrier(stage)), reading_warps});
       }
-      w.op("mbarrier.init.shared::cta.b64", {at(block.shared, geometry.sums_barrier_offset()), 1});
+      w.op("mbarrier.init.shared::cta.b64", {at(block.shared, geometry.reduction_barrier_offset()), 1});
       w.op("fence.mbarrier_init.release.cluster");
     });
   });
@@ -54,7 +54,8 @@ Source emit_wgmma_gemm(const Kernel& kernel) {
         w.when(
             turn < loader_warps(block.geometry), [&] { in_one_lane(w, [&] { emit_loader(block, turn); }); },
             [&] { block.follow_previous_launch(); });
-        w.when(block.cluster_splits > 1, [&] { block.meet_cluster(); });  // as the consumers do to exchange sums
+        w.when(block.cluster_splits > 1,
+               [&] { block.meet_cluster(); });  // as the consumers do to exchange accumulators
       },
       [&] {
         w.comment("The consumers");

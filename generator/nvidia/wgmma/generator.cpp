@@ -20,10 +20,18 @@ constexpr int kMostStages = 32;
 /// The system keeps 1 KiB for each block.
 int shared_bytes_per_block(int blocks_per_sm) { return 228 * 1024 / blocks_per_sm - 1024; }
 
-/// What a consumer thread needs: its sums, and room for the larger of the epilogue and an 8-bit float product.
+/// What a consumer thread needs: its accumulators, and room for the larger of the epilogue and an 8-bit float product.
+/// The allowances for addresses, counters and barriers are not derived: they are what ptxas 13.0 needs to assemble the
+/// widest tiles without a spill, which `wgmma_test` checks.
 int registers_needed(const Geometry& geometry, DataType input) {
-  const int epilogue = 36 + 3 * geometry.piece_columns() / 4 + 4 * geometry.blocks_per_consumer();
-  return geometry.sums_per_thread() + std::max(epilogue, is_fp8(input) ? geometry.tile.n / 2 + 32 : 0);
+  constexpr int kEpilogueAllowance = 36;
+  constexpr int kMainLoopAllowance = 32;
+  // A thread's share of one subtile, in f32 and again as 16-bit pairs.
+  const int subtile = geometry.subtile_columns() / 2 + geometry.subtile_columns() / 4;
+  // A factor and a bias for each of the thread's two rows in each block of rows.
+  const int row_terms = 4 * geometry.blocks_per_consumer();
+  const int product = is_fp8(input) ? geometry.tile.n / 2 + kMainLoopAllowance : 0;
+  return geometry.accumulators_per_thread() + std::max(kEpilogueAllowance + subtile + row_terms, product);
 }
 
 int default_consumers(const Tile& tile) {

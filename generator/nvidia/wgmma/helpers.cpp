@@ -1,3 +1,4 @@
+#include "generator/nvidia/division.hpp"
 #include "generator/nvidia/wgmma/consumer.hpp"
 #include "generator/nvidia/wgmma/fragments.hpp"
 #include "generator/nvidia/wgmma/kernels.hpp"
@@ -105,7 +106,7 @@ Source emit_repack() {
   return {std::string(kName), w.finish({kName, sizeof(RepackArguments), hopper::kRepackThreads, 8})};
 }
 
-Source emit_fragment_reduction(DataType sum) {
+Source emit_fragment_reduction(DataType accumulator) {
   constexpr int kRangesInFlight = 8;
   Writer w;
   const Value thread = w.variable(Type::u32, "%tid.x");
@@ -116,19 +117,19 @@ Source emit_fragment_reduction(DataType sum) {
   const Value matrix = block / fragments;
   const Value fragment = block % fragments;
   const Value own = w.argument(Type::u64, offsetof(ReduceArguments, partial_sums.address)) + thread * 16;
-  const std::vector<Value> sums = w.declare(is_integer(sum) ? Type::s32 : Type::f32, 4);
+  const std::vector<Value> accumulators = w.declare(is_integer(accumulator) ? Type::s32 : Type::f32, 4);
   const auto elements =
-      fragment_elements(sums, thread, fragment / fragments_n * hopper::kBlockRows, fragment % fragments_n * 8,
+      fragment_elements(accumulators, thread, fragment / fragments_n * hopper::kBlockRows, fragment % fragments_n * 8,
                         w.argument(Type::u32, offsetof(ReduceArguments, gemm.n)));
 
   w.op("griddepcontrol.launch_dependents");
   w.op("griddepcontrol.wait");
-  add_ranges(sums, splits, kRangesInFlight, "global", 0, [&](const Value& range) {
+  add_ranges(accumulators, splits, kRangesInFlight, "global", 0, [&](const Value& range) {
     return own + wide_product(fma(fma(matrix, splits, range), fragments, fragment), hopper::kFragmentBytes);
   });
   // The 8-bit floats have every floating output type.
-  FusedEpilogue(w, output_types(is_integer(sum) ? DataType::i8 : DataType::e4m3), matrix).store(elements);
-  const std::string_view name = hopper::reduce_entry_point({.d = sum});
+  FusedEpilogue(w, output_types(is_integer(accumulator) ? DataType::i8 : DataType::e4m3), matrix).store(elements);
+  const std::string_view name = hopper::reduce_entry_point({.d = accumulator});
   return {std::string(name), w.finish({name, sizeof(ReduceArguments), hopper::kWarpgroupThreads, 8})};
 }
 

@@ -9,7 +9,7 @@ Source emit_wgmma_gemm(const Kernel& kernel);
 
 /// Takes hopper::RepackArguments.
 Source emit_repack();
-/// Takes hopper::ReduceArguments. `sum` is f32 or i32.
-Source emit_fragment_reduction(DataType sum);
+/// Takes hopper::ReduceArguments. `accumulator` is f32 or i32.
+Source emit_fragment_reduction(DataType accumulator);
 
 }  // namespace gemmsmith::ptx

@@ -114,7 +114,7 @@ void emit_prefetcher(const WgmmaBlock& block) {
   });
   const Value most = block.argument(offsetof(WgmmaArguments, prefetch_steps));
   w.when(most != 0, [&] {
-    const WorkItem item = block.decode(block.first_item);
+    const WorkItem item = block.scheduler.decode(block.scheduler.first_item);
     const OperandLoads a = loads_of_a(block, item);
     const OperandLoads b = loads_of_b(block, item);
     w.for_range(item.first_step, item.first_step + min(item.steps, most), 1, [&](const Value& step) {
@@ -137,11 +137,11 @@ void emit_loader(const WgmmaBlock& block, const Value& turn) {
   const int warps = loader_warps(geometry);
   const Value arriving_bytes = block.argument(offsetof(WgmmaArguments, arriving_bytes));
   const RingPosition ring = block.ring_start(turn);
-  const Value index = w.variable(Type::u32, block.first_item);
+  const Value index = w.variable(Type::u32, block.scheduler.first_item);
   const Value steps_of_others = w.variable(Type::u32, turn);  // before this warp's next
   const Value is_first = w.variable(Type::pred, 1);
   w.loop([&](const Value& done) {
-    const WorkItem item = block.decode(index);
+    const WorkItem item = block.scheduler.decode(index);
     const OperandLoads a = loads_of_a(block, item);
     const OperandLoads b = loads_of_b(block, item);
     w.op_if(block.argument(offsetof(WgmmaArguments, knows_operands)) == 0, "griddepcontrol.wait");
@@ -166,8 +166,8 @@ void emit_loader(const WgmmaBlock& block, const Value& turn) {
     };
     w.loop_while([&] { return step < end; }, load_step);
     steps_of_others.set(step - end);
-    index.set(index + block.item_step);
-    w.op_if(index >= block.items, "bra", {done});
+    index.set(index + block.scheduler.item_step);
+    w.op_if(index >= block.scheduler.items, "bra", {done});
   });
   w.when(is_first, [&] { block.follow_previous_launch(); });
   w.comment("The block must not end before the other blocks' last signals have reached it");

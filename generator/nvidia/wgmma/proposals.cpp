@@ -40,7 +40,7 @@ std::vector<TileSeries> tiles_for(const GemmTypes& types) {
             {none, 128, {32, 48, 72, 88, 232, 248}},
             {none, 256, {112, 128}}};
   }
-  // 8-bit floats need a second set of sums, which limits the width. Products of two encodings are seldom used.
+  // 8-bit floats need a second set of accumulators, which limits the width. Products of two encodings are seldom used.
   const Stock finer = types.a == DataType::e5m2 || types.b == DataType::e5m2 ? none : all;
   return {{all, 64, {16, 64}, 2},
           {all, 128, {128, is_integer(types.a) ? 256 : 208}},

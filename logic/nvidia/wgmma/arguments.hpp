@@ -69,7 +69,7 @@ struct WgmmaArguments {
   std::uint32_t knows_operands = 0;
   /// K steps of its first tile that a block asks L2 for while the launch before it is still running.
   std::uint32_t prefetch_steps = 0;
-  /// Pieces of D that end within this many rows leave by TMA.
+  /// Subtiles of D that end within this many rows leave by TMA.
   std::uint32_t mapped_rows = 0;
   std::uint32_t output_bytes = 0;  // of one element
   EncodedTensorMap map_a, map_b, map_d;

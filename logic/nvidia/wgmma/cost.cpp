@@ -24,7 +24,7 @@ WgmmaModel::WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardw
       geometry_(kernel),
       part_(plan_repacking(geometry_, problem)),
       boxes_(geometry_.a.boxes() + geometry_.b.boxes()),
-      sum_lines_(real(kernel.tile.m * kernel.tile.n) * sizeof(float) / kLineBytes) {
+      accumulator_lines_(real(kernel.tile.m * kernel.tile.n) * sizeof(float) / kLineBytes) {
   const GemmTypes& types = problem.type.types;
   const double row_blocks = geometry_.a.bytes() / (kBlockRows * kLineBytes);
   const double columns = kernel.tile.n;
@@ -108,11 +108,11 @@ double WgmmaModel::round(const Schedule& schedule, double blocks, double block_m
 
   const DataType output = problem_.type.types.d;
   const double lines = output_lines(schedule);
-  const double eager_stores = schedule.workspace_splits > 1 ? sum_lines_ * costs_.partial_line
+  const double eager_stores = schedule.workspace_splits > 1 ? accumulator_lines_ * costs_.partial_line
                               : size_of(output) != 2        ? lines * costs_.wide_line
                               : stores_by_tma(problem_)     ? 0
                                                             : lines * costs_.unmapped_line;
-  const double computing = per_sm * steps * step_.tensor + costs_.tile + sum_lines_ * costs_.rounded_line +
+  const double computing = per_sm * steps * step_.tensor + costs_.tile + accumulator_lines_ * costs_.rounded_line +
                            eager_stores / geometry_.consumers;
   const bool straddles = column_alignment(problem_.d, output, problem_.batch) < kLineBytes;
   const double store_boxes = real(geometry_.blocks_per_consumer() * geometry_.tile.n) / geometry_.store_box_columns();
@@ -126,17 +126,24 @@ double WgmmaModel::round(const Schedule& schedule, double blocks, double block_m
                         (1 + std::max(1 - busy, 0.0) * idle_share);
   const double latency =
       costs_.latency * std::min(busy, 1.0) + (geometry_.cluster.count() > 1 ? costs_.multicast_latency : 0);
-  return bottleneck(computing, busy * steps * step_.power, per_sm * storing, per_sm * steps * step_.requesting,
-                    per_sm * steps * step_.receiving, steps * (costs_.step + boxes_ * costs_.box),
-                    steps * latency / std::max(geometry_.stages - 1, 1), blocks * steps * l2_step(schedule), memory,
-                    per_sm * block_memory_lines * costs_.memory_line_of_sm);
+  const double power_limit = busy * steps * step_.power;
+  const double tma_stores = per_sm * storing;
+  const double tma_requests = per_sm * steps * step_.requesting;
+  const double shared_memory_writes = per_sm * steps * step_.receiving;
+  const double loader_instructions = steps * (costs_.step + boxes_ * costs_.box);
+  const double load_latency = steps * latency / std::max(geometry_.stages - 1, 1);
+  const double l2_bandwidth = blocks * steps * l2_step(schedule);
+  const double memory_of_one_sm = per_sm * block_memory_lines * costs_.memory_line_of_sm;
+  return bottleneck(computing, power_limit, tma_stores, tma_requests, shared_memory_writes, loader_instructions,
+                    load_latency, l2_bandwidth, memory, memory_of_one_sm);
 }
 
 /// What follows the last products of the last round, which has `blocks` blocks.
 double WgmmaModel::ending(const Schedule& schedule, double blocks) const {
-  double time = geometry_.pieces() * costs_.last_piece + blocks * output_lines(schedule) * costs_.last_line_of_all;
+  double time = geometry_.subtiles() * costs_.last_subtile + blocks * output_lines(schedule) * costs_.last_line_of_all;
   if (schedule.cluster_splits > 1) {
-    time += costs_.exchange + sum_lines_ * costs_.exchanged_line + schedule.cluster_splits * costs_.exchange_split;
+    time +=
+        costs_.exchange + accumulator_lines_ * costs_.exchanged_line + schedule.cluster_splits * costs_.exchange_split;
   }
   if (schedule.workspace_splits > 1) {
     time += costs_.reduction + real(schedule.partial_sum_bytes) / kLineBytes * costs_.reduced_line +
@@ -148,14 +155,15 @@ double WgmmaModel::ending(const Schedule& schedule, double blocks) const {
 
 /// The copying for all parts. B is copied again for each part along m, unless it fits whole.
 double WgmmaModel::repacking() const {
-  const auto copy = [&](const OperandAccess& access, std::int64_t extent, bool transposes) {
+  const auto copy = [&](const OperandAccess& access, const OperandGeometry& operand, std::int64_t extent,
+                        bool transposes) {
     if (access.access != Access::copy) return 0.0;
-    return real(extent * problem_.k) * real(problem_.batch) * geometry_.a.element_bytes / kLineBytes *
+    return real(extent * problem_.k) * real(problem_.batch) * operand.element_bytes / kLineBytes *
            (transposes ? costs_.transposed_line : costs_.copied_line);
   };
   const double copies_of_b = part_.n < problem_.n ? real(ceil_div(problem_.m, part_.m)) : 1;
-  return copy(part_.a, problem_.m, geometry_.a.k_contiguous != problem_.type.trans_a) +
-         copy(part_.b, problem_.n, geometry_.b.k_contiguous == problem_.type.trans_b) * copies_of_b;
+  return copy(part_.a, geometry_.a, problem_.m, geometry_.a.k_contiguous != problem_.type.trans_a) +
+         copy(part_.b, geometry_.b, problem_.n, geometry_.b.k_contiguous == problem_.type.trans_b) * copies_of_b;
 }
 
 }  // namespace gemmsmith::hopper

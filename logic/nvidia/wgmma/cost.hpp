@@ -25,7 +25,7 @@ struct WgmmaCosts {
   // Each tile's end. Lines of D count in one of three ways.
   double tile = 522, rounded_line = 0.71, store_box = 26.3;
   double mapped_line = 2.59, straddling_line = 2.56, unmapped_line = 13.8, wide_line = 6.03;
-  double last_piece = 56.2, last_line_of_all = 0.00723;
+  double last_subtile = 56.2, last_line_of_all = 0.00723;
   // Split K.
   double exchange = 276, exchanged_line = 5.94, exchange_split = 81.9;
   double reduction = 294, partial_line = 1.58, reduced_line = 0.06, reduction_split = 36.5, reduction_sharer = 37.1;
@@ -66,7 +66,7 @@ class WgmmaModel {
   int blocks_per_sm_;
   Geometry geometry_;
   Repacking part_;
-  double boxes_, sum_lines_;
+  double boxes_, accumulator_lines_;
   Step step_;
 };
 

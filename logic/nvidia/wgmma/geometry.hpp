@@ -13,7 +13,7 @@ inline constexpr int kWarpgroupThreads = 128;
 inline constexpr int kBlockRows = 64;
 /// The widest swizzle. It is the length of a K-contiguous operand's rows in shared memory.
 inline constexpr int kSlabBytes = 128;
-/// Four sums of each thread of a warpgroup: 64 rows by 8 columns. Partial sums travel in this order.
+/// Four accumulators of each thread of a warpgroup: 64 rows by 8 columns. Partial sums travel in this order.
 inline constexpr int kFragmentBytes = kWarpgroupThreads * 16;
 
 /// How a stage holds A's or B's part of one K step: as boxes, each of which TMA swizzles.
@@ -33,7 +33,7 @@ struct OperandGeometry {
   int bytes() const { return extent * depth * element_bytes; }
   int boxes() const { return bytes() / box_bytes(); }
 
-  // These depend on the operand's own extent, since rows past it need no loading: their sums are never stored.
+  // These depend on the operand's own extent, since rows past it need no loading: their accumulators are never stored.
   int loaded_rows(std::int64_t length) const {
     return k_contiguous ? static_cast<int>(std::min<std::int64_t>(length, extent)) : depth;
   }
@@ -72,7 +72,7 @@ struct Geometry {
   OperandGeometry a, b;
 
   int blocks_per_consumer() const { return tile.m / (kBlockRows * consumers); }
-  int sums_per_thread() const { return blocks_per_consumer() * tile.n / 2; }
+  int accumulators_per_thread() const { return blocks_per_consumer() * tile.n / 2; }
 
   /// What a block asks L2 for while it waits for the launch before. A deep prefetch would delay a large tile's start.
   int prefetch_steps() const {
@@ -80,25 +80,25 @@ struct Geometry {
     return ceil_div((area <= 64 * 64 ? 8 : area <= 128 * 128 ? 4 : 2) * kSlabBytes, tile.k * a.element_bytes);
   }
 
-  /// D leaves in pieces of one block's rows by this many columns. A block's last piece may reach past the tile.
-  int piece_columns() const { return std::min(tile.n, 32) == 24 ? 32 : std::min(tile.n, 32); }
-  int pieces_per_block() const { return ceil_div(tile.n, piece_columns()); }
-  int pieces() const { return blocks_per_consumer() * pieces_per_block(); }
-  int store_box_columns() const { return std::gcd(tile.n, piece_columns()); }
-  int slot_bytes() const { return piece_columns() * kSlabBytes; }
+  /// D leaves in subtiles of one block's rows by this many columns. A block's last subtile may reach past the tile.
+  int subtile_columns() const { return std::min(tile.n, 32) == 24 ? 32 : std::min(tile.n, 32); }
+  int subtiles_per_block() const { return ceil_div(tile.n, subtile_columns()); }
+  int subtiles() const { return blocks_per_consumer() * subtiles_per_block(); }
+  int store_box_columns() const { return std::gcd(tile.n, subtile_columns()); }
+  int slot_bytes() const { return subtile_columns() * kSlabBytes; }
 
   int stage_bytes() const { return a.bytes() + b.bytes(); }
   int ring_bytes() const { return stages * stage_bytes(); }
   int barriers_offset() const { return ring_bytes() + consumers * store_slots * slot_bytes(); }
-  /// Each stage has two barriers. The last barrier counts the sums that other blocks send.
-  int sums_barrier_offset() const { return barriers_offset() + 16 * stages; }
-  int shared_bytes() const { return sums_barrier_offset() + 8; }
+  /// Each stage has two barriers. The last barrier counts the accumulators that other blocks send.
+  int reduction_barrier_offset() const { return barriers_offset() + 16 * stages; }
+  int shared_bytes() const { return reduction_barrier_offset() + 8; }
 
-  /// Blocks that split K within a cluster take turns at finishing pieces, and send each other their sums, into the
-  /// ring.
-  int piece_sum_bytes() const { return consumers * piece_columns() / 8 * kFragmentBytes; }
-  bool ring_holds_sums(int splits) const {
-    return ceil_div(round_up(pieces(), splits) * piece_sum_bytes(), stage_bytes()) <= stages;
+  /// Blocks that split K within a cluster take turns at finishing subtiles, and send each other their accumulators,
+  /// into the ring.
+  int subtile_accumulator_bytes() const { return consumers * subtile_columns() / 8 * kFragmentBytes; }
+  bool ring_holds_partial_sums(int splits) const {
+    return ceil_div(round_up(subtiles(), splits) * subtile_accumulator_bytes(), stage_bytes()) <= stages;
   }
 };
 

@@ -262,13 +262,13 @@ class WgmmaLauncher {
   /// A large operand that is read only once should not push the others out of L2.
   void spare_the_cache(WgmmaArguments& arguments, const Schedule& schedule) const {
     const GemmArguments& gemm = arguments.gemm;
-    const auto is_large = [&](const MatrixArgument& matrix, double extent) {
+    const auto is_large = [&](const MatrixArgument& matrix, const OperandGeometry& operand, double extent) {
       const bool is_shared = gemm.batch > 1 && matrix.stride == 0;
-      const double bytes = extent * gemm.k * gemm.batch * geometry_.a.element_bytes;
+      const double bytes = extent * gemm.k * gemm.batch * operand.element_bytes;
       return !is_shared && bytes > static_cast<double>(hardware_.l2_bytes) / 2;
     };
-    if (schedule.tiles_n == 1 && is_large(gemm.a, gemm.m)) arguments.use_a.cache_policy = kEvictFirst;
-    if (schedule.tiles_m == 1 && is_large(gemm.b, gemm.n)) arguments.use_b.cache_policy = kEvictFirst;
+    if (schedule.tiles_n == 1 && is_large(gemm.a, geometry_.a, gemm.m)) arguments.use_a.cache_policy = kEvictFirst;
+    if (schedule.tiles_m == 1 && is_large(gemm.b, geometry_.b, gemm.n)) arguments.use_b.cache_policy = kEvictFirst;
   }
 
   /// The matrices of a strided batch.

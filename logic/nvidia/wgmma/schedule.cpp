@@ -87,7 +87,7 @@ Schedule make_schedule(const Geometry& geometry, int blocks_per_sm, const Extent
   const auto splits = static_cast<int>(std::max<std::int64_t>(std::min<std::int64_t>(split_k, schedule.steps), 1));
 
   const int sharing = geometry.cluster.count();
-  const bool within_clusters = splits * sharing <= kLargestCluster && geometry.ring_holds_sums(splits) &&
+  const bool within_clusters = splits * sharing <= kLargestCluster && geometry.ring_holds_partial_sums(splits) &&
                                tiles <= resident_clusters(splits * sharing, blocks_per_sm, hardware);
   (within_clusters ? schedule.cluster_splits : schedule.workspace_splits) = splits;
   schedule.cluster_blocks = sharing * schedule.cluster_splits;

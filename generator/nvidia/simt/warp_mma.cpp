@@ -1,4 +1,4 @@
-#include "generator/nvidia/simt/multiplier.hpp"
+#include "generator/nvidia/simt/warp_mma.hpp"
 
 #include <fmt/core.h>
 
@@ -13,15 +13,14 @@ namespace {
 
 using Numbers = std::vector<Number>;
 
-/// What both kinds of multiplier hold.
-class WarpMultiplier : public Multiplier {
+/// What both kinds of WarpMma hold.
+class FragmentMma : public WarpMma {
  protected:
   struct Fragments {
     Numbers a, b;
   };
 
-  WarpMultiplier(Writer& w, const Design& design)
-      : w_(w), design_(design), arithmetic_(w, design.type.types.compute()) {
+  FragmentMma(Writer& w, const Design& design) : w_(w), design_(design), arithmetic_(w, design.type.types.compute()) {
     const Value thread = w.variable(Type::u32, "%tid.x");
     const Value warp = thread / kWarpSize;
     lane_ = thread % kWarpSize;
@@ -29,15 +28,15 @@ class WarpMultiplier : public Multiplier {
     first_column_ = warp / design.warps.m * design.warp_tile.n;
     conjugates_b_ = w.argument(Type::u32, offsetof(hopper::GemmArguments, conjugate_a)) ^
                     w.argument(Type::u32, offsetof(hopper::GemmArguments, conjugate_b));
-    sums_ = Numbers(static_cast<std::size_t>(design.warp_tile.m * design.warp_tile.n / kWarpSize));
-    for (Number& sum : sums_) sum = arithmetic_.zero();
+    accumulators_ = Numbers(static_cast<std::size_t>(design.warp_tile.m * design.warp_tile.n / kWarpSize));
+    for (Number& accumulator : accumulators_) accumulator = arithmetic_.zero();
   }
 
   void declare_fragments(Type type, int a_count, int b_count) {
-    const int parts = parts_of(design_.type.types.a);
+    const GemmTypes& types = design_.type.types;
     for (Fragments& set : fragments_) {
-      for (int index = 0; index < a_count; ++index) set.a.push_back(w_.declare(type, parts));
-      for (int index = 0; index < b_count; ++index) set.b.push_back(w_.declare(type, parts));
+      for (int index = 0; index < a_count; ++index) set.a.push_back(w_.declare(type, parts_of(types.a)));
+      for (int index = 0; index < b_count; ++index) set.b.push_back(w_.declare(type, parts_of(types.b)));
     }
   }
 
@@ -51,7 +50,7 @@ class WarpMultiplier : public Multiplier {
   const Design& design_;
   Arithmetic arithmetic_;
   Value lane_, first_row_, first_column_;
-  Numbers sums_;
+  Numbers accumulators_;
 
  private:
   Value conjugates_b_;
@@ -59,11 +58,11 @@ class WarpMultiplier : public Multiplier {
 };
 
 /// Outer products by fused multiply-adds. Lanes stand 8 by 4, and each takes every 8th or 4th vector of the warp's.
-class ScalarMultiplier final : public WarpMultiplier {
+class FfmaMma final : public FragmentMma {
  public:
-  ScalarMultiplier(Writer& w, const Design& design)
-      : WarpMultiplier(w, design),
-        vector_(kVectorBytes / design.sum_bytes),
+  FfmaMma(Writer& w, const Design& design)
+      : FragmentMma(w, design),
+        vector_(kVectorBytes / design.accumulator_bytes),
         rows_(design.warp_tile.m / kLanesDown),
         columns_(design.warp_tile.n / kLanesAcross) {
     // A vector read takes half the cycles when each four lanes ask for only two addresses: so quads are 2 by 2.
@@ -86,21 +85,22 @@ class ScalarMultiplier final : public WarpMultiplier {
       for (std::size_t step = 0; step < a.size(); ++step) {
         // Going down and up in turn, each instruction shares an operand with the last, and reads one register fewer.
         const std::size_t row = column % 2 == 0 ? step : a.size() - 1 - step;
-        arithmetic_.add_product(sums_[column * a.size() + row], a[row], b[column]);
+        arithmetic_.add_product(accumulators_[column * a.size() + row], a[row], b[column]);
       }
     }
   }
 
-  void write_sums(const Value& tile) override {
-    const Value first = tile + first_row_ * design_.sum_bytes + first_column_ * design_.sum_column_stride;
-    auto sum = sums_.begin();
+  void write_accumulators(const Value& tile) override {
+    const Value first =
+        tile + first_row_ * design_.accumulator_bytes + first_column_ * design_.accumulator_column_stride;
+    auto accumulator = accumulators_.begin();
     for (int column = 0; column < columns_; ++column) {
       for (int row = 0; row < rows_; ++row) {
-        int offset =
-            place(row, kLanesDown) * design_.sum_bytes + place(column, kLanesAcross) * design_.sum_column_stride;
-        // Volatile, so that ptxas makes no vector stores. They would tie the sums to the same register banks as the
-        // fragments, and the main loop would then meet several times as many bank conflicts.
-        for (const Value& part : *sum++) {
+        int offset = place(row, kLanesDown) * design_.accumulator_bytes +
+                     place(column, kLanesAcross) * design_.accumulator_column_stride;
+        // Volatile, so that ptxas makes no vector stores. They would tie the accumulators to the same register banks as
+        // the fragments, and the main loop would then meet several times as many bank conflicts.
+        for (const Value& part : *accumulator++) {
           w_.op("st.volatile.shared.f32", {at(first, offset), part});
           offset += 4;
         }
@@ -141,10 +141,10 @@ std::string_view mma_type(DataType type) {
 
 /// mma.sync on blocks of 16 by 8. Fragments of every type lie alike when counted in words, a word being one element
 /// or four bytes of them: a lane has row `lane / 4` of each 8, and word `lane % 4` of each 4.
-class TensorMultiplier final : public WarpMultiplier {
+class TensorCoreMma final : public FragmentMma {
  public:
-  TensorMultiplier(Writer& w, const Design& design)
-      : WarpMultiplier(w, design),
+  TensorCoreMma(Writer& w, const Design& design)
+      : FragmentMma(w, design),
         word_elements_(std::max(1, 4 / design.a.element_bytes)),
         lane_words_(design.warp_tile.k / word_elements_ / 4),
         blocks_down_(design.warp_tile.m / 16),
@@ -176,14 +176,15 @@ class TensorMultiplier final : public WarpMultiplier {
     add_products(kReal, a, kImaginary, negated, 0);
   }
 
-  void write_sums(const Value& tile) override {
-    const Value first = tile + (first_row_ + lane_ / 4) * design_.sum_bytes +
-                        (first_column_ + lane_ % 4 * 2) * design_.sum_column_stride;
-    for (int index = 0; const Number& sum : sums_) {
+  void write_accumulators(const Value& tile) override {
+    const Value first = tile + (first_row_ + lane_ / 4) * design_.accumulator_bytes +
+                        (first_column_ + lane_ % 4 * 2) * design_.accumulator_column_stride;
+    for (int index = 0; const Number& accumulator : accumulators_) {
       const int block = index / 4;
       const int row = block % blocks_down_ * 16 + index / 2 % 2 * 8;
       const int column = block / blocks_down_ * 8 + index % 2;
-      arithmetic_.store("shared", first, row * design_.sum_bytes + column * design_.sum_column_stride, sum);
+      arithmetic_.store("shared", first, row * design_.accumulator_bytes + column * design_.accumulator_column_stride,
+                        accumulator);
       ++index;
     }
   }
@@ -213,14 +214,14 @@ class TensorMultiplier final : public WarpMultiplier {
     return vector_of(registers);
   }
 
-  void add_products(std::size_t sum_part, const Numbers& a, std::size_t a_part, const Numbers& b,
+  void add_products(std::size_t accumulator_part, const Numbers& a, std::size_t a_part, const Numbers& b,
                     std::size_t b_part) const {
     for (int down = 0; down < blocks_down_; ++down) {
       for (int step = 0; step < blocks_across_; ++step) {
         const int across = down % 2 == 0 ? step : blocks_across_ - 1 - step;
-        const Value sums = block_of(sums_, across * blocks_down_ + down, 4, sum_part);
-        w_.op(opcode_,
-              {sums, block_of(a, down, 2 * lane_words_, a_part), block_of(b, across, lane_words_, b_part), sums});
+        const Value accumulators = block_of(accumulators_, across * blocks_down_ + down, 4, accumulator_part);
+        w_.op(opcode_, {accumulators, block_of(a, down, 2 * lane_words_, a_part),
+                        block_of(b, across, lane_words_, b_part), accumulators});
       }
     }
   }
@@ -232,9 +233,9 @@ class TensorMultiplier final : public WarpMultiplier {
 
 }  // namespace
 
-std::unique_ptr<Multiplier> make_multiplier(Writer& w, const Design& design) {
-  if (design.uses_tensor_cores) return std::make_unique<TensorMultiplier>(w, design);
-  return std::make_unique<ScalarMultiplier>(w, design);
+std::unique_ptr<WarpMma> make_warp_mma(Writer& w, const Design& design) {
+  if (design.uses_tensor_cores) return std::make_unique<TensorCoreMma>(w, design);
+  return std::make_unique<FfmaMma>(w, design);
 }
 
 }  // namespace gemmsmith::ptx::simt

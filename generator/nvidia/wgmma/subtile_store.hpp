@@ -4,31 +4,31 @@
 
 namespace gemmsmith::ptx {
 
-/// Sends pieces of a 16-bit D through shared memory, which turns a warpgroup's fragments into whole columns.
+/// Sends subtiles of a 16-bit D through shared memory, which turns a warpgroup's fragments into whole columns.
 /// They leave by TMA, or by plain stores if D is not aligned for it.
-class PieceSender {
+class SubtileStore {
  public:
-  explicit PieceSender(const WgmmaBlock& block);
+  explicit SubtileStore(const WgmmaBlock& block);
 
-  /// Names the tile whose pieces follow.
+  /// Names the tile whose subtiles follow.
   void aim(const WorkItem& item, const Value& d_address) const;
-  /// Where a piece of that tile begins, and where the tile's columns end.
-  Value row_of(const Value& piece) const;
-  Value column_of(const Value& piece) const;
+  /// Where a subtile of that tile begins, and where the tile's columns end.
+  Value row_of(const Value& subtile) const;
+  Value column_of(const Value& subtile) const;
   Value end_column() const;
 
-  /// Writes a piece, as pairs of columns in the sums' order, to the next slot.
+  /// Writes a subtile, as pairs of columns in the accumulators' order, to the next slot.
   void stage(std::span<const Value> pairs) const;
-  /// Sends the piece that was staged. The whole warpgroup must call it.
-  void send(const Value& piece) const;
+  /// Sends the subtile that was staged. The whole warpgroup must call it.
+  void send(const Value& subtile) const;
   /// Whether `send_by_tma`, which is quicker, can send all of the tile.
   Value is_mapped() const;
-  void send_by_tma(int piece) const;
+  void send_by_tma(int subtile) const;
   /// Shared memory must outlive the stores that read it.
   void drain() const;
 
  private:
-  Value row_block_of(const Value& piece) const;
+  Value row_block_of(const Value& subtile) const;
   void in_sending_thread(const Writer::Block& body) const;
   Value slot_address() const { return fma(slot_, geometry_.slot_bytes(), first_slot_); }
   void hand_over(const Writer::Block& store) const;

@@ -1,4 +1,4 @@
-#include "generator/nvidia/wgmma/piece_sender.hpp"
+#include "generator/nvidia/wgmma/subtile_store.hpp"
 
 #include <fmt/core.h>
 
@@ -19,7 +19,7 @@ Value staging_offset(const Value& thread) {
 
 }  // namespace
 
-PieceSender::PieceSender(const WgmmaBlock& block)
+SubtileStore::SubtileStore(const WgmmaBlock& block)
     : block_(block),
       w_(block.w),
       geometry_(block.geometry),
@@ -36,32 +36,32 @@ PieceSender::PieceSender(const WgmmaBlock& block)
   });
 }
 
-void PieceSender::aim(const WorkItem& item, const Value& d_address) const {
+void SubtileStore::aim(const WorkItem& item, const Value& d_address) const {
   row_.set(fma(block_.warp / 4, geometry_.blocks_per_consumer() * kBlockRows, item.row));
   column_.set(item.column);
   matrix_.set(item.matrix);
   d_.set(d_address);
 }
 
-Value PieceSender::row_block_of(const Value& piece) const {
+Value SubtileStore::row_block_of(const Value& subtile) const {
   Value row_block = w_.variable(Type::u32, 0);
   for (int next = 1; next < geometry_.blocks_per_consumer(); ++next) {
-    row_block = select(piece >= next * geometry_.pieces_per_block(), next, row_block);
+    row_block = select(subtile >= next * geometry_.subtiles_per_block(), next, row_block);
   }
   return row_block;
 }
 
-Value PieceSender::row_of(const Value& piece) const { return fma(row_block_of(piece), kBlockRows, row_); }
+Value SubtileStore::row_of(const Value& subtile) const { return fma(row_block_of(subtile), kBlockRows, row_); }
 
-Value PieceSender::column_of(const Value& piece) const {
-  return fma(piece - row_block_of(piece) * geometry_.pieces_per_block(), geometry_.piece_columns(), column_);
+Value SubtileStore::column_of(const Value& subtile) const {
+  return fma(subtile - row_block_of(subtile) * geometry_.subtiles_per_block(), geometry_.subtile_columns(), column_);
 }
 
-Value PieceSender::end_column() const {
+Value SubtileStore::end_column() const {
   return min(column_ + geometry_.tile.n, block_.argument(offsetof(WgmmaArguments, gemm.n)));
 }
 
-void PieceSender::stage(std::span<const Value> pairs) const {
+void SubtileStore::stage(std::span<const Value> pairs) const {
   const Value address = slot_address() + lane_offset_;
   const std::size_t together = std::min<std::size_t>(pairs.size(), 4);
   for (std::size_t first = 0; first < pairs.size(); first += together) {
@@ -70,9 +70,9 @@ void PieceSender::stage(std::span<const Value> pairs) const {
   }
 }
 
-void PieceSender::send(const Value& piece) const {
-  const Value row = row_of(piece);
-  const Value column = column_of(piece);
+void SubtileStore::send(const Value& subtile) const {
+  const Value row = row_of(subtile);
+  const Value column = column_of(subtile);
   hand_over([&] {
     w_.when(
         row + kBlockRows <= block_.argument(offsetof(WgmmaArguments, mapped_rows)),
@@ -80,21 +80,21 @@ void PieceSender::send(const Value& piece) const {
   });
 }
 
-Value PieceSender::is_mapped() const {
+Value SubtileStore::is_mapped() const {
   return row_ + geometry_.blocks_per_consumer() * kBlockRows <= block_.argument(offsetof(WgmmaArguments, mapped_rows));
 }
 
-void PieceSender::send_by_tma(int piece) const {
-  const int offset = piece % geometry_.pieces_per_block() * geometry_.piece_columns();
+void SubtileStore::send_by_tma(int subtile) const {
+  const int offset = subtile % geometry_.subtiles_per_block() * geometry_.subtile_columns();
   hand_over([&] {
-    store_by_tma(row_ + piece / geometry_.pieces_per_block() * kBlockRows, column_ + offset,
-                 std::min(geometry_.piece_columns(), geometry_.tile.n - offset));
+    store_by_tma(row_ + subtile / geometry_.subtiles_per_block() * kBlockRows, column_ + offset,
+                 std::min(geometry_.subtile_columns(), geometry_.tile.n - offset));
   });
 }
 
-void PieceSender::drain() const { w_.op("cp.async.bulk.wait_group.read", {0}); }
+void SubtileStore::drain() const { w_.op("cp.async.bulk.wait_group.read", {0}); }
 
-void PieceSender::hand_over(const Writer::Block& store) const {
+void SubtileStore::hand_over(const Writer::Block& store) const {
   // One barrier says both that this slot is written and that the next is free. Groups of copies are empty in all
   // threads but one, and cheaper to count in all than to branch around.
   w_.op("fence.proxy.async.shared::cta");
@@ -105,16 +105,16 @@ void PieceSender::hand_over(const Writer::Block& store) const {
   slot_.set((slot_ + 1) % geometry_.store_slots);
 }
 
-void PieceSender::in_sending_thread(const Writer::Block& body) const {
+void SubtileStore::in_sending_thread(const Writer::Block& body) const {
   w_.when(block_.warp % 4 == 0, [&] { in_one_lane(w_, body); });
 }
 
-/// `columns` is 0 if only the kernel knows how many of the piece's columns lie within the tile.
-void PieceSender::store_by_tma(const Value& row, const Value& column, int columns) const {
+/// `columns` is 0 if only the kernel knows how many of the subtile's columns lie within the tile.
+void SubtileStore::store_by_tma(const Value& row, const Value& column, int columns) const {
   const Value matrix = matrix_coordinate(matrix_, offsetof(WgmmaArguments, use_d));
   const Value map = w_.argument_address(offsetof(WgmmaArguments, map_d));
   in_sending_thread([&] {
-    const int end = columns == 0 ? geometry_.piece_columns() : columns;
+    const int end = columns == 0 ? geometry_.subtile_columns() : columns;
     for (int offset = 0; offset < end; offset += geometry_.store_box_columns()) {
       const Value inside = columns == 0 ? column + offset < end_column() : w_.variable(Type::pred, 1);
       w_.op_if(inside, "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint",
@@ -125,7 +125,7 @@ void PieceSender::store_by_tma(const Value& row, const Value& column, int column
   });
 }
 
-void PieceSender::store_by_threads(const Value& row, const Value& column) const {
+void SubtileStore::store_by_threads(const Value& row, const Value& column) const {
   // A warp takes every fourth column, and a lane the same row of each half of it.
   const Value lane = block_.thread % 32;
   const Value m = block_.argument(offsetof(WgmmaArguments, gemm.m));
@@ -133,7 +133,7 @@ void PieceSender::store_by_threads(const Value& row, const Value& column) const 
   const Value columns = end_column();
   const Value first = block_.warp % 4;
   const Value target = d_ + ld * (column + first) + wide_product(row + lane, 2);
-  w_.for_range(first, geometry_.piece_columns(), 8, [&](const Value& pair) {
+  w_.for_range(first, geometry_.subtile_columns(), 8, [&](const Value& pair) {
     std::vector<Value> elements;
     for (const int offset : {0, 4}) {
       const Value source = fma(pair + offset, kSlabBytes, slot_address());

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstddef>
+
+#include "generator/nvidia/writer.hpp"
+
+namespace gemmsmith::ptx {
+
+struct Division {
+  Value quotient, remainder;
+};
+
+/// Divides by the Divisor at this offset of the argument block, with a multiplication and a shift.
+Division divide(const Value& dividend, std::size_t divisor_offset);
+
+}  // namespace gemmsmith::ptx

@@ -1,0 +1,65 @@
+#include "generator/nvidia/tile_scheduler.hpp"
+
+#include "generator/nvidia/division.hpp"
+#include "logic/nvidia/simt.hpp"
+#include "logic/nvidia/wgmma/arguments.hpp"
+
+namespace gemmsmith::ptx {
+
+using hopper::SimtArguments;
+using hopper::WgmmaArguments;
+
+BlockWork find_block_work(Writer& w, const Tile& tile) {
+  const Value tiles_m = w.argument(Type::u32, offsetof(SimtArguments, tiles_m));
+  const Value tiles_n = w.argument(Type::u32, offsetof(SimtArguments, tiles_n));
+  const Value group = w.argument(Type::u32, offsetof(SimtArguments, tile_group));
+  const Value splits = w.argument(Type::u32, offsetof(SimtArguments, splits));
+  const auto divide = [](const Value& value, const Value& divisor) {
+    const Value quotient = value / divisor;
+    return std::pair{quotient, value - quotient * divisor};
+  };
+  const auto [range, tile_index] = divide(w.variable(Type::u32, "%ctaid.x"), tiles_m * tiles_n);
+  const auto [batch_index, split_index] = divide(range, splits);
+  const auto [group_index, index_in_group] = divide(tile_index, tiles_m * group);
+  const auto [down, across] = divide(index_in_group, min(group, tiles_n - group_index * group));
+  return {batch_index, split_index, down * tile.m, (group_index * group + across) * tile.n};
+}
+
+PersistentScheduler::PersistentScheduler(Writer& w, const Tile& tile, ClusterPlace place)
+    : first_item(w.variable(Type::u32, "%clusterid.x")),
+      item_step(w.variable(Type::u32, "%nclusterid.x")),
+      items(w.argument(Type::u32, offsetof(WgmmaArguments, order.items))),
+      w_(w),
+      tile_(tile),
+      place_(std::move(place)) {}
+
+WorkItem PersistentScheduler::decode(const Value& item) const {
+  const auto& [cluster_m_log2, cluster_n_log2, cluster_splits, split_rank, member_m, member_n] = place_;
+  const auto [partial_sum_index, tile] = divide(item, offsetof(WgmmaArguments, order.tiles));
+  const auto [matrix, workspace_range] = divide(partial_sum_index, offsetof(WgmmaArguments, order.workspace_splits));
+  const auto [group, place] = divide(tile, offsetof(WgmmaArguments, order.group_tiles));
+  const Division in_whole = divide(place, offsetof(WgmmaArguments, order.group));
+  const Division in_last = divide(place, offsetof(WgmmaArguments, order.last_group));
+  const Value is_whole = group < argument(offsetof(WgmmaArguments, order.whole_groups));
+  const Value along_m = select(is_whole, in_whole.quotient, in_last.quotient);
+  const Value tile_m =
+      select((group & 1) == 0, along_m, argument(offsetof(WgmmaArguments, order.tiles_m)) - 1 - along_m);
+  const Value tile_n = fma(group, argument(offsetof(WgmmaArguments, order.group.value)),
+                           select(is_whole, in_whole.remainder, in_last.remainder));
+
+  const Value range = fma(workspace_range, cluster_splits, split_rank);
+  const Value range_steps = argument(offsetof(WgmmaArguments, order.range_steps));
+  const Value long_ranges = argument(offsetof(WgmmaArguments, order.long_ranges));
+  return {
+      .tile_m = tile_m,
+      .tile_n = tile_n,
+      .row = min(((tile_m << cluster_m_log2) + member_m) * tile_.m, argument(offsetof(WgmmaArguments, order.last_row))),
+      .column =
+          min(((tile_n << cluster_n_log2) + member_n) * tile_.n, argument(offsetof(WgmmaArguments, order.last_column))),
+      .matrix = matrix,
+      .partial_sum_index = partial_sum_index,
+      .first_step = fma(range, range_steps, min(range, long_ranges)),
+      .steps = range_steps + select(range < long_ranges, 1, 0)};
+}
+
+}  // namespace gemmsmith::ptx

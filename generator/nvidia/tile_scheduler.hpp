@@ -1,0 +1,52 @@
+#pragma once
+
+#include "generator/nvidia/writer.hpp"
+#include "logic/gemm/kernel.hpp"
+
+// A tile scheduler tells a block which tile of which matrix to compute, and over which range of K.
+
+namespace gemmsmith::ptx {
+
+/// What one block computes in a launch that has a block for each tile and K range.
+struct BlockWork {
+  Value batch_index, split_index;
+  Value first_row, first_column;
+};
+
+/// Blocks go across a group of tile columns, down the group's rows, over the groups, the K ranges and the batch.
+BlockWork find_block_work(Writer& w, const Tile& tile);
+
+/// One block's share of a work item.
+struct WorkItem {
+  Value tile_m, tile_n;  // of the cluster
+  Value row, column;     // where its tile begins
+  Value matrix;
+  /// Counts the K ranges that meet in the workspace, through the batch.
+  Value partial_sum_index;
+  Value first_step, steps;
+};
+
+/// Where a block stands in its cluster. WgmmaBlock explains the members.
+struct ClusterPlace {
+  Value cluster_m_log2, cluster_n_log2, cluster_splits;
+  Value split_rank, member_m, member_n;
+};
+
+/// Hands out the items of a hopper::WorkOrder to clusters that stay on their SMs: each takes every `item_step`-th.
+class PersistentScheduler {
+ public:
+  PersistentScheduler(Writer& w, const Tile& tile, ClusterPlace place);
+
+  WorkItem decode(const Value& item) const;
+
+  const Value first_item, item_step, items;
+
+ private:
+  Value argument(std::size_t offset) const { return w_.argument(Type::u32, offset); }
+
+  Writer& w_;
+  Tile tile_;
+  ClusterPlace place_;
+};
+
+}  // namespace gemmsmith::ptx
