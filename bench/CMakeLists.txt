@@ -1,6 +1,6 @@
 add_executable(bench_cost_model cost_model.cpp recorded_efficiency.cpp)
 gemmsmith_compile_strictly(bench_cost_model)
-target_link_libraries(bench_cost_model PRIVATE logic)
+target_link_libraries(bench_cost_model PRIVATE generator_config)
 
 find_package(benchmark CONFIG REQUIRED)
 add_executable(bench_reorder reorder.cpp)
@@ -25,8 +25,8 @@ if(TARGET CUDA::cublasLt)
   gemmsmith_compile_strictly(bench_cublaslt)
   # It times the device alone, so its own speed is of no account.
   target_compile_options(bench_cublaslt PRIVATE -O0)
-  target_link_libraries(bench_cublaslt PRIVATE gemmsmith generator_process runtime verification CUDA::cublasLt
-                                               benchmark::benchmark)
+  target_link_libraries(bench_cublaslt PRIVATE gemmsmith generator_config generator_process runtime verification
+                                               CUDA::cublasLt benchmark::benchmark)
 endif()
 
 add_executable(bench_hopper_costs

@@ -1,10 +1,9 @@
 #include "bench/recorded_efficiency.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
-#include <sstream>
 
+#include "generator/config/csv.hpp"
 #include "logic/base/error.hpp"
 
 namespace gemmsmith::bench {
@@ -35,48 +34,17 @@ int peak_flops_per_cycle(const Hardware& hardware, DataType type) {
   throw Error(ErrorKind::bad_input, "the peak of {} on {} is not known", name(type), hardware.arch);
 }
 
-std::vector<std::string> split(const std::string& text, char separator) {
-  std::vector<std::string> parts;
-  std::istringstream stream(text);
-  for (std::string part; std::getline(stream, part, separator);) {
-    std::erase_if(part, [](char c) { return c <= ' ' || c > '~' || c == '"'; });
-    parts.push_back(std::move(part));
-  }
-  return parts;
+int parse_parameter(std::string_view what, std::string_view text, int most = kLargestKernelParameter) {
+  return static_cast<int>(config::parse_integer(what, text, 1, most));
 }
-
-template <class T>
-T parse_number(const std::string& text, std::string_view what, T least, T most) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error == std::errc{} && end == text.data() + text.size() && value >= least && value <= most) return value;
-  throw Error(ErrorKind::bad_input, "{} is '{}', but must be a number from {} to {}", what, text, least, most);
-}
-
-struct CsvRow {
-  const std::vector<std::string>& header;
-  std::vector<std::string> cells;
-
-  const std::string& text(std::string_view column) const {
-    const auto index = static_cast<std::size_t>(std::ranges::find(header, column) - header.begin());
-    if (index == header.size() || index >= cells.size()) throw Error(ErrorKind::bad_input, "{} is missing", column);
-    return cells[index];
-  }
-  std::int64_t extent(std::string_view column) const {
-    return parse_number<std::int64_t>(text(column), column, 1, kMaxExtent);
-  }
-  int parameter(std::string_view column) const {
-    return parse_number(text(column), column, 1, kLargestKernelParameter);
-  }
-};
 
 /// Takes MxNxKxBLOCKS.
-amdgpu::Traits instruction_traits(const std::string& instruction, int peak) {
-  const std::vector<std::string> parts = split(instruction, 'x');
+amdgpu::Traits instruction_traits(std::string_view instruction, int peak) {
+  const std::vector<std::string_view> parts = config::split(instruction, 'x');
   if (parts.size() != 4)
     throw Error(ErrorKind::bad_input, "matrix_instruction '{}' is not like 32x32x8x1", instruction);
   const auto part = [&](std::size_t index) {
-    return parse_number(parts[index], "a matrix instruction's side", 1, 128);
+    return parse_parameter("a matrix instruction's side", parts[index], 128);
   };
   amdgpu::Traits traits;
   traits.instruction_m = part(0) * part(3);
@@ -104,8 +72,12 @@ int likely_occupancy(const Kernel& kernel, const Hardware& hardware) {
   return std::max(1, std::min(by_registers, lds_bytes / (stage_bytes + stage_bytes / 16)));
 }
 
-Recording read_recording(const CsvRow& row, const Hardware& hardware) {
-  const std::string& trans = row.text("trans");
+Recording read_recording(const config::csv::Row& row, const Hardware& hardware) {
+  const auto extent = [&](std::string_view column) {
+    return config::parse_integer(column, row.text(column), 1, kMaxExtent);
+  };
+  const auto parameter = [&](std::string_view column) { return parse_parameter(column, row.text(column)); };
+  const std::string_view trans = row.text("trans");
   if (trans.size() != 2 || trans.find_first_not_of("NTC") != std::string::npos) {
     throw Error(ErrorKind::bad_input, "trans is '{}', but must be NN, NT, TN or TT", trans);
   }
@@ -113,16 +85,16 @@ Recording read_recording(const CsvRow& row, const Hardware& hardware) {
   const int peak = peak_flops_per_cycle(hardware, type.types.a);
 
   Recording recording;
-  recording.problem = packed_problem(type, row.extent("m"), row.extent("n"), row.extent("k"), row.extent("batch"));
+  recording.problem = packed_problem(type, extent("m"), extent("n"), extent("k"), extent("batch"));
   check(recording.problem);
-  recording.split_k = row.parameter("split_k");
-  recording.percent_of_peak = parse_number(row.text("percent_of_peak"), "percent_of_peak", 0.0, 200.0);
+  recording.split_k = parameter("split_k");
+  recording.percent_of_peak = config::parse_amount("percent_of_peak", row.text("percent_of_peak"));
   recording.seconds_at_peak = recording.problem.flops() / (hardware.clock_hz * peak * hardware.compute_units);
 
   Kernel& kernel = recording.kernel;
   kernel.type = type;
-  kernel.tile = {row.parameter("tile_m"), row.parameter("tile_n"), row.parameter("tile_k")};
-  kernel.threads = row.parameter("threads");
+  kernel.tile = {parameter("tile_m"), parameter("tile_n"), parameter("tile_k")};
+  kernel.threads = parameter("threads");
   kernel.waves = likely_waves(kernel.tile, kernel.threads / kWaveSize);
   kernel.workgroups_per_unit = likely_occupancy(kernel, hardware);
   kernel.traits = instruction_traits(row.text("matrix_instruction"), peak);
@@ -140,18 +112,10 @@ bool Recording::is_held_out() const {
 }
 
 std::vector<Recording> read_recordings(std::istream& csv, const Hardware& hardware) {
-  std::string line;
-  std::getline(csv, line);
-  const std::vector<std::string> header = split(line, ',');
+  config::TextReader reader(csv, "recordings");
   std::vector<Recording> recordings;
-  for (int number = 2; std::getline(csv, line); ++number) {
-    if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
-    try {
-      recordings.push_back(read_recording({header, split(line, ',')}, hardware));
-    } catch (const Error& error) {
-      throw Error(error.kind(), "line {}: {}", number, error.what());
-    }
-  }
+  config::csv::for_each_row(reader,
+                            [&](const config::csv::Row& row) { recordings.push_back(read_recording(row, hardware)); });
   if (recordings.empty()) throw Error(ErrorKind::bad_input, "there are no recordings");
   return recordings;
 }

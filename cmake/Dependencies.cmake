@@ -12,6 +12,7 @@ function(gemmsmith_find_static name header library)
 endfunction()
 
 gemmsmith_find_static(yaml yaml-cpp/yaml.h yaml-cpp)
+gemmsmith_find_static(csv csv.h csv)
 gemmsmith_find_static(sqlite sqlite3.h sqlite3)
 gemmsmith_find_static(xxhash xxhash.h xxhash)
 

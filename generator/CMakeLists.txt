@@ -1,4 +1,4 @@
-gemmsmith_module(generator_process SOURCES process.cpp PUBLIC logic)
+gemmsmith_module(generator_process SOURCES files.cpp process.cpp PUBLIC logic)
 
 add_subdirectory(config)
 add_subdirectory(amdgpu)

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <set>
 
-#include "generator/process.hpp"
+#include "generator/files.hpp"
 
 namespace gemmsmith {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "bench/cublaslt/results.hpp"
 #include "bench/cublaslt/track.hpp"
-#include "generator/process.hpp"
+#include "generator/files.hpp"
 #include "logic/base/error.hpp"
 #include "tuner/measure/median.hpp"
 #include "tuner/verify/verify.hpp"

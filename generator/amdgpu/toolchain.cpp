@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <vector>
 
+#include "generator/files.hpp"
 #include "generator/process.hpp"
 #include "logic/base/error.hpp"
 
@@ -34,18 +35,20 @@ std::filesystem::path find_llvm_tool(std::string_view tool) {
 std::string assemble_code_object(std::string_view assembly, std::string_view arch) {
   const std::filesystem::path assembler = find_llvm_tool("llvm-mc");
   const std::filesystem::path linker = find_llvm_tool("ld.lld");
-  const Workshop workshop;
-  workshop.write("kernels.s", assembly);
+  const TemporaryDirectory directory;
+  write_file(directory / "kernels.s", assembly);
   try {
     // Half registers are never named, whichever way this LLVM spells them by default.
-    workshop.run(assembler, {"-triple=amdgcn-amd-amdhsa", fmt::format("-mcpu={}", arch), "-mattr=-real-true16",
-                             "-filetype=obj", "kernels.s", "-o", "kernels.o"});
+    run_program(assembler,
+                {"-triple=amdgcn-amd-amdhsa", fmt::format("-mcpu={}", arch), "-mattr=-real-true16", "-filetype=obj",
+                 "kernels.s", "-o", "kernels.o"},
+                directory.path());
   } catch (const Error& error) {
     throw Error(ErrorKind::environment, "cannot assemble for {}, which takes LLVM {} or newer: {}", arch, kOldestLlvm,
                 error.what());
   }
-  workshop.run(linker, {"-shared", "--threads=1", "kernels.o", "-o", "kernels.hsaco"});
-  return workshop.read("kernels.hsaco");
+  run_program(linker, {"-shared", "--threads=1", "kernels.o", "-o", "kernels.hsaco"}, directory.path());
+  return read_file(directory / "kernels.hsaco");
 }
 
 }  // namespace gemmsmith::amdgpu

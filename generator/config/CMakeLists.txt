@@ -3,6 +3,7 @@ gemmsmith_module(generator_config
     choice_fields.cpp
     config.cpp
     config_builder.cpp
+    csv.cpp
     formats.cpp
     logs/call.cpp
     logs/csv_reader.cpp
@@ -21,5 +22,4 @@ gemmsmith_module(generator_config
     words.cpp
     yaml.cpp
   PUBLIC logic tl::expected
-  PRIVATE third_party::yaml)
-# Most of the compile time goes into the standard library's headers, which a unity build reads once.
+  PRIVATE third_party::csv third_party::yaml)

@@ -12,6 +12,7 @@ inline constexpr std::size_t kMaxYamlBytes = 64 * kMiB;
 /// Of one `[...]` or `{...}`: the parser holds all of its tokens at once.
 inline constexpr std::size_t kMaxBracketBytes = 8 * kMiB;
 inline constexpr std::size_t kMaxLineBytes = 8 * kMiB;
+inline constexpr std::size_t kMaxColumns = 4096;
 inline constexpr std::size_t kMaxNesting = 64;
 inline constexpr std::size_t kMaxNameBytes = 200;
 /// Values that aliases add to a document.

@@ -1,5 +1,8 @@
 #include "generator/config/text_reader.hpp"
 
+#include <bit>
+#include <cerrno>
+#include <cstdint>
 #include <utility>
 
 #include "generator/config/limits.hpp"
@@ -10,11 +13,11 @@ namespace {
 constexpr std::size_t kBlockBytes = std::size_t{64} * 1024;
 constexpr std::string_view kUtf8Mark = "\xEF\xBB\xBF";
 
-void append_utf8(std::string& text, char32_t code) {
-  const int continuations = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  constexpr char32_t kLeadingBits[] = {0x00, 0xC0, 0xE0, 0xF0};
-  text += static_cast<char>(kLeadingBits[continuations] | code >> (6 * continuations));
-  for (int left = continuations - 1; left >= 0; --left) text += static_cast<char>(0x80 | (code >> (6 * left) & 0x3F));
+/// UTF-16 shows in its byte-order mark, or else in the zero byte of its first letter. Nothing for UTF-8.
+const char* utf16_encoding(std::string_view start) {
+  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) return "UTF-16";
+  if (start.size() < 2 || (start[0] == '\0') == (start[1] == '\0')) return nullptr;
+  return start[0] == '\0' ? "UTF-16BE" : "UTF-16LE";
 }
 
 }  // namespace
@@ -50,7 +53,7 @@ std::optional<std::string_view> TextReader::next_line() {
 }
 
 std::optional<std::string> TextReader::read_all(std::size_t limit) {
-  if (bytes_ / (encoding_ == Encoding::utf8 ? 1 : 2) > limit) return std::nullopt;
+  if (bytes_ / (utf16_ ? 2 : 1) > limit) return std::nullopt;
   text_.reserve(bytes_ + kBlockBytes);
   while (text_.size() <= limit && read_block()) continue;
   if (text_.size() > limit) return std::nullopt;
@@ -64,45 +67,31 @@ bool TextReader::read_block() {
   if (input_.bad()) throw Error(ErrorKind::bad_input, "{}: reading failed", name_);
   std::string_view block(bytes.data(), static_cast<std::size_t>(input_.gcount()));
   if (block.empty()) return false;
-  if (encoding_ == Encoding::undecided) block = decide_encoding(block);
-  if (encoding_ == Encoding::utf8) {
-    append_with_plain_line_ends(block);
-  } else {
-    append_with_plain_line_ends(from_utf16(block));
+  if (std::exchange(at_start_, false)) {
+    if (block.starts_with(kUtf8Mark)) block.remove_prefix(kUtf8Mark.size());
+    if (const char* encoding = utf16_encoding(block)) {
+      iconv_t converter = iconv_open("UTF-8", encoding);
+      if (std::bit_cast<std::intptr_t>(converter) == -1) {
+        throw Error(ErrorKind::environment, "{}: this system cannot decode {}", name_, encoding);
+      }
+      utf16_.reset(converter);
+    }
   }
+  append_with_plain_line_ends(utf16_ ? from_utf16(block) : block);
   return true;
 }
 
-/// Returns the text after its byte-order mark. UTF-16 without one shows in the zero byte of its first letter.
-std::string_view TextReader::decide_encoding(std::string_view start) {
-  encoding_ = Encoding::utf8;
-  if (start.starts_with(kUtf8Mark)) return start.substr(kUtf8Mark.size());
-  if (start.size() < 2) return start;
-  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
-    encoding_ = start[0] == '\xFF' ? Encoding::utf16_little : Encoding::utf16_big;
-    return start.substr(2);
-  }
-  if ((start[0] == '\0') != (start[1] == '\0')) {
-    encoding_ = start[1] == '\0' ? Encoding::utf16_little : Encoding::utf16_big;
-  }
-  return start;
-}
-
 std::string TextReader::from_utf16(std::string_view block) {
-  const std::size_t high_byte = encoding_ == Encoding::utf16_little ? 1 : 0;
-  const auto byte = [&](std::size_t index) { return char32_t{static_cast<unsigned char>(block[index])}; };
-  std::string text;
-  for (std::size_t index = 0; index + 1 < block.size(); index += 2) {
-    const char32_t unit = byte(index + high_byte) << 8 | byte(index + 1 - high_byte);
-    const char32_t high = std::exchange(high_surrogate_, 0);
-    if (unit >= 0xD800 && unit < 0xDC00) {
-      high_surrogate_ = unit;
-    } else if (unit >= 0xDC00 && unit < 0xE000) {
-      append_utf8(text, high == 0 ? U'\uFFFD' : 0x10000 + ((high - 0xD800) << 10) + (unit - 0xDC00));
-    } else {
-      append_utf8(text, unit);
-    }
+  undecoded_ += block;
+  std::string text(2 * undecoded_.size(), '\0');
+  char *input = undecoded_.data(), *output = text.data();
+  std::size_t input_left = undecoded_.size(), output_left = text.size();
+  // EINVAL means that the block ends within a character.
+  if (iconv(utf16_.get(), &input, &input_left, &output, &output_left) != 0 && errno != EINVAL) {
+    throw Error(ErrorKind::bad_input, "{}: this is not a text file: it starts as UTF-16, but does not go on so", name_);
   }
+  undecoded_.erase(0, undecoded_.size() - input_left);
+  text.resize(text.size() - output_left);
   return text;
 }
 

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <iconv.h>
+
 #include <cstddef>
 #include <istream>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,7 +17,7 @@ namespace gemmsmith::config {
 class TextReader {
  public:
   /// `bytes` is the input's length, or 0 if that is unknown, as for a pipe.
-  TextReader(std::istream& input, std::string name, std::size_t bytes);
+  TextReader(std::istream& input, std::string name, std::size_t bytes = 0);
 
   const std::string& name() const { return name_; }
   /// Of the line last returned.
@@ -27,18 +30,16 @@ class TextReader {
   std::optional<std::string> read_all(std::size_t limit);
 
  private:
-  enum class Encoding { undecided, utf8, utf16_little, utf16_big };
-
   bool read_block();
-  std::string_view decide_encoding(std::string_view start);
   std::string from_utf16(std::string_view block);
   void append_with_plain_line_ends(std::string_view text);
 
   std::istream& input_;
   std::string name_;
   std::size_t bytes_;
-  Encoding encoding_ = Encoding::undecided;
-  char32_t high_surrogate_ = 0;
+  bool at_start_ = true;
+  std::unique_ptr<void, int (*)(iconv_t)> utf16_{nullptr, iconv_close};
+  std::string undecoded_;
   bool after_carriage_return_ = false;
   std::string text_;
   std::size_t consumed_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "generator/files.hpp"
 #include "generator/nvidia/family.hpp"
 #include "generator/nvidia/writer.hpp"
 #include "generator/process.hpp"
@@ -96,10 +97,10 @@ class PtxBackend final : public Backend {
   std::string assemble(std::span<const Source> sources) const override {
     std::string text(module_header());
     for (const Source& source : sources) text.append(source.text, module_header().size());
-    const Workshop workshop;
-    workshop.write("kernels.ptx", text);
-    workshop.run(find_ptxas(), {"--gpu-name=sm_90a", "--output-file=kernels.cubin", "kernels.ptx"});
-    return workshop.read("kernels.cubin");
+    const TemporaryDirectory directory;
+    write_file(directory / "kernels.ptx", text);
+    run_program(find_ptxas(), {"--gpu-name=sm_90a", "--output-file=kernels.cubin", "kernels.ptx"}, directory.path());
+    return read_file(directory / "kernels.cubin");
   }
 
   std::size_t sources_per_code_object() const override { return 4; }

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "bench/hopper_costs/timings.hpp"
+#include "generator/files.hpp"
 #include "generator/library_builder.hpp"
 #include "generator/nvidia/family.hpp"
 #include "generator/process.hpp"
@@ -329,10 +330,10 @@ TEST(WgmmaAssembly, TheFullestKernelsNeitherSpillNorWaitForEachProduct) {
   }
   // Two of these would fit an SM, but for the registers of one instruction.
   widest[{}] = *ptx::wgmma_generator().plan({.type = kBf16Tn, .tile = Tile{64, 256}, .stages = 2});
-  const Workshop workshop;
+  const TemporaryDirectory directory;
   for (const auto& [shape, kernel] : widest) {
-    workshop.write("kernel.ptx", make_backend(sm_90a())->emit(kernel)->text);
-    const std::string report = workshop.run(*ptxas, {"--gpu-name=sm_90a", "--verbose", "kernel.ptx"});
+    write_file(directory / "kernel.ptx", make_backend(sm_90a())->emit(kernel)->text);
+    const std::string report = run_program(*ptxas, {"--gpu-name=sm_90a", "--verbose", "kernel.ptx"}, directory.path());
     EXPECT_THAT(report, HasSubstr(" 0 bytes spill stores"));
     EXPECT_THAT(report, Not(HasSubstr("Performance Loss")));
   }

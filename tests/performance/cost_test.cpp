@@ -153,7 +153,7 @@ TEST(Recordings, ColumnsMayComeInAnyOrderAndErrorsNameTheLine) {
 
   std::istringstream bad(text + "50,f16,NT,10,20,30,2,0,64,32,32x32x8x1,256,3\n");
   EXPECT_THAT([&] { bench::read_recordings(bad, hardware_for("gfx90a")); },
-              testing::ThrowsMessage<Error>(testing::StartsWith("line 3: tile_m is '0'")));
+              testing::ThrowsMessage<Error>(testing::StartsWith("recordings:3: tile_m is '0'")));
 }
 
 TEST(Recordings, TheShippedConstantsPredictSizesThatTheFitNeverSaw) {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "generator/files.hpp"
 #include "generator/library_builder.hpp"
 #include "generator/process.hpp"
 #include "logic/base/error.hpp"
@@ -30,7 +31,7 @@ class Inspect : public testing::Test {
 
   static std::string inspect(const std::filesystem::path& path, std::vector<std::string> options = {}) {
     options.insert(options.begin(), {"inspect", path});
-    return Workshop().run(test::build_dir() / "bin/gemmsmith", options);
+    return run_program(test::build_dir() / "bin/gemmsmith", options);
   }
 
   static std::string refusal(const std::filesystem::path& path, const std::vector<std::string>& options = {}) {

@@ -7,15 +7,15 @@
 namespace gemmsmith {
 
 Json to_json(const Problem& problem) {
-  return Json::Object{{"types", to_string(problem.type.types)},
-                      {"trans", transposes(problem.type)},
-                      {"m", problem.m},
-                      {"n", problem.n},
-                      {"k", problem.k},
-                      {"batch", problem.batch}};
+  return {{"types", to_string(problem.type.types)},
+          {"trans", transposes(problem.type)},
+          {"m", problem.m},
+          {"n", problem.n},
+          {"k", problem.k},
+          {"batch", problem.batch}};
 }
 
-Json::Object to_json(const Choice& choice) {
+Json to_json(const Choice& choice) {
   const TunedEntry* tuned = choice.tuned;
   return {{"solution", solution_name(choice.solution)},
           {"kernel", choice.solution.kernel->name},

@@ -8,7 +8,7 @@
 namespace gemmsmith {
 
 Json to_json(const Problem& problem);
-Json::Object to_json(const Choice& choice);
+Json to_json(const Choice& choice);
 
 /// Such as `12.30 us, measured on NVIDIA H100`.
 std::string time_and_origin(const Choice& choice);

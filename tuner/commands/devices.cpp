@@ -15,14 +15,14 @@ struct DevicesOptions {
 };
 
 void show_devices(const DevicesOptions& options) {
-  Json::Array listed;
+  Json listed = Json::array();
   for (const DeviceInfo& device : list_devices()) {
     const Hardware& hardware = device.hardware;
-    listed.emplace_back(Json::Object{{"id", device.id},
-                                     {"name", device.name},
-                                     {"arch", hardware.arch},
-                                     {"compute_units", hardware.compute_units},
-                                     {"emulated", device.emulated}});
+    listed.push_back({{"id", device.id},
+                      {"name", device.name},
+                      {"arch", hardware.arch},
+                      {"compute_units", hardware.compute_units},
+                      {"emulated", device.emulated}});
     if (options.json) continue;
     fmt::print("{:<12} {:<8} {:>3} compute units  {}\n", device.id, hardware.arch, hardware.compute_units, device.name);
   }

@@ -36,7 +36,7 @@ void export_winners(const ExportOptions& options) {
   for (const ProblemGroup& group : config.groups) winners += group.winners.size();
   if (winners == 0) throw Error(ErrorKind::bad_input, "{} has no tuned entries to export", options.library.string());
   write_output_file(options.output, write_config(config));
-  if (options.json) return print_json(Json::Object{{"config", options.output.string()}, {"tuned_entries", winners}});
+  if (options.json) return print_json({{"config", options.output.string()}, {"tuned_entries", winners}});
   fmt::print("Wrote {} for {} to {}\n", counted(winners, "tuned size"), table.arch, options.output.string());
 }
 

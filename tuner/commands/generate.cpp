@@ -19,21 +19,21 @@ struct GenerateOptions {
 };
 
 Json describe_recipe(const Recipe& recipe, const GenerateOptions& options) {
-  Json::Array kernels;
+  Json kernels = Json::array();
   for (const Kernel& kernel : recipe.table.kernels) kernels.emplace_back(kernel.name);
   const auto listed = [](const std::vector<RejectedKernel>& omitted) {
-    Json::Array all;
+    Json all = Json::array();
     for (const auto& [name, reason] : omitted) {
-      all.emplace_back(Json::Object{{"candidate", name}, {"reason", reason}});
+      all.push_back({{"candidate", name}, {"reason", reason}});
     }
     return all;
   };
-  return Json::Object{{"arch", recipe.table.arch},
-                      {"library", options.dry_run ? Json() : Json(options.output.string())},
-                      {"kernels", kernels},
-                      {"tuned_entries", recipe.table.tuned.size()},
-                      {"rejected", listed(recipe.omissions.rejected)},
-                      {"replaced", listed(recipe.omissions.replaced)}};
+  return {{"arch", recipe.table.arch},
+          {"library", options.dry_run ? Json() : Json(options.output.string())},
+          {"kernels", kernels},
+          {"tuned_entries", recipe.table.tuned.size()},
+          {"rejected", listed(recipe.omissions.rejected)},
+          {"replaced", listed(recipe.omissions.replaced)}};
 }
 
 void print_recipe(const Recipe& recipe, const GenerateOptions& options) {

@@ -47,12 +47,12 @@ void print_summary(const Config& config, const ImportOptions& options) {
     for (const WeightedProblem& weighted : group.problems) calls += weighted.calls;
   }
   if (options.json) {
-    return print_json(Json::Object{{"config", options.output.string()},
-                                   {"problem_types", types.size()},
-                                   {"sizes", sizes},
-                                   {"calls", calls},
-                                   {"tuned_entries", winners},
-                                   {"notes", Json::Array(config.notes.begin(), config.notes.end())}});
+    return print_json({{"config", options.output.string()},
+                       {"problem_types", types.size()},
+                       {"sizes", sizes},
+                       {"calls", calls},
+                       {"tuned_entries", winners},
+                       {"notes", config.notes}});
   }
   std::string contents = counted(types.size(), "problem type");
   if (sizes > 0)

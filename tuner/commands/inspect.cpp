@@ -30,85 +30,84 @@ struct InspectOptions {
 };
 
 Json culprit_json(const Culprit& culprit) {
-  return Json::Object{{"address", culprit.address}, {"instruction", culprit.text.data()}, {"share", culprit.share}};
+  return {{"address", culprit.address}, {"instruction", culprit.text.data()}, {"share", culprit.share}};
 }
 
 Json main_loop_json(const emu::timing::Report& timing) {
   const LoopReport& loop = timing.loop;
-  Json::Object stalls;
+  Json stalls = Json::object();
   for (std::size_t cause = 1; cause < kActivityNames.size(); ++cause) {
-    stalls.emplace_back(kActivityNames.at(cause), loop.shares.at(cause));
+    stalls.emplace(kActivityNames.at(cause), loop.shares.at(cause));
   }
-  Json::Array worst_stalls;
+  Json worst_stalls = Json::array();
   for (const Culprit& culprit : loop.worst_stalls) {
     if (culprit.share > 0) worst_stalls.push_back(culprit_json(culprit));
   }
-  return Json::Object{{"origin", "modelled"},
-                      {"resident_workgroups", timing.resident},
-                      {"instructions", loop.instructions},
-                      {"cycles_per_iteration", loop.cycles_per_iteration},
-                      {"unit", timing.uses_matrix_unit ? "matrix" : "vector"},
-                      {"busy", loop.share(Activity::multiplying)},
-                      {"stalls", std::move(stalls)},
-                      {"worst_stalls", std::move(worst_stalls)},
-                      {"lds_cycles", loop.lds_cycles},
-                      {"bank_conflict_cycles", loop.conflict_cycles},
-                      {"worst_conflict", loop.conflict_cycles > 0 ? culprit_json(loop.worst_conflict) : Json()}};
+  return {{"origin", "modelled"},
+          {"resident_workgroups", timing.resident},
+          {"instructions", loop.instructions},
+          {"cycles_per_iteration", loop.cycles_per_iteration},
+          {"unit", timing.uses_matrix_unit ? "matrix" : "vector"},
+          {"busy", loop.share(Activity::multiplying)},
+          {"stalls", std::move(stalls)},
+          {"worst_stalls", std::move(worst_stalls)},
+          {"lds_cycles", loop.lds_cycles},
+          {"bank_conflict_cycles", loop.conflict_cycles},
+          {"worst_conflict", loop.conflict_cycles > 0 ? culprit_json(loop.worst_conflict) : Json()}};
 }
 
 bool has_main_loop(const InspectedKernel& kernel) { return kernel.timing && kernel.timing->loop.iterations > 0; }
 
 Json kernel_json(const InspectedKernel& kernel) {
-  Json::Object json{{"name", kernel.name}, {"code_object", kernel.code_object}};
-  const auto add = [&](const Json::Object& members) { json.insert(json.end(), members.begin(), members.end()); };
+  Json json{{"name", kernel.name}, {"code_object", kernel.code_object}};
   if (const std::optional<Kernel>& gemm = kernel.gemm) {
-    add({{"types", to_string(gemm->type.types)},
-         {"trans", transposes(gemm->type)},
-         {"tile", fmt::format("{}x{}x{}", gemm->tile.m, gemm->tile.n, gemm->tile.k)}});
+    json.update({{"types", to_string(gemm->type.types)},
+                 {"trans", transposes(gemm->type)},
+                 {"tile", fmt::format("{}x{}x{}", gemm->tile.m, gemm->tile.n, gemm->tile.k)}});
   }
   if (const std::optional<KernelResources>& used = kernel.resources) {
-    add({{"threads", used->threads},
-         {"lds_bytes", used->lds_bytes},
-         {"workgroups_per_unit", used->occupancy.workgroups},
-         {"waves_per_simd", used->occupancy.waves_per_simd},
-         {"occupancy_limit", used->occupancy.limit},
-         {"wave_size", used->wave_size},
-         {"vgprs", used->vgprs},
-         {"agprs", used->agprs},
-         {"sgprs", used->sgprs},
-         {"scratch_bytes", used->scratch_bytes},
-         {"code_bytes", used->code_bytes}});
+    json.update({{"threads", used->threads},
+                 {"lds_bytes", used->lds_bytes},
+                 {"workgroups_per_unit", used->occupancy.workgroups},
+                 {"waves_per_simd", used->occupancy.waves_per_simd},
+                 {"occupancy_limit", used->occupancy.limit},
+                 {"wave_size", used->wave_size},
+                 {"vgprs", used->vgprs},
+                 {"agprs", used->agprs},
+                 {"sgprs", used->sgprs},
+                 {"scratch_bytes", used->scratch_bytes},
+                 {"code_bytes", used->code_bytes}});
   } else if (const std::optional<Kernel>& gemm = kernel.gemm) {
-    add({{"threads", gemm->threads},
-         {"lds_bytes", gemm->lds_bytes},
-         {"workgroups_per_unit", gemm->workgroups_per_unit}});
+    json.update({{"threads", gemm->threads},
+                 {"lds_bytes", gemm->lds_bytes},
+                 {"workgroups_per_unit", gemm->workgroups_per_unit}});
   }
-  if (has_main_loop(kernel)) add({{"main_loop", main_loop_json(*kernel.timing)}});
+  if (has_main_loop(kernel)) json.update({{"main_loop", main_loop_json(*kernel.timing)}});
   return json;
 }
 
 Json entry_json(const TunedEntry& entry) {
   const Problem& problem = entry.problem;
-  return Json::Object{{"types", to_string(problem.type.types)},
-                      {"trans", transposes(problem.type)},
-                      {"m", problem.m},
-                      {"n", problem.n},
-                      {"k", problem.k},
-                      {"batch", problem.batch},
-                      {"kernel", entry.kernel},
-                      {"split_k", entry.options.split_k},
-                      {"tile_group", entry.options.tile_group},
-                      {"origin", name(entry.origin)},
-                      {"device", entry.device},
-                      {"seconds", entry.seconds}};
+  return {{"types", to_string(problem.type.types)},
+          {"trans", transposes(problem.type)},
+          {"m", problem.m},
+          {"n", problem.n},
+          {"k", problem.k},
+          {"batch", problem.batch},
+          {"kernel", entry.kernel},
+          {"split_k", entry.options.split_k},
+          {"tile_group", entry.options.tile_group},
+          {"origin", name(entry.origin)},
+          {"device", entry.device},
+          {"seconds", entry.seconds}};
 }
 
 Json inspection_json(const Inspection& inspection) {
-  Json::Array kernels;
-  Json::Array tuned;
+  Json kernels = Json::array();
+  Json tuned = Json::array();
   std::ranges::transform(inspection.kernels, std::back_inserter(kernels), kernel_json);
   std::ranges::transform(inspection.tuned, std::back_inserter(tuned), entry_json);
-  return Json::Object{{"arch", inspection.arch}, {"kernels", std::move(kernels)}, {"tuned", std::move(tuned)}};
+  return {{"arch", inspection.arch}, {"kernels", std::move(kernels)}, {"tuned", std::move(tuned)}};
 }
 
 using Row = std::vector<std::string>;
@@ -206,7 +205,7 @@ void print_inspection(const Inspection& inspection) {
 }
 
 void show_inspections(const InspectOptions& options) {
-  Json::Array listed;
+  Json listed = Json::array();
   const char* separator = "";
   for (const Inspection& inspection : inspect(options.path, options.filter)) {
     if (options.json) {

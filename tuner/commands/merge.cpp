@@ -29,7 +29,7 @@ void merge_folders(const MergeOptions& options) {
       by_arch[table.arch].push_back(std::move(table));
     }
   }
-  Json::Array written;
+  Json written = Json::array();
   for (auto& [arch, tables] : by_arch) {
     const auto is_output = [&](const std::filesystem::path& input) {
       std::error_code ignored;
@@ -46,8 +46,7 @@ void merge_folders(const MergeOptions& options) {
           counted(incomparable, "problem")));
     }
     write_library(options.output, table);
-    written.emplace_back(
-        Json::Object{{"arch", arch}, {"kernels", table.kernels.size()}, {"tuned_entries", table.tuned.size()}});
+    written.push_back({{"arch", arch}, {"kernels", table.kernels.size()}, {"tuned_entries", table.tuned.size()}});
     if (options.json) continue;
     fmt::print("Wrote {} and {} for {} to {}\n", counted(table.kernels.size(), "kernel"),
                counted(table.tuned.size(), "tuned size"), arch, options.output.string());

@@ -19,11 +19,10 @@ struct ReportOptions {
 
 void write_report(const ReportOptions& options) {
   const std::vector<Table> tables = read_tables(options.library);
-  Json::Array architectures;
+  Json architectures = Json::array();
   for (const Table& table : tables) architectures.emplace_back(table.arch);
   write_output_file(options.output, report::page(canonical(options.library).filename().string(), tables));
-  if (options.json)
-    return print_json(Json::Object{{"report", options.output.string()}, {"architectures", architectures}});
+  if (options.json) return print_json({{"report", options.output.string()}, {"architectures", architectures}});
   fmt::print("Wrote {}\n", options.output.string());
 }
 

@@ -73,13 +73,13 @@ double median_seconds(const Library& library, const Choice& choice, const TestCa
 }
 
 Json describe_run(const DeviceInfo& device, const Problem& problem, const Choice& choice, const RunResult& result) {
-  Json::Object json = to_json(choice);
-  json.insert(json.begin(), {{"problem", to_json(problem)}, {"device", device.id}, {"emulated", device.emulated}});
-  json.emplace_back("seconds", result.seconds ? Json(*result.seconds) : Json());
-  json.emplace_back("tflops", result.seconds ? Json(problem.flops() / *result.seconds / 1e12) : Json());
-  json.emplace_back("verified", result.verdict ? Json(result.verdict->passed()) : Json());
-  if (result.verdict) json.emplace_back("exact", result.verdict->passed() && result.verdict->exact);
-  if (result.verdict && !result.verdict->passed()) json.emplace_back("failure", result.verdict->failure);
+  Json json{{"problem", to_json(problem)}, {"device", device.id}, {"emulated", device.emulated}};
+  json.update(to_json(choice));
+  json.emplace("seconds", result.seconds ? Json(*result.seconds) : Json());
+  json.emplace("tflops", result.seconds ? Json(problem.flops() / *result.seconds / 1e12) : Json());
+  json.emplace("verified", result.verdict ? Json(result.verdict->passed()) : Json());
+  if (result.verdict) json.emplace("exact", result.verdict->passed() && result.verdict->exact);
+  if (result.verdict && !result.verdict->passed()) json.emplace("failure", result.verdict->failure);
   return json;
 }
 

@@ -18,14 +18,14 @@ struct SelectOptions {
   bool json = false;
 };
 
-void add_explanation(Json::Object& result, const Explanation& explanation) {
-  Json::Array ranked, refused;
+void add_explanation(Json& result, const Explanation& explanation) {
+  Json ranked = Json::array(), refused = Json::array();
   for (const Choice& choice : explanation.ranked) ranked.emplace_back(to_json(choice));
   for (const Refusal& refusal : explanation.refused) {
-    refused.emplace_back(Json::Object{{"kernel", refusal.kernel->name}, {"reason", refusal.reason}});
+    refused.push_back({{"kernel", refusal.kernel->name}, {"reason", refusal.reason}});
   }
-  result.emplace_back("ranked", std::move(ranked));
-  result.emplace_back("refused", std::move(refused));
+  result.emplace("ranked", std::move(ranked));
+  result.emplace("refused", std::move(refused));
 }
 
 void print_explanation(const Explanation& explanation) {
@@ -46,8 +46,8 @@ void select_solution(const SelectOptions& options) {
   const Selector& selector = library->selector();
   const Choice choice = selector.select(problem);
   if (options.json) {
-    Json::Object result = to_json(choice);
-    result.insert(result.begin(), {{"problem", to_json(problem)}, {"device", device->info().id}});
+    Json result{{"problem", to_json(problem)}, {"device", device->info().id}};
+    result.update(to_json(choice));
     if (options.explain) add_explanation(result, selector.explain(problem));
     return print_json(result);
   }

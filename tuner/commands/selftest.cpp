@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "generator/process.hpp"
+#include "generator/files.hpp"
 #include "logic/base/error.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/output_file.hpp"
@@ -41,10 +41,10 @@ Config sample_workload(const Table& table) {
 }
 
 Json describe_device(const DeviceInfo& device) {
-  return Json::Object{{"name", device.name},
-                      {"arch", device.hardware.arch},
-                      {"compute_units", device.hardware.compute_units},
-                      {"emulated", device.emulated}};
+  return {{"name", device.name},
+          {"arch", device.hardware.arch},
+          {"compute_units", device.hardware.compute_units},
+          {"emulated", device.emulated}};
 }
 
 Json run_sweep(Bench& bench, const Table& table, const SelftestOptions& options, const Budget& budget,
@@ -53,7 +53,7 @@ Json run_sweep(Bench& bench, const Table& table, const SelftestOptions& options,
   const SweepResult sweep = sweep_library(bench, table, library_folder(options.library), options.cases, budget,
                                           [&](std::size_t done, std::size_t total) { progress->update(done, total); });
   progress.reset();
-  Json::Array failures;
+  Json failures = Json::array();
   for (const Incident& incident : sweep.incidents) {
     note(to_string(incident));
     failures.push_back(to_json(incident));
@@ -61,18 +61,18 @@ Json run_sweep(Bench& bench, const Table& table, const SelftestOptions& options,
   incidents = sweep.incidents;
   fmt::print("Ran {} on {} of {}: {} failed.\n", counted(sweep.cases, "case"), sweep.kernels,
              counted(table.kernels.size(), "kernel"), sweep.incidents.size());
-  return Json::Object{{"kernels_in_library", table.kernels.size()},
-                      {"kernels_run", sweep.kernels},
-                      {"cases", sweep.cases},
-                      {"failures", failures}};
+  return {{"kernels_in_library", table.kernels.size()},
+          {"kernels_run", sweep.kernels},
+          {"cases", sweep.cases},
+          {"failures", failures}};
 }
 
 Json run_tuning(Bench& bench, const Table& table, const SelftestOptions& options, const Budget& budget,
                 std::vector<Incident>& incidents) {
-  const Workshop scratch;
+  const TemporaryDirectory scratch;
   std::optional<Progress> progress("Tuning");
   const TuningOptions tuning{
-      .folder = scratch.folder(),
+      .folder = scratch.path(),
       .shipped_library = library_folder(options.library),
       .budget = budget,
       .jobs = job_count(options.jobs),
@@ -94,13 +94,13 @@ void run_selftest(const SelftestOptions& options) {
   const Table table = read_table(library_folder(options.library), bench->info().hardware.arch);
 
   // The report is written at each stage: a bad path shows at once, and a missing assembler does not lose the sweep.
-  Json::Object report{{"gemmsmith", GEMMSMITH_VERSION}, {"device", describe_device(bench->info())}};
-  const auto save = [&] { write_output_file(options.output, to_string(Json(report))); };
+  Json report{{"gemmsmith", GEMMSMITH_VERSION}, {"device", describe_device(bench->info())}};
+  const auto save = [&] { write_output_file(options.output, json_text(report)); };
   save();
   std::vector<Incident> incidents;
-  report.emplace_back("verification", run_sweep(*bench, table, options, sweep_budget, incidents));
+  report.emplace("verification", run_sweep(*bench, table, options, sweep_budget, incidents));
   save();
-  if (!options.no_tuning) report.emplace_back("tuning", run_tuning(*bench, table, options, budget, incidents));
+  if (!options.no_tuning) report.emplace("tuning", run_tuning(*bench, table, options, budget, incidents));
   save();
   fmt::print("Wrote the report to {}\n", options.output.string());
   if (!incidents.empty()) throw Error(ErrorKind::wrong_result, "{} failed", counted(incidents.size(), "kernel"));

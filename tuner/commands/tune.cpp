@@ -62,10 +62,9 @@ void tune_workload(const TuneOptions& options) {
     result = tune(*backend, *bench, config, tuning);
   }
   if (options.json) {
-    Json::Object json = to_json(result);
-    json.insert(
-        json.begin(),
-        {{"library", options.output.string()}, {"device", device.id}, {"elapsed_seconds", tuning.budget.elapsed()}});
+    Json json{
+        {"library", options.output.string()}, {"device", device.id}, {"elapsed_seconds", tuning.budget.elapsed()}};
+    json.update(to_json(result));
     print_json(json);
   } else {
     print_tuning(result);

@@ -36,25 +36,25 @@ void print_row(const ProblemResult& result) {
 }  // namespace
 
 Json to_json(const Incident& incident) {
-  return Json::Object{{"solution", incident.solution},
-                      {"status", name(incident.outcome.status)},
-                      {"detail", incident.outcome.detail},
-                      {"case", incident.test_case}};
+  return {{"solution", incident.solution},
+          {"status", name(incident.outcome.status)},
+          {"detail", incident.outcome.detail},
+          {"case", incident.test_case}};
 }
 
-Json::Object to_json(const TuningResult& result) {
-  Json::Array problems, incidents;
+Json to_json(const TuningResult& result) {
+  Json problems = Json::array(), incidents = Json::array();
   for (const ProblemResult& each : result.problems) {
-    Json::Object row{{"problem", to_json(each.problem)},
-                     {"status", name_of(each.standing)},
-                     {"candidates", each.candidates},
-                     {"timed", each.timed}};
+    Json row{{"problem", to_json(each.problem)},
+             {"status", name_of(each.standing)},
+             {"candidates", each.candidates},
+             {"timed", each.timed}};
     if (each.entry) {
-      row.insert(row.end(), {{"solution", solution_name(*each.entry)},
-                             {"origin", name(each.entry->origin)},
-                             {"seconds", each.entry->seconds},
-                             {"untuned_seconds", each.entry->untuned_seconds},
-                             {"calls", each.entry->calls}});
+      row.update({{"solution", solution_name(*each.entry)},
+                  {"origin", name(each.entry->origin)},
+                  {"seconds", each.entry->seconds},
+                  {"untuned_seconds", each.entry->untuned_seconds},
+                  {"calls", each.entry->calls}});
     }
     problems.emplace_back(std::move(row));
   }

@@ -6,7 +6,7 @@
 namespace gemmsmith {
 
 Json to_json(const Incident& incident);
-Json::Object to_json(const TuningResult& result);
+Json to_json(const TuningResult& result);
 
 /// A table of the costliest problems, then the totals.
 void print_tuning(const TuningResult& result);

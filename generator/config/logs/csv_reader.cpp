@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "generator/config/csv.hpp"
 #include "generator/config/limits.hpp"
 #include "generator/config/logs/call.hpp"
 #include "generator/config/logs/readers.hpp"
@@ -7,31 +8,9 @@
 namespace gemmsmith::config {
 namespace {
 
-using Cells = std::vector<std::string>;
+using csv::Cells;
 
-constexpr std::size_t kMostColumns = 4096;
 constexpr std::string_view kSizeColumns[] = {"m", "n", "k"};
-
-/// Trimmed, without their quotes. Spaces as separators may be repeated. Nothing if a quote is still open at the end.
-std::optional<Cells> split_cells(std::string_view record, char separator) {
-  Cells cells(1);
-  bool quoted = false;
-  for (std::size_t index = 0; index < record.size() && cells.size() <= kMostColumns; ++index) {
-    const char letter = record[index];
-    if (letter == '"' && quoted && record.substr(index + 1).starts_with('"')) {
-      cells.back() += record[++index];
-    } else if (letter == '"' && (quoted || trimmed(cells.back()).empty())) {
-      quoted = !quoted;
-    } else if (letter != separator || quoted) {
-      cells.back() += letter;
-    } else if (separator != ' ' || !cells.back().empty()) {
-      cells.emplace_back();
-    }
-  }
-  if (quoted) return std::nullopt;
-  for (std::string& cell : cells) cell = std::string(trimmed(cell));
-  return cells;
-}
 
 /// Without a comment mark before it, or a remark after it as in `M (rows)`.
 std::string_view column_title(std::string_view cell) {
@@ -55,7 +34,7 @@ std::optional<Header> parse_header(std::string_view line) {
   for (const char separator : {',', ';', '\t', '|', ' '}) {
     // Between other separators, a lone `#` is the title of a column of row numbers.
     if (separator == ' ' && line.starts_with('#')) line.remove_prefix(1);
-    const Cells cells = split_cells(line, separator).value_or(Cells{});
+    const Cells cells = csv::split_record(line, separator).value_or(Cells{});
     const auto has = [&](std::string_view name) {
       return std::ranges::any_of(cells, [&](const std::string& cell) {
         return !cell.starts_with('-') && same_word(column_title(cell), name);
@@ -80,7 +59,7 @@ class CsvReader {
         read_header(*header);
       } else if (!columns_.empty() && !trimmed(*line).starts_with('#')) {
         const Location location = reader_.location();
-        read_row(read_record(std::string(*line)), location);
+        read_row(csv::read_record(reader_, std::string(*line), separator_), location);
       }
     }
     if (rows_without_sizes_ > 0) {
@@ -121,19 +100,6 @@ class CsvReader {
       builder_.note(fmt::format("{}: there is no 'types' column, so the type is f16; 'import --types' gives another",
                                 reader_.name()));
     }
-  }
-
-  /// A quoted cell may go on over several lines.
-  Cells read_record(std::string record) {
-    constexpr int kMostLines = 100;
-    const Location start = reader_.location();
-    for (int lines = 0; lines < kMostLines && record.size() < kMaxLineBytes; ++lines) {
-      if (std::optional<Cells> cells = split_cells(record, separator_)) return std::move(*cells);
-      const std::optional<std::string_view> next = reader_.next_line();
-      if (!next) break;
-      record.append("\n").append(*next);
-    }
-    throw start.error("a quote is never closed");
   }
 
   void read_row(Cells cells, const Location& location) {
