@@ -3,6 +3,7 @@ gemmsmith_module(generator_amdgpu
     assembly.cpp
     backend.cpp
     emit/activation.cpp
+    emit/arguments.cpp
     emit/builder.cpp
     emit/byte_shuffle.cpp
     emit/epilogue.cpp
@@ -12,8 +13,8 @@ gemmsmith_module(generator_amdgpu
     emit/numbers.cpp
     emit/output.cpp
     emit/tile_loader.cpp
-    emit/work_item.cpp
-    isa/multipliers.cpp
+    emit/tile_scheduler.cpp
+    isa/matrix_instructions.cpp
     isa/opcodes.cpp
     isa/target.cpp
     passes/allocate.cpp

@@ -30,12 +30,12 @@ std::string descriptor(const Signature& signature, const RegisterCounts& counts,
   .amdhsa_next_free_vgpr {}
   .amdhsa_float_denorm_mode_32 3
   .amdhsa_float_denorm_mode_16_64 3
-  {}
-.end_amdhsa_kernel
+{}{}.end_amdhsa_kernel
 )",
       signature.name, signature.lds_bytes, argument_bytes(signature), target.user_sgprs, counts.sgprs,
       counts.vector_total(),
-      target.is_cdna() ? fmt::format(".amdhsa_accum_offset {}", counts.first_agpr()) : ".amdhsa_wavefront_size32 1");
+      target.has_accumulator_registers ? fmt::format("  .amdhsa_accum_offset {}\n", counts.first_agpr()) : "",
+      target.wave_size == 32 ? "  .amdhsa_wavefront_size32 1\n" : "");
 }
 
 std::string metadata(const Signature& signature, const RegisterCounts& counts, const Target& target) {
@@ -98,9 +98,7 @@ std::string join_sources(std::span<const Source> sources, const Hardware& hardwa
     code += text.substr(0, cut);
     entries += text.substr(cut + kMetadataStart.size());
   }
-  // Instruction prefetch reads past the last kernel.
-  const bool is_cdna = target_for(hardware.family).is_cdna();
-  code += is_cdna ? ".text\n.rept 272\n  s_nop 0\n.endr\n" : ".text\n.rept 128\n  s_code_end\n.endr\n";
+  code.append(".text\n").append(target_for(hardware.family).code_padding);
   return fmt::format("{}{}{}amdhsa.target: amdgcn-amd-amdhsa--{}\n{}", code, kMetadataStart, entries, hardware.arch,
                      kMetadataEnd);
 }

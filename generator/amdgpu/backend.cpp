@@ -23,7 +23,7 @@ class AmdgpuBackend final : public Backend {
   std::vector<GemmTypes> supported_types() const override {
     std::vector<GemmTypes> supported = all_gemm_types();
     std::erase_if(supported,
-                  [&](const GemmTypes& types) { return find_multiplier(target_.family, types.a, types.b) == nullptr; });
+                  [&](const GemmTypes& types) { return matrix_instructions(target_, types.a, types.b).empty(); });
     return supported;
   }
 

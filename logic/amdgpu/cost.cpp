@@ -6,6 +6,7 @@
 #include "logic/amdgpu/arguments.hpp"
 #include "logic/base/arithmetic.hpp"
 #include "logic/base/bottleneck.hpp"
+#include "logic/base/error.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {
@@ -18,6 +19,7 @@ constexpr double kReductionLoadsInFlight = 8;
 
 /// The data paths of one compute unit, or workgroup processor.
 struct UnitPaths {
+  Family family;
   int wave_size;
   int lanes_per_cycle;  // of one SIMD
   int line_bytes;
@@ -29,17 +31,17 @@ struct UnitPaths {
   double load_throttling = 0;
 };
 
-/// In the order of Family.
 constexpr UnitPaths kUnitPaths[] = {
-    {64, 16, 64, 37, 128, 1},        // cdna2
-    {64, 16, 128, 54, 128, 1, 0.1},  // cdna3
-    {64, 16, 128, 64, 256, 1, 0.1},  // cdna4
-    {32, 32, 128, 51, 256, 1},       // rdna2
-    {32, 32, 128, 64, 256, 2},       // rdna3
-    {32, 32, 128, 64, 256, 1},       // rdna4
+    {Family::cdna2, 64, 16, 64, 37, 128, 1},       {Family::cdna3, 64, 16, 128, 54, 128, 1, 0.1},
+    {Family::cdna4, 64, 16, 128, 64, 256, 1, 0.1}, {Family::rdna2, 32, 32, 128, 51, 256, 1},
+    {Family::rdna3, 32, 32, 128, 64, 256, 2},      {Family::rdna4, 32, 32, 128, 64, 256, 1},
 };
 
-const UnitPaths& unit_paths(const Hardware& hardware) { return kUnitPaths[static_cast<int>(hardware.family)]; }
+const UnitPaths& unit_paths(const Hardware& hardware) {
+  const UnitPaths* paths = std::ranges::find(kUnitPaths, hardware.family, &UnitPaths::family);
+  if (paths == std::end(kUnitPaths)) throw Error(ErrorKind::unsupported, "{} has no AMD cost model", hardware.arch);
+  return *paths;
+}
 
 /// The SIMD cycles in which a far kernel loads one K step, element by element.
 double far_load_cycles(const Kernel& kernel, const UnitPaths& paths) {
@@ -61,8 +63,10 @@ double lds_cycles(const Kernel& kernel, const Traits& traits, const UnitPaths& p
   const bool vector = traits.instruction_m * traits.instruction_n <= paths.wave_size;
   const int a_reads = kernel.waves.n * (vector ? traits.instruction_n : paths.operand_copies);
   const int b_reads = kernel.waves.m * (vector ? traits.instruction_m : paths.operand_copies);
-  const int elements = (kernel.tile.m * (1 + a_reads) + kernel.tile.n * (1 + b_reads)) * kernel.tile.k;
-  return elements * size_of(kernel.type.types.a) / paths.lds_bytes_per_cycle;
+  const GemmTypes& types = kernel.type.types;
+  const int bytes_per_k =
+      kernel.tile.m * (1 + a_reads) * size_of(types.a) + kernel.tile.n * (1 + b_reads) * size_of(types.b);
+  return bytes_per_k * kernel.tile.k / paths.lds_bytes_per_cycle;
 }
 
 /// One K step's tile of A or B, as it is stored.
@@ -125,7 +129,8 @@ class Pricing {
     const double together = std::min(units_ * occupancy_, tiles_) / hardware.dies;
     const double rows = std::clamp(together / std::min(group, tiles_n), 1.0, tiles_m);
     const double columns = std::clamp(together / rows, 1.0, tiles_n);
-    missed_bytes_ = tiles_ * static_cast<double>(problem.k) * size_of(types.a) * (tile_m / columns + tile_n / rows);
+    missed_bytes_ = tiles_ * static_cast<double>(problem.k) *
+                    (size_of(types.a) * tile_m / columns + size_of(types.b) * tile_n / rows);
   }
 
   double tiles() const { return tiles_; }
@@ -173,7 +178,7 @@ class Pricing {
                              constants_.load_cycles / traits.prefetch);
     const double cycles_per_instruction = 1.0 * paths.wave_size / paths.lanes_per_cycle;
     ends_busy_ = constants_.end_instructions * cycles_per_instruction * kernel.waves.count() / kSimdsPerUnit;
-    // The whole tile's sums pass through LDS, however few of them are stored.
+    // The whole tile's accumulators pass through LDS, however few of them are stored.
     ends_busy_ +=
         2.0 * kernel.tile.m * kernel.tile.n * size_of(kernel.type.types.compute()) / paths.lds_bytes_per_cycle;
     per_stored_byte_ = 1 / (paths.cache_bytes_per_cycle * constants_.cache_store_efficiency);

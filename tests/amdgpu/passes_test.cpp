@@ -21,7 +21,7 @@ Reg a(int first, int count = 1) { return {File::agpr, 0, first, count}; }
 /// Writes code on physical registers, runs one pass and prints the result.
 std::string after(void (*pass)(Program&), Family family, const std::function<void(Builder&)>& write,
                   DataType type = DataType::f16) {
-  Builder b(target_for(family), find_multiplier(family, type, type));
+  Builder b(target_for(family), matrix_instructions(target_for(family), type, type).front());
   Code code = b.capture([&] { write(b); });
   Program program = b.finish();
   program.code = std::move(code);

@@ -5,15 +5,15 @@
 
 namespace gemmsmith::amdgpu {
 
-/// A wave's sums: one tuple for each instruction's worth of columns. A complex product is kept as its four real ones,
-/// so the loop needs no negation, and conjugation is only a choice of signs at the end.
+/// A wave's accumulators: one tuple for each instruction's worth of columns. A complex product is kept as its four real
+/// ones, so the loop needs no negation, and conjugation is only a choice of signs at the end.
 class Accumulators {
  public:
   Accumulators(Builder& b, const KernelPlan& plan)
-      : parts_(plan.parts()), registers_(plan.multiplier->lanes->d_values * plan.strip.value_bytes / 4) {
+      : parts_(plan.parts()), registers_(plan.matrix_instruction->lanes->d_values * plan.strip.value_bytes / 4) {
     const int per_column = plan.operands[kA].instructions() * parts_ * parts_ * registers_;
     for (int column = 0; column < plan.operands[kB].instructions(); ++column) {
-      columns_.push_back(b.tuple(plan.target->is_cdna() ? File::agpr : File::vgpr, per_column));
+      columns_.push_back(b.tuple(plan.target->has_accumulator_registers ? File::agpr : File::vgpr, per_column));
     }
   }
 

@@ -19,10 +19,11 @@ bool is_literal(const Operand& operand) { return !operand.is_reg() && !is_inline
 
 }  // namespace
 
-Builder::Builder(const Target& target, const Multiplier* multiplier) : program_{&target, multiplier} {
+Builder::Builder(const Target& target, const MatrixInstruction* matrix_instruction)
+    : program_{&target, matrix_instruction} {
   argument_address_ = fixed(File::sgpr, 2, 0);
   thread_ = fixed(File::vgpr, 1, 0);
-  workgroup_ = target.isa == Isa::gfx12 ? copy(File::sgpr, kTtmp9) : fixed(File::sgpr, 1, target.user_sgprs);
+  workgroup_ = target.has_workgroup_in_ttmp ? copy(File::sgpr, kTtmp9) : fixed(File::sgpr, 1, target.user_sgprs);
 }
 
 Program Builder::finish() {
@@ -50,8 +51,8 @@ void Builder::legalise(Instruction& instruction) {
 
   const bool is_short = info.has(kShort) && std::ranges::none_of(sources, &Operand::negated) &&
                         (sources.size() == 1 || sources[1].is(File::vgpr));
-  int scalars_left = target().is_cdna() || info.has(kOneScalar) ? 1 : 2;
-  bool literal_left = !target().is_cdna() || is_short;
+  int scalars_left = info.has(kOneScalar) ? 1 : target().constant_bus_limit;
+  bool literal_left = target().has_literals_in_long_encodings || is_short;
   // Backwards, because a lane mask comes last and has to stay scalar.
   for (Operand& source : sources | std::views::reverse) {
     if (!source.is(File::sgpr) && !is_literal(source)) continue;
@@ -160,7 +161,7 @@ void Builder::scalar_add(Reg sum, Reg left, Operand wide_or_narrow) {
 
 Reg Builder::vector_multiply_add(Operand factor, Operand other_factor, Operand wide_addend) {
   const Reg sum = vgpr(2);
-  emit(Op::v_mad_u64_u32, {sum, target().is_cdna() ? lane_mask() : kNull, factor, other_factor, wide_addend});
+  emit(Op::v_mad_u64_u32, {sum, target().has_null_register ? kNull : lane_mask(), factor, other_factor, wide_addend});
   return sum;
 }
 

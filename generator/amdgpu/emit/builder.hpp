@@ -28,7 +28,7 @@ class Builder {
  public:
   using Body = std::function<void()>;
 
-  explicit Builder(const Target& target, const Multiplier* multiplier = nullptr);
+  explicit Builder(const Target& target, const MatrixInstruction* matrix_instruction = nullptr);
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
 

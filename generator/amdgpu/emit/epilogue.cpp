@@ -15,14 +15,14 @@ struct Piece {
 };
 
 /// As wide as registers and rows both run on.
-std::vector<Piece> pieces_of_strip(const KernelPlan& plan, const Accumulators& sums) {
-  const LaneMap& lanes = *plan.multiplier->lanes;
+std::vector<Piece> pieces_of_strip(const KernelPlan& plan, const Accumulators& accumulators) {
+  const LaneMap& lanes = *plan.matrix_instruction->lanes;
   const OperandPlan& a = plan.operands[kA];
   const int registers = plan.strip.value_bytes / 4;
   std::vector<Piece> pieces;
   for (int instruction = 0; instruction < a.instructions(); ++instruction) {
     for (int part = 0; part < plan.parts() * plan.parts(); ++part) {
-      const Reg result = sums.of({{instruction, 0}, 0, {part % 2, part / 2}});
+      const Reg result = accumulators.of({{instruction, 0}, 0, {part % 2, part / 2}});
       for (int value = 0; value < lanes.d_values; ++value) {
         const int row = a.first_row(instruction) + value * lanes.d_row_step * a.chunk.free;
         pieces.push_back({result.first + value * registers, registers,
@@ -49,8 +49,13 @@ std::vector<Piece> pieces_of_strip(const KernelPlan& plan, const Accumulators& s
 
 class Epilogue {
  public:
-  Epilogue(Builder& b, const KernelPlan& plan, const WorkItem& item, const Accumulators& sums)
-      : b_(b), plan_(plan), strip_(plan.strip), item_(item), sums_(sums), compute_(plan.type.types.compute()) {
+  Epilogue(Builder& b, const KernelPlan& plan, const WorkItem& item, const Accumulators& accumulators)
+      : b_(b),
+        plan_(plan),
+        strip_(plan.strip),
+        item_(item),
+        accumulators_(accumulators),
+        compute_(plan.type.types.compute()) {
     const int row_bits = log2_of(strip_.lanes_per_column);
     const int lane_bits = log2_of(plan.target->wave_size);
     lane_row_ = {0, row_bits, strip_.lane_rows};
@@ -68,7 +73,7 @@ class Epilogue {
     const LaneColumns partial_sums(b, workspace,
                                    b(Op::s_add_u32, {b(Op::s_mul_i32, {item_.batch, splits}), item_.split}), rows);
 
-    const LaneMap& lanes = *plan_.multiplier->lanes;
+    const LaneMap& lanes = *plan_.matrix_instruction->lanes;
     const int interleave = plan_.operands[kB].chunk.free;
     const Digit written_column{lanes.d_column.shift, log2_of(strip_.columns), strip_.column_bytes};
     const Reg write_address = b.evaluate(
@@ -85,7 +90,7 @@ class Epilogue {
       const Reg address = b.copy(File::vgpr, read_address);
       const Reg round = b.copy(File::sgpr, 0);
       b.repeat([&] {
-        b.masked(output.active_lanes(column), [&] { store(read_sums(address), column, output, partial_sums); });
+        b.masked(output.active_lanes(column), [&] { store(read_accumulators(address), column, output, partial_sums); });
         b.emit(Op::v_add_u32, {column, column_step, column});
         b.emit(Op::v_add_u32, {address, lane_column_.size() * strip_.column_bytes, address});
         b.emit(Op::s_add_u32, {round, round, 1});
@@ -121,18 +126,18 @@ class Epilogue {
   }
 
   /// How many strips one instruction's columns make.
-  int fractions() const { return plan_.multiplier->lanes->n() / strip_.columns; }
+  int fractions() const { return plan_.matrix_instruction->lanes->n() / strip_.columns; }
 
   /// Returns the strip's first column. Registers cannot be indexed, so this branches to the strip's own writes.
   Reg write_strip(Reg strip, Reg address) {
     Builder& b = b_;
-    const std::vector<Piece> pieces = pieces_of_strip(plan_, sums_);
+    const std::vector<Piece> pieces = pieces_of_strip(plan_, accumulators_);
     const Reg first_column = b.copy(File::sgpr, 0);
     const auto write = [&](Reg instruction) {
-      for (int index = 0; index < std::ssize(sums_.columns()); ++index) {
+      for (int index = 0; index < std::ssize(accumulators_.columns()); ++index) {
         b.when(equal(instruction, index), [&] {
           for (const auto& [first, count, offset] : pieces) {
-            b.memory(Op::ds_write, {address, sums_.columns()[index].slice(first, count)}, 4 * count, offset);
+            b.memory(Op::ds_write, {address, accumulators_.columns()[index].slice(first, count)}, 4 * count, offset);
           }
           b.move(first_column, plan_.operands[kB].first_row(index));
         });
@@ -143,13 +148,13 @@ class Epilogue {
       return first_column;
     }
     const Reg skipped = b(Op::s_mul_i32, {b(Op::s_and_b32, {strip, fractions() - 1}), strip_.columns});
-    const Reg in_strip = b(Op::v_sub_u32, {b.evaluate({{plan_.multiplier->lanes->d_column}}), skipped});
+    const Reg in_strip = b(Op::v_sub_u32, {b.evaluate({{plan_.matrix_instruction->lanes->d_column}}), skipped});
     b.masked(b(Op::v_cmp_lt_u32, {in_strip, strip_.columns}),
              [&] { write(b(Op::s_lshr_b32, {strip, log2_of(fractions())})); });
     return b(Op::s_add_u32, {first_column, b(Op::s_mul_i32, {skipped, plan_.operands[kB].chunk.free})});
   }
 
-  Reg read_sums(Reg address) {
+  Reg read_accumulators(Reg address) {
     const Reg raw = b_.vgpr(strip_.lane_rows * strip_.element_bytes / 4);
     for_each_piece(raw,
                    [&](Reg piece, int offset) { b_.memory(Op::ds_read, {piece, address}, 4 * piece.count, offset); });
@@ -165,42 +170,42 @@ class Epilogue {
     const Reg sign_b = sign(kConjugateB);
     const Reg sign_both = b(Op::s_xor_b32, {sign_a, sign_b});
     const Op add = size == 1 ? Op::v_add_f32 : Op::v_add_f64;
-    const Reg sums = b.vgpr(products.count / 2);
+    const Reg accumulators = b.vgpr(products.count / 2);
     for (int row = 0; row < strip_.lane_rows; ++row) {
       const auto product = [&](int index) { return products.slice((4 * row + index) * size, size); };
       const auto with_sign = [&](int index, Reg flip) {
         b.emit(Op::v_xor_b32, {product(index)[size - 1], flip, product(index)[size - 1]});
         return Operand(product(index));
       };
-      b.emit(add, {sums.slice(2 * row * size, size), product(0), -with_sign(3, sign_both)});
-      b.emit(add, {sums.slice((2 * row + 1) * size, size), with_sign(1, sign_a), with_sign(2, sign_b)});
+      b.emit(add, {accumulators.slice(2 * row * size, size), product(0), -with_sign(3, sign_both)});
+      b.emit(add, {accumulators.slice((2 * row + 1) * size, size), with_sign(1, sign_a), with_sign(2, sign_b)});
     }
-    return sums;
+    return accumulators;
   }
 
-  void store(Reg sums, Reg column, Output& output, const LaneColumns& partial_sums) {
+  void store(Reg accumulators, Reg column, Output& output, const LaneColumns& partial_sums) {
     const auto store_partial = [&] {
       const Reg to = partial_sums.address(b_, column);
-      for_each_piece(sums,
+      for_each_piece(accumulators,
                      [&](Reg piece, int offset) { b_.memory(Op::global_store, {to, piece}, 4 * piece.count, offset); });
     };
-    b_.when(has_bit(item_.flags, kWritesPartialSums), store_partial, [&] { output.finish(sums, column); });
+    b_.when(has_bit(item_.flags, kWritesPartialSums), store_partial, [&] { output.finish(accumulators, column); });
   }
 
   Builder& b_;
   const KernelPlan& plan_;
   const StripPlan& strip_;
   const WorkItem& item_;
-  const Accumulators& sums_;
+  const Accumulators& accumulators_;
   DataType compute_;
   Digit lane_row_, lane_column_, wave_strip_;
 };
 
 }  // namespace
 
-void emit_epilogue(Builder& b, const KernelPlan& plan, const WorkItem& item, const Accumulators& sums) {
+void emit_epilogue(Builder& b, const KernelPlan& plan, const WorkItem& item, const Accumulators& accumulators) {
   b.comment("Epilogue");
-  Epilogue(b, plan, item, sums).emit();
+  Epilogue(b, plan, item, accumulators).emit();
 }
 
 }  // namespace gemmsmith::amdgpu

@@ -10,14 +10,15 @@
 namespace gemmsmith::amdgpu {
 
 Program emit_gemm(const KernelPlan& plan) {
-  Builder b(*plan.target, plan.multiplier);
+  Builder b(*plan.target, plan.matrix_instruction);
   b.comment(fmt::format("{}, tile {}x{}x{} on {}x{} waves", to_string(plan.type), plan.tile.m, plan.tile.n, plan.tile.k,
                         plan.waves.m, plan.waves.n));
   const LoopArguments arguments(b, plan.type.types);
-  const WorkItem item = locate_workgroup(b, plan.tile.m, plan.tile.n);
-  const Accumulators sums(b, plan);
-  emit_main_loop(b, plan, arguments, item, sums);
-  emit_epilogue(b, plan, item, sums);
+  TileScheduler(b, plan.type.types, plan.tile.m, plan.tile.n).for_each([&](const WorkItem& item, const KRange& range) {
+    const Accumulators accumulators(b, plan);
+    emit_main_loop(b, plan, arguments, item, range, accumulators);
+    emit_epilogue(b, plan, item, accumulators);
+  });
   return b.finish();
 }
 
@@ -39,12 +40,12 @@ Program emit_reduction(const Target& target, DataType d) {
   const Reg address = LaneColumns(b, workspace, b(Op::s_mul_i32, {item.batch, ranges_left}), rows).address(b, column);
   const Reg range_bytes = b(Op::s_lshl_b64, {workspace.stride(), log2_of(size_of(compute))});
   b.masked(output.active_lanes(column), [&] {
-    const Reg sums = b.vgpr(rows_per_lane(d) * size);
-    b.move(sums, 0);
+    const Reg accumulators = b.vgpr(rows_per_lane(d) * size);
+    b.move(accumulators, 0);
     const auto add_ranges = [&](int count) {
       std::vector<Reg> parts;
       for (int range = 0; range < count; ++range) {
-        for_each_piece(parts.emplace_back(b.vgpr(sums.count)), [&](Reg piece, int offset) {
+        for_each_piece(parts.emplace_back(b.vgpr(accumulators.count)), [&](Reg piece, int offset) {
           b.memory(Op::global_load, {piece, address}, 4 * piece.count, offset);
         });
         const Reg next = b.vector_multiply_add(range_bytes[0], 1, address);
@@ -52,8 +53,8 @@ Program emit_reduction(const Target& target, DataType d) {
         b.emit(Op::v_add_u32, {address[1], range_bytes[1], next[1]});
       }
       for (const Reg part : parts) {
-        for (int first = 0; first < sums.count; first += size) {
-          add(b, compute, sums.slice(first, size), sums.slice(first, size), part.slice(first, size));
+        for (int first = 0; first < accumulators.count; first += size) {
+          add(b, compute, accumulators.slice(first, size), accumulators.slice(first, size), part.slice(first, size));
         }
       }
       b.emit(Op::s_sub_u32, {ranges_left, ranges_left, count});
@@ -62,7 +63,7 @@ Program emit_reduction(const Target& target, DataType d) {
     for (int count = kRangesInFlight; count > 0; count /= 2) {
       b.when(above(ranges_left, count - 1), [&] { b.repeat([&] { return add_ranges(count); }); });
     }
-    output.finish(sums, column);
+    output.finish(accumulators, column);
   });
   return b.finish();
 }

@@ -101,13 +101,11 @@ LdsTile::Address LdsTile::address(AddressPool& pool, int origin, int buffer) {
 void LdsTile::write(const StagedBlock& block, int block_index, int buffer) {
   ByteShuffle shuffle(b_);
   const Extent size = plan_.written_chunk();
-  // A bf16 is the upper half of its f32.
-  const int zero_bytes = plan_.lds_element_bytes - plan_.element_bytes;
   for (const Extent chunk : chunks_of_block(plan_)) {
     std::vector<std::optional<ByteOf>> bytes;
     for (int element = 0; element < size.area(); ++element) {
       const Extent place{chunk.free + element / size.k, chunk.k + element % size.k};
-      bytes.resize(bytes.size() + zero_bytes);
+      bytes.resize(bytes.size() + plan_.padding_bytes());
       for (int byte = 0; byte < plan_.element_bytes; ++byte) {
         bytes.emplace_back(ByteOf{block[plan_.outer(place)], plan_.inner(place) * plan_.staged_element_bytes() + byte});
       }
@@ -125,8 +123,8 @@ void LdsTile::write_element(Place place, Reg element, int buffer) {
       b(Op::v_mad_u32_u24, {b(Op::v_lshrrev_b32, {log2_of(slice), place.k}), plan_.padded_free(), place.free});
   const Reg index = b(Op::v_mad_u32_u24, {row, slice, b(Op::v_and_b32, {slice - 1, place.k})});
   const Reg offset = b.swizzled(b(Op::v_lshlrev_b32, {log2_of(plan_.lds_element_bytes), index}), swizzle_);
-  const int widened_by = plan_.lds_element_bytes - plan_.element_bytes;
-  b.memory(Op::ds_write, {b(Op::v_add_u32, {base(buffer) + widened_by, offset}), element}, plan_.element_bytes);
+  b.memory(Op::ds_write, {b(Op::v_add_u32, {base(buffer) + plan_.padding_bytes(), offset}), element},
+           plan_.element_bytes);
 }
 
 void LdsTile::aim_direct_load(int block_index, int buffer) {

@@ -11,27 +11,23 @@
 namespace gemmsmith::amdgpu {
 namespace {
 
-/// A workgroup's share of k, in SGPRs.
-struct KRange {
+/// A K range as whole steps and a last one, in SGPRs.
+struct KSteps {
   Reg begin;
   Reg whole_steps;
   Reg last_begin, last_depth;  // 1 to a tile's depth, or 0 if there is nothing to multiply
 };
 
-KRange find_k_range(Builder& b, const KernelPlan& plan, const LoopArguments& arguments, const WorkItem& item) {
-  const Reg alpha_bits = magnitude_bits(b, plan.type.types.compute(), arguments.alpha.resolve(b));
-  const Reg begin = b(Op::s_mul_i32, {item.split, arguments.k_per_split});
-  const Reg share = b(Op::s_min_u32, {b(Op::s_sub_u32, {arguments.k, begin}), arguments.k_per_split});
-  const Reg length = b.select(equal(alpha_bits, 0), 0, share);
-  const Reg steps = b(Op::s_lshr_b32, {b(Op::s_max_i32, {b(Op::s_sub_u32, {length, 1}), 0}), log2_of(plan.tile.k)});
-  const Reg whole = b(Op::s_lshl_b32, {steps, log2_of(plan.tile.k)});
-  return {begin, steps, b(Op::s_add_u32, {begin, whole}), b(Op::s_sub_u32, {length, whole})};
+KSteps cut_into_steps(Builder& b, const KRange& range, int depth) {
+  const Reg steps = b(Op::s_lshr_b32, {b(Op::s_max_i32, {b(Op::s_sub_u32, {range.length, 1}), 0}), log2_of(depth)});
+  const Reg whole = b(Op::s_lshl_b32, {steps, log2_of(depth)});
+  return {range.begin, steps, b(Op::s_add_u32, {range.begin, whole}), b(Op::s_sub_u32, {range.length, whole})};
 }
 
 /// The way of A or B from memory into LDS.
 struct Feed {
   Feed(Builder& b, const KernelPlan& plan, Side side, const LoopArguments& arguments, Reg batch, Reg corner,
-       const KRange& range)
+       const KSteps& range)
       : lds(b, plan, side),
         loader(b, plan.operands[side], arguments.matrices[side].ld(),
                b(Op::s_min_u32, {b(Op::s_sub_u32, {arguments.extents[side], corner}), plan.operands[side].tile.free}),
@@ -61,11 +57,11 @@ struct Feed {
 class MainLoop {
  public:
   MainLoop(Builder& b, const KernelPlan& plan, const LoopArguments& arguments, const WorkItem& item,
-           const KRange& range, const Accumulators& sums)
+           const KSteps& range, const Accumulators& accumulators)
       : b_(b),
         plan_(plan),
         pipeline_(plan.pipeline),
-        sums_(sums),
+        accumulators_(accumulators),
         range_(range),
         feeds_{{{b, plan, kA, arguments, item.batch, item.row, range},
                 {b, plan, kB, arguments, item.batch, item.column, range}}} {
@@ -113,13 +109,13 @@ class MainLoop {
     feeds_[pipeline_.reads[index].side].lds.read(fragments_[index], pipeline_.reads[index], buffer);
   }
 
-  void clear_sums() {
-    for (const Reg column : sums_.columns()) b_.move(column, 0);
+  void clear_accumulators() {
+    for (const Reg column : accumulators_.columns()) b_.move(column, 0);
   }
 
   void warm_up() {
     // AccVGPRs can be cleared while the first tile is on its way. Elsewhere that tile needs their registers.
-    if (plan_.target->is_cdna()) clear_sums();
+    if (plan_.target->has_accumulator_registers) clear_accumulators();
     b_.comment("Put the first tile into LDS");
     b_.when(below(range_.last_depth, plan_.tile.k), [&] {
       for (Feed& feed : feeds_) feed.loader.clear_beyond(feed.last_tile, range_.last_depth);
@@ -132,7 +128,7 @@ class MainLoop {
       feed.loader.store_overhang(*feed.overhang, range_.last_depth,
                                  [&](Place place, Reg element) { feed.lds.write_element(place, element, 0); });
     }
-    if (!plan_.target->is_cdna()) clear_sums();
+    if (!plan_.target->has_accumulator_registers) clear_accumulators();
     barrier();
     for (int index = 0; index < std::ssize(fragments_); ++index) {
       if (pipeline_.reads[index].ahead) read(index, 0);
@@ -165,13 +161,13 @@ class MainLoop {
   }
 
   void multiply() {
-    const Op op = plan_.multiplier->op;
+    const Op op = plan_.matrix_instruction->op;
     for (int index = 0; index < std::ssize(pipeline_.products); ++index) {
-      const Reg sum = sums_.of(pipeline_.products[index]);
+      const Reg accumulator = accumulators_.of(pipeline_.products[index]);
       if (op_info(op).has(kAccumulates)) {
-        b_.emit(op, {sum, operand(index, kA), operand(index, kB)});
+        b_.emit(op, {accumulator, operand(index, kA), operand(index, kB)});
       } else {
-        b_.emit(op, {sum, operand(index, kA), operand(index, kB), sum});
+        b_.emit(op, {accumulator, operand(index, kA), operand(index, kB), accumulator});
       }
     }
   }
@@ -229,15 +225,15 @@ class MainLoop {
     tasks.push_back({b_.capture([&] { barrier(next, 1); }), pipeline_.published});
     add_reads(true);
 
-    const Gaps gaps{pipeline_.issue_width, std::max(plan_.multiplier->cycles - kIssueCycles, 3 * kIssueCycles)};
+    const Gaps gaps{pipeline_.issue_width, std::max(plan_.matrix_instruction->cycles - kIssueCycles, 3 * kIssueCycles)};
     return interleave(b_.capture([&] { multiply(); }), std::move(tasks), gaps);
   }
 
   Builder& b_;
   const KernelPlan& plan_;
   const Pipeline& pipeline_;
-  const Accumulators& sums_;
-  KRange range_;
+  const Accumulators& accumulators_;
+  KSteps range_;
   std::array<Feed, 2> feeds_;
   std::vector<Reg> fragments_;  // by read
 };
@@ -247,19 +243,16 @@ class MainLoop {
 LoopArguments::LoopArguments(Builder& b, const GemmTypes& types)
     : matrices{{{b, types.a, &Arguments::a, &Arguments::stride_a, &Arguments::lda},
                 {b, types.b, &Arguments::b, &Arguments::stride_b, &Arguments::ldb}}},
-      extents{load_argument(b, &Arguments::m), load_argument(b, &Arguments::n)},
-      k(load_argument(b, &Arguments::k)),
-      k_per_split(load_argument(b, &Arguments::k_per_split)),
-      alpha(b, types.compute(), &Arguments::alpha, &Arguments::alpha_address) {}
+      extents{load_argument(b, &Arguments::m), load_argument(b, &Arguments::n)} {}
 
 void emit_main_loop(Builder& b, const KernelPlan& plan, const LoopArguments& arguments, const WorkItem& item,
-                    const Accumulators& sums) {
-  const KRange range = find_k_range(b, plan, arguments, item);
+                    const KRange& k_range, const Accumulators& accumulators) {
+  const KSteps range = cut_into_steps(b, k_range, plan.tile.k);
   b.when(differs(range.last_depth, 0), [&] {
-    for (const MatrixArgument& matrix : arguments.matrices) matrix.follow_pointer(b, item);
+    for (const MatrixArgument& matrix : arguments.matrices) matrix.follow_pointer(b, item.flags, item.batch);
   });
   b.comment("Load the first tile: the last of the K range, which may be partial");
-  MainLoop(b, plan, arguments, item, range, sums).emit();
+  MainLoop(b, plan, arguments, item, range, accumulators).emit();
 }
 
 }  // namespace gemmsmith::amdgpu

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "generator/amdgpu/emit/accumulators.hpp"
-#include "generator/amdgpu/emit/work_item.hpp"
+#include "generator/amdgpu/emit/tile_scheduler.hpp"
 
 namespace gemmsmith::amdgpu {
 
@@ -11,15 +11,13 @@ struct LoopArguments {
 
   std::array<MatrixArgument, 2> matrices;
   std::array<Reg, 2> extents;  // m and n
-  Reg k, k_per_split;
-  ScalarArgument alpha;
 };
 
-/// Sums a workgroup's tile over its K range, and leaves LDS free for reuse.
+/// Accumulates a workgroup's tile over its K range, and leaves LDS free for reuse.
 ///
 /// The last, possibly partial, tile of the range goes first, in the warm-up, so the loop has no tail. Nor has it a
 /// drain: loads that run past the range find an empty window.
 void emit_main_loop(Builder& b, const KernelPlan& plan, const LoopArguments& arguments, const WorkItem& item,
-                    const Accumulators& sums);
+                    const KRange& k_range, const Accumulators& accumulators);
 
 }  // namespace gemmsmith::amdgpu

@@ -84,7 +84,7 @@ void widen(Builder& b, Reg to, Reg packed, int index, DataType type) {
     return;
   }
   const Op convert = type == DataType::f16 ? Op::v_cvt_f32_f16 : is_e4m3(type) ? Op::v_cvt_f32_fp8 : Op::v_cvt_f32_bf8;
-  if (is_fp8(type) && b.target().is_cdna()) {
+  if (is_fp8(type) && b.target().has_byte_selection) {
     // gfx942 has an erratum in the form that selects no byte.
     b.emit(convert, {to, word}).text = fmt::format("src0_sel:BYTE_{}", offset % 4);
     return;

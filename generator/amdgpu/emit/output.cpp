@@ -38,8 +38,8 @@ Output::Output(Builder& b, DataType d, const WorkItem& item, const LaneRows& row
   alpha_ = alpha.resolve(b);
   beta_ = beta.resolve(b);
   beta_bits_ = magnitude_bits(b, compute_, beta_);
-  output.follow_pointer(b, item);
-  b.when(differs(beta_bits_, 0), [&] { c.follow_pointer(b, item); });
+  output.follow_pointer(b, item.flags, item.batch);
+  b.when(differs(beta_bits_, 0), [&] { c.follow_pointer(b, item.flags, item.batch); });
   c_ = {b, c, item.batch, rows};
   d_ = {b, output, item.batch, rows};
   if (is_fused()) load_fused_terms(fused);
@@ -136,8 +136,8 @@ void Output::prefetch(Reg column, int step, int count) {
   });
 }
 
-void Output::add_c(Reg sums, Reg column) {
-  const Reg old = b_.vgpr(sums.count);
+void Output::add_c(Reg accumulators, Reg column) {
+  const Reg old = b_.vgpr(accumulators.count);
   const auto from_queue = [&] {
     for (int row = 0; row < lane_rows_; ++row) widen(b_, value(old, row), queue_[0].c, row, type_);
     for (std::size_t index = 1; index < queue_.size(); ++index) b_.move(queue_[index - 1].c, queue_[index].c);
@@ -150,12 +150,13 @@ void Output::add_c(Reg sums, Reg column) {
       b_.emit(Op::await, {old});
     });
   }
-  for (int row = 0; row < lane_rows_; ++row) multiply_add(b_, compute_, value(sums, row), beta_, value(old, row));
+  for (int row = 0; row < lane_rows_; ++row)
+    multiply_add(b_, compute_, value(accumulators, row), beta_, value(old, row));
 }
 
-void Output::store(Reg sums, Reg column) {
+void Output::store(Reg accumulators, Reg column) {
   Builder& b = b_;
-  const Reg packed = narrow(b, sums, type_);
+  const Reg packed = narrow(b, accumulators, type_);
   const Reg to = d_.address(b, column);
   const auto whole = [&] { b.memory(Op::global_store, {to, packed}, 4 * packed.count); };
   if (lane_rows_ == 1) return whole();
@@ -177,10 +178,11 @@ void Output::store(Reg sums, Reg column) {
   });
 }
 
-void Output::finish(Reg sums, Reg column) {
+void Output::finish(Reg accumulators, Reg column) {
   Builder& b = b_;
   const auto scale = [&](Reg factor) {
-    for (int row = 0; row < lane_rows_; ++row) multiply(b, compute_, value(sums, row), factor, value(sums, row));
+    for (int row = 0; row < lane_rows_; ++row)
+      multiply(b, compute_, value(accumulators, row), factor, value(accumulators, row));
   };
   if (is_fused()) {
     b.when(has_bit(item_.flags, kScaleBIsVector), [&] {
@@ -189,16 +191,16 @@ void Output::finish(Reg sums, Reg column) {
         b.move(queue_[index - 1].column_scale, queue_[index].column_scale);
     });
     for (int row = 0; row < lane_rows_; ++row)
-      b.emit(Op::v_fma_f32, {sums[row], sums[row], row_scales_[row], biases_[row]});
+      b.emit(Op::v_fma_f32, {accumulators[row], accumulators[row], row_scales_[row], biases_[row]});
   } else {
     scale(alpha_);
   }
-  b.when(differs(beta_bits_, 0), [&] { add_c(sums, column); });
+  b.when(differs(beta_bits_, 0), [&] { add_c(accumulators, column); });
   if (is_fused()) {
-    emit_activation(b, activation_, sums);
+    emit_activation(b, activation_, accumulators);
     b.when(differs(scale_d_, 1.0F), [&] { scale(scale_d_); });
   }
-  store(sums, column);
+  store(accumulators, column);
 }
 
 }  // namespace gemmsmith::amdgpu

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "generator/amdgpu/emit/work_item.hpp"
+#include "generator/amdgpu/emit/tile_scheduler.hpp"
 
 namespace gemmsmith::amdgpu {
 
@@ -29,8 +29,8 @@ class LaneColumns {
 /// Calls `move` with the pieces of a tuple that one memory instruction can take, and their offsets in bytes.
 void for_each_piece(Reg tuple, const std::function<void(Reg, int)>& move);
 
-/// Turns sums into D: scales, beta, bias, activation, conversion and edges, all chosen at run time. GEMM kernels and
-/// split-K reductions share it. Whatever depends on the row alone is loaded once, here.
+/// Turns accumulators into D: scales, beta, bias, activation, conversion and edges, all chosen at run time. GEMM
+/// kernels and split-K reductions share it. Whatever depends on the row alone is loaded once, here.
 class Output {
  public:
   Output(Builder& b, DataType d, const WorkItem& item, const LaneRows& rows);
@@ -41,8 +41,8 @@ class Output {
   Condition reaches(Reg column) const { return below(column, columns_present_); }
   /// Loads what `count` calls of `finish` will need, for columns `step` apart, so that their latencies overlap.
   void prefetch(Reg column, int step, int count);
-  /// Runs under `active_lanes`, and overwrites the sums.
-  void finish(Reg sums, Reg column);
+  /// Runs under `active_lanes`, and overwrites the accumulators.
+  void finish(Reg accumulators, Reg column);
 
  private:
   struct FusedArguments {
@@ -57,8 +57,8 @@ class Output {
   void load_fused_terms(const FusedArguments& arguments);
   /// Loads the lane's rows one by one, widened. Rows beyond the edge become zero.
   void load_rows(Reg values, Reg from, DataType type);
-  void add_c(Reg sums, Reg column);
-  void store(Reg sums, Reg column);
+  void add_c(Reg accumulators, Reg column);
+  void store(Reg accumulators, Reg column);
   Reg value(Reg values, int row) const;
   bool is_fused() const { return compute_ == DataType::f32; }
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "generator/amdgpu/isa/multipliers.hpp"
+#include "generator/amdgpu/isa/matrix_instructions.hpp"
 #include "generator/amdgpu/isa/opcodes.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -93,7 +93,7 @@ struct VirtualTuple {
 
 struct Program {
   const Target* target = nullptr;
-  const Multiplier* multiplier = nullptr;  // if the code has a `matrix` instruction
+  const MatrixInstruction* matrix_instruction = nullptr;  // if the code has a `matrix` instruction
   Code code;
   std::vector<VirtualTuple> tuples;
 };

@@ -1,6 +1,7 @@
 #include "generator/amdgpu/isa/target.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "logic/base/arithmetic.hpp"
 
@@ -31,11 +32,17 @@ constexpr Target kCdna2{.family = Family::cdna2,
                         .max_lds_count = 15,
                         .max_buffer_offset = 4095,
                         .max_global_offset = 4095,
-                        .buffer_format = 0x00020000};
+                        .buffer_format = 0x00020000,
+                        .constant_bus_limit = 1,
+                        .hazards = Hazards::cdna2_wait_states,
+                        .code_padding = ".rept 272\n  s_nop 0\n.endr\n",
+                        .has_accumulator_registers = true,
+                        .has_byte_selection = true};
 
 constexpr Target kCdna3 = [] {
   Target target = kCdna2;
   target.family = Family::cdna3;
+  target.hazards = Hazards::cdna3_wait_states;
   return target;
 }();
 
@@ -65,14 +72,23 @@ constexpr Target kRdna2{.family = Family::rdna2,
                         .max_lds_count = 63,
                         .max_buffer_offset = 4095,
                         .max_global_offset = 2047,
-                        .buffer_format = 0x31014000};
+                        .buffer_format = 0x31014000,
+                        .constant_bus_limit = 2,
+                        .hazards = Hazards::none,
+                        .code_padding = ".rept 128\n  s_code_end\n.endr\n",
+                        .has_literals_in_long_encodings = true,
+                        .has_null_register = true,
+                        .has_byte_selection = true,
+                        .has_store_counter = true};
 
 constexpr Target kRdna3 = [] {
   Target target = kRdna2;
   target.family = Family::rdna3;
   target.isa = Isa::gfx11;
   target.buffer_format = 0x31004000;
+  target.hazards = Hazards::transcendental_results;
   target.has_dual_issue = true;
+  target.has_byte_selection = false;
   target.user_sgprs = 15;  // gfx1100 and gfx1102 may not set a wave's SGPRs unless there are 16
   return target;
 }();
@@ -82,6 +98,9 @@ constexpr Target kRdna4 = [] {
   target.family = Family::rdna4;
   target.isa = Isa::gfx12;
   target.user_sgprs = 2;
+  target.hazards = Hazards::sgpr_writes;
+  target.has_split_counters = target.has_split_barrier = target.has_workgroup_in_ttmp = true;
+  target.has_constant_soffset = false;
   return target;
 }();
 
@@ -92,7 +111,11 @@ constexpr std::string_view kLargeRegisterFiles[] = {"gfx1100", "gfx1101", "gfx11
 
 }  // namespace
 
-const Target& target_for(Family family) { return *std::ranges::find(kTargets, family, &Target::family); }
+const Target& target_for(Family family) {
+  const Target* target = std::ranges::find(kTargets, family, &Target::family);
+  if (target == std::end(kTargets)) throw std::logic_error("the AMDGPU generator has no target for this family");
+  return *target;
+}
 
 Target target_for(const Hardware& hardware) {
   Target target = target_for(hardware.family);

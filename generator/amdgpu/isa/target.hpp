@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 
 #include "generator/plan/banks.hpp"
 #include "logic/targets/hardware.hpp"
@@ -10,7 +11,11 @@ namespace gemmsmith::amdgpu {
 /// Generations of the encoding and its mnemonics.
 enum class Isa { gfx9, gfx10, gfx11, gfx12 };
 
-/// What the generator knows about a family of processors.
+/// The dependencies that a processor leaves to software. passes/hazards.cpp has the rules of each.
+enum class Hazards { cdna2_wait_states, cdna3_wait_states, none, transcendental_results, sgpr_writes };
+
+/// What the generator knows about a family of processors. Code asks for a capability by name. Only tables are keyed by
+/// `family` and `isa`.
 struct Target {
   Family family;
   Isa isa;
@@ -33,12 +38,26 @@ struct Target {
 
   int user_sgprs = 2;  // the arguments' address, and any padding before the workgroup's number
 
+  int constant_bus_limit;  // the SGPRs and literals that one vector instruction may read
+  Hazards hazards;
+  std::string_view code_padding;  // after the last kernel, because instruction prefetch reads ahead
+
+  bool has_accumulator_registers = false;  // AccVGPRs, which follow the VGPRs in one file
+  bool has_literals_in_long_encodings = false;
+  bool has_null_register = false;
   bool has_dual_issue = false;
   bool has_wide_loads_to_lds = false;
   bool has_bf16_conversion = false;
+  bool has_byte_selection = false;     // SDWA
+  bool has_store_counter = false;      // otherwise stores count among the loads
+  bool has_split_counters = false;     // an instruction waits on each counter, and scalar loads have their own
+  bool has_split_barrier = false;      // a signal, and then a wait
+  bool has_workgroup_in_ttmp = false;  // otherwise its number follows the user SGPRs
+  bool has_constant_soffset = true;    // otherwise a buffer instruction names the null register there
 
-  /// CDNA has AccVGPRs, software wait states and a stricter constant bus.
-  bool is_cdna() const { return isa == Isa::gfx9; }
+  /// Whether a wave's share of a large tile is meant to fill its SIMD. Otherwise several waves share a SIMD, hide each
+  /// other's latencies, and have few registers each.
+  bool one_wave_fills_simd() const { return has_accumulator_registers; }
   int mask_registers() const { return wave_size / 32; }
 };
 

@@ -33,34 +33,72 @@ struct Pair {
   }
 };
 
+/// The wait states that a pair needs.
 struct Rule {
   int on_cdna2, from_cdna3;
   bool (*applies)(const Pair&);
 };
 
-// clang-format off
+// Places are those of AMD's ISA guide for CDNA 3. Its Table 11 (section 4.5) is Table 9 in the guide for CDNA 2, and
+// its Table 37 (section 7.5) is Table 26 there (section 7.2).
+
+/// Table 37: a VALU instruction writes a VGPR that a matrix instruction reads.
+bool valu_write_to_matrix_read(const Pair& pair) { return pair.are(Unit::vector, Unit::matrix) && pair.feeds(); }
+
+/// Table 11: a VALU instruction writes an SGPR that a vector memory instruction reads.
+bool valu_sgpr_to_memory_read(const Pair& pair) {
+  return pair.are(Unit::vector, Unit::vector_memory) && pair.feeds_through(File::sgpr);
+}
+
+/// Table 11: a VALU instruction writes an SGPR that another reads as a constant.
+bool valu_sgpr_to_valu_read(const Pair& pair) {
+  return pair.are(Unit::vector, Unit::vector) && pair.feeds_through(File::sgpr);
+}
+
+/// Table 11: a VALU instruction writes a VGPR that a lane is read from.
+bool valu_write_to_lane_read(const Pair& pair) {
+  return pair.first.unit() == Unit::vector && pair.second.op == Op::v_readfirstlane_b32 && pair.feeds();
+}
+
+/// Tables 11 and 12: a VALU instruction reads the result of a transcendental one.
+bool transcendental_to_valu_read(const Pair& pair) {
+  return pair.first.info().has(kTranscendental) && pair.second.unit() == Unit::vector && pair.feeds();
+}
+
+/// Table 11: a VALU instruction uses a register of which the one before it wrote a part.
+bool partial_write_to_valu_use(const Pair& pair) {
+  return pair.first.info().has(kWritesHalf) && pair.second.unit() == Unit::vector &&
+         share(pair.first.results(), pair.second.operands());
+}
+
+/// Table 11: a VALU instruction overwrites the data of a store of more than 8 bytes.
+bool wide_store_to_valu_write(const Pair& pair) {
+  return pair.first.op == Op::global_store && pair.first.bytes > 8 && pair.second.unit() == Unit::vector &&
+         share(pair.first.sources().last(1), pair.second.results());
+}
+
+/// Table 11: a scalar instruction writes M0, from which a load into LDS takes its address.
+bool m0_write_to_lds_load(const Pair& pair) {
+  return pair.second.op == Op::buffer_load_lds && pair.feeds_through(File::special);
+}
+
+/// Not in those tables, but LLVM pads it: an f64 FMA follows an f64 matrix instruction, whatever their registers.
+bool f64_matrix_to_f64_fma(const Pair& pair) {
+  return pair.f64_product == &pair.first && pair.second.op == Op::v_fma_f64;
+}
+
+/// Likewise: an f64 matrix instruction comes between a VALU write and the memory instruction that reads it.
+bool valu_write_behind_f64_matrix(const Pair& pair) {
+  return pair.f64_product != nullptr && pair.feeds() &&
+         (pair.are(Unit::vector, Unit::lds) || pair.are(Unit::vector, Unit::vector_memory));
+}
+
 constexpr Rule kRules[] = {
-    {2, 2, [](const Pair& pair) { return pair.are(Unit::vector, Unit::matrix) && pair.feeds(); }},
-    {5, 5, [](const Pair& pair) { return pair.are(Unit::vector, Unit::vector_memory) && pair.feeds_through(File::sgpr); }},
-    {0, 2, [](const Pair& pair) { return pair.are(Unit::vector, Unit::vector) && pair.feeds_through(File::sgpr); }},
-    {0, 1, [](const Pair& pair) {
-       return pair.first.unit() == Unit::vector && pair.second.op == Op::v_readfirstlane_b32 && pair.feeds(); }},
-    {0, 1, [](const Pair& pair) {
-       return pair.first.info().has(kTranscendental) && pair.second.unit() == Unit::vector && pair.feeds(); }},
-    {0, 1, [](const Pair& pair) {
-       return pair.first.info().has(kWritesHalf) && pair.second.unit() == Unit::vector &&
-              share(pair.first.results(), pair.second.operands()); }},
-    {1, 2, [](const Pair& pair) {
-       return pair.first.op == Op::global_store && pair.first.bytes > 8 && pair.second.unit() == Unit::vector &&
-              share(pair.first.sources().last(1), pair.second.results()); }},
-    {1, 1, [](const Pair& pair) { return pair.second.op == Op::buffer_load_lds && pair.feeds_through(File::special); }},
-    // Errata: an f64 product defeats the interlocks around it.
-    {2, 2, [](const Pair& pair) { return pair.f64_product == &pair.first && pair.second.op == Op::v_fma_f64; }},
-    {2, 0, [](const Pair& pair) {
-       return pair.f64_product != nullptr && pair.feeds() &&
-              (pair.are(Unit::vector, Unit::lds) || pair.are(Unit::vector, Unit::vector_memory)); }},
+    {2, 2, valu_write_to_matrix_read},    {5, 5, valu_sgpr_to_memory_read},    {0, 2, valu_sgpr_to_valu_read},
+    {0, 1, valu_write_to_lane_read},      {0, 1, transcendental_to_valu_read}, {0, 1, partial_write_to_valu_use},
+    {1, 2, wide_store_to_valu_write},     {1, 1, m0_write_to_lds_load},        {2, 2, f64_matrix_to_f64_fma},
+    {2, 0, valu_write_behind_f64_matrix},
 };
-// clang-format on
 constexpr int kLongestRule = 5;
 constexpr int kLongestNop = 16;
 
@@ -82,18 +120,18 @@ class WaitStates {
   /// The wait states that `second` lacks, looking back from `end` along every path.
   int missing(const Instruction& second, const Block& block, int end, int passed,
               const Instruction* f64_product) const {
-    const int settling = program_.multiplier == nullptr ? 0 : program_.multiplier->settling;
+    const int settling = program_.matrix_instruction == nullptr ? 0 : program_.matrix_instruction->settling;
     const int horizon = std::max(kLongestRule, settling);
     int worst = 0;
     for (int at = end - 1; at >= block.begin && passed < horizon; --at) {
       const Instruction& first = program_.code[at];
       if (first.unit() == Unit::none) continue;
-      if (f64_product == nullptr && first.op == Op::matrix && program_.multiplier->a == DataType::f64)
+      if (f64_product == nullptr && first.op == Op::matrix && program_.matrix_instruction->a == DataType::f64)
         f64_product = &first;
       const Pair pair{first, second, f64_product};
       if (pair.first.unit() == Unit::matrix && touches_unsettled(pair)) worst = std::max(worst, settling - passed);
       for (const Rule& rule : kRules) {
-        const int states = program_.target->family == Family::cdna2 ? rule.on_cdna2 : rule.from_cdna3;
+        const int states = program_.target->hazards == Hazards::cdna2_wait_states ? rule.on_cdna2 : rule.from_cdna3;
         if (states - passed > worst && rule.applies(pair)) worst = states - passed;
       }
       passed += 1 + padding_[at];
@@ -105,13 +143,14 @@ class WaitStates {
     return worst;
   }
 
-  /// Only accumulating onto exactly the same registers is interlocked.
+  /// Table 37: a matrix instruction's result is used. Only accumulating onto exactly the same registers is interlocked.
   static bool touches_unsettled(const Pair& pair) {
     const bool chains = pair.second.unit() == Unit::matrix && pair.second.slots[3].reg == pair.first.slots[0].reg;
     return share(pair.first.results(), chains ? pair.second.operands().subspan(1, 2) : pair.second.operands());
   }
 
-  /// With xnack, a run of memory instructions may be replayed, so none of them may overwrite what one reads.
+  /// With xnack, a run of memory instructions may be replayed, so none of them may overwrite what one reads. Chapter 8
+  /// says so of scalar loads, and LLVM breaks runs of vector ones too.
   bool ends_replay_run(int at) const {
     const Instruction& last = program_.code[at];
     if (last.unit() != Unit::scalar_memory && last.unit() != Unit::vector_memory) return false;
@@ -144,6 +183,7 @@ Code pad_wait_states(Program& program) {
 }
 
 // RDNA: dependency counters -------------------------------------------------------------------------------------------
+// These two rules follow what LLVM 22 generates for gfx1100 and gfx1201.
 
 Instruction dependency_wait(std::string counters) { return {.op = Op::s_waitcnt_depctr, .text = std::move(counters)}; }
 
@@ -225,11 +265,12 @@ Code await_sgpr_writes(Program& program) {
 }  // namespace
 
 void pad_hazards(Program& program) {
-  switch (program.target->isa) {
-    case Isa::gfx9: program.code = pad_wait_states(program); break;
-    case Isa::gfx10: break;
-    case Isa::gfx11: program.code = await_transcendentals(program); break;
-    case Isa::gfx12: program.code = await_sgpr_writes(program); break;
+  switch (program.target->hazards) {
+    case Hazards::cdna2_wait_states:
+    case Hazards::cdna3_wait_states: program.code = pad_wait_states(program); break;
+    case Hazards::none: break;
+    case Hazards::transcendental_results: program.code = await_transcendentals(program); break;
+    case Hazards::sgpr_writes: program.code = await_sgpr_writes(program); break;
   }
 }
 

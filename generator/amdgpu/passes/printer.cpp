@@ -67,7 +67,7 @@ class Printer {
     if (instruction.unit() == Unit::lds) return print_offset(instruction, kMaxLdsOffset);
     if (instruction.op == Op::buffer_load || to_lds) {
       // No scalar offset: sources disagree on whether the range check includes it.
-      text_ += target_.isa == Isa::gfx12 ? ", null offen" : ", 0 offen";
+      text_ += target_.has_constant_soffset ? ", 0 offen" : ", null offen";
       print_offset(instruction, target_.max_buffer_offset);
       if (to_lds) text_ += " lds";
       return;
@@ -82,11 +82,11 @@ class Printer {
       case Op::label: return add(".L{}_{}:", label_prefix_, instruction.immediate);
       case Op::comment: return add("  ; {}", instruction.text);
       case Op::s_barrier:
-        return add("  {}", target_.isa == Isa::gfx12 ? "s_barrier_signal -1\n  s_barrier_wait -1" : "s_barrier");
+        return add("  {}", target_.has_split_barrier ? "s_barrier_signal -1\n  s_barrier_wait -1" : "s_barrier");
       case Op::matrix:
-        add("  {}", program_.multiplier->name);
+        add("  {}", program_.matrix_instruction->name);
         print(instruction.operands());
-        if (!program_.multiplier->modifiers.empty()) add(" {}", program_.multiplier->modifiers);
+        if (!program_.matrix_instruction->modifiers.empty()) add(" {}", program_.matrix_instruction->modifiers);
         return;
       case Op::v_dual_fmac_f32:
         text_ += "  v_dual_fmac_f32";

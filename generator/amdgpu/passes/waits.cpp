@@ -92,8 +92,7 @@ Wait wait_before(const Instruction& instruction, const InFlight& state, const Ta
   Wait wait{state.vector_memory.count_for(touched), state.lds.count_for(touched, target.lds_latency),
             (state.scalar_memory & touched).any()};
   if (instruction.op == Op::s_barrier && !state.lds.empty()) wait.lds = 0;
-  const bool shares_counter = target.isa != Isa::gfx12;
-  if (shares_counter && (wait.scalar_memory || (wait.lds && state.scalar_memory.any()))) {
+  if (!target.has_split_counters && (wait.scalar_memory || (wait.lds && state.scalar_memory.any()))) {
     wait.lds = 0;
     wait.scalar_memory = true;
   }
@@ -109,20 +108,20 @@ void advance(InFlight& state, const Wait& wait, const Instruction& instruction, 
     case Unit::scalar_memory: state.scalar_memory |= registers_of(instruction.results()); break;
     case Unit::lds: state.lds.issue(registers_of(instruction.results()), target.max_lds_count); break;
     case Unit::vector_memory:
-      // RDNA counts stores apart, and nothing here waits for one.
-      if (target.is_cdna() || !instruction.results().empty()) {
+      // Nothing here waits on a counter of stores.
+      if (!target.has_store_counter || !instruction.results().empty()) {
         state.vector_memory.issue(registers_of(instruction.results()), kMaxVectorMemoryCount);
       }
       break;
-    case Unit::matrix: state.lds.age(program.multiplier->cycles, target.lds_latency); break;
+    case Unit::matrix: state.lds.age(program.matrix_instruction->cycles, target.lds_latency); break;
     case Unit::vector: state.lds.age(1, target.lds_latency); break;
     default: break;
   }
 }
 
-void emit_wait(const Wait& wait, Isa isa, Code& code) {
+void emit_wait(const Wait& wait, const Target& target, Code& code) {
   const auto emit = [&](Op op, std::string text) { code.push_back({.op = op, .text = std::move(text)}); };
-  if (isa == Isa::gfx12) {
+  if (target.has_split_counters) {
     if (wait.vector_memory) emit(Op::s_wait_loadcnt, std::to_string(*wait.vector_memory));
     if (wait.lds) emit(Op::s_wait_dscnt, std::to_string(*wait.lds));
     if (wait.scalar_memory) emit(Op::s_wait_kmcnt, "0");
@@ -161,7 +160,7 @@ void insert_waits(Program& program) {
   Code code;
   code.reserve(program.code.size() * 5 / 4);
   for (std::size_t at = 0; at < waits.size(); ++at) {
-    emit_wait(waits[at], program.target->isa, code);
+    emit_wait(waits[at], *program.target, code);
     if (program.code[at].op != Op::await) code.push_back(std::move(program.code[at]));
   }
   program.code = std::move(code);

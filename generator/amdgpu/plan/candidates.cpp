@@ -22,8 +22,8 @@ constexpr int kSearchSides[] = {16, 32, 64, 96, 128, 160, 192, 224, 256};
 constexpr int kLargeTilesInLibrary = 3;
 
 bool multiplies_with_matrices(const Target& target, const ProblemType& type) {
-  const Multiplier* multiplier = find_multiplier(target.family, type.types.a, type.types.b);
-  return multiplier != nullptr && multiplier->op == Op::matrix;
+  const auto instructions = matrix_instructions(target, type.types.a, type.types.b);
+  return !instructions.empty() && instructions.front()->op == Op::matrix;
 }
 
 /// A wave for each SIMD first, or two where each multiplies little; then the squarest parts, which read LDS least.
@@ -41,8 +41,8 @@ std::vector<Grid> wave_choices(const Target& target, const ProblemType& type, co
 
 std::vector<int> depth_choices(const ProblemType& type, int k_bytes) {
   std::vector<int> depths;
-  for (int bytes = std::max(k_bytes, 4 * size_of(type.types.a)); bytes >= 16; bytes /= 2) {
-    depths.push_back(bytes / size_of(type.types.a));
+  for (int bytes = std::max(k_bytes, 4 * wider_bytes(type.types)); bytes >= 16; bytes /= 2) {
+    depths.push_back(bytes / wider_bytes(type.types));
   }
   return depths;
 }
@@ -50,10 +50,12 @@ std::vector<int> depth_choices(const ProblemType& type, int k_bytes) {
 /// The buffering that keeps the most workgroups resident, and then has the least to do in the loop.
 Planned<KernelPlan> plan_buffering(const Target& target, const KernelRequest& request, const Tile& tile, Grid waves) {
   Planned<KernelPlan> best = Rejection{"a kernel has 1 or 2 LDS buffers, or 3 with gfx950's aligned loads"};
+  const int instruction_k = request.matrix_instruction ? request.matrix_instruction->k : 0;
+  if (instruction_k > tile.k) return Rejection{"the tile is shallower than its matrix instruction"};
   for (const Refill refill : {Refill{3, true}, Refill{2, true}, Refill{2, false}, Refill{1, false}}) {
     if (request.stages && *request.stages != refill.buffers) continue;
     if (refill.direct && request.aligned == false) continue;
-    Planned<KernelPlan> plan = plan_kernel(target, {request.type, tile, waves, refill});
+    Planned<KernelPlan> plan = plan_kernel(target, {request.type, tile, waves, refill, false, instruction_k});
     // Beyond four waves a SIMD, occupancy hides no more latency.
     const auto useful = [&](const KernelPlan& one) { return std::min(one.workgroups_per_unit() * waves.count(), 16); };
     if (!best || (plan && useful(*plan) > useful(*best))) best = std::move(plan);
@@ -63,8 +65,8 @@ Planned<KernelPlan> plan_buffering(const Target& target, const KernelRequest& re
 
 /// Vector multiplications are so many to a step that less depth is plenty, and RDNA has few registers to stage in.
 int wanted_k_bytes(const Target& target, const ProblemType& type, Shape shape) {
-  if (!multiplies_with_matrices(target, type)) return shape.k_bytes / (size_of(type.types.a) < 4 ? 4 : 2);
-  return !target.is_cdna() && std::min(shape.m, shape.n) >= 64 ? shape.k_bytes / 2 : shape.k_bytes;
+  if (!multiplies_with_matrices(target, type)) return shape.k_bytes / (wider_bytes(type.types) < 4 ? 4 : 2);
+  return !target.one_wave_fills_simd() && std::min(shape.m, shape.n) >= 64 ? shape.k_bytes / 2 : shape.k_bytes;
 }
 
 Planned<KernelPlan> plan_shape(const Target& target, const KernelRequest& request, Shape shape) {
@@ -82,6 +84,17 @@ Planned<KernelPlan> plan_shape(const Target& target, const KernelRequest& reques
     }
   }
   return *reason;
+}
+
+std::optional<Rejection> check_instruction(const Target& target, const KernelRequest& request) {
+  if (!request.matrix_instruction) return std::nullopt;
+  std::string shapes;
+  for (const MatrixInstruction* known : matrix_instructions(target, request.type.types.a, request.type.types.b)) {
+    const Tile shape{known->lanes->m(), known->lanes->n(), known->k};
+    if (shape == *request.matrix_instruction) return std::nullopt;
+    shapes += fmt::format("{}{}x{}x{}", shapes.empty() ? "" : " or ", shape.m, shape.n, shape.k);
+  }
+  return Rejection{fmt::format("the matrix instruction for {} must be {}", to_string(request.type.types), shapes)};
 }
 
 /// An odd count of instructions along a side needs narrow loads, unless that side's operand is contiguous in k.
@@ -102,9 +115,9 @@ class Proposals {
     request.type = type_;
     Planned<KernelPlan> plan = plan_shape(target_, request, shape);
     // More waves than this only squeeze a tile that is too large for its type into the registers.
-    if (!plan || plan->waves.count() > (target_.is_cdna() ? 4 : 8)) return false;
+    if (!plan || plan->waves.count() > (target_.one_wave_fills_simd() ? 4 : 8)) return false;
     // Nor is it worth a depth that uses a small part of each cache line.
-    if (plan->tile.k * size_of(type_.types.a) < std::min(wanted_k_bytes(target_, type_, shape), 64)) return false;
+    if (plan->tile.k * wider_bytes(type_.types) < std::min(wanted_k_bytes(target_, type_, shape), 64)) return false;
     const auto is_same = [&](const KernelPlan& other) {
       return other.tile == plan->tile && other.waves == plan->waves && other.refill == plan->refill;
     };
@@ -123,6 +136,8 @@ class Proposals {
 }  // namespace
 
 Planned<KernelPlan> plan_request(const Target& target, const KernelRequest& request) {
+  if (auto rejection = check_instruction(target, request)) return *rejection;
+  if (request.prefetch.value_or(2) != 2) return Rejection{"global loads run 2 K steps ahead"};
   if (request.tile) return plan_shape(target, request, {request.tile->m, request.tile->n, 128});
   Planned<KernelPlan> plan = Rejection{""};
   for (const int side : {128, 64, 256, 32}) {
@@ -132,7 +147,7 @@ Planned<KernelPlan> plan_request(const Target& target, const KernelRequest& requ
 }
 
 KernelPlan plan_fallback(const Target& target, const ProblemType& type) {
-  const int depth = std::min(64 / size_of(type.types.a), 32);
+  const int depth = std::min(64 / wider_bytes(type.types), 32);
   Planned<KernelPlan> plan = plan_kernel(target, {type, {32, 32, depth}, {2, 2}, Refill{}, true});
   if (plan) return std::move(*plan);
   throw std::logic_error(fmt::format("{} has no fallback: {}", to_string(type), plan.error()));

@@ -26,8 +26,9 @@ Rejection reject(fmt::format_string<Args...> reason, Args&&... args) {
   return Rejection{fmt::format(reason, std::forward<Args>(args)...)};
 }
 
-std::optional<Rejection> check_shape(const Target& target, const Parameters& parameters, const Multiplier* multiplier) {
-  const auto& [type, tile, waves, refill, far] = parameters;
+std::optional<Rejection> check_shape(const Target& target, const Parameters& parameters,
+                                     const MatrixInstruction* matrix_instruction) {
+  const auto& [type, tile, waves, refill, far, instruction_k] = parameters;
   if (std::min({tile.m, tile.n, tile.k}) < 1 || std::max({tile.m, tile.n, tile.k}) > kMaxTileSide) {
     return reject("each side of a tile must be from 1 to {}", kMaxTileSide);
   }
@@ -36,10 +37,10 @@ std::optional<Rejection> check_shape(const Target& target, const Parameters& par
     return reject("waves must be powers of two, and at most {} in all", max_waves);
   }
   if (!is_power_of_two(tile.k)) return reject("a tile's depth must be a power of two");
-  if (multiplier == nullptr || tile.k * size_of(type.types.a) < 16) {
+  if (matrix_instruction == nullptr || tile.k * narrower_bytes(type.types) < 16) {
     return reject("a depth of {} is too shallow for {}", tile.k, name(type.types.a));
   }
-  const LaneMap& lanes = *multiplier->lanes;
+  const LaneMap& lanes = *matrix_instruction->lanes;
   if (tile.m % (waves.m * lanes.m()) != 0 || tile.n % (waves.n * lanes.n()) != 0) {
     return reject("with {}x{} waves, a tile must be a multiple of {}x{}", waves.m, waves.n, waves.m * lanes.m(),
                   waves.n * lanes.n());
@@ -50,26 +51,48 @@ std::optional<Rejection> check_shape(const Target& target, const Parameters& par
   return std::nullopt;
 }
 
+const MatrixInstruction* choose_instruction(const Target& target, const Parameters& parameters) {
+  const GemmTypes& types = parameters.type.types;
+  const int most =
+      parameters.instruction_k > 0 ? std::min(parameters.instruction_k, parameters.tile.k) : parameters.tile.k;
+  for (const MatrixInstruction* instruction : matrix_instructions(target, types.a, types.b)) {
+    if (instruction->k <= most) return instruction;
+  }
+  return nullptr;
+}
+
+DataType operand_type(const KernelPlan& plan, Side side) {
+  return side == kA ? plan.matrix_instruction->a : plan.matrix_instruction->b;
+}
+
+bool is_k_contiguous(const ProblemType& type, Side side) { return side == kA ? type.trans_a : !type.trans_b; }
+int lds_element_bytes(const KernelPlan& plan, Side side) { return size_of(operand_type(plan, side)) * plan.parts(); }
+
+/// The consecutive values of k that one LDS read can give a lane.
+int longest_run(const KernelPlan& plan, Side side) {
+  const int bytes = lds_element_bytes(plan, side);
+  const bool is_read_transposed = plan.refill.direct && bytes < 4 && !is_k_contiguous(plan.type, side);
+  return (is_read_transposed ? kTransposingReadBytes : 16) / bytes;
+}
+
 OperandShape shape_of(const KernelPlan& plan, Side side) {
-  const LaneMap& lanes = *plan.multiplier->lanes;
+  const LaneMap& lanes = *plan.matrix_instruction->lanes;
   const int lane_bits = log2_of(plan.target->wave_size);
-  const int bytes = size_of(plan.type.types.a);
-  const bool direct = plan.refill.direct;
-  // A and B must agree on the order of k, so if either is read transposed, that sets the run of both.
-  const bool any_transposed = direct && bytes < 4 && (!plan.type.trans_a || plan.type.trans_b);
-  return {.k_contiguous = side == kA ? plan.type.trans_a : !plan.type.trans_b,
-          .element_bytes = bytes,
-          .lds_element_bytes = plan.multiplier->widens ? 4 : bytes,
+  const DataType stored = stored_type(plan.type.types, side);
+  return {.k_contiguous = is_k_contiguous(plan.type, side),
+          .element_bytes = size_of(stored),
+          .conversion = find_conversion(stored, operand_type(plan, side)).value_or(Conversion::none),
+          .lds_element_bytes = lds_element_bytes(plan, side),
           .tile = {side == kA ? plan.tile.m : plan.tile.n, plan.tile.k},
           .threads = plan.threads(),
           .far = plan.far,
-          .direct = direct,
-          .max_run_bytes = any_transposed ? kTransposingReadBytes : 16,
+          .direct = plan.refill.direct,
+          .max_run = std::min(longest_run(plan, kA), longest_run(plan, kB)),
           .wave = side == kA ? Digit{lane_bits, log2_of(plan.waves.m)}
                              : Digit{lane_bits + log2_of(plan.waves.m), log2_of(plan.waves.n)},
           .lane_row = side == kA ? lanes.a_row : lanes.b_column,
           .lane_group = lanes.k_group,
-          .operand_k = plan.multiplier->k_per_lane()};
+          .operand_k = plan.matrix_instruction->k_per_lane()};
 }
 
 StripPlan plan_strip(const KernelPlan& plan) {
@@ -77,7 +100,7 @@ StripPlan plan_strip(const KernelPlan& plan) {
   StripPlan strip;
   strip.lane_rows = rows_per_lane(plan.type.types.d);
   strip.lanes_per_column = static_cast<int>(std::bit_ceil(static_cast<unsigned>(rows / strip.lane_rows)));
-  strip.columns = plan.multiplier->lanes->n();
+  strip.columns = plan.matrix_instruction->lanes->n();
   strip.value_bytes = size_of(part_type(plan.type.types.compute()));
   strip.element_bytes = strip.value_bytes * plan.parts() * plan.parts();
   strip.column_bytes = rows * strip.element_bytes + kStripPadding;
@@ -100,7 +123,7 @@ int KernelPlan::accumulator_registers() const { return tile.m * tile.n * strip.e
 
 int KernelPlan::vgprs() const {
   constexpr int kLoopSpares = 10;      // shuffles, and gaps between aligned tuples
-  constexpr int kEpilogueSpares = 60;  // a lane's sums, scales, biases and addresses
+  constexpr int kEpilogueSpares = 60;  // a lane's values, scales, biases and addresses
   int staging = 0;
   int addresses = 0;
   for (const OperandPlan& operand : operands) {
@@ -117,13 +140,12 @@ int KernelPlan::vgprs() const {
   const int warm_up = addresses + kLoopSpares + ahead + staging;
   const int prefetched_columns = ceil_div(strip.columns * strip.lanes_per_column, target->wave_size);
   const int steady = std::max(loop, kEpilogueSpares + 5 * prefetched_columns);
-  return std::max(warm_up, steady + (target->is_cdna() ? 0 : accumulator_registers()));
+  return std::max(warm_up, steady + (target->has_accumulator_registers ? 0 : accumulator_registers()));
 }
 
 Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& parameters) {
-  const GemmTypes& types = parameters.type.types;
-  KernelPlan plan{parameters, &target, find_multiplier(target.family, types.a, types.b, parameters.tile.k)};
-  if (auto rejection = check_shape(target, parameters, plan.multiplier)) return *rejection;
+  KernelPlan plan{parameters, &target, choose_instruction(target, parameters)};
+  if (auto rejection = check_shape(target, parameters, plan.matrix_instruction)) return *rejection;
 
   plan.strip = plan_strip(plan);
   if (plan.accumulator_registers() > kMaxVgprs) {
@@ -145,10 +167,10 @@ Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& paramete
   if (plan.lds_bytes() > target.lds_bytes)
     return reject("it needs {} bytes of LDS, of {}", plan.lds_bytes(), target.lds_bytes);
   const int products = plan.operands[kA].instructions() * plan.operands[kB].instructions() * plan.parts() *
-                       plan.parts() * (plan.tile.k / plan.multiplier->k);
+                       plan.parts() * (plan.tile.k / plan.matrix_instruction->k);
   if (products > kMaxProducts) return reject("one K step would take {} instructions, of {}", products, kMaxProducts);
 
-  plan.pipeline = plan_pipeline(target, *plan.multiplier, plan.operands, plan.parts(), plan.refill);
+  plan.pipeline = plan_pipeline(target, *plan.matrix_instruction, plan.operands, plan.parts(), plan.refill);
   if (plan.vgprs() > kMaxVgprs) return reject("it needs about {} vector registers, of {}", plan.vgprs(), kMaxVgprs);
   if (plan.workgroups_per_unit() == 0) {
     return reject("{} waves of about {} registers do not fit on one unit", plan.waves.count(), plan.registers());
@@ -157,8 +179,12 @@ Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& paramete
 }
 
 Kernel describe(const KernelPlan& plan) {
-  const std::string parameters = fmt::format("{}x{} buffers {} direct {} far {}", plan.waves.m, plan.waves.n,
-                                             plan.buffers(), plan.refill.direct, plan.far);
+  std::string parameters = fmt::format("{}x{} buffers {} direct {} far {}", plan.waves.m, plan.waves.n, plan.buffers(),
+                                       plan.refill.direct, plan.far);
+  Parameters with_deepest = plan;
+  with_deepest.instruction_k = 0;
+  if (plan.matrix_instruction != choose_instruction(*plan.target, with_deepest))
+    parameters += fmt::format(" instruction {}", plan.matrix_instruction->k);
   Kernel kernel{
       .name = kernel_name(plan.type, plan.tile, parameters), .type = plan.type, .tile = plan.tile, .waves = plan.waves};
   kernel.threads = plan.threads();
@@ -167,13 +193,13 @@ Kernel describe(const KernelPlan& plan) {
   kernel.helpers = {reduction_name(plan.type.types)};
   kernel.predicates.max_ld = max_leading_dimension(plan);
   // The range check drops a dword that overhangs the tensor. Kernels mend that in the last line only.
-  if (!plan.far && size_of(plan.type.types.a) == 1) kernel.predicates.min_ld = 3;
+  if (!plan.far && narrower_bytes(plan.type.types) == 1) kernel.predicates.min_ld = 3;
   if (plan.refill.direct) kernel.predicates.alignment_a = kernel.predicates.alignment_b = 4;
   kernel.traits = Traits{.lds_buffers = plan.buffers(),
-                         .instruction_m = plan.multiplier->lanes->m(),
-                         .instruction_n = plan.multiplier->lanes->n(),
-                         .instruction_k = plan.multiplier->k * plan.pipeline.issue_width,
-                         .instruction_cycles = plan.multiplier->cycles,
+                         .instruction_m = plan.matrix_instruction->lanes->m(),
+                         .instruction_n = plan.matrix_instruction->lanes->n(),
+                         .instruction_k = plan.matrix_instruction->k * plan.pipeline.issue_width,
+                         .instruction_cycles = plan.matrix_instruction->cycles,
                          .direct_to_lds = plan.refill.direct,
                          .far = plan.far};
   return kernel;
@@ -181,7 +207,8 @@ Kernel describe(const KernelPlan& plan) {
 
 Parameters parameters_of(const Kernel& kernel) {
   const auto& traits = std::get<Traits>(kernel.traits);
-  return {kernel.type, kernel.tile, kernel.waves, {traits.lds_buffers, traits.direct_to_lds}, traits.far};
+  return {kernel.type, kernel.tile,         kernel.waves, {traits.lds_buffers, traits.direct_to_lds},
+          traits.far,  traits.instruction_k};
 }
 
 std::string reduction_name(const GemmTypes& types) { return fmt::format("reduce_to_{}", name(types.d)); }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "generator/amdgpu/isa/multipliers.hpp"
+#include "generator/amdgpu/isa/matrix_instructions.hpp"
 #include "generator/plan/layout.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -17,26 +17,30 @@ struct Extent {
 /// What is given about A or B.
 struct OperandShape {
   bool k_contiguous = false;
-  int element_bytes = 0;
-  int lds_element_bytes = 0;
-  Extent tile;  // of the workgroup
+  int element_bytes = 0;  // in memory
+  Conversion conversion = Conversion::none;
+  int lds_element_bytes = 0;  // after the conversion
+  Extent tile;                // of the workgroup
   int threads = 0;
   /// Loads go element by element through 64-bit addresses.
   bool far = false;
   /// Loads land in LDS as they lie in memory, 16 bytes a lane.
   bool direct = false;
-  int max_run_bytes = 16;
+  /// The most consecutive values of k that a lane may take. A and B agree on it, as it sets the order of k.
+  int max_run = 0;
 
   Digit wave;         // a thread's wave along the free index
   Digit lane_row;     // its row within one instruction
   Digit lane_group;   // its share of k
   int operand_k = 0;  // elements that it gives to one instruction
 
+  /// The zeros that the conversion puts below each element.
+  int padding_bytes() const { return conversion == Conversion::pad_mantissa ? lds_element_bytes - element_bytes : 0; }
   int wave_rows() const { return tile.free / wave.size(); }
   int instructions() const { return wave_rows() / lane_row.size(); }  // side by side in a wave
   int lane_k() const { return tile.k / lane_group.size(); }           // in one K step
   /// Consecutive values of k that go to one lane.
-  int run() const { return std::min(max_run_bytes / lds_element_bytes, lane_k()); }
+  int run() const { return std::min(max_run, lane_k()); }
   /// With no registers on the way in, small elements are transposed by the LDS reads.
   bool transposes_in_reads() const { return direct && !k_contiguous && operand_k > 1; }
 
@@ -47,6 +51,21 @@ struct OperandShape {
 
 /// How a tile of A or B travels: each thread loads blocks, reshapes them into chunks and writes those to LDS, from
 /// where lanes read whole chunks as fragments.
+///
+/// This is a tile of f16 whose rows are contiguous in memory, with blocks of 8 rows by 4 k and chunks of 2 by 4:
+///
+///        memory: a load for each line           LDS: a write for each chunk            registers: a read for each
+///        chunk
+///
+///             free -->
+///     k   +----------+----------+--          +-------+-------+-------+-------+--         +----------+----------+
+///     |   | 01234567 | thread 1 |   shuffle  | 0 | 1 | 2 | 3 | 4 | 5 | 6 | 7 |   lane 0: | row 0    | row 1    |
+///     v   | 01234567 |          |   ------>  +-------+-------+-------+-------+-- lane 1: | row 2    | row 3    |
+///         | 01234567 |          |            |<chunk>|  each row has its 4 k             +----------+----------+
+///         | 01234567 |          |                       side by side                      operand of operand of
+///         +----------+----------+--                                                       the first  the second
+///         |<-block ->|                                                                    instruction
+///         |<--- grid of threads ---->|, repeated `passes` times to cover the tile
 ///
 /// A chunk that spans several rows feeds as many neighbouring instructions, whose rows then interleave. So every
 /// transpose gets wide reads, and needs at most a byte shuffle on the way in.

@@ -9,10 +9,17 @@ namespace {
 
 using OperandPlans = std::array<OperandPlan, 2>;
 
+/// 32 banks of 4 bytes.
 constexpr double kLdsBytesPerCycle = 128;
-// Of global loads that hit the L2 cache.
+/// The latency and the rate of global loads that hit the L2 cache. They are round figures that were chosen in the
+/// timing model, to keep the matrix unit of the large tiles busy, and no measurement on hardware backs them.
 constexpr double kLoadCycles = 900;
 constexpr double kLoadBytesPerCycle = 56;
+
+/// The latest that the draining barrier may fall, as a share of the time until the publishing one. The reads of the old
+/// tile come before it and the writes of the new one after it, so each gets about half. The exact figure is a design
+/// choice that has never been fitted.
+constexpr double kLatestDrain = 0.55;
 
 struct Span {
   int begin, end;
@@ -117,7 +124,7 @@ void time_actions(Pipeline& pipeline, Refill refill, double latency, double spac
   // A barrier waits for LDS, so whatever it publishes or frees is issued a latency earlier.
   const auto before = [&](double barrier, double from) { return std::max(barrier - latency, (from + barrier) / 2); };
   if (refill.in_place()) {
-    pipeline.drained = std::min(current_count * spacing + latency, pipeline.published * 0.55);
+    pipeline.drained = std::min(current_count * spacing + latency, pipeline.published * kLatestDrain);
   }
   const double reads_end = before(pipeline.drained.value_or(pipeline.published), 0);
   for (auto read = current; read != reads.end(); ++read) {
@@ -152,17 +159,17 @@ int peak_fragment_registers(const Pipeline& pipeline, const OperandPlans& operan
 
 }  // namespace
 
-Pipeline plan_pipeline(const Target& target, const Multiplier& multiplier, const OperandPlans& operands, int parts,
-                       Refill refill) {
+Pipeline plan_pipeline(const Target& target, const MatrixInstruction& matrix_instruction, const OperandPlans& operands,
+                       int parts, Refill refill) {
   Pipeline pipeline;
-  order_products(pipeline, operands, parts, target.has_dual_issue && multiplier.op == Op::v_fmac_f32);
+  order_products(pipeline, operands, parts, target.has_dual_issue && matrix_instruction.op == Op::v_fmac_f32);
   find_reads(pipeline, operands);
-  const double cycles = 1.0 * multiplier.cycles / pipeline.issue_width;
+  const double cycles = 1.0 * matrix_instruction.cycles / pipeline.issue_width;
   const int read_bytes = 4 * std::max(operands[kA].fragment_registers(), operands[kB].fragment_registers());
   const double read_cycles = read_bytes * target.wave_size * kSimdsPerUnit / kLdsBytesPerCycle;
   const auto time_for = [&](int latency) {
-    // RDNA keeps several waves on a SIMD, which hide each other's queueing.
-    time_actions(pipeline, refill, latency / cycles, target.is_cdna() ? read_cycles / cycles : 1);
+    // Several waves on a SIMD hide each other's queueing.
+    time_actions(pipeline, refill, latency / cycles, target.one_wave_fills_simd() ? read_cycles / cycles : 1);
     return pipeline.fragment_registers = peak_fragment_registers(pipeline, operands);
   };
   // A small tile would spend more registers on hiding the latency than the waves that they cost could hide.

@@ -62,7 +62,7 @@ struct Pipeline {
   int fragment_registers = 0;
 };
 
-Pipeline plan_pipeline(const Target& target, const Multiplier& multiplier, const std::array<OperandPlan, 2>& operands,
-                       int parts, Refill refill);
+Pipeline plan_pipeline(const Target& target, const MatrixInstruction& matrix_instruction,
+                       const std::array<OperandPlan, 2>& operands, int parts, Refill refill);
 
 }  // namespace gemmsmith::amdgpu

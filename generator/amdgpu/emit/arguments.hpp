@@ -36,17 +36,6 @@ struct ScalarArgument {
   Reg value_, address_;
 };
 
-/// What a workgroup is to do, in SGPRs.
-struct WorkItem {
-  Reg batch, split;
-  Reg row, column;  // of its tile's corner in D
-  Reg flags;
-};
-
-/// Workgroups are dealt to the dies in turn. This gives each die a run of consecutive tiles instead, and walks the
-/// tiles in groups of columns, so that those which run together share rows of A and columns of B in one L2 cache.
-WorkItem locate_workgroup(Builder& b, int tile_m, int tile_n);
-
 /// One of A, B, C and D, or the workspace.
 class MatrixArgument {
  public:
@@ -57,7 +46,7 @@ class MatrixArgument {
   Reg stride() const { return stride_; }
   int element_bytes() const { return element_bytes_; }
   /// Follows a pointer array, if there is one. A matrix that is not used may have none.
-  void follow_pointer(Builder& b, const WorkItem& item) const;
+  void follow_pointer(Builder& b, Reg flags, Reg batch) const;
   /// The address of an element of the `index`th matrix.
   Reg address(Builder& b, Reg index, Operand row, Operand column) const;
 

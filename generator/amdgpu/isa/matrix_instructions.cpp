@@ -1,4 +1,4 @@
-#include "generator/amdgpu/isa/multipliers.hpp"
+#include "generator/amdgpu/isa/matrix_instructions.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {
@@ -21,7 +21,7 @@ constexpr std::string_view kSigned = "neg_lo:[1,1,0]";
 
 // Only the 16x16 shapes: they allow the most tiles, and on CDNA they are reported to run faster than 32x32.
 // For each pair of types, the deepest comes first.
-constexpr Multiplier kMultipliers[] = {
+constexpr MatrixInstruction kMatrixInstructions[] = {
     {kOnCdna2, f16,  f16,  &kMfma,    16, 32, Op::matrix, "v_mfma_f32_16x16x16f16",     "", 11},
     {kOnCdna2, bf16, bf16, &kMfma,    16, 32, Op::matrix, "v_mfma_f32_16x16x16bf16_1k", "", 11},
     {kOnCdna2, i8,   i8,   &kMfma,    16, 32, Op::matrix, "v_mfma_i32_16x16x16i8",      "", 11},
@@ -67,7 +67,6 @@ constexpr Multiplier kMultipliers[] = {
 
     {kOnRdna2,                       f16,  f16,  &kVector, 2,  1, Op::v_dot2c_f32_f16},
     {kOnRdna2,                       i8,   i8,   &kVector, 4,  1, Op::v_dot4c_i32_i8},
-    {kOnRdna2,                       bf16, bf16, &kVector, 1,  1, Op::v_fmac_f32, "", "", 0, true},
     {kOnRdna2 | kOnRdna3 | kOnRdna4, f32,  f32,  &kVector, 1,  1, Op::v_fmac_f32},
     {kOnRdna2,                       f64,  f64,  &kVector, 1, 16, Op::v_fma_f64},
     {kOnRdna3 | kOnRdna4,            f64,  f64,  &kVector, 1, 32, Op::v_fma_f64},
@@ -81,13 +80,21 @@ DataType part_type(DataType type) {
   return type == c32 ? f32 : f64;
 }
 
-const Multiplier* find_multiplier(Family family, DataType a, DataType b, int max_k) {
-  for (const Multiplier& row : kMultipliers) {
-    if ((row.families & bit(family)) != 0 && row.a == part_type(a) && row.b == part_type(b) && row.k <= max_k) {
-      return &row;
-    }
+std::optional<Conversion> find_conversion(DataType stored, DataType operand) {
+  if (part_type(stored) == operand) return Conversion::none;
+  if (stored == bf16 && operand == f32) return Conversion::pad_mantissa;
+  return std::nullopt;
+}
+
+std::vector<const MatrixInstruction*> matrix_instructions(const Target& target, DataType a, DataType b) {
+  std::vector<const MatrixInstruction*> exact, converting;
+  for (const MatrixInstruction& row : kMatrixInstructions) {
+    const std::optional<Conversion> of_a = find_conversion(a, row.a);
+    const std::optional<Conversion> of_b = find_conversion(b, row.b);
+    if ((row.families & bit(target.family)) == 0 || !of_a || !of_b) continue;
+    (of_a == Conversion::none && of_b == Conversion::none ? exact : converting).push_back(&row);
   }
-  return nullptr;
+  return exact.empty() ? converting : exact;
 }
 
 }  // namespace gemmsmith::amdgpu

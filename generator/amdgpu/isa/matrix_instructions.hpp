@@ -1,7 +1,8 @@
 #pragma once
 
-#include <limits>
+#include <optional>
 #include <string_view>
+#include <vector>
 
 #include "generator/amdgpu/isa/opcodes.hpp"
 #include "generator/plan/layout.hpp"
@@ -22,9 +23,9 @@ struct LaneMap {
 };
 
 /// An instruction that the main loop can multiply with. A vector instruction is a matrix one of very small k.
-struct Multiplier {
+struct MatrixInstruction {
   unsigned families;  // a bit for each Family
-  DataType a, b;
+  DataType a, b;      // as it takes them
   const LaneMap* lanes;
   int k;
   int cycles;
@@ -33,14 +34,22 @@ struct Multiplier {
   std::string_view modifiers;
   /// Wait states before anything but the same multiplication may touch the result.
   int settling = 0;
-  /// It takes f32, and the elements are widened on their way into LDS.
-  bool widens = false;
 
   int k_per_lane() const { return k / lanes->k_group.size(); }
 };
 
-/// The deepest multiplier no deeper than `max_k`, or null. Complex types get that of their parts.
-const Multiplier* find_multiplier(Family family, DataType a, DataType b, int max_k = std::numeric_limits<int>::max());
+/// What happens to an element between memory and the matrix instruction.
+enum class Conversion {
+  none,
+  pad_mantissa,  // with zero bytes, on the way into LDS: a bf16 is the upper half of its f32
+};
+
+/// The conversion that gives an instruction its operand from elements of the stored type, if there is one.
+std::optional<Conversion> find_conversion(DataType stored, DataType operand);
+
+/// The instructions that can multiply stored A and B on a target, the deepest first. They need a conversion only if
+/// the target has none for the types themselves. Complex types get those of their parts.
+std::vector<const MatrixInstruction*> matrix_instructions(const Target& target, DataType a, DataType b);
 
 /// f32 for c32, f64 for c64, and any other type itself.
 DataType part_type(DataType type);
