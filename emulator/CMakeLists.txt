@@ -1,4 +1,6 @@
 gemmsmith_find_static(msgpack_c msgpack.h msgpackc)
+# Debian does not compile its archive of zstd for use in shared libraries. LLVM loads the shared one anyway.
+find_library(ZSTD_LIBRARY zstd REQUIRED)
 
 # LLVM's C interface is all that is used, so its slow CMake package is not needed. The tests tie the emulator to release 22.
 set(llvm_prefixes /usr/lib/llvm-22 /usr/lib64/llvm22)
@@ -29,11 +31,19 @@ if(GEMMSMITH_EMULATOR_AVX2)
   target_compile_options(gemmsmith_emu_core PRIVATE -march=x86-64-v3)
 endif()
 
-add_library(gemmsmith_emu SHARED hip/devices.cpp hip/errors.cpp hip/memory.cpp hip/modules.cpp hip/streams.cpp)
+add_library(gemmsmith_emu SHARED hip/bundles.cpp hip/devices.cpp hip/errors.cpp hip/fat_binaries.cpp hip/memory.cpp
+                                 hip/modules.cpp hip/streams.cpp)
 gemmsmith_compile_strictly(gemmsmith_emu)
-target_link_libraries(gemmsmith_emu PRIVATE gemmsmith_emu_core third_party::hip_headers)
+target_link_libraries(gemmsmith_emu PRIVATE gemmsmith_emu_core third_party::hip_headers ${ZSTD_LIBRARY})
 # Its calls to its own HIP functions must not reach a real HIP in the same process.
 target_link_options(gemmsmith_emu PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hip/exports.map
                                           LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--no-undefined)
+
+# With this folder on the library path, a program that was linked to HIP runs on the emulator.
+set(as_hip ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gemmsmith/emulator)
+file(MAKE_DIRECTORY ${as_hip})
+foreach(major 6 7)
+  file(CREATE_LINK ../../libgemmsmith_emu.so ${as_hip}/libamdhip64.so.${major} SYMBOLIC)
+endforeach()
 
 add_subdirectory(timing)

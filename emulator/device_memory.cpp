@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <new>
@@ -34,6 +35,11 @@ Allocation::Allocation(size_t bytes, Kind kind, int device) : size_(bytes), kind
 Allocation::Allocation(void* host, size_t bytes, int device)
     : data_(static_cast<std::byte*>(host)), size_(bytes), kind_(Kind::registered_host), device_(device) {}
 
+uint32_t Allocation::next_id() {
+  static std::atomic<uint32_t> last = 0;
+  return ++last;
+}
+
 Allocation::~Allocation() {
   if (kind_ == Kind::registered_host) return;
   if (size_ <= kLargestEager) {
@@ -65,6 +71,12 @@ bool DeviceMemory::release(const void* start) {
   if (allocation.kind() == Allocation::Kind::device) bytes_in_use_[allocation.device()] -= allocation.size();
   allocations_.erase(found);
   return true;
+}
+
+void DeviceMemory::release_all(int device) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(allocations_, [&](const auto& entry) { return entry.second->device() == device; });
+  bytes_in_use_.erase(device);
 }
 
 std::shared_ptr<Allocation> DeviceMemory::nearest(uint64_t address) const {

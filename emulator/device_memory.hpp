@@ -26,9 +26,14 @@ class Allocation {
   size_t size() const { return size_; }
   Kind kind() const { return kind_; }
   int device() const { return device_; }
+  /// Tells it from earlier allocations at the same address.
+  uint32_t id() const { return id_; }
   bool contains(uint64_t start, uint64_t bytes) const { return bytes <= size_ && start - address() <= size_ - bytes; }
 
  private:
+  static uint32_t next_id();
+
+  uint32_t id_ = next_id();
   std::byte* data_ = nullptr;
   size_t size_;
   Kind kind_;
@@ -43,6 +48,7 @@ class DeviceMemory {
 
   /// False unless an allocation starts there. Launches that are using it keep it alive.
   bool release(const void* start);
+  void release_all(int device);
 
   /// The last allocation that starts at or before `address`, which may lie past its end; or null.
   std::shared_ptr<Allocation> nearest(uint64_t address) const;

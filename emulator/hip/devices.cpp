@@ -1,6 +1,11 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <sstream>
+#include <vector>
 
 #include "emulator/hip/runtime.hpp"
 
@@ -14,6 +19,27 @@ constexpr int kVersion = 60300000;  // 6.3.0
 
 thread_local int selected_device = 0;
 
+/// The processors that GEMMSMITH_EMU_DEVICES lists, or else all. A list with a mistake gives no devices.
+std::vector<const Processor*> read_devices() {
+  std::vector<const Processor*> chosen;
+  const char* list = std::getenv("GEMMSMITH_EMU_DEVICES");
+  std::istringstream names(list != nullptr ? list : "");
+  for (std::string name; std::getline(names >> std::ws, name, ',');) {
+    if (chosen.emplace_back(find_processor(name)) != nullptr) continue;
+    fmt::print(stderr, "gemmsmith: GEMMSMITH_EMU_DEVICES names '{}', which the emulator does not run\n", name);
+    return {};
+  }
+  if (!chosen.empty()) return chosen;
+  for (const Processor& processor : processors()) chosen.push_back(&processor);
+  return chosen;
+}
+
+/// By ordinal. Never destroyed: other libraries call HIP from their exit handlers.
+const std::vector<const Processor*>& devices() {
+  static const auto& all = *new std::vector(read_devices());
+  return all;
+}
+
 /// Where one version of hipDeviceProp_t has the fields that the emulator fills. The rest are zero.
 struct PropertyLayout {
   size_t size, memory, lds, wave_size, max_workgroup, clock, major, multiprocessors, l2, max_threads, arch_name;
@@ -25,6 +51,7 @@ constexpr PropertyLayout kHip6Layout{1472, 288, 296, 308, 320, 348, 360, 388, 61
 int attribute(const Processor& processor, hipDeviceAttribute_t which) {
   const std::string_view number = processor.name.substr(3);
   switch (which) {
+    case hipDeviceAttributePhysicalMultiProcessorCount:
     case hipDeviceAttributeMultiprocessorCount: return processor.multiprocessors;
     case hipDeviceAttributeWarpSize: return processor.wave_size();
     case hipDeviceAttributeMaxSharedMemoryPerBlock:
@@ -84,8 +111,8 @@ void describe(void* properties, int device, const PropertyLayout& layout) {
 int current_device() { return selected_device; }
 
 const Processor& processor_of(int device) {
-  require(device >= 0 && device < std::ssize(processors()), hipErrorInvalidDevice);
-  return processors()[static_cast<size_t>(device)];
+  require(device >= 0 && device < std::ssize(devices()), hipErrorInvalidDevice);
+  return *devices()[static_cast<size_t>(device)];
 }
 
 }  // namespace gemmsmith::emu::hip
@@ -94,8 +121,8 @@ using namespace gemmsmith::emu;
 using namespace gemmsmith::emu::hip;
 
 GEMMSMITH_EMU_EXPORT int gemmsmith_emu_device(const char* arch) {
-  const Processor* processor = arch == nullptr ? nullptr : find_processor(arch);
-  return processor == nullptr ? -1 : static_cast<int>(processor - processors().data());
+  const auto found = std::ranges::find(devices(), arch == nullptr ? nullptr : find_processor(arch));
+  return found == devices().end() ? -1 : static_cast<int>(found - devices().begin());
 }
 
 hipError_t hipInit(unsigned flags) {
@@ -109,7 +136,7 @@ hipError_t hipRuntimeGetVersion(int* version) {
 hipError_t hipDriverGetVersion(int* version) { return hipRuntimeGetVersion(version); }
 
 hipError_t hipGetDeviceCount(int* count) {
-  return guarded([&] { out(count) = static_cast<int>(processors().size()); });
+  return guarded([&] { out(count) = static_cast<int>(devices().size()); });
 }
 
 hipError_t hipGetDevice(int* device) {
@@ -157,3 +184,12 @@ hipError_t hipMemGetInfo(size_t* available, size_t* total) {
 }
 
 hipError_t hipDeviceSynchronize() { return guarded(forbid_during_capture); }
+
+hipError_t hipDeviceReset() {
+  return guarded([] {
+    forget_fat_binaries(selected_device);
+    unload_modules(selected_device);
+    destroy_streams(selected_device);
+    device_memory().release_all(selected_device);
+  });
+}

@@ -1,3 +1,5 @@
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 
@@ -11,8 +13,18 @@ namespace {
 thread_local hipError_t last_status = hipSuccess;
 thread_local char last_report[2048];
 
+/// A program that was written for HIP alone never asks for the report.
+bool prints_faults() {
+  const char* setting = std::getenv("GEMMSMITH_EMU_FAULTS");
+  return setting != nullptr && std::strcmp(setting, "1") == 0;
+}
+
 hipError_t record(hipError_t status, std::string_view report) {
-  if (!report.empty()) last_report[report.copy(last_report, sizeof last_report - 1)] = '\0';
+  if (!report.empty()) {
+    last_report[report.copy(last_report, sizeof last_report - 1)] = '\0';
+    const bool is_probe = status == hipErrorNotFound;  // libraries ask each of their modules for a kernel
+    if (prints_faults() && !is_probe) std::fprintf(stderr, "gemmsmith emulator: %s\n", last_report);
+  }
   return last_status = status;
 }
 
@@ -36,6 +48,9 @@ constexpr StatusText kStatusTexts[] = {
     {hipErrorInvalidValue, "hipErrorInvalidValue", "invalid argument"},
     {hipErrorOutOfMemory, "hipErrorOutOfMemory", "out of memory"},
     {hipErrorInvalidPitchValue, "hipErrorInvalidPitchValue", "invalid pitch"},
+    {hipErrorInvalidDeviceFunction, "hipErrorInvalidDeviceFunction", "no such kernel was registered"},
+    {hipErrorMissingConfiguration, "hipErrorMissingConfiguration", "the launch has no configuration"},
+    {hipErrorNotSupported, "hipErrorNotSupported", "not supported by the emulator"},
     {hipErrorInvalidDevice, "hipErrorInvalidDevice", "invalid device ordinal"},
     {hipErrorInvalidImage, "hipErrorInvalidImage", "invalid code object"},
     {hipErrorNoBinaryForGpu, "hipErrorNoBinaryForGpu", "the code object is for another GPU"},

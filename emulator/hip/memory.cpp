@@ -145,6 +145,15 @@ hipError_t hipFreeAsync(void* pointer, hipStream_t stream) {
   return guarded([&] { submit(stream, [=] { release(pointer); }); });
 }
 
+/// A device's pool keeps no memory, so its handle need only differ from null and from the others.
+hipError_t hipDeviceGetDefaultMemPool(hipMemPool_t* pool, int device) {
+  return guarded([&] { out(pool) = reinterpret_cast<hipMemPool_t>(address_of(&processor_of(device))); });
+}
+
+hipError_t hipMemPoolTrimTo(hipMemPool_t pool, size_t /*bytes_to_keep*/) {
+  return guarded([&] { require(pool != nullptr); });
+}
+
 hipError_t hipHostRegister(void* pointer, size_t bytes, unsigned /*flags*/) {
   return guarded([&] {
     require(pointer != nullptr && bytes > 0 && device_memory().find(address_of(pointer)) == nullptr);
@@ -163,6 +172,15 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void
   return guarded([&] {
     const PointerAttributes found = attributes_of(pointer);
     std::memcpy(&out(attributes), &found, sizeof found);
+  });
+}
+
+hipError_t hipPointerGetAttribute(void* value, hipPointer_attribute attribute, hipDeviceptr_t pointer) {
+  return guarded([&] {
+    require(attribute == HIP_POINTER_ATTRIBUTE_BUFFER_ID, hipErrorNotSupported);
+    const std::shared_ptr<Allocation> allocation = device_memory().find(address_of(pointer));
+    require(allocation != nullptr);
+    out(static_cast<uint32_t*>(value)) = allocation->id();
   });
 }
 

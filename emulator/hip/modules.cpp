@@ -7,6 +7,7 @@
 #include <fstream>
 #include <iterator>
 
+#include "emulator/hip/bundles.hpp"
 #include "emulator/hip/runtime.hpp"
 #include "emulator/recording.hpp"
 
@@ -63,7 +64,7 @@ void check_device(int owner, int user, std::string_view what) {
                 fmt::format("the module was loaded on device {}, and {} is device {}", owner, what, user)};
 }
 
-hipFunction_t find_function(ihipModule_t& module, const char* name) {
+hipFunction_t function_in(ihipModule_t& module, const char* name) {
   check_device(module.device, current_device(), "the current one");
   const Kernel* kernel = module.object->find(name);
   if (kernel == nullptr) throw Refusal{hipErrorNotFound, fmt::format("the code object has no kernel {}", name)};
@@ -99,6 +100,21 @@ std::vector<std::byte> copy_arguments(void** extra) {
   return {start, start + size};
 }
 
+uint32_t whole_workgroups(uint32_t items, uint32_t block) {
+  if (block != 0 && items % block == 0) return items / block;
+  throw Refusal{hipErrorInvalidValue, fmt::format("{} work-items are not whole workgroups of {}", items, block)};
+}
+
+/// On a compute unit of CDNA or a workgroup processor of RDNA. Either has four SIMDs.
+int resident_workgroups(const Kernel& kernel, const Processor& processor, int block, size_t dynamic_lds_bytes) {
+  const Descriptor& descriptor = kernel.descriptor;
+  const bool cdna = is_cdna(processor.family);
+  const int by_registers = processor.simd_vgprs * processor.wave_size() / (descriptor.vgprs * descriptor.wave_size);
+  const int by_waves = 4 * std::min(by_registers, cdna ? 8 : 16) / descriptor.waves_for(static_cast<uint32_t>(block));
+  const size_t lds = std::max<size_t>(descriptor.lds_bytes + dynamic_lds_bytes, 1);
+  return std::min(by_waves, static_cast<int>(processor.lds_bytes * (cdna ? 1 : 2) / lds));
+}
+
 void execute(const Program& program, const Launch& launch) {
   const char* directory = std::getenv("GEMMSMITH_EMU_RECORD");
   if (directory != nullptr && *directory != '\0') {
@@ -109,16 +125,28 @@ void execute(const Program& program, const Launch& launch) {
 }
 
 }  // namespace
+
+hipModule_t load_module(const void* image) {
+  require(image != nullptr);
+  return load(code_object_in(image, processor_of(current_device())));
+}
+
+hipFunction_t find_function(hipModule_t module, const char* name) {
+  return function_in(*Handles<ihipModule_t>::get(module), &out(name));
+}
+
+void unload_modules(int device) {
+  Handles<Function>::remove_those_of(device);
+  Handles<ihipModule_t>::remove_those_of(device);
+}
+
 }  // namespace gemmsmith::emu::hip
 
 using namespace gemmsmith::emu;
 using namespace gemmsmith::emu::hip;
 
 hipError_t hipModuleLoadData(hipModule_t* module, const void* image) {
-  return guarded([&] {
-    require(image != nullptr);
-    out(module) = load({static_cast<const std::byte*>(image), CodeObject::measure(image)});
-  });
+  return guarded([&] { out(module) = load_module(image); });
 }
 
 hipError_t hipModuleLoadDataEx(hipModule_t* module, const void* image, unsigned /*option_count*/,
@@ -131,7 +159,7 @@ hipError_t hipModuleLoad(hipModule_t* module, const char* path) {
     std::ifstream file(&out(path), std::ios::binary);
     if (!file) throw Refusal{hipErrorFileNotFound, fmt::format("cannot open {}", path)};
     const std::string bytes(std::istreambuf_iterator<char>(file), {});
-    out(module) = load(std::as_bytes(std::span(bytes)));
+    out(module) = load(code_object_in(std::as_bytes(std::span(bytes)), processor_of(current_device())));
   });
 }
 
@@ -144,7 +172,7 @@ hipError_t hipModuleUnload(hipModule_t module) {
 }
 
 hipError_t hipModuleGetFunction(hipFunction_t* function, hipModule_t module, const char* name) {
-  return guarded([&] { out(function) = find_function(*Handles<ihipModule_t>::get(module), &out(name)); });
+  return guarded([&] { out(function) = find_function(module, name); });
 }
 
 hipError_t hipModuleLaunchKernel(hipFunction_t handle, unsigned grid_x, unsigned grid_y, unsigned grid_z,
@@ -162,5 +190,31 @@ hipError_t hipModuleLaunchKernel(hipFunction_t handle, unsigned grid_x, unsigned
       execute(function->program(),
               {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, dynamic_lds_bytes, arguments});
     });
+  });
+}
+
+/// It counts work-items, where hipModuleLaunchKernel counts workgroups.
+GEMMSMITH_EMU_EXPORT hipError_t hipExtModuleLaunchKernel(hipFunction_t function, uint32_t items_x, uint32_t items_y,
+                                                         uint32_t items_z, uint32_t block_x, uint32_t block_y,
+                                                         uint32_t block_z, size_t dynamic_lds_bytes, hipStream_t stream,
+                                                         void** values, void** extra, hipEvent_t start, hipEvent_t stop,
+                                                         uint32_t /*flags*/) {
+  Extent grid{};
+  hipError_t status = guarded([&] {
+    grid = {whole_workgroups(items_x, block_x), whole_workgroups(items_y, block_y), whole_workgroups(items_z, block_z)};
+  });
+  if (status == hipSuccess && start != nullptr) status = hipEventRecord(start, stream);
+  if (status != hipSuccess) return status;
+  status = hipModuleLaunchKernel(function, grid[0], grid[1], grid[2], block_x, block_y, block_z,
+                                 static_cast<unsigned>(dynamic_lds_bytes), stream, values, extra);
+  return status == hipSuccess && stop != nullptr ? hipEventRecord(stop, stream) : status;
+}
+
+hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int* workgroups, hipFunction_t handle, int block,
+                                                              size_t dynamic_lds_bytes) {
+  return guarded([&] {
+    require(block > 0);
+    const std::shared_ptr<Function> function = Handles<Function>::get(handle);
+    out(workgroups) = resident_workgroups(*function->kernel, *function->object->processor, block, dynamic_lds_bytes);
   });
 }

@@ -56,6 +56,14 @@ DeviceMemory& device_memory();
 void submit(hipStream_t stream, std::function<void()> work);
 int device_of(hipStream_t stream);
 
+hipModule_t load_module(const void* image);
+hipFunction_t find_function(hipModule_t module, const char* name);
+
+/// The parts of a device's reset.
+void unload_modules(int device);
+void forget_fat_binaries(int device);
+void destroy_streams(int device);
+
 /// For calls that HIP forbids during a capture, such as allocation and synchronisation. They invalidate it.
 void forbid_during_capture();
 
@@ -86,6 +94,12 @@ class Handles {
   static void remove(const T* handle) {
     const std::scoped_lock lock(instance().mutex_);
     require(instance().live_.erase(handle) != 0, hipErrorInvalidHandle);
+  }
+
+  static void remove_those_of(int device) {
+    const std::scoped_lock lock(instance().mutex_);
+    std::erase_if(instance().live_,
+                  [&](const auto& entry) { return static_cast<const T*>(entry.first)->device == device; });
   }
 
  private:

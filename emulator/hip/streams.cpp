@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 #include <optional>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -14,7 +15,9 @@ using Work = std::vector<std::function<void()>>;
 
 struct Capture {
   unsigned long long id = 0;
-  hipStreamCaptureStatus status = hipStreamCaptureStatusActive;
+  hipStreamCaptureMode mode = hipStreamCaptureModeGlobal;
+  std::thread::id thread = std::this_thread::get_id();
+  std::atomic<hipStreamCaptureStatus> status = hipStreamCaptureStatusActive;
   Work work;
 };
 
@@ -43,9 +46,26 @@ struct hipGraphExec {
 namespace gemmsmith::emu::hip {
 namespace {
 
-// A capture restricts the thread that began it, unless either is in relaxed mode.
-thread_local hipStream_t strictly_capturing = nullptr;
 thread_local hipStreamCaptureMode thread_mode = hipStreamCaptureModeGlobal;
+
+/// The captures that have begun and not ended. Those of destroyed streams have expired.
+struct OpenCaptures {
+  std::mutex mutex;
+  std::vector<std::weak_ptr<Capture>> all;
+};
+
+OpenCaptures& open_captures() {
+  static OpenCaptures& captures = *new OpenCaptures;  // Never destroyed: other libraries free from their exit handlers.
+  return captures;
+}
+
+/// A capture restricts the thread that began it, unless either is in relaxed mode. It restricts other threads too if
+/// both are in global mode.
+bool restricts_this_thread(const Capture& capture) {
+  if (capture.mode == hipStreamCaptureModeRelaxed || thread_mode == hipStreamCaptureModeRelaxed) return false;
+  return capture.thread == std::this_thread::get_id() ||
+         (capture.mode == hipStreamCaptureModeGlobal && thread_mode == hipStreamCaptureModeGlobal);
+}
 
 /// Null, hipStreamLegacy or hipStreamPerThread.
 bool is_default(hipStream_t stream) { return reinterpret_cast<uintptr_t>(stream) <= 2; }
@@ -75,10 +95,14 @@ int device_of(hipStream_t stream) {
 }
 
 void forbid_during_capture() {
-  if (thread_mode == hipStreamCaptureModeRelaxed || strictly_capturing == nullptr) return;
-  if (Handles<ihipStream_t>::find(strictly_capturing) != nullptr) invalidate(capture_of(strictly_capturing).get());
-  strictly_capturing = nullptr;
+  const std::scoped_lock lock(open_captures().mutex);
+  for (const std::weak_ptr<Capture>& open : open_captures().all) {
+    const std::shared_ptr<Capture> capture = open.lock();
+    if (capture != nullptr && restricts_this_thread(*capture)) invalidate(capture.get());
+  }
 }
+
+void destroy_streams(int device) { Handles<ihipStream_t>::remove_those_of(device); }
 
 }  // namespace gemmsmith::emu::hip
 
@@ -160,8 +184,9 @@ hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode) 
     static std::atomic<unsigned long long> last_id = 0;
     require(!is_default(stream), hipErrorStreamCaptureUnsupported);
     require(capture_of(stream) == nullptr, hipErrorIllegalState);
-    stream->capture = std::make_shared<Capture>(Capture{++last_id});
-    strictly_capturing = mode != hipStreamCaptureModeRelaxed ? stream : nullptr;
+    stream->capture = std::make_shared<Capture>(++last_id, mode);
+    const std::scoped_lock lock(open_captures().mutex);
+    open_captures().all.push_back(stream->capture);
   });
 }
 
@@ -169,9 +194,10 @@ hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph) {
   return guarded([&] {
     out(graph) = nullptr;
     const std::shared_ptr<Capture> capture = capture_of(stream);
-    if (strictly_capturing == stream) strictly_capturing = nullptr;
     require(capture != nullptr, hipErrorIllegalState);
-    require(std::exchange(capture->status, hipStreamCaptureStatusNone) == hipStreamCaptureStatusActive,
+    const std::scoped_lock lock(open_captures().mutex);
+    std::erase_if(open_captures().all, [&](const auto& open) { return open.expired() || open.lock() == capture; });
+    require(capture->status.exchange(hipStreamCaptureStatusNone) == hipStreamCaptureStatusActive,
             hipErrorStreamCaptureInvalidated);
     *graph = Handles<ihipGraph>::add(std::make_shared<ihipGraph>(ihipGraph{std::move(capture->work)}));
   });
@@ -180,7 +206,7 @@ hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t* graph) {
 hipError_t hipStreamGetCaptureInfo(hipStream_t stream, hipStreamCaptureStatus* status, unsigned long long* id) {
   return guarded([&] {
     const std::shared_ptr<Capture> capture = capture_of(stream);
-    out(status) = capture != nullptr ? capture->status : hipStreamCaptureStatusNone;
+    out(status) = capture != nullptr ? capture->status.load() : hipStreamCaptureStatusNone;
     if (id != nullptr && capture != nullptr) *id = capture->id;
   });
 }
