@@ -5,7 +5,7 @@ if(CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 
-project(Gemmsmith VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "GEMM kernel generator and runtime selector")
+project(Gemmsmith VERSION 0.2.0 LANGUAGES C CXX DESCRIPTION "GEMM kernel generator and runtime selector")
 
 if(NOT PROJECT_IS_TOP_LEVEL)
   include(cmake/Subproject.cmake)

@@ -59,7 +59,7 @@ class ReorderBench {
         destination_(library_.device(), kBufferBytes) {
     Device& device = library_.device();
     if (device.info().emulated) throw Error(ErrorKind::environment, "this benchmark needs a real GPU");
-    const bool is_amd = device.info().hardware.is_amd();
+    const bool is_amd = device.info().hardware.vendor() == Vendor::amd;
     void* driver = dlopen(is_amd ? "libamdhip64.so" : "libcuda.so.1", RTLD_NOW);
     copy_ = reinterpret_cast<Copy>(dlsym(driver, is_amd ? "hipMemcpyDtoDAsync" : "cuMemcpyDtoDAsync_v2"));
     if (copy_ == nullptr) throw Error(ErrorKind::environment, "the driver's device copy was not found");

@@ -19,7 +19,7 @@ double distance(const Tile& wanted, const Tile& tile) {
 }  // namespace
 
 std::unique_ptr<Backend> make_backend(const Hardware& hardware) {
-  return hardware.is_amd() ? amdgpu::make_backend(hardware) : ptx::make_backend(hardware);
+  return hardware.vendor() == Vendor::amd ? amdgpu::make_backend(hardware) : ptx::make_backend(hardware);
 }
 
 void check_supported(const Backend& backend, const GemmTypes& types) {

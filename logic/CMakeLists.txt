@@ -3,10 +3,13 @@ gemmsmith_module(logic
     amdgpu/cost.cpp
     amdgpu/planner.cpp
     base/archive.cpp
+    gemm/features.cpp
     gemm/kernel.cpp
     gemm/launch_plan.cpp
     gemm/predicates.cpp
     gemm/problem.cpp
+    gemm/roles.cpp
+    gemm/settings.cpp
     library/selection.cpp
     library/table_check.cpp
     library/table_files.cpp
@@ -28,6 +31,7 @@ gemmsmith_module(logic
     reorder/reorder.cpp
     targets/hardware.cpp
     types/data_type.cpp
+    types/gemm_types.cpp
     types/host_scalar.cpp
     types/numeric.cpp
   PUBLIC third_party::fmt

@@ -35,7 +35,7 @@ std::optional<Kernel> gemm_named(const std::string& name, int threads) {
   for (const GemmTypes& types : all_gemm_types()) {
     for (const int transposed : {0, 1, 2, 3}) {
       const ProblemType type{types, transposed / 2 != 0, transposed % 2 != 0};
-      if (!kernel_name(type, tile, "").starts_with(name.substr(0, tile_end + 1))) continue;
+      if (!kernel_name(type, tile, {}, "").starts_with(name.substr(0, tile_end + 1))) continue;
       if (found && size_of(found->type.types.d) >= size_of(types.d)) continue;
       found = Kernel{.name = name, .type = type, .tile = tile, .threads = threads};
     }
@@ -116,7 +116,7 @@ class Inspector {
     if (kernels.empty()) return;
 
     const std::string& bytes = code_objects_.emplace_back(read_code_object(folder, object));
-    if (hardware_for(table.arch).is_amd() && hip::has_emulator()) {
+    if (hardware_for(table.arch).vendor() == Vendor::amd && hip::has_emulator()) {
       const CodeObjectSummary summary = summarize_code_object(bytes);
       for (InspectedKernel& kernel : kernels) {
         const std::string& entry_point = kernel.gemm ? kernel.gemm->entry_point() : kernel.name;

@@ -8,6 +8,7 @@
 #include "logic/amdgpu/cost.hpp"
 #include "logic/base/arithmetic.hpp"
 #include "logic/base/error.hpp"
+#include "logic/gemm/roles.hpp"
 #include "runtime/library/installation.hpp"
 
 namespace gemmsmith {
@@ -76,7 +77,7 @@ Report model_sample(const Solution& solution, const Problem& sample, const Hardw
            static_cast<DeviceAddress>(index * region);
   };
   Operands operands{.a = start(0), .b = start(1), .c = start(2), .d = start(2), .workspace = start(3)};
-  operands.bias = operands.scale_a = operands.scale_b = operands.scale_d = start(4);
+  for (const EpilogueOperand& vector : epilogue_operands(sample)) operands.*info(vector.role).address = start(4);
 
   FirstLaunch launch;
   planner.launch(solution, sample, operands, hardware, launch);

@@ -39,9 +39,10 @@ std::vector<WorkloadRow> read_workload(const std::filesystem::path& file, const 
 }
 
 bool is_aligned(const Problem& problem) {
-  const auto [a, b, d] = problem.type.types;
-  return std::min({column_alignment(problem.a, a, problem.batch), column_alignment(problem.b, b, problem.batch),
-                   column_alignment(problem.d, d, problem.batch)}) >= 16;
+  const GemmTypes& types = problem.type.types;
+  return std::min({column_alignment(problem.a, types.a, problem.batch),
+                   column_alignment(problem.b, types.b, problem.batch),
+                   column_alignment(problem.d, types.d, problem.batch)}) >= 16;
 }
 
 std::string shape_text(const Problem& problem) {

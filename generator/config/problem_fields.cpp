@@ -15,44 +15,23 @@ constexpr std::string_view kFieldNames[] = {
     "lda", "ldb", "ldc", "ldd",
     "stride_a", "stride_b", "stride_c", "stride_d",
     "alignment_a", "alignment_b", "alignment_c", "alignment_d",
-    "conjugate_a", "conjugate_b", "batching",
-    "bias", "activation", "scale_a", "scale_b", "scale_d",
     "calls",
 };
 // clang-format on
-static_assert(std::size(kFieldNames) == static_cast<std::size_t>(Field::calls) + 1);
+static_assert(std::size(kFieldNames) == static_cast<std::size_t>(Field::first_setting));
 
 constexpr std::array kMatrices{&Problem::a, &Problem::b, &Problem::c, &Problem::d};
 constexpr std::size_t kMatrixC = 2, kMatrixD = 3;
 constexpr std::int64_t kLongestStride = std::numeric_limits<std::int64_t>::max();
 
-std::string_view name_of(Field field) { return kFieldNames[static_cast<std::size_t>(field)]; }
-
-/// The words that a field takes, in the order of its enumeration; none for a number.
-std::span<const std::string_view> words_of(Field field) {
-  static constexpr std::string_view kSwitch[] = {"false", "true"};
-  static constexpr std::string_view kBatching[] = {"strided", "pointer_array"};
-  static constexpr std::string_view kBias[] = {"none", "f32", "output_type"};
-  static constexpr std::string_view kActivation[] = {"none", "relu", "gelu", "silu"};
-  static constexpr std::string_view kScale[] = {"none", "tensor", "vector"};
-  switch (field) {
-    case Field::conjugate_a:
-    case Field::conjugate_b:
-    case Field::scale_d: return kSwitch;
-    case Field::batching: return kBatching;
-    case Field::bias: return kBias;
-    case Field::activation: return kActivation;
-    case Field::scale_a:
-    case Field::scale_b: return kScale;
-    default: return {};
-  }
-}
+std::string_view name_of(Field field) { return field_names()[static_cast<std::size_t>(field)]; }
 
 std::int64_t parse_field(Field field, std::string_view text) {
   const std::string_view what = name_of(field);
-  if (const auto words = words_of(field); !words.empty()) {
-    if (words.front() == "false") return parse_bool(what, text) ? 1 : 0;
-    return static_cast<std::int64_t>(choose(what, text, words));
+  for (const SettingInfo& setting : kSettings) {
+    if (field != field_of(setting.setting)) continue;
+    if (setting.is_switch()) return parse_bool(what, text) ? 1 : 0;
+    return static_cast<std::int64_t>(choose(what, text, setting.words));
   }
   if (field < Field::stride_a) return parse_integer(what, text, 0, kMaxExtent);
   if (field < Field::alignment_a) return parse_integer(what, text, -kLongestStride, kLongestStride);
@@ -69,10 +48,17 @@ std::int64_t columns_of(const Problem& problem, std::size_t matrix) {
 
 }  // namespace
 
-std::span<const std::string_view> field_names() { return kFieldNames; }
+std::span<const std::string_view> field_names() {
+  static const auto kNames = [] {
+    std::array<std::string_view, kFieldCount> names;
+    std::ranges::transform(kSettings, std::ranges::copy(kFieldNames, names.begin()).out, &SettingInfo::key);
+    return names;
+  }();
+  return kNames;
+}
 
 std::optional<Field> find_field(std::string_view name) {
-  const std::optional<std::size_t> index = find_word(name, kFieldNames);
+  const std::optional<std::size_t> index = find_word(name, field_names());
   return index ? std::optional(static_cast<Field>(*index)) : std::nullopt;
 }
 
@@ -111,22 +97,13 @@ WeightedProblem ProblemFields::problem(const GemmTypes& types, Transposes trans)
   for (const Field field : {Field::m, Field::n, Field::k}) {
     if (!get(field)) throw Error(ErrorKind::bad_input, "{} is missing", name_of(field));
   }
-  const auto choice = [&]<class Value>(Field field, Value& value) {
-    value = static_cast<Value>(get(field).value_or(0));
-  };
-
   const ProblemType type{types, trans.a != Transpose::plain, trans.b != Transpose::plain};
   Problem problem = packed_problem(type, *get(Field::m), *get(Field::n), *get(Field::k), get(Field::batch).value_or(1));
-  choice(Field::batching, problem.batching);
-  choice(Field::bias, problem.epilogue.bias);
-  choice(Field::activation, problem.epilogue.activation);
-  choice(Field::scale_a, problem.epilogue.scale_a);
-  choice(Field::scale_b, problem.epilogue.scale_b);
-  choice(Field::scale_d, problem.epilogue.scale_d);
-  if (is_complex(types.a)) {
-    problem.conjugate_a = trans.a == Transpose::conjugate_transposed || get(Field::conjugate_a) == 1;
-    problem.conjugate_b = trans.b == Transpose::conjugate_transposed || get(Field::conjugate_b) == 1;
+  for (const SettingInfo& setting : kSettings) {
+    setting.set(problem, static_cast<std::size_t>(get(field_of(setting.setting)).value_or(0)));
   }
+  problem.conjugate_a = is_complex(types.a) && (problem.conjugate_a || trans.a == Transpose::conjugate_transposed);
+  problem.conjugate_b = is_complex(types.b) && (problem.conjugate_b || trans.b == Transpose::conjugate_transposed);
 
   for (std::size_t matrix = 0; matrix < kMatrices.size(); ++matrix) {
     // In BLAS, D is C: what is said of C alone holds for both.
@@ -158,11 +135,6 @@ std::string fields_text(const WeightedProblem& weighted) {
   const auto number = [&](Field field, std::int64_t value, std::int64_t assumed) {
     if (value != assumed) text += fmt::format(", {}: {}", name_of(field), value);
   };
-  const auto word = [&](Field field, auto value) {
-    const auto index = static_cast<std::size_t>(value);
-    if (index != 0) text += fmt::format(", {}: {}", name_of(field), words_of(field)[index]);
-  };
-
   number(Field::batch, problem.batch, 1);
   const Problem packed = packed_problem(problem.type, problem.m, problem.n, problem.k);
   bool wrote_stride_c = false;
@@ -175,14 +147,13 @@ std::string fields_text(const WeightedProblem& weighted) {
     number(of_matrix(Field::alignment_a, matrix), layout.alignment, assumed.alignment);
     wrote_stride_c = matrix == kMatrixC && layout.stride != assumed.stride;
   }
-  word(Field::conjugate_a, problem.conjugate_a && !problem.type.trans_a);
-  word(Field::conjugate_b, problem.conjugate_b && !problem.type.trans_b);
-  word(Field::batching, problem.batching);
-  word(Field::bias, problem.epilogue.bias);
-  word(Field::activation, problem.epilogue.activation);
-  word(Field::scale_a, problem.epilogue.scale_a);
-  word(Field::scale_b, problem.epilogue.scale_b);
-  word(Field::scale_d, problem.epilogue.scale_d);
+  // `transposes_text` says where a transposed matrix is conjugated.
+  Problem unsaid = problem;
+  unsaid.conjugate_a &= !problem.type.trans_a;
+  unsaid.conjugate_b &= !problem.type.trans_b;
+  for (const SettingInfo& setting : kSettings) {
+    if (setting.mode(unsaid) != 0) text += fmt::format(", {}: {}", setting.key, setting.word(unsaid));
+  }
   if (weighted.calls != 1) text += fmt::format(", calls: {}", weighted.calls);
   return text;
 }

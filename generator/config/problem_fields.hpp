@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "generator/config/config.hpp"
+#include "logic/gemm/settings.hpp"
 
 namespace gemmsmith::config {
 
@@ -18,11 +19,15 @@ enum class Field : std::uint8_t {
   lda, ldb, ldc, ldd,
   stride_a, stride_b, stride_c, stride_d,
   alignment_a, alignment_b, alignment_c, alignment_d,
-  conjugate_a, conjugate_b, batching,
-  bias, activation, scale_a, scale_b, scale_d,
   calls,
+  first_setting,  // each of kSettings follows
 };
 // clang-format on
+
+constexpr Field field_of(Setting setting) {
+  return static_cast<Field>(static_cast<std::size_t>(Field::first_setting) + static_cast<std::size_t>(setting));
+}
+inline constexpr std::size_t kFieldCount = static_cast<std::size_t>(Field::first_setting) + kSettingCount;
 
 /// Such as `ldc`, from `lda` and matrix 2.
 inline Field of_matrix(Field first, std::size_t matrix) {
@@ -54,13 +59,14 @@ class ProblemFields {
   void assign(Field field, Value value) {
     values_.at(static_cast<std::size_t>(field)) = static_cast<std::int64_t>(value);
   }
+  void assign(Setting setting, auto mode) { assign(field_of(setting), mode); }
   std::optional<std::int64_t> get(Field field) const { return values_.at(static_cast<std::size_t>(field)); }
 
   /// Checked and normalised.
   WeightedProblem problem(const GemmTypes& types, Transposes trans) const;
 
  private:
-  std::array<std::optional<std::int64_t>, static_cast<std::size_t>(Field::calls)> values_;
+  std::array<std::optional<std::int64_t>, kFieldCount> values_;
   double calls_ = 1;
 };
 

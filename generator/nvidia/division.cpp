@@ -1,11 +1,10 @@
 #include "generator/nvidia/division.hpp"
 
-#include "logic/nvidia/wgmma/arguments.hpp"
+#include "logic/base/divisor.hpp"
 
 namespace gemmsmith::ptx {
 
 Division divide(const Value& dividend, std::size_t divisor_offset) {
-  using hopper::Divisor;
   Writer& w = *dividend.writer();
   const auto field = [&](std::size_t offset) { return w.argument(Type::u32, divisor_offset + offset); };
   const Value high = w.compute(Type::u32, "mul.hi.u32", {dividend, field(offsetof(Divisor, multiplier))});

@@ -21,6 +21,11 @@ class FamilyGenerator {
   ~FamilyGenerator() = default;
 };
 
+/// What the kernels and helpers that accumulate in this type implement.
+inline Declaration declaration_for(DataType accumulator) {
+  return {hopper::Traits::kNewestArgumentVersion, general_features(accumulator)};
+}
+
 const FamilyGenerator& wgmma_generator();
 /// It supports every type, and its plan for `aligned = false` and nothing else is the fallback.
 const FamilyGenerator& simt_generator();

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "logic/amdgpu/argument_field.hpp"
+#include "logic/base/divisor.hpp"
 #include "logic/gemm/problem.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -20,7 +21,7 @@ enum Flag : int {
   kWritesPartialSums,  // to the workspace, instead of finishing D
 };
 
-/// The argument block of every GEMM and reduction kernel, in version 1 of the table format. Libraries that were built
+/// The argument block of every GEMM and reduction kernel, in argument version 1. Libraries that were built
 /// earlier read it too, so it only ever grows at the end. Distances count elements, and a null vector is absent.
 struct Arguments {
   DeviceAddress a, b, c, d;
@@ -35,7 +36,7 @@ struct Arguments {
   std::uint32_t flags;
   std::uint32_t activation;
 
-  // From a workgroup's number to its batch, K range and tile.
+  // From a workgroup's number to its batch, K range and tile. The divisors are doubling ones.
   std::uint32_t die_shift, workgroups_per_die;
   std::uint32_t first_batch, first_workgroup;
   Divisor workgroups_per_batch, tiles_per_matrix, tiles_per_group, group_width, last_group_width;

@@ -9,6 +9,7 @@
 #include "logic/amdgpu/cost.hpp"
 #include "logic/base/arithmetic.hpp"
 #include "logic/base/error.hpp"
+#include "logic/gemm/tile_order.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {
@@ -92,20 +93,18 @@ struct Sweep {
 
 /// Usually one launch, but as many as HIP's grid limit makes necessary.
 void launch_sweep(const Sweep& sweep, const Problem& problem, Arguments arguments, LaunchSink& sink) {
-  const std::int64_t tiles_m = ceil_div(problem.m, sweep.tile_m);
-  const std::int64_t tiles_n = ceil_div(problem.n, sweep.tile_n);
-  if (tiles_m * tiles_n > kMaxWorkgroupsPerBatch / sweep.splits) {
+  const TileOrder order(ceil_div(problem.m, sweep.tile_m), ceil_div(problem.n, sweep.tile_n), sweep.group);
+  if (order.tiles() > kMaxWorkgroupsPerBatch / sweep.splits) {
     throw Error(ErrorKind::unsupported, "{} needs more than {} workgroups for one matrix", to_string(problem),
                 kMaxWorkgroupsPerBatch);
   }
-  const std::int64_t per_batch = tiles_m * tiles_n * sweep.splits;
-  const std::int64_t group = std::clamp<std::int64_t>(sweep.group, 1, tiles_n);
-  arguments.workgroups_per_batch = make_divisor(per_batch);
-  arguments.tiles_per_matrix = make_divisor(tiles_m * tiles_n);
-  arguments.tiles_per_group = make_divisor(tiles_m * group);
-  arguments.group_width = make_divisor(group);
-  arguments.last_group = as_word((tiles_n - 1) / group);
-  arguments.last_group_width = make_divisor(tiles_n - arguments.last_group * group);
+  const std::int64_t per_batch = order.tiles() * sweep.splits;
+  arguments.workgroups_per_batch = Divisor::doubling(per_batch);
+  arguments.tiles_per_matrix = Divisor::doubling(order.tiles());
+  arguments.tiles_per_group = Divisor::doubling(order.tiles_per_group());
+  arguments.group_width = Divisor::doubling(order.width);
+  arguments.last_group = as_word(order.last_group());
+  arguments.last_group_width = Divisor::doubling(order.last_width());
   arguments.die_shift = as_word(std::countr_zero(static_cast<unsigned>(sweep.dies)));
 
   const std::int64_t total = per_batch * problem.batch;

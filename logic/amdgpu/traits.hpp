@@ -4,6 +4,9 @@ namespace gemmsmith::amdgpu {
 
 /// The parameters of an AMDGPU kernel beyond its types, tile and waves.
 struct Traits {
+  /// Launches can fill the argument blocks of every version up to this one.
+  static constexpr int kNewestArgumentVersion = 1;
+
   int lds_buffers = 1;
   /// Tiles that global loads run ahead of the multiplication.
   int prefetch = 2;

@@ -132,7 +132,12 @@ msgpack::object_handle parse_msgpack(std::string_view bytes, std::size_t max_ite
   throw Error(ErrorKind::bad_library, "it is damaged or not a {}", format.name);
 }
 
-std::string_view unseal(std::string_view bytes, const ArchiveFormat& format) {
+struct Unsealed {
+  int version;
+  std::string_view body;
+};
+
+Unsealed unseal(std::string_view bytes, const ArchiveFormat& format) {
   constexpr std::size_t kMaxEnvelopeItems = 64;
   const msgpack::object_handle envelope = parse_msgpack(bytes, kMaxEnvelopeItems, format);
   const object* name = member_of(*envelope, "format", kind::STR);
@@ -150,7 +155,7 @@ std::string_view unseal(std::string_view bytes, const ArchiveFormat& format) {
       checksum({body->via.bin.ptr, body->via.bin.size}) != expected->via.u64) {
     throw Error(ErrorKind::bad_library, "it is damaged: its checksum does not match");
   }
-  return {body->via.bin.ptr, body->via.bin.size};
+  return {static_cast<int>(version->via.u64), {body->via.bin.ptr, body->via.bin.size}};
 }
 
 }  // namespace
@@ -199,7 +204,8 @@ struct ArchiveReader::Body {
 };
 
 ArchiveReader::ArchiveReader(std::string_view bytes, const ArchiveFormat& format) {
-  const std::string_view body = unseal(bytes, format);
+  const auto [version, body] = unseal(bytes, format);
+  version_ = version;
   body_ = std::make_unique<Body>(Body{parse_msgpack(body, body.size(), format)});
 }
 
@@ -226,11 +232,11 @@ void ArchiveReader::read_rows(std::string_view section, const Fields& fields,
   const std::span<const object> stored = items_of(*names);
   for (const Fields::Field& field : fields.all()) {
     const auto found = std::ranges::find_if(stored, [&](const object& name) { return is_text(name, field.name); });
-    if (found != stored.end()) columns.push_back({&field, found - stored.begin()});
-  }
-  // Otherwise a byte of input could stand for a whole record of defaults.
-  if (2 * columns.size() < fields.all().size() && rows->via.array.size != 0) {
-    throw Error(ErrorKind::bad_library, "its '{}' section lacks most of its fields", section);
+    if (found != stored.end()) {
+      columns.push_back({&field, found - stored.begin()});
+    } else if (&field < fields.all().data() + fields.required()) {
+      throw Error(ErrorKind::bad_library, "its '{}' section lacks the field '{}'", section, field.name);
+    }
   }
 
   for (const object& row : items_of(*rows)) {

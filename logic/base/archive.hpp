@@ -57,10 +57,16 @@ class Fields {
     }
   }
 
+  /// A section must have the fields that have been listed up to here: those that every release has written. That keeps
+  /// a byte of a forged file from standing for a whole record of defaults.
+  void require_those_so_far() { required_ = fields_.size(); }
+
   std::span<const Field> all() const { return fields_; }
+  std::size_t required() const { return required_; }
 
  private:
   std::vector<Field> fields_;
+  std::size_t required_ = 0;
 };
 
 class ArchiveWriter {
@@ -88,6 +94,9 @@ class ArchiveReader {
   ArchiveReader& operator=(const ArchiveReader&) = delete;
   ~ArchiveReader();
 
+  /// The format version that the bytes were written in.
+  int version() const { return version_; }
+
   /// Fields that the section lacks keep their values from `blank`. An absent section has no records.
   template <class Record>
   std::vector<Record> read(std::string_view section, Fields (*describe)(Record&), const Record& blank = {}) const {
@@ -107,6 +116,7 @@ class ArchiveReader {
 
   struct Body;
   std::unique_ptr<Body> body_;
+  int version_;
 };
 
 /// XXH3, 64 bits.

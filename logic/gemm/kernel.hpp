@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "logic/amdgpu/traits.hpp"
+#include "logic/gemm/features.hpp"
 #include "logic/gemm/problem.hpp"
 #include "logic/nvidia/traits.hpp"
 
@@ -24,7 +25,7 @@ struct Grid {
   auto operator<=>(const Grid&) const = default;
 };
 
-/// What a kernel asks of a problem, beyond its type. The defaults accept everything.
+/// What a kernel asks of a problem, beyond its type and features. The defaults accept everything.
 struct Predicates {
   /// Bytes that each column must start on a multiple of. D's holds for C too.
   int alignment_a = 1, alignment_b = 1, alignment_d = 1;
@@ -33,8 +34,6 @@ struct Predicates {
   /// Bounds on the leading dimensions of A and B. Offsets within a tile may be only 32 bits wide.
   std::int64_t min_ld = 0;
   std::int64_t max_ld = kMaxExtent;
-  bool pointer_arrays = true;
-  bool fused_epilogue = true;
 
   bool operator==(const Predicates&) const = default;
 };
@@ -55,13 +54,20 @@ struct Kernel {
   std::variant<amdgpu::Traits, hopper::Traits> traits;
   /// Set where one piece of code serves several kernels, such as those that differ only in D's type.
   std::string shared_entry_point;
+  Declaration declares;
 
   const std::string& entry_point() const { return shared_entry_point.empty() ? name : shared_entry_point; }
+  /// The helper whose name begins with `stem`. Throws if it has none.
+  const std::string& helper(std::string_view stem) const;
   bool operator==(const Kernel&) const = default;
 };
 
 /// Such as `gemm_f16_f32_TN_256x224x64_1a2b3c4d`. `parameters` is whatever else tells the kernel from its siblings.
-std::string kernel_name(const ProblemType& type, const Tile& tile, std::string_view parameters);
+std::string kernel_name(const ProblemType& type, const Tile& tile, const Declaration& declares,
+                        std::string_view parameters);
+
+/// Such as `reduce_to_f16_1a2b3c4d`. A merged library may hold the helpers of several releases side by side.
+std::string helper_name(std::string_view stem, const Declaration& declares);
 
 /// How a kernel is launched. These are arguments, not kernel variants.
 struct LaunchOptions {

@@ -6,7 +6,7 @@
 namespace gemmsmith {
 
 const LaunchPlanner& launch_planner(const Hardware& hardware) {
-  return hardware.is_amd() ? amdgpu::launch_planner() : hopper::launch_planner();
+  return hardware.vendor() == Vendor::amd ? amdgpu::launch_planner() : hopper::launch_planner();
 }
 
 }  // namespace gemmsmith

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "logic/gemm/settings.hpp"
+
 namespace gemmsmith {
 namespace {
 
@@ -22,20 +24,18 @@ Demands::Demands(const Problem& problem)
       rows_b(problem.rows_b()),
       smallest_ld(std::min(problem.a.ld, problem.b.ld)),
       largest_ld(std::max(problem.a.ld, problem.b.ld)),
-      pointer_arrays(problem.batching == Batching::pointer_array),
-      epilogue(problem.epilogue != Epilogue{}) {}
+      features(features_needed(problem)) {}
 
 Mismatch mismatch(const Kernel& kernel, const Demands& demands) {
   const Predicates& needs = kernel.predicates;
   if (demands.type != kernel.type) return Mismatch::type;
+  if (!kernel.declares.features.includes(demands.features)) return Mismatch::features;
   if (demands.alignment_a < needs.alignment_a) return Mismatch::alignment_a;
   if (demands.alignment_b < needs.alignment_b) return Mismatch::alignment_b;
   if (demands.alignment_d < needs.alignment_d) return Mismatch::alignment_d;
   if (!is_multiple(demands.rows_a, needs.rows_multiple_a)) return Mismatch::rows_a;
   if (!is_multiple(demands.rows_b, needs.rows_multiple_b)) return Mismatch::rows_b;
   if (demands.smallest_ld < needs.min_ld || demands.largest_ld > needs.max_ld) return Mismatch::leading_dimension;
-  if (demands.pointer_arrays && !needs.pointer_arrays) return Mismatch::pointer_arrays;
-  if (demands.epilogue && !needs.fused_epilogue) return Mismatch::epilogue;
   return Mismatch::none;
 }
 
@@ -58,6 +58,8 @@ std::string mismatch_reason(const Kernel& kernel, const Problem& problem) {
     case Mismatch::none: break;
     case Mismatch::type:
       return fmt::format("type: it computes {}, not {}", to_string(kernel.type), to_string(problem.type));
+    case Mismatch::features:
+      return fmt::format("features: it does not implement {}", to_string(demands.features - kernel.declares.features));
     case Mismatch::alignment_a: return alignment("A", needs.alignment_a, demands.alignment_a);
     case Mismatch::alignment_b: return alignment("B", needs.alignment_b, demands.alignment_b);
     case Mismatch::alignment_d: return alignment("C and D", needs.alignment_d, demands.alignment_d);
@@ -66,8 +68,6 @@ std::string mismatch_reason(const Kernel& kernel, const Problem& problem) {
     case Mismatch::leading_dimension:
       return fmt::format("leading dimension: it takes from {} up to {}, not {}", needs.min_ld, needs.max_ld,
                          demands.largest_ld > needs.max_ld ? demands.largest_ld : demands.smallest_ld);
-    case Mismatch::pointer_arrays: return "batching: it takes no pointer arrays";
-    case Mismatch::epilogue: return "epilogue: it has no bias, activation or scales";
   }
   return {};
 }

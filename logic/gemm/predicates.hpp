@@ -11,14 +11,13 @@ namespace gemmsmith {
 enum class Mismatch : std::uint8_t {
   none,
   type,
+  features,
   alignment_a,
   alignment_b,
   alignment_d,
   rows_a,
   rows_b,
   leading_dimension,
-  pointer_arrays,
-  epilogue,
 };
 
 /// What predicates look at, worked out once for all the kernels that a problem is held against.
@@ -29,8 +28,7 @@ struct Demands {
   int alignment_a, alignment_b, alignment_d;
   std::int64_t rows_a, rows_b;
   std::int64_t smallest_ld, largest_ld;
-  bool pointer_arrays;
-  bool epilogue;
+  Features features;
 };
 
 Mismatch mismatch(const Kernel& kernel, const Demands& demands);

@@ -5,7 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "logic/types/data_type.hpp"
+#include "logic/gemm/epilogue.hpp"
+#include "logic/types/gemm_types.hpp"
 
 namespace gemmsmith {
 
@@ -35,23 +36,6 @@ struct MatrixLayout {
 inline constexpr int kBestAlignment = 256;
 
 enum class Batching : std::uint8_t { strided, pointer_array };
-enum class Activation : std::uint8_t { none, relu, gelu, silu };  // GELU in its tanh form
-/// A vector scale has one value for each row of op(A), or each column of op(B).
-enum class ScaleMode : std::uint8_t { none, tensor, vector };
-/// A bias has one value for each row of D, shared by the batch.
-enum class BiasMode : std::uint8_t { none, f32, output_type };
-
-/// D = scale_d * activation(alpha * scale_a * scale_b * op(A) * op(B) + beta * C + bias), for types summed in f32.
-/// Scales are f32 in device memory. An 8-bit D saturates.
-struct Epilogue {
-  BiasMode bias = BiasMode::none;
-  Activation activation = Activation::none;
-  ScaleMode scale_a = ScaleMode::none;
-  ScaleMode scale_b = ScaleMode::none;
-  bool scale_d = false;
-
-  auto operator<=>(const Epilogue&) const = default;
-};
 
 /// Everything that selection may depend on. It holds no address and no scalar.
 struct Problem {
@@ -65,6 +49,8 @@ struct Problem {
   bool conjugate_b = false;
   Batching batching = Batching::strided;
   Epilogue epilogue;
+  /// Whether beta may be other than zero.
+  bool reads_c = false;
 
   /// Stored shapes: op(A) is m by k, op(B) is k by n.
   std::int64_t rows_a() const { return type.trans_a ? k : m; }

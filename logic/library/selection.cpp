@@ -1,11 +1,11 @@
 #include "logic/library/selection.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cmath>
 #include <map>
 #include <optional>
+#include <unordered_map>
 
 #include "logic/base/bounded_cache.hpp"
 #include "logic/base/error.hpp"
@@ -16,26 +16,17 @@ namespace {
 constexpr std::string_view kSplitKOption = "/split_k=";
 constexpr std::string_view kTileGroupOption = "/tile_group=";
 
-std::uint64_t hash_sizes(const Problem& problem) {
-  const ProblemType& type = problem.type;
-  const unsigned kind = static_cast<unsigned>(type.types.a) << 16 | static_cast<unsigned>(type.types.b) << 10 |
-                        static_cast<unsigned>(type.types.d) << 2 | (type.trans_a ? 2U : 0U) | (type.trans_b ? 1U : 0U);
-  return mix_hash(mix_hash(mix_hash(0, kind), problem.m << 32 | problem.n), problem.k << 32 | problem.batch);
-}
-
-bool same_sizes(const Problem& left, const Problem& right) {
-  return left.m == right.m && left.n == right.n && left.k == right.k && left.batch == right.batch &&
-         left.type == right.type;
-}
-
 /// Whether every kernel that suits `problem` was open to the tuning. A winner among the kernels for odd leading
 /// dimensions says nothing about the same sizes well aligned.
 bool was_tuned_as_freely(const Demands& tuned, const Demands& problem) {
   static constexpr int kWidestAccess = 16;
   const auto aligned = [](int then, int now) { return then >= std::min(now, kWidestAccess); };
+  const auto has_epilogue = [](const Demands& demands) {
+    return !(demands.features - Features{Feature::pointer_arrays, Feature::reads_c}).empty();
+  };
   return aligned(tuned.alignment_a, problem.alignment_a) && aligned(tuned.alignment_b, problem.alignment_b) &&
-         aligned(tuned.alignment_d, problem.alignment_d) && (!tuned.pointer_arrays || problem.pointer_arrays) &&
-         (!tuned.epilogue || problem.epilogue);
+         aligned(tuned.alignment_d, problem.alignment_d) && (!has_epilogue(tuned) || has_epilogue(problem)) &&
+         (!tuned.features.has(Feature::pointer_arrays) || problem.features.has(Feature::pointer_arrays));
 }
 
 std::string with_options(std::string kernel, const LaunchOptions& options) {
@@ -54,13 +45,33 @@ void take_option(std::string_view& text, std::string_view option, int& value) {
 
 }  // namespace
 
+/// What tuned entries are looked up by.
+struct TunedSizes {
+  explicit TunedSizes(const Problem& problem)
+      : type(problem.type), m(problem.m), n(problem.n), k(problem.k), batch(problem.batch) {}
+  bool operator==(const TunedSizes&) const = default;
+
+  ProblemType type;
+  std::int64_t m, n, k, batch;
+};
+
+struct HashSizes {
+  std::uint64_t operator()(const TunedSizes& sizes) const {
+    const ProblemType& type = sizes.type;
+    const unsigned kind = static_cast<unsigned>(type.types.a) << 16 | static_cast<unsigned>(type.types.b) << 10 |
+                          static_cast<unsigned>(type.types.d) << 2 | (type.trans_a ? 2U : 0U) |
+                          (type.trans_b ? 1U : 0U);
+    return mix_hash(mix_hash(mix_hash(0, kind), sizes.m << 32 | sizes.n), sizes.k << 32 | sizes.batch);
+  }
+};
+
 struct SelectionKey {
   Problem problem;
   std::size_t workspace_limit;
 
   bool operator==(const SelectionKey&) const = default;
   std::uint64_t hash() const {
-    const std::uint64_t sizes = mix_hash(hash_sizes(problem), problem.a.ld << 32 | problem.b.ld);
+    const std::uint64_t sizes = mix_hash(HashSizes{}(TunedSizes(problem)), problem.a.ld << 32 | problem.b.ld);
     return mix_hash(mix_hash(sizes, problem.d.ld), workspace_limit);
   }
 };
@@ -68,29 +79,20 @@ struct SelectionKey {
 class Selector::Index {
  public:
   Index(const Table& table, const Hardware& board, const LaunchPlanner& launches)
-      : hardware(board), planner(launches), buckets_(std::bit_ceil(2 * table.tuned.size() + 1)) {
-    by_name_.reserve(table.kernels.size());
+      : hardware(board), planner(launches), by_name_(table.kernels.size()), tuned_(table.tuned.size()) {
     for (const Kernel& kernel : table.kernels) {
       by_type_[kernel.type].push_back(&kernel);
-      by_name_.emplace_back(hash_name(kernel.name), &kernel);
+      by_name_.emplace(kernel.name, &kernel);
     }
-    std::ranges::sort(by_name_);
-    tuned_.reserve(table.tuned.size());
     for (const TunedEntry& entry : table.tuned) {
-      const Kernel* kernel = find_kernel(entry.kernel);
-      if (kernel == nullptr) continue;
-      const std::uint64_t hash = hash_sizes(entry.problem);
-      const Tuned*& head = buckets_[hash & (buckets_.size() - 1)];
-      head = &tuned_.emplace_back(Tuned{hash, &entry, kernel, head});
+      if (const Kernel* kernel = find_kernel(entry.kernel))
+        tuned_.emplace(TunedSizes(entry.problem), Tuned{&entry, kernel});
     }
   }
 
   const Kernel* find_kernel(std::string_view name) const {
-    const auto same_hash = std::ranges::equal_range(by_name_, hash_name(name), {}, &NamedKernel::first);
-    for (const auto& [hash, kernel] : same_hash) {
-      if (kernel->name == name) return kernel;
-    }
-    return nullptr;
+    const auto found = by_name_.find(name);
+    return found != by_name_.end() ? found->second : nullptr;
   }
 
   std::span<const Kernel* const> kernels_of(const ProblemType& type) const {
@@ -99,22 +101,21 @@ class Selector::Index {
     return found->second;
   }
 
-  /// Of the entries for these sizes that fit: the one for this very problem, then one with its epilogue, then the most
-  /// trusted, then the last.
+  /// Of the entries for these sizes that fit: the one for this very problem, then one with its epilogue, then one with
+  /// its beta, then the most trusted, then the last.
   std::optional<Choice> tuned_choice(const Problem& problem, const Demands& demands, std::size_t limit) const {
     const auto merit = [&](const TunedEntry& entry) {
       return std::tuple(normalised(entry.problem) == normalised(problem), entry.problem.epilogue == problem.epilogue,
-                        entry.origin);
+                        entry.problem.reads_c == problem.reads_c, entry.origin, &entry);
     };
-    const std::uint64_t hash = hash_sizes(problem);
     std::optional<Choice> best;
-    for (const Tuned* link = buckets_[hash & (buckets_.size() - 1)]; link != nullptr; link = link->next) {
-      const TunedEntry& entry = *link->entry;
-      if (link->hash != hash || !same_sizes(entry.problem, problem)) continue;
-      if (best && merit(entry) <= merit(*best->tuned)) continue;
-      const Solution solution{link->kernel, entry.options};
-      if (!was_tuned_as_freely(Demands(entry.problem), demands) || mismatch(*link->kernel, demands) != Mismatch::none ||
-          !planner.allows(solution, problem)) {
+    const auto [first, last] = tuned_.equal_range(TunedSizes(problem));
+    for (auto found = first; found != last; ++found) {
+      const TunedEntry& entry = *found->second.entry;
+      if (best && merit(entry) < merit(*best->tuned)) continue;
+      const Solution solution{found->second.kernel, entry.options};
+      if (!was_tuned_as_freely(Demands(entry.problem), demands) ||
+          mismatch(*solution.kernel, demands) != Mismatch::none || !planner.allows(solution, problem)) {
         continue;
       }
       const std::size_t workspace = planner.workspace_bytes(solution, problem, hardware);
@@ -148,21 +149,14 @@ class Selector::Index {
   BoundedCache<SelectionKey, Choice, 128> cache;
 
  private:
-  /// A link in a bucket of the hash table of tuned sizes.
   struct Tuned {
-    std::uint64_t hash;
     const TunedEntry* entry;
     const Kernel* kernel;
-    const Tuned* next;
   };
-  using NamedKernel = std::pair<std::size_t, const Kernel*>;
-
-  static std::size_t hash_name(std::string_view name) { return std::hash<std::string_view>{}(name); }
 
   std::map<ProblemType, std::vector<const Kernel*>> by_type_;
-  std::vector<NamedKernel> by_name_;  // sorted
-  std::vector<Tuned> tuned_;
-  std::vector<const Tuned*> buckets_;
+  std::unordered_map<std::string_view, const Kernel*> by_name_;
+  std::unordered_multimap<TunedSizes, Tuned, HashSizes> tuned_;
 };
 
 std::string solution_name(const Solution& solution) { return with_options(solution.kernel->name, solution.options); }
@@ -237,7 +231,7 @@ bool Selector::fits(const Solution& solution, const Problem& problem, std::size_
 }
 
 Choice Selector::force(std::string_view name, const Problem& problem, std::size_t workspace_limit) const {
-  const std::string_view kernel_name = name.substr(0, name.find('/'));
+  const std::string_view kernel_name = kernel_of_solution(name);
   std::string_view options = name.substr(kernel_name.size());
   Solution solution{find_kernel(kernel_name)};
   take_option(options, kSplitKOption, solution.options.split_k);

@@ -38,6 +38,7 @@ struct Explanation {
 /// The kernel's name, then the options that are not at their default: `gemm_f16_TN_..._1a2b3c4d/split_k=4`.
 std::string solution_name(const Solution& solution);
 std::string solution_name(const TunedEntry& entry);
+inline std::string_view kernel_of_solution(std::string_view name) { return name.substr(0, name.find('/')); }
 
 /// Picks kernels from a table that outlives it. Problems must have passed `check`. All of it is thread-safe.
 class Selector {

@@ -8,6 +8,7 @@
 
 #include "logic/base/error.hpp"
 #include "logic/gemm/predicates.hpp"
+#include "logic/gemm/settings.hpp"
 #include "logic/library/table.hpp"
 #include "logic/targets/hardware.hpp"
 
@@ -61,7 +62,9 @@ void require_types(const GemmTypes& types) {
 }
 
 template <class Traits>
-void require_traits(Traits traits) {
+void require_traits(Traits traits, const Declaration& declares) {
+  // A block that this release cannot fill must never be launched.
+  require_range("argument_version", declares.argument_version, 1, Traits::kNewestArgumentVersion);
   traits.fields([]<class T>(std::string_view name, const T& member) {
     if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) require_range(name, member, 0, kMaxTraitValue);
     if constexpr (std::is_floating_point_v<T>) require_amount(name, member);
@@ -87,20 +90,18 @@ void require_kernel(const Kernel& kernel, const Hardware& hardware) {
   require_range("max_ld", predicates.max_ld, 1, kMaxExtent);
   require_name("its entry point", kernel.entry_point());
   for (const std::string& helper : kernel.helpers) require_name("a helper", helper);
-  if (std::holds_alternative<amdgpu::Traits>(kernel.traits) != hardware.is_amd()) {
+  if (std::holds_alternative<amdgpu::Traits>(kernel.traits) != (hardware.vendor() == Vendor::amd)) {
     throw Error(ErrorKind::bad_library, "it belongs to another back end");
   }
-  std::visit([](const auto& traits) { require_traits(traits); }, kernel.traits);
+  std::visit([&](const auto& traits) { require_traits(traits, kernel.declares); }, kernel.traits);
 }
 
 void require_tuned(const TunedEntry& entry, const Kernel& kernel) {
   const Problem& problem = entry.problem;
   if (problem.type != kernel.type) throw Error(ErrorKind::bad_library, "its types or transposes are not the kernel's");
-  require_enumerator("batching", problem.batching, Batching::pointer_array);
-  require_enumerator("bias", problem.epilogue.bias, BiasMode::output_type);
-  require_enumerator("activation", problem.epilogue.activation, Activation::silu);
-  require_enumerator("scale_a", problem.epilogue.scale_a, ScaleMode::vector);
-  require_enumerator("scale_b", problem.epilogue.scale_b, ScaleMode::vector);
+  for (const SettingInfo& setting : kSettings) {
+    require_range(setting.key, setting.mode(problem), 0, std::ssize(setting.words) - 1);
+  }
   for (const MatrixLayout& matrix : {problem.a, problem.b, problem.c, problem.d}) {
     require_range("alignment", matrix.alignment, 0, kBestAlignment);
   }

@@ -1,15 +1,18 @@
 // The fields of a table file. A name, once released, keeps its meaning. A new field must be one that an older reader
-// can safely ignore; any other change, to a kernel's argument block too, needs a new version.
+// can safely ignore; any other change needs a new version.
+
+#include <algorithm>
 
 #include "logic/base/archive.hpp"
 #include "logic/base/error.hpp"
+#include "logic/gemm/settings.hpp"
 #include "logic/library/table.hpp"
 #include "logic/targets/hardware.hpp"
 
 namespace gemmsmith {
 namespace {
 
-constexpr ArchiveFormat kTableFormat{"gemmsmith table", 1};
+constexpr ArchiveFormat kTableFormat{"gemmsmith table", 2};
 
 struct LibraryRecord {
   std::string arch;
@@ -18,6 +21,7 @@ struct LibraryRecord {
 Fields library_fields(LibraryRecord& library) {
   Fields field;
   field("arch", library.arch);
+  field.require_those_so_far();
   return field;
 }
 
@@ -31,7 +35,37 @@ Fields problem_type_fields(ProblemType& type) {
   return field;
 }
 
-Fields kernel_fields(Kernel& kernel) {
+void add_block_scale_fields(Fields& field, GemmTypes& types) {
+  for (const auto& [letter, scales] : {std::pair{'a', &types.scales_a}, {'b', &types.scales_b}}) {
+    field(fmt::format("block_scale_type_{}", letter), scales->type);
+    field(fmt::format("block_scale_lines_{}", letter), scales->lines);
+    field(fmt::format("block_scale_depth_{}", letter), scales->depth);
+  }
+}
+
+/// Version 1 declared a kernel's features by two flags.
+struct KernelRecord {
+  Kernel kernel;
+  std::vector<std::string> features;
+  bool pointer_arrays = true, fused_epilogue = true;
+};
+
+/// Exactly what the kernels of version 1 could do. This never changes.
+Features version1_features(const KernelRecord& record) {
+  using enum Feature;
+  Features features{reads_c};
+  if (record.pointer_arrays) features = features | Features{pointer_arrays};
+  if (!record.fused_epilogue || record.kernel.type.types.compute() != DataType::f32) return features;
+  return features | Features{bias,
+                             tensor_scales,
+                             vector_scales,
+                             output_scale,
+                             feature_of(Activation::relu),
+                             feature_of(Activation::gelu),
+                             feature_of(Activation::silu)};
+}
+
+Fields common_kernel_fields(Kernel& kernel) {
   Fields field = problem_type_fields(kernel.type);
   field("name", kernel.name);
   field("shared_entry_point", kernel.shared_entry_point);
@@ -48,11 +82,25 @@ Fields kernel_fields(Kernel& kernel) {
   field("rows_multiple_b", kernel.predicates.rows_multiple_b);
   field("min_ld", kernel.predicates.min_ld);
   field("max_ld", kernel.predicates.max_ld);
-  field("pointer_arrays", kernel.predicates.pointer_arrays);
-  field("fused_epilogue", kernel.predicates.fused_epilogue);
   field("helpers", kernel.helpers);
+  field.require_those_so_far();
+  add_block_scale_fields(field, kernel.type.types);
   const auto trait = [&](std::string_view name, auto& member) { field(fmt::format("traits.{}", name), member); };
   std::visit([&](auto& traits) { traits.fields(trait); }, kernel.traits);
+  return field;
+}
+
+Fields version1_kernel_fields(KernelRecord& record) {
+  Fields field = common_kernel_fields(record.kernel);
+  field("pointer_arrays", record.pointer_arrays);
+  field("fused_epilogue", record.fused_epilogue);
+  return field;
+}
+
+Fields kernel_fields(KernelRecord& record) {
+  Fields field = common_kernel_fields(record.kernel);
+  field("argument_version", record.kernel.declares.argument_version);
+  field("features", record.features);
   return field;
 }
 
@@ -61,10 +109,17 @@ Fields code_object_fields(CodeObject& object) {
   field("file", object.file);
   field("checksum", object.checksum);
   field("entry_points", object.entry_points);
+  field.require_those_so_far();
   return field;
 }
 
-Fields tuned_fields(TunedEntry& entry) {
+struct TunedRecord {
+  TunedEntry entry;
+  std::array<std::uint8_t, kSettingCount> modes{};
+};
+
+Fields tuned_fields(TunedRecord& record) {
+  TunedEntry& entry = record.entry;
   Problem& problem = entry.problem;
   Fields field = problem_type_fields(problem.type);
   field("m", problem.m);
@@ -80,14 +135,6 @@ Fields tuned_fields(TunedEntry& entry) {
   matrix('b', problem.b);
   matrix('c', problem.c);
   matrix('d', problem.d);
-  field("conjugate_a", problem.conjugate_a);
-  field("conjugate_b", problem.conjugate_b);
-  field("batching", problem.batching);
-  field("bias", problem.epilogue.bias);
-  field("activation", problem.epilogue.activation);
-  field("scale_a", problem.epilogue.scale_a);
-  field("scale_b", problem.epilogue.scale_b);
-  field("scale_d", problem.epilogue.scale_d);
   field("kernel", entry.kernel);
   field("split_k", entry.options.split_k);
   field("tile_group", entry.options.tile_group);
@@ -96,13 +143,65 @@ Fields tuned_fields(TunedEntry& entry) {
   field("seconds", entry.seconds);
   field("untuned_seconds", entry.untuned_seconds);
   field("calls", entry.calls);
+  field.require_those_so_far();
+  add_block_scale_fields(field, problem.type.types);
+  for (const SettingInfo& setting : kSettings)
+    field(setting.key, record.modes[static_cast<std::size_t>(setting.setting)]);
   return field;
 }
 
-Kernel blank_kernel(std::string_view arch) {
-  Kernel kernel;
-  if (!hardware_for(arch).is_amd()) kernel.traits = hopper::Traits{};
-  return kernel;
+KernelRecord blank_kernel(std::string_view arch) {
+  KernelRecord record;
+  if (hardware_for(arch).vendor() == Vendor::nvidia) record.kernel.traits = hopper::Traits{};
+  return record;
+}
+
+void write_kernels(ArchiveWriter& writer, const Table& table) {
+  std::vector<KernelRecord> records;
+  records.reserve(table.kernels.size());
+  for (const Kernel& kernel : table.kernels) records.push_back({kernel, feature_names(kernel.declares.features)});
+  writer.write<KernelRecord>("kernels", records, kernel_fields, blank_kernel(table.arch));
+}
+
+std::vector<Kernel> read_kernels(const ArchiveReader& reader, std::string_view arch) {
+  const bool is_version1 = reader.version() == 1;
+  std::vector<KernelRecord> records =
+      reader.read("kernels", is_version1 ? version1_kernel_fields : kernel_fields, blank_kernel(arch));
+  std::vector<Kernel> kernels;
+  kernels.reserve(records.size());
+  for (KernelRecord& record : records) {
+    record.kernel.declares.features = is_version1 ? version1_features(record) : parse_features(record.features);
+    kernels.push_back(std::move(record.kernel));
+  }
+  return kernels;
+}
+
+void write_tuned(ArchiveWriter& writer, const Table& table) {
+  std::vector<TunedRecord> records;
+  records.reserve(table.tuned.size());
+  for (const TunedEntry& entry : table.tuned) {
+    std::ranges::transform(kSettings, records.emplace_back(TunedRecord{entry}).modes.begin(),
+                           [&](const SettingInfo& setting) { return setting.mode(entry.problem); });
+  }
+  writer.write<TunedRecord>("tuned", records, tuned_fields);
+}
+
+std::vector<TunedEntry> read_tuned(const ArchiveReader& reader) {
+  std::vector<TunedRecord> records = reader.read("tuned", tuned_fields);
+  std::vector<TunedEntry> entries;
+  entries.reserve(records.size());
+  for (auto& [entry, modes] : records) {
+    for (const SettingInfo& setting : kSettings) {
+      const std::size_t mode = modes[static_cast<std::size_t>(setting.setting)];
+      if (mode >= setting.words.size()) {
+        throw Error(ErrorKind::bad_library, "a tuned entry's {} is {}, which this release does not know", setting.key,
+                    mode);
+      }
+      setting.set(entry.problem, mode);
+    }
+    entries.push_back(std::move(entry));
+  }
+  return entries;
 }
 
 }  // namespace
@@ -112,9 +211,9 @@ std::string encode_table(const Table& table) {
   const LibraryRecord library{table.arch};
   ArchiveWriter writer;
   writer.write("library", std::span(&library, 1), library_fields);
-  writer.write("kernels", std::span(table.kernels), kernel_fields, blank_kernel(table.arch));
+  write_kernels(writer, table);
   writer.write("code_objects", std::span(table.code_objects), code_object_fields);
-  writer.write("tuned", std::span(table.tuned), tuned_fields);
+  write_tuned(writer, table);
   return writer.seal(kTableFormat);
 }
 
@@ -124,9 +223,9 @@ Table decode_table(std::string_view bytes) {
   if (libraries.size() != 1) throw Error(ErrorKind::bad_library, "it names no architecture");
   Table table{libraries.front().arch};
   check(table);  // the architecture decides which traits to read
-  table.kernels = reader.read("kernels", kernel_fields, blank_kernel(table.arch));
+  table.kernels = read_kernels(reader, table.arch);
   table.code_objects = reader.read("code_objects", code_object_fields);
-  table.tuned = reader.read("tuned", tuned_fields);
+  table.tuned = read_tuned(reader);
   check(table);
   return table;
 }

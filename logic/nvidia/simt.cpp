@@ -6,6 +6,7 @@
 #include "logic/base/arithmetic.hpp"
 #include "logic/base/bottleneck.hpp"
 #include "logic/base/error.hpp"
+#include "logic/gemm/tile_order.hpp"
 #include "logic/nvidia/planner.hpp"
 #include "logic/types/numeric.hpp"
 
@@ -146,9 +147,10 @@ class SimtPlanner final : public LaunchPlanner {
     }
     constexpr int kDefaultTileGroup = 8;
     const int group = solution.options.tile_group > 0 ? solution.options.tile_group : kDefaultTileGroup;
-    arguments.tiles_m = as_word(grid.tiles_m);
-    arguments.tiles_n = as_word(grid.tiles_n);
-    arguments.tile_group = as_word(std::min<std::int64_t>(group, grid.tiles_n));
+    const TileOrder order(grid.tiles_m, grid.tiles_n, group);
+    arguments.tiles_m = as_word(order.tiles_m);
+    arguments.tiles_n = as_word(order.tiles_n);
+    arguments.tile_group = as_word(order.width);
     arguments.splits = as_word(grid.splits);
     arguments.range_depth = as_word(grid.range_steps * kernel.tile.k);
     arguments.has_fused_epilogue = as_word(problem.epilogue != Epilogue{});
@@ -161,7 +163,7 @@ class SimtPlanner final : public LaunchPlanner {
                  .dynamic_lds_bytes = as_word(spreading_shared_bytes(kernel, grid.blocks(problem), hardware)),
                  .overlaps_previous = true});
     if (grid.splits == 1) return;
-    sink.launch({.entry_point = simt_reduction(problem.type.types.compute()),
+    sink.launch({.entry_point = kernel.helper(kSimtReduceHelper),
                  .workgroups = as_word(ceil_div(problem.m * problem.n * problem.batch, kSimtReductionThreads)),
                  .threads = kSimtReductionThreads,
                  .arguments = bytes,
@@ -170,16 +172,6 @@ class SimtPlanner final : public LaunchPlanner {
 };
 
 }  // namespace
-
-std::string_view simt_reduction(DataType compute) {
-  switch (compute) {
-    case DataType::f64: return "simt_reduce_f64";
-    case DataType::c32: return "simt_reduce_c32";
-    case DataType::c64: return "simt_reduce_c64";
-    case DataType::i32: return "simt_reduce_i32";
-    default: return "simt_reduce_f32";
-  }
-}
 
 const LaunchPlanner& simt_planner() {
   static const SimtPlanner planner;

@@ -22,7 +22,7 @@ inline constexpr int kSimtReductionThreads = 256;
 inline constexpr int kSharedBytesPerSm = 228 * 1024;
 inline constexpr int kSharedBytesReservedPerBlock = 1024;
 
-/// The entry point that adds partial sums of a compute type.
-std::string_view simt_reduction(DataType compute);
+/// What the name of the helper that adds partial sums begins with.
+inline constexpr std::string_view kSimtReduceHelper = "simt_reduce";
 
 }  // namespace gemmsmith::hopper

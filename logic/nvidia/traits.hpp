@@ -20,6 +20,9 @@ constexpr bool is_cluster(int along_m, int along_n) {
 
 /// The parameters of a Hopper kernel beyond its types, tile and waves.
 struct Traits {
+  /// Launches can fill the argument blocks of every version up to this one.
+  static constexpr int kNewestArgumentVersion = 1;
+
   KernelFamily family = KernelFamily::wgmma;
   int stages = 0;
   /// Blocks that share their loads.

@@ -104,7 +104,7 @@ std::vector<Term> convolution_terms(const Operation& operation) {
 /// C, the bias and the scales are indexed like D, with trailing dimensions of size 1 left out if the caller likes.
 Term term_like_output(const Operation& operation, Role role, const Term& output) {
   TensorDescriptor tensor = tensor_in_memory(operation, role);
-  const bool runs_along_second = (operation.kind == OperationKind::gemm && role == Role::scale_b) ||
+  const bool runs_along_second = (operation.kind == OperationKind::gemm && info(role).axes == Axes::n) ||
                                  (operation.kind == OperationKind::convolution && role != Role::c);
   if (runs_along_second && tensor.rank() == 1) tensor = tensor.appended(1).reversed();
   const std::size_t rank = output.labels.size();
@@ -146,7 +146,7 @@ class IndexSpace {
       const std::int64_t size = term.tensor.sizes()[dimension];
       if (!parts_.contains(label)) define(label, size);
       // A mismatch of matrix sizes is far likelier a mistake than a wish to broadcast.
-      const bool broadcasts = size == 1 && (label >= kFirstUnnamed || term.role >= Role::c);
+      const bool broadcasts = size == 1 && (label >= kFirstUnnamed || !info(term.role).is_factor());
       if (const std::int64_t known = parts_[label].front().size; size != known && !broadcasts) {
         throw Error(ErrorKind::bad_input, "{} has size {} in {}, which is {}, but {} elsewhere", label_name(label),
                     size, name(term.role), to_string(term.tensor), known);
@@ -215,9 +215,10 @@ std::vector<Axis> contraction_axes(const Operation& operation) {
   std::vector<Term> terms = operation.kind == OperationKind::gemm          ? gemm_terms(operation)
                             : operation.kind == OperationKind::contraction ? notation_terms(operation)
                                                                            : convolution_terms(operation);
-  for (const Role role : {Role::c, Role::bias, Role::scale_a, Role::scale_b}) {
-    const bool is_scalar = operation.has(role) && operation.tensor(role).logical_elements() == 1;
-    if (operation.has(role) && !is_scalar) terms.push_back(term_like_output(operation, role, terms.front()));
+  for (const Role role : kRoles) {
+    if (!operation.has(role) || info(role).is_factor() || role == Role::d) continue;
+    if (operation.tensor(role).logical_elements() != 1)
+      terms.push_back(term_like_output(operation, role, terms.front()));
   }
   if (operation.row_major_reshape) {
     for (Term& term : terms) {

@@ -16,13 +16,12 @@
 namespace gemmsmith {
 namespace {
 
-constexpr std::array kStagedRoles{Role::a, Role::b, Role::c, Role::d, Role::bias, Role::scale_a, Role::scale_b};
 /// Columns that start on this many bytes suit every kernel.
 constexpr std::int64_t kColumnAlignment = 16;
 /// From this many rows or columns on, a copy costs less than multiplying them one at a time.
 constexpr std::int64_t kWorthCopying = 16;
 
-using RoleSet = std::bitset<kStagedRoles.size()>;
+using RoleSet = std::bitset<kRoles.size()>;
 std::size_t bit(Role role) { return static_cast<std::size_t>(role); }
 
 /// Axes that act as one, the fastest first.
@@ -40,7 +39,7 @@ using Runs = std::vector<Run>;
 bool continues(const Run& fast, const Run& slow, RoleSet staged) {
   if (fast.size != 0 && slow.size > kMaxExtent / fast.size) return false;
   return std::ranges::all_of(
-      kStagedRoles, [&](Role role) { return staged[bit(role)] || slow.stride(role) == fast.stride(role) * fast.size; });
+      kRoles, [&](Role role) { return staged[bit(role)] || slow.stride(role) == fast.stride(role) * fast.size; });
 }
 
 bool join_a_pair(Runs& runs, RoleSet staged) {
@@ -98,10 +97,13 @@ class Placement {
     problem.type.trans_b = !is_stored_along(right, k, n);
     const bool placed = (problem.type.trans_a ? place(left, k, m, problem.a) : place(left, m, k, problem.a)) &&
                         (problem.type.trans_b ? place(right, n, k, problem.b) : place(right, k, n, problem.b)) &&
-                        place(Role::d, m, n, problem.d) && place(Role::c, m, n, problem.c) &&
-                        place_vector(Role::bias, m, n) && place_vector(swapped ? Role::scale_b : Role::scale_a, m, n) &&
-                        place_vector(swapped ? Role::scale_a : Role::scale_b, n, m);
+                        place(Role::d, m, n, problem.d) && place(Role::c, m, n, problem.c);
     if (!placed) return std::nullopt;
+    for (const RoleInfo& role : kRoleTable) {
+      if (!is_vector(operation_, role.role)) continue;
+      const bool runs_along_m = info(swapped ? role.when_swapped : role.role).axes == Axes::m;
+      if (!(runs_along_m ? place_vector(role.role, m, n) : place_vector(role.role, n, m))) return std::nullopt;
+    }
     return std::move(folding_);
   }
 
@@ -141,7 +143,6 @@ class Placement {
 
   /// Kernels read a bias or a scale as one packed vector for the whole batch.
   bool place_vector(Role role, const Run& along, const Run& across) {
-    if (!is_vector(operation_, role)) return true;
     if (across.moves(role) || sizes_.batch.moves(role)) return false;
     if (!is_staged(role)) return along.size == 1 || along.stride(role) == 1;
     add_axes(start_staging(role).reorder, role, along, 1);
@@ -263,7 +264,8 @@ class FoldingSearch {
 }  // namespace
 
 bool is_vector(const Operation& operation, Role role) {
-  return operation.has(role) && (role == Role::bias || operation.tensor(role).logical_elements() != 1);
+  if (!operation.has(role) || info(role).is_matrix()) return false;
+  return !info(role).may_be_scalar || operation.tensor(role).logical_elements() != 1;
 }
 
 Foldings fold(const Operation& operation) {
@@ -280,7 +282,7 @@ Foldings fold(const Operation& operation) {
                            [](const Axis& axis) { return std::abs(axis.strides[axis.summed ? Role::a : Role::d]); });
 
   RoleSet present;
-  for (const Role role : kStagedRoles) present[bit(role)] = role <= Role::d || is_vector(operation, role);
+  for (const Role role : kRoles) present[bit(role)] = info(role).is_matrix() || is_vector(operation, role);
   FoldingSearch search(operation, axes);
   for (unsigned long staged = 0; staged <= present.to_ulong() && !search.has_found_the_best(); ++staged) {
     if ((RoleSet(staged) & ~present).none()) search.try_staging(staged);

@@ -8,12 +8,9 @@
 namespace gemmsmith {
 namespace {
 
-bool is_matrix(Role role) { return role <= Role::d; }
-bool is_always_scalar(Role role) { return role >= Role::scale_d; }
-
 void check_options(const Operation& operation) {
   if (operation.kind > OperationKind::reorder) throw Error(ErrorKind::bad_input, "the kind of operation is unknown");
-  if (operation.activation > Activation::silu) throw Error(ErrorKind::bad_input, "the activation is unknown");
+  if (operation.activation > kLastActivation) throw Error(ErrorKind::bad_input, "the activation is unknown");
   if (operation.pointer_alignment < 0 || std::popcount(static_cast<unsigned>(operation.pointer_alignment)) > 1) {
     throw Error(ErrorKind::bad_input, "the pointer alignment {} is not a power of two", operation.pointer_alignment);
   }
@@ -23,7 +20,8 @@ void check_uids(const Operation& operation) {
   const auto has_uid = [&](Role role) { return operation.has(role) && !operation.arguments[role]->constant; };
   for (const Role role : kRoles) {
     for (const Role earlier : kRoles) {
-      if (earlier >= role || !has_uid(role) || !has_uid(earlier)) continue;
+      if (earlier == role) break;
+      if (!has_uid(role) || !has_uid(earlier)) continue;
       if (const std::int64_t uid = operation.arguments[role]->uid; uid == operation.arguments[earlier]->uid) {
         throw Error(ErrorKind::bad_input, "uid {} is repeated: both {} and {} have it", uid, name(earlier), name(role));
       }
@@ -33,11 +31,11 @@ void check_uids(const Operation& operation) {
 
 void check_argument(Role role, const Argument& argument) {
   if (argument.memory > Memory::pointer_array) throw Error(ErrorKind::bad_input, "{}'s memory is unknown", name(role));
-  if (is_always_scalar(role) && argument.tensor.logical_elements() != 1) {
+  if (info(role).axes == Axes::none && argument.tensor.logical_elements() != 1) {
     throw Error(ErrorKind::bad_input, "{} must have one element, but is {}", name(role), to_string(argument.tensor));
   }
   if (!argument.constant) return;
-  if (role <= Role::bias || argument.memory != Memory::host || argument.tensor.allocated_elements() != 1) {
+  if (!info(role).may_be_scalar || argument.memory != Memory::host || argument.tensor.allocated_elements() != 1) {
     throw Error(ErrorKind::bad_input, "{} cannot be a constant: only alpha, beta and the scales can", name(role));
   }
 }
@@ -46,33 +44,27 @@ void check_reorder_argument(Role role, const Argument& argument) {
   if (role != Role::a && role != Role::d && role != Role::alpha && role != Role::beta) {
     throw Error(ErrorKind::bad_input, "a reorder has no {}", name(role));
   }
-  if (argument.memory == Memory::pointer_array || (!is_matrix(role) && argument.memory != Memory::host)) {
+  if (argument.memory == Memory::pointer_array || (!info(role).is_matrix() && argument.memory != Memory::host)) {
     throw Error(ErrorKind::unsupported, "a reorder's {} must be in {} memory", name(role),
-                is_matrix(role) ? "device or host" : "host");
+                info(role).is_matrix() ? "device or host" : "host");
   }
 }
 
 void check_product_argument(const Operation& operation, Role role, const Argument& argument) {
   const bool arrays = operation.is_in(Role::d, Memory::pointer_array);
-  if ((argument.memory == Memory::pointer_array) != (arrays && is_matrix(role))) {
+  if ((argument.memory == Memory::pointer_array) != (arrays && info(role).is_matrix())) {
     throw Error(ErrorKind::bad_input, "A, B, C and D must all be pointer arrays, or nothing may: {} differs from D",
                 name(role));
   }
   if (arrays && operation.kind != OperationKind::gemm) {
     throw Error(ErrorKind::unsupported, "only a GEMM takes pointer arrays");
   }
-  if (argument.memory == Memory::host && (role <= Role::bias || argument.tensor.logical_elements() != 1)) {
+  if (argument.memory == Memory::host && (!info(role).may_be_scalar || argument.tensor.logical_elements() != 1)) {
     throw Error(ErrorKind::unsupported, "{} must be in device memory: only scalars are read from the host", name(role));
   }
 }
 
 }  // namespace
-
-std::string_view name(Role role) {
-  constexpr std::array<std::string_view, kRoles.size()> kNames{"A",       "B",       "C",       "D",     "bias",
-                                                               "scale_a", "scale_b", "scale_d", "alpha", "beta"};
-  return kNames.at(static_cast<std::size_t>(role));
-}
 
 std::uint64_t hash(const Operation& operation) {
   std::uint64_t value = mix_hash(std::hash<std::string>{}(operation.notation), operation.activation);

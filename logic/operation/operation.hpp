@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "logic/gemm/problem.hpp"
+#include "logic/gemm/roles.hpp"
 #include "logic/operation/tensor.hpp"
 
 namespace gemmsmith {
@@ -15,24 +15,8 @@ namespace gemmsmith {
 
 enum class OperationKind : std::uint8_t { gemm, contraction, convolution, reorder };
 
-/// What a tensor is to its operation. A reorder reads `a`, writes `d`, and takes `alpha` as its scale.
-enum class Role : std::uint8_t { a, b, c, d, bias, scale_a, scale_b, scale_d, alpha, beta };
-
 /// What the pointer that is bound to a tensor addresses.
 enum class Memory : std::uint8_t { device, host, pointer_array };
-
-inline constexpr std::array kRoles{Role::a,       Role::b,       Role::c,       Role::d,     Role::bias,
-                                   Role::scale_a, Role::scale_b, Role::scale_d, Role::alpha, Role::beta};
-std::string_view name(Role role);
-
-template <class T>
-struct ByRole {
-  std::array<T, kRoles.size()> items{};
-
-  T& operator[](Role role) { return items[static_cast<std::size_t>(role)]; }
-  const T& operator[](Role role) const { return items[static_cast<std::size_t>(role)]; }
-  bool operator==(const ByRole&) const = default;
-};
 
 /// Room for one element of any type.
 using ScalarBits = std::array<std::int64_t, 2>;

@@ -29,6 +29,8 @@ Fields plan_fields(SavedPlan& plan) {
   field("pointer_alignment", operation.pointer_alignment);
   field("workspace_limit", operation.workspace_limit);
   field("forced_solution", operation.forced_solution);
+  field.require_those_so_far();
+  field("release", plan.release);
   return field;
 }
 
@@ -52,12 +54,13 @@ Fields argument_fields(ArgumentRecord& argument) {
   field("strides", argument.strides);
   field("offset", argument.offset);
   field("constant", argument.constant);
+  field.require_those_so_far();
   return field;
 }
 
 void add_argument(Operation& operation, const ArgumentRecord& record) {
   ScalarBits bits{};
-  if (record.role > kRoles.back() || operation.has(record.role) ||
+  if (static_cast<std::size_t>(record.role) >= kRoles.size() || operation.has(record.role) ||
       (!record.constant.empty() && record.constant.size() != bits.size())) {
     throw Error(ErrorKind::bad_library, "one of its arguments is malformed");
   }

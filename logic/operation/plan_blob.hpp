@@ -11,6 +11,8 @@ struct SavedPlan {
   std::string arch;
   std::string solution;
   Operation operation;
+  /// That saved it. The first release left this out.
+  std::string release;
 
   bool operator==(const SavedPlan&) const = default;
 };

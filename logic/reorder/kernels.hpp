@@ -38,8 +38,7 @@ inline constexpr ReorderKernel kReorderKernels[] = {
 const ReorderKernel* find_reorder_kernel(std::string_view entry_point);
 std::vector<std::string> reorder_entry_points();
 
-/// One digit of the workgroup's index. An index below 2^31 is divided by `count` as
-/// `(high_half(index * multiplier) + index) >> shift`.
+/// One digit of the workgroup's index. `count`, `multiplier` and `shift` are a Divisor.
 struct ReorderDigit {
   std::int64_t source_bytes = 0, destination_bytes = 0;
   std::uint32_t count = 1, multiplier = 0, shift = 0;

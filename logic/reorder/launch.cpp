@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "logic/base/arithmetic.hpp"
+#include "logic/base/divisor.hpp"
 #include "logic/base/error.hpp"
 #include "logic/reorder/axes.hpp"
 #include "logic/reorder/kernels.hpp"
@@ -67,13 +68,13 @@ int widen_unit(int unit, std::span<ReorderAxis>& axes, DeviceAddress addresses) 
 
 ReorderDigit reorder_digit(const ReorderAxis& axis, std::int64_t extent) {
   const std::int64_t count = ceil_div(axis.size, extent);
-  const int shift = bits_to_cover(count);
+  const Divisor divisor(count);
   const bool steps = count > 1;  // or else the products might overflow
   return {.source_bytes = steps ? axis.source_stride * extent : 0,
           .destination_bytes = steps ? axis.destination_stride * extent : 0,
-          .count = as_word(count),
-          .multiplier = as_word((((std::int64_t{1} << shift) - count) << 32) / count + 1),
-          .shift = as_word(shift),
+          .count = divisor.value,
+          .multiplier = divisor.multiplier,
+          .shift = divisor.shift,
           .extent = static_cast<std::uint16_t>(extent),
           .last_extent = static_cast<std::uint16_t>(axis.size - (count - 1) * extent)};
 }
@@ -165,7 +166,7 @@ void launch_tiles(const ReorderKernel& kernel, std::span<ReorderAxis> axes, Reor
                    .workgroups = as_word(std::min(workgroups - first, kMaxReorderWorkgroups)),
                    .threads = kReorderThreads,
                    .arguments = std::as_writable_bytes(std::span(&arguments, 1)),
-                   .dynamic_lds_bytes = hardware.is_amd() ? 0 : as_word(kernel.lds_bytes())});
+                   .dynamic_lds_bytes = hardware.vendor() == Vendor::nvidia ? as_word(kernel.lds_bytes()) : 0});
     }
   });
 }

@@ -3,6 +3,7 @@
 #include <cctype>
 #include <string>
 
+#include "logic/base/enum_table.hpp"
 #include "logic/base/error.hpp"
 
 namespace gemmsmith {
@@ -10,6 +11,17 @@ namespace {
 
 constexpr std::int64_t kKiB = 1024;
 constexpr std::int64_t kMiB = 1024 * kKiB;
+
+constexpr auto kFamilies = std::to_array<FamilyInfo>({
+    {Family::cdna2, Vendor::amd, Fp8Encoding::ocp, false, 0, 23},
+    {Family::cdna3, Vendor::amd, Fp8Encoding::fnuz, true, 256 * kMiB, 23},
+    {Family::cdna4, Vendor::amd, Fp8Encoding::ocp, false, 256 * kMiB, 23},
+    {Family::rdna2, Vendor::amd, Fp8Encoding::ocp, false, 128 * kMiB, 23},
+    {Family::rdna3, Vendor::amd, Fp8Encoding::ocp, false, 96 * kMiB, 23},
+    {Family::rdna4, Vendor::amd, Fp8Encoding::ocp, false, 64 * kMiB, 23},
+    {Family::hopper, Vendor::nvidia, Fp8Encoding::ocp, false, 0, 13},
+});
+static_assert(is_in_enum_order(kFamilies, &FamilyInfo::family));
 
 constexpr Hardware kHardware[] = {
     {"gfx90a", Family::cdna2, 104, 1, 1.70e9, 1.6e12, 8 * kMiB},
@@ -34,6 +46,8 @@ constexpr Hardware kHardware[] = {
 };
 
 }  // namespace
+
+const FamilyInfo& info(Family family) { return kFamilies.at(static_cast<std::size_t>(family)); }
 
 std::span<const Hardware> known_hardware() { return kHardware; }
 

@@ -11,6 +11,24 @@ namespace gemmsmith {
 /// Processors that share an instruction set.
 enum class Family : std::uint8_t { cdna2, cdna3, cdna4, rdna2, rdna3, rdna4, hopper };
 
+/// Decides the back end and the driver.
+enum class Vendor : std::uint8_t { amd, nvidia };
+
+/// What code outside the back ends needs to know about a family.
+struct FamilyInfo {
+  Family family;
+  Vendor vendor;
+  Fp8Encoding fp8_encoding;
+  /// Whether its matrix instructions take xf32.
+  bool has_xf32;
+  /// The largest cache that any of its boards has beyond the L2.
+  std::int64_t last_cache_bytes;
+  /// The mantissa bits that its matrix instructions keep when they add products of 8-bit floats.
+  int fp8_accumulator_bits;
+};
+
+const FamilyInfo& info(Family family);
+
 /// What selection knows about a GPU. The table gives a typical board; a device overrides what it can query.
 struct Hardware {
   std::string_view arch;
@@ -21,8 +39,8 @@ struct Hardware {
   double memory_bytes_per_second = 0;
   std::int64_t l2_bytes = 0;  // of one die
 
-  Fp8Encoding fp8_encoding() const { return family == Family::cdna3 ? Fp8Encoding::fnuz : Fp8Encoding::ocp; }
-  bool is_amd() const { return family != Family::hopper; }
+  Vendor vendor() const { return info(family).vendor; }
+  Fp8Encoding fp8_encoding() const { return info(family).fp8_encoding; }
 };
 
 std::span<const Hardware> known_hardware();

@@ -3,9 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
-#include <vector>
 
 namespace gemmsmith {
 
@@ -37,39 +35,21 @@ enum class NumberClass : std::uint8_t { floating, complex, integer };
 
 struct DataTypeInfo {
   std::string_view name;
-  int bytes;
+  int bits;
   NumberClass number_class;
-  DataType accumulator;  // what products of this type are summed in
+  DataType accumulator;  // what numbers of this type are added up in
 };
 
 const DataTypeInfo& info(DataType type);
 inline std::string_view name(DataType type) { return info(type).name; }
-inline int size_of(DataType type) { return info(type).bytes; }
+inline int bits_of(DataType type) { return info(type).bits; }
+/// The bytes of one element, for code that takes no type narrower than a byte.
+inline int size_of(DataType type) { return bits_of(type) / 8; }
 inline bool is_complex(DataType type) { return info(type).number_class == NumberClass::complex; }
 inline bool is_integer(DataType type) { return info(type).number_class == NumberClass::integer; }
 inline bool is_fp8(DataType type) { return type >= DataType::e4m3 && type <= DataType::e5m2_fnuz; }
 
 /// Accepts the common spellings (`fp16`, `half`, `f16_r`) in either letter case.
 std::optional<DataType> parse_data_type(std::string_view text, Fp8Encoding plain_fp8);
-
-/// The element types of one GEMM. C has D's type.
-struct GemmTypes {
-  DataType a = DataType::f32;
-  DataType b = DataType::f32;
-  DataType d = DataType::f32;
-
-  /// The type of the sums, and of alpha and beta.
-  DataType compute() const { return info(a).accumulator; }
-  auto operator<=>(const GemmTypes&) const = default;
-};
-
-/// Reads `input`, `input:output` or `a,b:output`. Throws unless the types make a GEMM.
-GemmTypes parse_gemm_types(std::string_view text, Fp8Encoding plain_fp8);
-/// Throws unless the types make a GEMM on some target.
-void check(const GemmTypes& types);
-/// Every combination that makes a GEMM on some target.
-std::vector<GemmTypes> all_gemm_types();
-/// The shortest text that `parse_gemm_types` reads back on any target.
-std::string to_string(const GemmTypes& types);
 
 }  // namespace gemmsmith

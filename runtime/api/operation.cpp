@@ -19,7 +19,7 @@ void set_argument(gemmsmith_operation* operation, gemmsmith_role role, Argument 
 void set_option(Operation& operation, gemmsmith_option option, std::int64_t value) {
   const auto flag = [&] { return from_c(value, true, "0 or 1"); };
   switch (option) {
-    case GEMMSMITH_ACTIVATION: operation.activation = from_c(value, Activation::silu, "a gemmsmith_activation"); return;
+    case GEMMSMITH_ACTIVATION: operation.activation = from_c(value, kLastActivation, "a gemmsmith_activation"); return;
     case GEMMSMITH_CONJUGATE_A: operation.conjugate_a = flag(); return;
     case GEMMSMITH_CONJUGATE_B: operation.conjugate_b = flag(); return;
     case GEMMSMITH_ROW_MAJOR_RESHAPE: operation.row_major_reshape = flag(); return;

@@ -75,8 +75,10 @@ gemmsmith_status gemmsmith_plan_explain(const gemmsmith_plan* plan, const char**
 gemmsmith_status gemmsmith_plan_save(const gemmsmith_plan* plan, const void** blob, size_t* bytes) {
   return guarded([&] {
     const Plan& planned = plan_of(plan);
-    const std::string& encoded = plan->blob.get(
-        [&] { return encode_plan({architecture_of(planned.catalog()), planned.solution(), planned.operation()}); });
+    const std::string& encoded = plan->blob.get([&] {
+      return encode_plan(
+          {architecture_of(planned.catalog()), planned.solution(), planned.operation(), GEMMSMITH_VERSION});
+    });
     required(blob, "blob") = encoded.data();
     required(bytes, "bytes") = encoded.size();
   });
@@ -86,10 +88,15 @@ gemmsmith_status gemmsmith_plan_restore(gemmsmith_plan** plan, gemmsmith_context
                                         size_t bytes) {
   return create_handle(plan, [&]() -> std::shared_ptr<const Plan> {
     const std::shared_ptr<const Catalog>& catalog = required(context, "the context").catalog;
-    const SavedPlan saved = decode_plan({&required(static_cast<const char*>(blob), "blob"), bytes});
+    SavedPlan saved = decode_plan({&required(static_cast<const char*>(blob), "blob"), bytes});
     if (saved.arch != architecture_of(*catalog)) {
       throw Error(ErrorKind::bad_library, "cannot restore the plan: it was saved on {}, and this device is a {}",
                   saved.arch, architecture_of(*catalog));
+    }
+    // Each release ships its own kernels, so a plan that another one saved selects again if its kernel is gone.
+    if (saved.release != GEMMSMITH_VERSION && !catalog->has_solution(saved.solution)) {
+      saved.solution.clear();
+      saved.operation.forced_solution.clear();
     }
     try {
       return make_plan(catalog, saved.operation, saved.solution);

@@ -47,7 +47,7 @@ bool StreamRunner::run(const Problem& problem, Operands operands, Stream stream)
       choice = catalog_.select(problem, 0);
     }
   }
-  catalog_.library_for(problem.type).load(*choice.solution.kernel);
+  catalog_.library_for(problem).load(*choice.solution.kernel);
   try {
     catalog_.run(choice.solution, problem, operands, stream);
     return true;

@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "logic/base/error.hpp"
+#include "logic/gemm/settings.hpp"
 #include "logic/library/selection.hpp"
 #include "runtime/library/installation.hpp"
 
@@ -20,18 +21,11 @@ std::string scalar_text(const Scalar& scalar) {
 /// What a plain strided GEMM lacks.
 std::string feature_fields(const Problem& problem) {
   std::string text;
-  const auto add = [&](std::string_view key, auto value, std::initializer_list<std::string_view> words) {
-    const auto index = static_cast<std::size_t>(value);
-    if (index != 0) text += fmt::format(" {}={}", key, words.begin()[index - 1]);
-  };
-  add("conjugate_a", problem.conjugate_a, {"1"});
-  add("conjugate_b", problem.conjugate_b, {"1"});
-  add("batching", problem.batching, {"pointer_array"});
-  add("bias", problem.epilogue.bias, {"f32", "output_type"});
-  add("activation", problem.epilogue.activation, {"relu", "gelu", "silu"});
-  add("scale_a", problem.epilogue.scale_a, {"tensor", "vector"});
-  add("scale_b", problem.epilogue.scale_b, {"tensor", "vector"});
-  add("scale_d", problem.epilogue.scale_d, {"1"});
+  for (const SettingInfo& setting : kSettings) {
+    // The line's beta says whether C is read.
+    if (setting.mode(problem) == 0 || setting.setting == Setting::reads_c) continue;
+    text += fmt::format(" {}={}", setting.key, setting.is_switch() ? "1" : setting.word(problem));
+  }
   return text;
 }
 

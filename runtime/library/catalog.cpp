@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
 
+#include "logic/gemm/settings.hpp"
 #include "runtime/library/installation.hpp"
 
 namespace gemmsmith {
@@ -31,13 +33,22 @@ const Library* Catalog::shipped() const {
   return shipped_.get();
 }
 
-const Library& Catalog::library_for(const ProblemType& type) const {
-  if (!preferred_->selector().kernels_of(type).empty() || shipped() == nullptr) return *preferred_;
-  return *shipped();
+const Library& Catalog::library_for(const Problem& problem) const {
+  const Features needed = features_needed(problem);
+  const auto implements = [&](const Kernel* kernel) { return kernel->declares.features.includes(needed); };
+  if (std::ranges::any_of(preferred_->selector().kernels_of(problem.type), implements)) return *preferred_;
+  return shipped() != nullptr ? *shipped() : *preferred_;
+}
+
+bool Catalog::has_solution(std::string_view name) const {
+  const auto has = [&](const Library* library) {
+    return library != nullptr && library->selector().find_kernel(kernel_of_solution(name)) != nullptr;
+  };
+  return has(preferred_.get()) || has(shipped());
 }
 
 Choice Catalog::select(const Problem& problem, std::size_t workspace_limit) const {
-  const Selector& selector = library_for(problem.type).selector();
+  const Selector& selector = library_for(problem).selector();
   if (verbose_) {
     const std::string explanation = to_string(selector.explain(problem, workspace_limit));
     std::fputs(fmt::format("gemmsmith: {} on {}\n{}", to_string(problem), device_->info().id, explanation).c_str(),
@@ -48,7 +59,7 @@ Choice Catalog::select(const Problem& problem, std::size_t workspace_limit) cons
 
 void Catalog::run(const Solution& solution, const Problem& problem, const Operands& operands, Stream stream) const {
   log_.append(solution, problem, operands);
-  library_for(problem.type).run(solution, problem, operands, stream);
+  library_for(problem).run(solution, problem, operands, stream);
 }
 
 bool is_verbose() { return environment_variable("GEMMSMITH_VERBOSE").value_or("0") != "0"; }

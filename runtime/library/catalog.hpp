@@ -8,8 +8,8 @@
 
 namespace gemmsmith {
 
-/// The kernels that the public libraries use on one device: a folder's, and the shipped ones for whatever types that
-/// lacks. It keeps the logs that the environment asks for. All of it is thread-safe.
+/// The kernels that the public libraries use on one device: a folder's, and the shipped ones for whatever types and
+/// features that lacks. It keeps the logs that the environment asks for. All of it is thread-safe.
 class Catalog {
  public:
   Catalog(const std::shared_ptr<Device>& device, const std::filesystem::path& folder);
@@ -18,10 +18,12 @@ class Catalog {
   const CallLog& log() const { return log_; }
   /// The library that is looked in first.
   const Library& preferred() const { return *preferred_; }
-  const Library& library_for(const ProblemType& type) const;
+  const Library& library_for(const Problem& problem) const;
+  /// Whether either library has the solution's kernel.
+  bool has_solution(std::string_view name) const;
 
   Choice select(const Problem& problem, std::size_t workspace_limit) const;
-  /// Takes a solution from `library_for` the problem's type.
+  /// Takes a solution from `library_for` the problem.
   void run(const Solution& solution, const Problem& problem, const Operands& operands, Stream stream) const;
 
  private:

@@ -27,6 +27,9 @@ Library::Library(std::shared_ptr<Device> device, Table table, std::filesystem::p
 }
 
 void Library::run(const Solution& solution, const Problem& problem, const Operands& operands, Stream stream) const {
+  if (!operands.beta.is_known_zero() && !solution.kernel->declares.features.has(Feature::reads_c)) {
+    throw Error(ErrorKind::unsupported, "kernel {} does not read C, so beta must be 0", solution.kernel->name);
+  }
   StreamSink sink(*this, stream);
   selector_.planner().launch(solution, problem, operands, selector_.hardware(), sink);
 }

@@ -13,8 +13,6 @@
 namespace gemmsmith {
 namespace {
 
-constexpr std::array kScales{Role::scale_a, Role::scale_b, Role::scale_d};
-
 /// How a scale reaches the kernel, which reads scales from device memory only.
 enum class ScaleRoute : std::uint8_t {
   absent,
@@ -25,7 +23,7 @@ enum class ScaleRoute : std::uint8_t {
 };
 
 ScaleRoute route_of(const Operation& operation, Role scale) {
-  if (!operation.has(scale)) return ScaleRoute::absent;
+  if (!info(scale).is_scale() || !operation.has(scale)) return ScaleRoute::absent;
   if (operation.is_in(scale, Memory::device)) return ScaleRoute::bound;
   const bool is_linear = !operation.has(Role::bias) && operation.activation == Activation::none;
   const bool folds = !operation.is_in(Role::alpha, Memory::device) &&
@@ -40,21 +38,17 @@ DeviceAddress scale_place(DeviceAddress block, Role role) {
 }
 
 void check_epilogue_types(const Operation& operation, const GemmTypes& types) {
-  const auto require_type = [&](Role role, DataType type, DataType other) {
-    if (!operation.is_in(role, Memory::device)) return;
-    const DataType given = operation.tensor(role).type();
-    if (given == type || given == other) return;
-    throw Error(ErrorKind::unsupported, "{} in device memory must be {}{}, not {}", name(role), name(type),
-                other == type ? "" : fmt::format(" or {}", name(other)), name(given));
-  };
-  require_type(Role::alpha, types.compute(), types.compute());
-  require_type(Role::beta, types.compute(), types.compute());
-  for (const Role role : {Role::bias, Role::scale_a, Role::scale_b, Role::scale_d}) {
-    if (operation.has(role) && types.compute() != DataType::f32) {
+  for (const Role role : kRoles) {
+    if (!operation.has(role) || info(role).is_matrix()) continue;
+    if (info(role).term && types.compute() != DataType::f32) {
       throw Error(ErrorKind::unsupported, "{} needs types that are summed in f32, not {}", name(role),
                   to_string(types));
     }
-    require_type(role, DataType::f32, role == Role::bias ? types.d : DataType::f32);
+    const DataType given = operation.tensor(role).type();
+    const auto [type, other] = types_of(role, types);
+    if (!operation.is_in(role, Memory::device) || given == type || given == other) continue;
+    throw Error(ErrorKind::unsupported, "{} in device memory must be {}{}, not {}", name(role), name(type),
+                other == type ? "" : fmt::format(" or {}", name(other)), name(given));
   }
 }
 
@@ -65,16 +59,7 @@ Scalar scaled(Role role, const Scalar& scalar, double factor) {
 }
 
 /// The operation's role that plays `role` in the GEMM.
-Role source_of(Role role, const Folding& folding) {
-  if (!folding.swapped) return role;
-  switch (role) {
-    case Role::a: return Role::b;
-    case Role::b: return Role::a;
-    case Role::scale_a: return Role::scale_b;
-    case Role::scale_b: return Role::scale_a;
-    default: return role;
-  }
-}
+Role source_of(Role role, const Folding& folding) { return folding.swapped ? info(role).when_swapped : role; }
 
 class ProductPlan final : public Plan {
  public:
@@ -84,7 +69,7 @@ class ProductPlan final : public Plan {
     compute_ = foldings.best.problem.type.types.compute();
     check_epilogue_types(operation(), foldings.best.problem.type.types);
     check_constants(compute_);
-    for (const Role scale : kScales) {
+    for (const Role scale : kRoles) {
       routes_[scale] = route_of(operation(), scale);
       if (routes_[scale] == ScaleRoute::written) scale_bytes_ = kBestAlignment;
     }
@@ -141,6 +126,13 @@ class ProductPlan final : public Plan {
                 schedule.folding.staging_bytes != 0 ? "copies of its operands" : "its host scales", workspace_bytes);
   }
 
+  bool may_read_c() const {
+    if (!operation().has(Role::beta)) return false;
+    const Argument& beta = *operation().arguments[Role::beta];
+    return !beta.constant ||
+           !read_host_scalar("beta", beta.tensor.type(), beta.constant->data(), compute_).is_known_zero();
+  }
+
   Epilogue epilogue_of(const Folding& folding) const {
     const auto mode = [&](Role role) {
       const Role scale = source_of(role, folding);
@@ -169,6 +161,7 @@ class ProductPlan final : public Plan {
   Schedule prepare(Folding folding, std::string_view solution) const {
     Problem& problem = folding.problem;
     problem.epilogue = epilogue_of(folding);
+    problem.reads_c = may_read_c();
     problem.a.alignment = expected_alignment(source_of(Role::a, folding), folding);
     problem.b.alignment = expected_alignment(source_of(Role::b, folding), folding);
     problem.c.alignment = expected_alignment(Role::c, folding);
@@ -177,7 +170,7 @@ class ProductPlan final : public Plan {
     Schedule schedule{folding, scale_bytes_ + folding.staging_bytes};
     if (problem.m == 0) return schedule;
 
-    schedule.library = &catalog().library_for(problem.type);
+    schedule.library = &catalog().library_for(problem);
     const std::size_t limit = kernel_share(schedule, operation().workspace_limit);
     schedule.choice = solution.empty() ? catalog().select(problem, limit)
                                        : schedule.library->selector().force(solution, problem, limit);
@@ -190,7 +183,7 @@ class ProductPlan final : public Plan {
   void upload_constants() {
     ByRole<float> values;
     values[Role::a] = 1;
-    for (const Role scale : kScales) {
+    for (const Role scale : kRoles) {
       if (routes_[scale] != ScaleRoute::constant) continue;
       const Argument& argument = *operation().arguments[scale];
       const Scalar value = read_host_scalar(name(scale), argument.tensor.type(), argument.constant->data(), compute_);
@@ -221,7 +214,7 @@ class ProductPlan final : public Plan {
     const bool multiplies = problem.k != 0 && !scalars.alpha.is_known_zero();
     if (!operation().has(Role::c)) addresses[Role::c] = addresses[Role::d];
     for (const Role role : kRoles) {
-      const bool unread = role == Role::c ? scalars.beta.is_known_zero() : role <= Role::b && !multiplies;
+      const bool unread = role == Role::c ? scalars.beta.is_known_zero() : info(role).is_factor() && !multiplies;
       if (unread) {
         addresses[role] = 0;
       } else {
@@ -260,14 +253,9 @@ class ProductPlan final : public Plan {
     Operands operands = scalar_operands(bound);
     const Addresses given = needed_addresses(bound, operands, folding.problem);
     const Addresses used = kernel_addresses(given, folding, workspace.address);
-    operands.a = used[source_of(Role::a, folding)];
-    operands.b = used[source_of(Role::b, folding)];
-    operands.c = used[Role::c];
-    operands.d = used[Role::d];
-    operands.bias = used[Role::bias];
-    operands.scale_a = used[source_of(Role::scale_a, folding)];
-    operands.scale_b = used[source_of(Role::scale_b, folding)];
-    operands.scale_d = used[Role::scale_d];
+    for (const RoleInfo& role : kRoleTable) {
+      if (role.address != nullptr) operands.*role.address = used[source_of(role.role, folding)];
+    }
     operands.workspace = workspace.address + schedule.reserved_bytes;
 
     Problem problem = folding.problem;

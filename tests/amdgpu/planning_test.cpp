@@ -58,16 +58,6 @@ TEST(Generation, GivesTheSameBytesOnAnyNumberOfCores) {
   EXPECT_THAT(checksums(1), testing::AllOf(testing::SizeIs(2), checksums(3)));
 }
 
-TEST(Launching, ADivisorIsExact) {
-  std::mt19937_64 random(1);
-  for (int trial = 0; trial < 100'000; ++trial) {
-    const auto value = static_cast<std::int64_t>(random() % (1U << (trial % 31)) + 1);
-    const std::uint64_t number = trial % 2 == 0 ? random() % (1U << 31) : (1U << 31) / value * value - 1;
-    const amdgpu::Divisor divisor = amdgpu::make_divisor(value);
-    ASSERT_EQ(2 * number * divisor.magic >> (32 + divisor.shift), number / value) << number << " / " << value;
-  }
-}
-
 TEST(Launching, AGridBeyondHipsLimitIsCut) {
   struct Recorder final : LaunchSink {
     void launch(const Launch& launch) override {

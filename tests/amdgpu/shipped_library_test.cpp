@@ -10,7 +10,7 @@ namespace {
 std::vector<std::string> amd_architectures() {
   std::vector<std::string> names;
   for (const Hardware& hardware : known_hardware()) {
-    if (hardware.is_amd()) names.emplace_back(hardware.arch);
+    if (hardware.vendor() == Vendor::amd) names.emplace_back(hardware.arch);
   }
   return names;
 }

@@ -20,8 +20,21 @@ namespace fs = std::filesystem;
 
 constexpr ProblemType kHalf{{DataType::f16, DataType::f16, DataType::f16}, true, false};
 
-Kernel make_kernel(const std::string& name, int side, const Predicates& predicates = {}) {
+/// What the first release's kernels implement, spelled out so that it cannot grow with the product.
+constexpr Features kFirstFeatures{Feature::pointer_arrays,
+                                  Feature::reads_c,
+                                  Feature::bias,
+                                  Feature::tensor_scales,
+                                  Feature::vector_scales,
+                                  Feature::output_scale,
+                                  feature_of(Activation::relu),
+                                  feature_of(Activation::gelu),
+                                  feature_of(Activation::silu)};
+
+Kernel make_kernel(const std::string& name, int side, const Predicates& predicates = {},
+                   Features features = kFirstFeatures) {
   Kernel kernel{name, kHalf, {side, side, 32}, {2, 2}, 256, 16384, 2, predicates, {"reduce"}};
+  kernel.declares.features = features;
   kernel.traits =
       amdgpu::Traits{.instruction_m = 16, .instruction_n = 16, .instruction_k = 16, .instruction_cycles = 16};
   return kernel;
@@ -29,8 +42,10 @@ Kernel make_kernel(const std::string& name, int side, const Predicates& predicat
 
 Table make_table(const std::string& code = "machine code") {
   Table table{"gfx942"};
-  table.kernels = {make_kernel("small", 32), make_kernel("large", 128, {.alignment_a = 16, .pointer_arrays = false}),
-                   make_kernel("even", 64, {.rows_multiple_b = 2, .max_ld = 5000, .fused_epilogue = false})};
+  table.kernels = {
+      make_kernel("small", 32),
+      make_kernel("large", 128, {.alignment_a = 16}, kFirstFeatures - Features{Feature::pointer_arrays}),
+      make_kernel("even", 64, {.rows_multiple_b = 2, .max_ld = 5000}, {Feature::pointer_arrays, Feature::reads_c})};
   table.code_objects = {make_code_object("gfx942", "hsaco", code, {"small", "large", "even", "reduce"})};
   table.tuned = {{packed_problem(kHalf, 512, 256, 1024), "even", {4, 8}, Origin::measured, "a board", 1.5e-5, 2e-5, 3}};
   return table;
@@ -86,8 +101,8 @@ TEST(Table, SaysWhatIsWrongWithAFolder) {
   const CodeObject object = read_table(folder.path(), "gfx942").code_objects[0];
   folder.write(object.file, "machine c0de");
   EXPECT_ERROR(read_code_object(folder.path(), object), "damaged");
-  folder.write("gfx942.table", ArchiveWriter().seal({"gemmsmith table", 2}));
-  EXPECT_ERROR(read_table(folder.path(), "gfx942"), "format version 2");
+  folder.write("gfx942.table", ArchiveWriter().seal({"gemmsmith table", 99}));
+  EXPECT_ERROR(read_table(folder.path(), "gfx942"), "format version 99");
   fs::resize_file(folder / "gfx942.table", std::uintmax_t{1} << 30);
   EXPECT_ERROR(read_table(folder.path(), "gfx942"), "larger than the limit");
 }
@@ -102,6 +117,7 @@ TEST(Table, RefusesValuesOutOfRange) {
   EXPECT_ERROR(with([](Table& table) { table.kernels[0].predicates.rows_multiple_a = 0; }), "rows_multiple_a is 0");
   EXPECT_ERROR(with([](Table& table) { table.kernels[0].type.types.d = DataType{99}; }), "a type is 99");
   EXPECT_ERROR(with([](Table& table) { table.kernels[0].traits = hopper::Traits{}; }), "another back end");
+  EXPECT_ERROR(with([](Table& table) { table.kernels[0].declares.argument_version = 99; }), "argument_version is 99");
   EXPECT_ERROR(with([](Table& table) { table.kernels[0].name = "large"; }), "listed twice");
   EXPECT_ERROR(with([](Table& table) { table.code_objects[0].file = "../outside.hsaco"; }), "not a plain name");
   EXPECT_ERROR(with([](Table& table) { table.tuned[0].kernel = "gone"; }), "gone, which is not listed");
@@ -163,6 +179,34 @@ TEST(Archive, FieldsCanBeAddedAndDropped) {
   const std::string bytes = writer.seal({"sample", 1});
   const Release read = ArchiveReader(bytes, {"sample", 2}).read("records", newer).at(0);
   EXPECT_EQ(std::tuple(read.kept, read.dropped, read.added), std::tuple(1, 0, 7));
+}
+
+TEST(Archive, ASectionOpensHoweverManyFieldsCameLaterButNotWithoutItsFirstOnes) {
+  const auto first = +[](Release& record) {
+    Fields field;
+    field("kept", record.kept);
+    return field;
+  };
+  const auto grown = +[](Release& record) {
+    Fields field;
+    field("kept", record.kept);
+    field.require_those_so_far();
+    for (const auto* name : {"second", "third", "fourth"}) field(name, record.added);
+    return field;
+  };
+  const auto stricter = +[](Release& record) {
+    Fields field;
+    field("dropped", record.dropped);
+    field.require_those_so_far();
+    return field;
+  };
+  ArchiveWriter writer;
+  writer.write<Release>("records", std::vector<Release>{{5}}, first);
+  const std::string bytes = writer.seal({"sample", 1});
+  const ArchiveReader reader(bytes, {"sample", 3});
+  EXPECT_EQ(reader.version(), 1);
+  EXPECT_EQ(reader.read("records", grown).at(0).kept, 5);
+  EXPECT_ERROR(reader.read("records", stricter), "lacks the field 'dropped'");
 }
 
 SavedPlan make_saved_plan() {
@@ -273,8 +317,8 @@ TEST_F(Selection, NamesThePredicateThatRefusedEachKernel) {
   EXPECT_EQ(explanation.refused[1].reason, "rows: the stored rows of B must be a multiple of 2, but are 63");
   untuned.batching = Batching::pointer_array;
   untuned.epilogue.activation = Activation::relu;
-  EXPECT_EQ(mismatch_reason(table.kernels[1], untuned), "batching: it takes no pointer arrays");
-  EXPECT_EQ(mismatch_reason(table.kernels[2], untuned), "epilogue: it has no bias, activation or scales");
+  EXPECT_EQ(mismatch_reason(table.kernels[1], untuned), "features: it does not implement pointer_arrays");
+  EXPECT_EQ(mismatch_reason(table.kernels[2], untuned), "features: it does not implement relu");
   problem.type.trans_b = true;
   EXPECT_ERROR(selector.select(problem), "no kernel for f16 TT");
   problem.type.types.a = problem.type.types.b = DataType::e4m3;

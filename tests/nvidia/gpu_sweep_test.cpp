@@ -31,8 +31,9 @@ GemmTypes draw_types(const Table& table, std::mt19937_64& random) {
 
 TestCase draw_case(const Table& table, std::mt19937_64& random) {
   const GemmTypes types = draw_types(table, random);
-  constexpr CaseLimits kShapes[] = {{300, 300, 300, 3},  {300, 300, 300, 3},  {40, 40, 40, 20},   {2500, 1500, 200, 1},
-                                    {3000, 20, 1000, 2}, {20, 3000, 1000, 2}, {150, 150, 6000, 1}};
+  static const CaseLimits kShapes[] = {{300, 300, 300, 3},   {300, 300, 300, 3},  {40, 40, 40, 20},
+                                       {2500, 1500, 200, 1}, {3000, 20, 1000, 2}, {20, 3000, 1000, 2},
+                                       {150, 150, 6000, 1}};
   CaseLimits limits = kShapes[random() % std::size(kShapes)];
   // Chance alone would seldom align all three.
   if (random() % 2 == 0) limits.alignment_a = limits.alignment_b = limits.alignment_d = 16;

@@ -74,7 +74,7 @@ struct Execution final : LaunchSink {
     const bool is_product = launch.entry_point.starts_with("gemm_");
     steps.emplace_back(is_product ? "product" : launch.entry_point);
     if (is_product) keep(products.emplace_back(Product{{}, launch.workgroups, launch.cluster}).arguments);
-    if (launch.entry_point == kRepackEntryPoint) keep(repacks.emplace_back());
+    if (launch.entry_point.starts_with(kRepackHelper)) keep(repacks.emplace_back());
   }
 
   std::size_t workspace_bytes;
@@ -180,14 +180,14 @@ TEST(WgmmaLaunch, SplitsKWithinClustersWhereTheyAllFitAtOnce) {
   EXPECT_EQ(within.workspace_bytes, 0U);
 
   const Execution through({&kernel, {.split_k = 4}}, problem);
-  EXPECT_THAT(through.steps, ElementsAre("product", kFloatReduceEntryPoint));
+  EXPECT_THAT(through.steps, ElementsAre("product", testing::StartsWith("reduce_fragments_f32_")));
   EXPECT_EQ(through.workspace_bytes, sizeof(float) * 4 * 4096 * 16);
 }
 
 TEST(WgmmaLaunch, RepacksOnlyWhatTmaCannotLoad) {
   const Kernel kernel = wgmma_kernel({128, 128}, {}, {kBf16Tn.types, false, true});
   const Execution odd_b({&kernel}, packed_problem(kernel.type, 1000, 999, 1001));
-  EXPECT_THAT(odd_b.steps, ElementsAre(kRepackEntryPoint, "product"));
+  EXPECT_THAT(odd_b.steps, ElementsAre(testing::StartsWith("repack_operands_"), "product"));
   EXPECT_EQ(odd_b.workspace_bytes, 2U * 1024 * 1001);
 
   const Kernel tn = wgmma_kernel({128, 128});

@@ -93,7 +93,7 @@ TEST(CostModel, ALongSumOverATinyOutputIsSplitToFillTheChip) {
   const Kernel kernel = matrix_kernel(kDouble, {32, 32, 16}, 4);
   const Problem problem = packed_problem(kDouble, 32, 32, 1'000'000);
   for (const Hardware& hardware : known_hardware()) {
-    if (!hardware.is_amd()) continue;
+    if (hardware.vendor() != Vendor::amd) continue;
     EXPECT_GE(best_options(kernel, problem, hardware, kAmpleWorkspace).options.split_k, hardware.compute_units)
         << hardware.arch;
   }

@@ -222,6 +222,16 @@ TEST(Plans, SurviveABlobAndTheirContext) {
   EXPECT_ERROR(Plan(shared_context(), blob), "cannot restore the plan: it is damaged");
 }
 
+TEST(Plans, ThatAnEarlierReleaseSavedRunOnTodaysKernels) {
+  if (device_under_test() != "emu:gfx942") GTEST_SKIP() << "the blobs are for gfx942";
+  const Gemm gemm(40, 24, 36);
+  for (const std::string file : {"gfx942-selected.plan", "gfx942-forced.plan"}) {
+    const Plan restored(shared_context(), read_text(source_dir() / "tests/releases/0.1.0" / file));
+    EXPECT_EQ(restored.solution(), plan_of(gemm.operation()).solution());
+    EXPECT_EQ(gemm.run(restored), gemm.product);
+  }
+}
+
 TEST(Scalars, ComeFromTheHostOrTheDeviceAtEachExecution) {
   const Gemm gemm(9, 7, 5);
   const Plan plan = plan_of(gemm.operation()

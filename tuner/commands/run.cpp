@@ -115,7 +115,7 @@ void run_problem(const RunOptions& options) {
   const std::shared_ptr<Device> device = open_device(device_id(options.device, library_folder(options.library)));
   const TestCase test = test_case_of(options, device->info().hardware);
   const Problem& problem = test.problem;
-  const std::shared_ptr<const Library> library = open_library(device, options.library, problem.type);
+  const std::shared_ptr<const Library> library = open_library(device, options.library, problem);
   const Selector& selector = library->selector();
   const Choice choice = options.solution.empty() ? selector.select(problem) : selector.force(options.solution, problem);
 

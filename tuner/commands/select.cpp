@@ -42,7 +42,7 @@ void print_explanation(const Explanation& explanation) {
 void select_solution(const SelectOptions& options) {
   const std::shared_ptr<Device> device = open_device(device_id(options.device, library_folder(options.library)));
   const Problem problem = options.problem.problem(device->info().hardware);
-  const std::shared_ptr<const Library> library = open_library(device, options.library, problem.type);
+  const std::shared_ptr<const Library> library = open_library(device, options.library, problem);
   const Selector& selector = library->selector();
   const Choice choice = selector.select(problem);
   if (options.json) {

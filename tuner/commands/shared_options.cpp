@@ -91,10 +91,10 @@ std::string device_id(const std::string& option, const std::filesystem::path& li
 }
 
 std::shared_ptr<const Library> open_library(const std::shared_ptr<Device>& device, const std::filesystem::path& option,
-                                            const ProblemType& type) {
+                                            const Problem& problem) {
   if (!option.empty()) return std::make_shared<const Library>(device, option);
   const auto catalog = std::make_shared<const Catalog>(device, default_library_folder());
-  return {catalog, &catalog->library_for(type)};
+  return {catalog, &catalog->library_for(problem)};
 }
 
 Config load_config(const std::filesystem::path& file, const Backend& backend, const std::string& csv_types) {

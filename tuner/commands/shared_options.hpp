@@ -33,7 +33,7 @@ class Device;
 class Library;
 /// The library that `--library` names. Without that option, the one that a program would use for this type.
 std::shared_ptr<const Library> open_library(const std::shared_ptr<Device>& device, const std::filesystem::path& option,
-                                            const ProblemType& type);
+                                            const Problem& problem);
 
 /// Reads a config for a back end, and prints its notes.
 Config load_config(const std::filesystem::path& file, const Backend& backend, const std::string& csv_types);

@@ -17,10 +17,9 @@ using verification::MatrixShape;
 constexpr std::size_t kMiB = std::size_t{1} << 20;
 constexpr int kMostLaunches = 200;
 
-/// AMD's last cache, of up to 256 MiB, lies beyond the L2.
 std::size_t bytes_to_flush_caches(const Hardware& hardware) {
-  const std::size_t last_cache = hardware.is_amd() ? 256 * kMiB : 0;
-  return 3 * std::max(static_cast<std::size_t>(hardware.l2_bytes * hardware.dies), last_cache);
+  return 3 *
+         static_cast<std::size_t>(std::max(hardware.l2_bytes * hardware.dies, info(hardware.family).last_cache_bytes));
 }
 
 /// With room to misalign it.
@@ -91,6 +90,7 @@ std::vector<Operands> Stopwatch::next_operands(const Problem& problem, int launc
     return pointer_arrays.emplace_back(verification::upload_pointers(device_, shape, origin)).address();
   };
   const auto [a, b, c, d] = verification::shapes_of(problem);
+  const std::vector<EpilogueOperand> vectors = epilogue_operands(problem);
   std::vector<Operands> all(launches);
   for (Operands& operands : all) {
     const DeviceAddress input = inputs_.take(bytes_for(a) + bytes_for(b));
@@ -99,12 +99,7 @@ std::vector<Operands> Stopwatch::next_operands(const Problem& problem, int launc
     operands.b = place(input + bytes_for(a), b);
     operands.c = place(output, c);
     operands.d = place(output + bytes_for(c), d);
-    const Epilogue& epilogue = problem.epilogue;
-    const auto vector_if = [&](bool is_used) { return is_used ? vectors_.memory.address() : 0; };
-    operands.bias = vector_if(epilogue.bias != BiasMode::none);
-    operands.scale_a = vector_if(epilogue.scale_a != ScaleMode::none);
-    operands.scale_b = vector_if(epilogue.scale_b != ScaleMode::none);
-    operands.scale_d = vector_if(epilogue.scale_d);
+    for (const EpilogueOperand& operand : vectors) operands.*info(operand.role).address = vectors_.memory.address();
     operands.workspace = workspace_.address();
   }
   return all;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "logic/gemm/settings.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/report/roofline.hpp"
 
@@ -58,13 +59,7 @@ std::string details(const Problem& problem) {
   add(std::tie(problem.a.ld, problem.b.ld, problem.c.ld, problem.d.ld) !=
           std::tie(packed.a.ld, packed.b.ld, packed.c.ld, packed.d.ld),
       fmt::format("ld {} {} {} {}", problem.a.ld, problem.b.ld, problem.c.ld, problem.d.ld));
-  add(problem.batching == Batching::pointer_array, "pointer arrays");
-  add(problem.conjugate_a || problem.conjugate_b, "conjugated");
-  add(problem.epilogue.bias != BiasMode::none, "bias");
-  add(problem.epilogue.activation != Activation::none, "activation");
-  add(problem.epilogue.scale_a != ScaleMode::none || problem.epilogue.scale_b != ScaleMode::none ||
-          problem.epilogue.scale_d,
-      "scales");
+  for (const std::string& setting : describe_settings(problem)) add(true, setting);
   return text;
 }
 

@@ -18,10 +18,8 @@ constexpr double kMostPatterns = 512;
 /// A prime, so that no likely stride or leading dimension is a multiple of it.
 constexpr std::int64_t kPeriod = 509;
 
-enum class Tensor : std::uint8_t { a, b, c, bias, scale_a, scale_b };
-
-std::uint64_t seed_of(const TestCase& test, Tensor tensor) {
-  return random_bits(test.seed, static_cast<std::uint64_t>(tensor));
+std::uint64_t seed_of(const TestCase& test, Role role) {
+  return random_bits(test.seed, static_cast<std::uint64_t>(role));
 }
 
 template <std::size_t kBytes>
@@ -45,16 +43,14 @@ Scalar in_compute_type(const Scalar& scalar, DataType compute) {
   return {round_to(compute, scalar.real), is_complex(compute) ? round_to(compute, scalar.imaginary) : 0};
 }
 
-/// From 0.5 to 2; in halves with integer data, so that results stay exact.
-std::vector<double> draw_scales(const TestCase& test, Tensor tensor, ScaleMode mode, std::int64_t vector_length) {
-  std::vector<double> scales(mode == ScaleMode::none ? 0 : mode == ScaleMode::tensor ? 1 : vector_length);
-  for (std::size_t index = 0; index < scales.size(); ++index) {
-    const std::uint64_t bits = random_bits(seed_of(test, tensor), index);
-    const double halves = mode == ScaleMode::tensor ? 3 : static_cast<double>(1 + below(bits, 4));
-    const double any = 1.25 + 0.75 * random_value(DataType::f32, DataKind::random, bits);
-    scales[index] = test.data == DataKind::integers ? halves / 2 : round_to(DataType::f32, any);
+/// Scales go from 0.5 to 2; in halves with integer data, so that results stay exact.
+double draw_scale(const TestCase& test, const EpilogueOperand& operand, std::uint64_t bits) {
+  if (test.data == DataKind::random) {
+    return round_to(operand.type, 1.25 + 0.75 * random_value(DataType::f32, DataKind::random, bits));
   }
-  return scales;
+  // A single scale must not be 1, or a kernel could ignore it. D's is a power of two, since nothing rounds after it.
+  if (info(operand.role).axes == Axes::none) return 0.5;
+  return (operand.elements == 1 ? 3 : static_cast<double>(1 + below(bits, 4))) / 2;
 }
 
 }  // namespace
@@ -149,16 +145,15 @@ Inputs::Inputs(const TestCase& test)
     : alpha(in_compute_type(test.alpha, test.problem.type.types.compute())),
       beta(in_compute_type(test.beta, test.problem.type.types.compute())),
       shapes(shapes_of(test.problem)),
-      a(shapes.a, test.problem.type.trans_a, test.data, seed_of(test, Tensor::a)),
-      b(shapes.b, !test.problem.type.trans_b, test.data, seed_of(test, Tensor::b)),
-      c(shapes.c.type, test.data, seed_of(test, Tensor::c)),
-      bias_type(test.problem.epilogue.bias == BiasMode::f32 ? DataType::f32 : shapes.d.type),
-      scale_a(draw_scales(test, Tensor::scale_a, test.problem.epilogue.scale_a, test.problem.m)),
-      scale_b(draw_scales(test, Tensor::scale_b, test.problem.epilogue.scale_b, test.problem.n)) {
-  if (test.problem.epilogue.scale_d) scale_d = {test.data == DataKind::integers ? 0.5 : round_to(DataType::f32, 0.7)};
-  if (test.problem.epilogue.bias == BiasMode::none) return;
-  for (std::int64_t row = 0; row < test.problem.m; ++row) {
-    bias.push_back(random_value(bias_type, test.data, random_bits(seed_of(test, Tensor::bias), row)));
+      a(shapes.a, test.problem.type.trans_a, test.data, seed_of(test, Role::a)),
+      b(shapes.b, !test.problem.type.trans_b, test.data, seed_of(test, Role::b)),
+      c(shapes.c.type, test.data, seed_of(test, Role::c)) {
+  for (const EpilogueOperand& operand : epilogue_operands(test.problem)) {
+    for (std::int64_t index = 0; index < operand.elements; ++index) {
+      const std::uint64_t bits = random_bits(seed_of(test, operand.role), index);
+      epilogue[operand.role].push_back(info(operand.role).is_scale() ? draw_scale(test, operand, bits)
+                                                                     : random_value(operand.type, test.data, bits));
+    }
   }
 }
 

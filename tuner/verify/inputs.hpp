@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "logic/gemm/roles.hpp"
 #include "tuner/verify/matrix.hpp"
 #include "tuner/verify/random.hpp"
 #include "tuner/verify/test_case.hpp"
@@ -79,9 +80,8 @@ struct Inputs {
   ProblemShapes shapes;
   Lines a, b;
   Addend c;
-  DataType bias_type;
-  /// Empty if the epilogue lacks them.
-  std::vector<double> bias, scale_a, scale_b, scale_d;
+  /// The values of each of `epilogue_operands`. Empty for the other roles.
+  ByRole<std::vector<double>> epilogue;
 };
 
 }  // namespace gemmsmith::verification

@@ -28,8 +28,10 @@ double summation_error(const Problem& problem, Family family) {
   double roundings = 2 + std::sqrt(steps);
   // Matrix units truncate narrow types' sums instead, by up to a last place for every eight products. That adds up.
   if (types.a != types.compute()) roundings += steps / 4;
-  // Hopper keeps 13 bits of the sum of 8-bit floats, between additions to an f32 total every few instructions.
-  const double short_accumulator = is_fp8(types.a) && family == Family::hopper ? 8 * 0x1p-13 : 0;
+  // A short accumulator is added to an f32 total every few instructions.
+  const int kept_bits = info(family).fp8_accumulator_bits;
+  const bool is_short = is_fp8(types.a) && kept_bits < std::numeric_limits<float>::digits - 1;
+  const double short_accumulator = is_short ? std::ldexp(8, -kept_bits) : 0;
   return roundings * unit_roundoff(types.compute()) + short_accumulator;
 }
 
@@ -80,7 +82,8 @@ Reference::Expected Reference::expected(const Column& column, std::int64_t patte
   const std::int64_t product = pattern_b * inputs_.a.pattern_count() + pattern_a;
   const double sum_real = products_.real[product];
   const double sum_imaginary = complex ? products_.imaginary[product] : 0;
-  const double scale = scale_at(inputs_.scale_a, row) * scale_at(inputs_.scale_b, column.index);
+  const double scale =
+      scale_at(inputs_.epilogue[Role::scale_a], row) * scale_at(inputs_.epilogue[Role::scale_b], column.index);
   const Scalar alpha{inputs_.alpha.real * scale, inputs_.alpha.imaginary * scale};
   const Scalar& beta = inputs_.beta;
 
@@ -88,7 +91,7 @@ Reference::Expected Reference::expected(const Column& column, std::int64_t patte
   const std::int64_t offset = column.matrix * c.stride + column.index * c.ld + row;
   const double c_real = inputs_.c.value(offset, 0);
   const double c_imaginary = complex ? inputs_.c.value(offset, 1) : 0;
-  const double bias = inputs_.bias.empty() ? 0 : inputs_.bias[row];
+  const double bias = inputs_.epilogue[Role::bias].empty() ? 0 : inputs_.epilogue[Role::bias][row];
 
   const double real = alpha.real * sum_real - alpha.imaginary * sum_imaginary + beta.real * c_real -
                       beta.imaginary * c_imaginary + bias;
@@ -106,10 +109,10 @@ Reference::Expected Reference::expected(const Column& column, std::int64_t patte
     tolerance = alpha_size * summation_error_ * largest_partial_sum + kEpilogueRoundings * roundoff_ * terms;
   }
   const Activation activation = problem_.epilogue.activation;
-  if (activation == Activation::gelu || activation == Activation::silu) {
+  if (activation != Activation::none && activation != Activation::relu) {
     tolerance = kSteepestActivation * tolerance + kActivationRoundings * roundoff_ * std::abs(real);
   }
-  const double scale_d = scale_at(inputs_.scale_d, 0);
+  const double scale_d = scale_at(inputs_.epilogue[Role::scale_d], 0);
   return {{scale_d * activate(activation, real), imaginary}, scale_d * tolerance};
 }
 

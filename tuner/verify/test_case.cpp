@@ -7,6 +7,7 @@
 
 #include "logic/base/arithmetic.hpp"
 #include "logic/gemm/kernel.hpp"
+#include "logic/gemm/settings.hpp"
 #include "tuner/verify/random.hpp"
 
 namespace gemmsmith {
@@ -55,14 +56,13 @@ void draw_layouts(Dice& dice, Problem& problem, const CaseLimits& limits) {
   }
 }
 
-Epilogue draw_epilogue(Dice& dice, const GemmTypes& types) {
-  Epilogue epilogue;
-  epilogue.bias = dice.pick({BiasMode::none, BiasMode::f32, is_fp8(types.d) ? BiasMode::f32 : BiasMode::output_type});
-  epilogue.activation = dice.pick({Activation::none, Activation::relu, Activation::gelu, Activation::silu});
-  epilogue.scale_a = dice.pick({ScaleMode::none, ScaleMode::tensor, ScaleMode::vector});
-  epilogue.scale_b = dice.pick({ScaleMode::none, ScaleMode::tensor, ScaleMode::vector});
-  epilogue.scale_d = dice.one_in(3);
-  return epilogue;
+void draw_epilogue(Dice& dice, Problem& problem, Features allowed) {
+  for (const SettingInfo& term : kSettings) {
+    if (!term.is_epilogue_term) continue;
+    const auto mode = static_cast<std::size_t>(dice.between(0, std::ssize(term.words) - 1));
+    if (mode != 0 && allowed.includes(term.needs(mode))) term.set(problem, mode);
+  }
+  if (is_fp8(problem.type.types.d) && problem.epilogue.bias != BiasMode::none) problem.epilogue.bias = BiasMode::f32;
 }
 
 Scalar draw_scalar(Dice& dice, DataType compute, DataKind data) {
@@ -86,22 +86,10 @@ std::string describe(char letter, const MatrixLayout& layout) {
 }  // namespace
 
 std::string to_string(const TestCase& test) {
-  constexpr std::array kBias{"", ", f32 bias", ", bias"};
-  constexpr std::array kActivation{"", ", relu", ", gelu", ", silu"};
-  constexpr std::array kScaleA{"", ", A scaled", ", A scaled by row"};
-  constexpr std::array kScaleB{"", ", B scaled", ", B scaled by column"};
   const Problem& problem = test.problem;
-  const Epilogue& epilogue = problem.epilogue;
   std::string text = to_string(problem) + describe('A', problem.a) + describe('B', problem.b) +
                      (test.in_place ? ", in place" : describe('C', problem.c)) + describe('D', problem.d);
-  if (problem.conjugate_a) text += ", A conjugated";
-  if (problem.conjugate_b) text += ", B conjugated";
-  if (problem.batching == Batching::pointer_array) text += ", pointer arrays";
-  text += kBias.at(static_cast<std::size_t>(epilogue.bias));
-  text += kActivation.at(static_cast<std::size_t>(epilogue.activation));
-  text += kScaleA.at(static_cast<std::size_t>(epilogue.scale_a));
-  text += kScaleB.at(static_cast<std::size_t>(epilogue.scale_b));
-  if (epilogue.scale_d) text += ", D scaled";
+  for (const std::string& setting : describe_settings(problem)) text += ", " + setting;
   return fmt::format("{}, alpha {}, beta {}{}, {} data, seed {}", text, describe(test.alpha), describe(test.beta),
                      test.device_scalars ? " on the device" : "",
                      test.data == DataKind::integers ? "integer" : "random", test.seed);
@@ -117,8 +105,7 @@ CaseLimits limits_for(const Kernel& kernel) {
           .alignment_d = predicates.alignment_d,
           .rows_multiple_a = predicates.rows_multiple_a,
           .rows_multiple_b = predicates.rows_multiple_b,
-          .pointer_arrays = predicates.pointer_arrays,
-          .fused_epilogue = predicates.fused_epilogue};
+          .features = kernel.declares.features};
 }
 
 TestCase random_test_case(std::uint64_t seed, const ProblemType& type, const CaseLimits& limits) {
@@ -138,14 +125,18 @@ TestCase random_test_case(std::uint64_t seed, const ProblemType& type, const Cas
   const DataType compute = type.types.compute();
   problem.conjugate_a = is_complex(compute) && dice.one_in(2);
   problem.conjugate_b = is_complex(compute) && dice.one_in(2);
-  if (limits.pointer_arrays && dice.one_in(6)) problem.batching = Batching::pointer_array;
-  if (limits.fused_epilogue && compute == DataType::f32 && dice.one_in(3)) {
-    problem.epilogue = draw_epilogue(dice, type.types);
-  }
+  if (limits.features.has(Feature::pointer_arrays) && dice.one_in(6)) problem.batching = Batching::pointer_array;
+  if (compute == DataType::f32 && dice.one_in(3)) draw_epilogue(dice, problem, limits.features);
+
   test.data = dice.pick({DataKind::integers, DataKind::random});
   test.alpha = dice.one_in(15) ? Scalar{} : draw_scalar(dice, compute, test.data);
   test.beta = dice.one_in(3) ? Scalar{} : draw_scalar(dice, compute, test.data);
   test.device_scalars = limits.device_scalars && dice.one_in(5);
+  if (!limits.features.has(Feature::reads_c)) {
+    test.beta = {};
+    test.device_scalars = false;
+  }
+  problem.reads_c = test.device_scalars || !test.beta.is_known_zero();
   test.in_place = dice.one_in(3);
   if (test.in_place) problem.c = problem.d;
   return test;

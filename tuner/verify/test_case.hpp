@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "logic/gemm/features.hpp"
 #include "logic/gemm/problem.hpp"
 
 namespace gemmsmith {
@@ -35,8 +36,8 @@ struct CaseLimits {
   /// Columns start on multiples of these bytes, and stored rows are a multiple of these, as kernels' predicates ask.
   int alignment_a = 1, alignment_b = 1, alignment_d = 1;
   int rows_multiple_a = 1, rows_multiple_b = 1;
-  bool pointer_arrays = true;
-  bool fused_epilogue = true;
+  /// Cases need no others than these, and none that their types lack.
+  Features features = general_features(DataType::f32);
   bool device_scalars = true;
 };
 

@@ -66,10 +66,9 @@ Trial::State::State(Device& device, const TestCase& test)
   operands.d = d.address();
   operands.alpha = place_scalar(inputs.alpha);
   operands.beta = place_scalar(inputs.beta);
-  operands.bias = upload_values(inputs.bias_type, inputs.bias);
-  operands.scale_a = upload_values(DataType::f32, inputs.scale_a);
-  operands.scale_b = upload_values(DataType::f32, inputs.scale_b);
-  operands.scale_d = upload_values(DataType::f32, inputs.scale_d);
+  for (const auto& [role, type, elements] : epilogue_operands(test.problem)) {
+    operands.*info(role).address = upload_values(type, inputs.epilogue[role]);
+  }
 }
 
 DeviceAddress Trial::State::upload_values(DataType type, std::span<const double> values) {

@@ -178,6 +178,10 @@ Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& paramete
   return plan;
 }
 
+Declaration declaration_for(const GemmTypes& types) {
+  return {Traits::kNewestArgumentVersion, general_features(types.compute())};
+}
+
 Kernel describe(const KernelPlan& plan) {
   std::string parameters = fmt::format("{}x{} buffers {} direct {} far {}", plan.waves.m, plan.waves.n, plan.buffers(),
                                        plan.refill.direct, plan.far);
@@ -186,7 +190,8 @@ Kernel describe(const KernelPlan& plan) {
   if (plan.matrix_instruction != choose_instruction(*plan.target, with_deepest))
     parameters += fmt::format(" instruction {}", plan.matrix_instruction->k);
   Kernel kernel{
-      .name = kernel_name(plan.type, plan.tile, parameters), .type = plan.type, .tile = plan.tile, .waves = plan.waves};
+      .type = plan.type, .tile = plan.tile, .waves = plan.waves, .declares = declaration_for(plan.type.types)};
+  kernel.name = kernel_name(plan.type, plan.tile, kernel.declares, parameters);
   kernel.threads = plan.threads();
   kernel.lds_bytes = plan.lds_bytes();
   kernel.workgroups_per_unit = plan.workgroups_per_unit();
@@ -211,6 +216,8 @@ Parameters parameters_of(const Kernel& kernel) {
           traits.far,  traits.instruction_k};
 }
 
-std::string reduction_name(const GemmTypes& types) { return fmt::format("reduce_to_{}", name(types.d)); }
+std::string reduction_name(const GemmTypes& types) {
+  return helper_name(fmt::format("reduce_to_{}", name(types.d)), declaration_for(types));
+}
 
 }  // namespace gemmsmith::amdgpu

@@ -63,6 +63,8 @@ Kernel describe(const KernelPlan& plan);
 Parameters parameters_of(const Kernel& kernel);
 
 /// The entry point that finishes a split K.
+/// What the kernels of these types, and their reductions, implement.
+Declaration declaration_for(const GemmTypes& types);
 std::string reduction_name(const GemmTypes& types);
 
 }  // namespace gemmsmith::amdgpu

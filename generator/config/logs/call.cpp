@@ -133,9 +133,9 @@ std::string_view hipblaslt_scale(std::string_view text) {
 
 /// The value as our YAML would have it.
 std::string_view hipblaslt_value(Field field, std::string_view text) {
-  if (field == Field::scale_a || field == Field::scale_b) return hipblaslt_scale(text);
-  if (field == Field::scale_d && text.empty()) return "true";
-  if (field == Field::activation && same_word(text, "swish")) return "silu";
+  if (field == field_of(Setting::scale_a) || field == field_of(Setting::scale_b)) return hipblaslt_scale(text);
+  if (field == field_of(Setting::scale_d) && text.empty()) return "true";
+  if (field == field_of(Setting::activation) && same_word(text, "swish")) return "silu";
   return text;
 }
 
@@ -144,11 +144,11 @@ void read_hipblaslt_flags(const Arguments& arguments, const GemmTypes& types, Fp
   for (const std::string_view missing : {"gradient", "use_e"}) {
     if (arguments.is_on(missing)) throw Error(ErrorKind::unsupported, "--{} is not supported", missing);
   }
-  if (arguments.is_on("batch_mode")) fields.assign(Field::batching, Batching::pointer_array);
-  if (arguments.is_on("scale_alpha_vector")) fields.assign(Field::scale_a, ScaleMode::vector);
+  if (arguments.is_on("batch_mode")) fields.assign(Setting::batching, Batching::pointer_array);
+  if (arguments.is_on("scale_alpha_vector")) fields.assign(Setting::scale_a, ScaleMode::vector);
   if (arguments.is_on("bias_vector")) {
     const DataType type = parse_data_type(arguments.find("bias_type").value_or(""), plain_fp8).value_or(types.d);
-    fields.assign(Field::bias, type == types.d && size_of(type) == 2 ? BiasMode::output_type : BiasMode::f32);
+    fields.assign(Setting::bias, type == types.d && size_of(type) == 2 ? BiasMode::output_type : BiasMode::f32);
   }
 }
 
@@ -195,14 +195,14 @@ Gemms interpret(const Call& call, const Target& target) {
   Gemms gemms;
   for (std::ptrdiff_t member = 0; member < members; ++member) {
     ProblemFields fields;
-    std::array<std::ptrdiff_t, static_cast<std::size_t>(Field::calls) + 1> seen{};
+    std::array<std::ptrdiff_t, kFieldCount> seen{};
     for (const auto& [name, value] : arguments.all()) {
       const auto index = static_cast<std::size_t>(std::ranges::find(field_names(), name) - field_names().begin());
       if (index == seen.size() || (members > 1 && seen[index]++ > member)) continue;
       const auto field = static_cast<Field>(index);
       fields.set(field, call.library == Library::hipblaslt ? hipblaslt_value(field, value) : value);
     }
-    if (routine->pointer_arrays) fields.assign(Field::batching, Batching::pointer_array);
+    if (routine->pointer_arrays) fields.assign(Setting::batching, Batching::pointer_array);
     if (call.library == Library::hipblaslt) read_hipblaslt_flags(arguments, types, target.plain_fp8(), fields);
     gemms.problems.push_back(fields.problem(types, trans));
     gemms.problems.back().calls *= call.repeats;

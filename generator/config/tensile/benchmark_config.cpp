@@ -37,13 +37,12 @@ struct SizeGroup {
 
 /// Our kernels take any activation at launch, so the first stands for all.
 Activation read_activations(const Node& list) {
-  constexpr std::string_view kSupported[] = {"none", "relu", "gelu", "silu"};
   std::optional<Activation> first;
   for (const Node* arguments : list.items("ActivationArgs")) {
     for (const Node* argument : arguments->one_or_many()) {
       const Node* name = argument->find("Enum");
       if (name == nullptr) continue;
-      const std::optional<std::size_t> index = find_word(name->scalar, kSupported);
+      const std::optional<std::size_t> index = find_word(name->scalar, kActivationNames);
       if (!index) throw name->location.unsupported("the activation {} is not supported", quote(name->scalar));
       first = first.value_or(static_cast<Activation>(*index));
     }

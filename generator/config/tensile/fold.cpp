@@ -46,9 +46,9 @@ Problem gemm_problem(const Contraction& contraction, const Extents& extents) {
     fields.assign(of_matrix(Field::lda, tensor), element_count(std::array{strides[1], packing}));
     if (batched) fields.assign(of_matrix(Field::stride_a, tensor), element_count(std::array{strides[2], packing}));
   }
-  fields.assign(Field::conjugate_a, contraction.conjugate[kA]);
-  fields.assign(Field::conjugate_b, contraction.conjugate[kB]);
-  fields.assign(Field::batching, contraction.batching);
+  fields.assign(Setting::conjugate_a, contraction.conjugate[kA]);
+  fields.assign(Setting::conjugate_b, contraction.conjugate[kB]);
+  fields.assign(Setting::batching, contraction.batching);
   return fields.problem(contraction.types, parse_transposes(transposes(problem_type_of(contraction)))).problem;
 }
 
@@ -62,9 +62,9 @@ Problem contraction_problem(const Contraction& contraction, const Extents& exten
                       .notation = fmt::format("{},{}->{}", letters(kA), letters(kB), letters(kD)),
                       .conjugate_a = contraction.conjugate[kA],
                       .conjugate_b = contraction.conjugate[kB]};
-  const auto [a, b, d] = contraction.types;
+  const GemmTypes& types = contraction.types;
   for (const auto& [tensor, role, type] :
-       {std::tuple{kA, Role::a, a}, {kB, Role::b, b}, {kC, Role::c, d}, {kD, Role::d, d}}) {
+       {std::tuple{kA, Role::a, types.a}, {kB, Role::b, types.b}, {kC, Role::c, types.d}, {kD, Role::d, types.d}}) {
     operation.arguments[role] =
         Argument{{type, sizes_of(tensor, contraction, extents), strides_of(tensor, contraction, extents)}};
   }

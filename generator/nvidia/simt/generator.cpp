@@ -82,6 +82,10 @@ Recipe nearest_recipe(const KernelRequest& request) {
   });
 }
 
+std::string reduction_name(DataType accumulator) {
+  return helper_name(fmt::format("{}_{}", hopper::kSimtReduceHelper, name(accumulator)), declaration_for(accumulator));
+}
+
 Kernel kernel_of(const Design& design) {
   Kernel kernel{.type = design.type,
                 .tile = design.tile,
@@ -89,8 +93,9 @@ Kernel kernel_of(const Design& design) {
                 .threads = design.threads(),
                 .lds_bytes = design.shared_bytes,
                 .workgroups_per_unit = design.blocks_per_sm,
-                .helpers = {std::string(hopper::simt_reduction(design.type.types.compute()))},
-                .traits = hopper::Traits{.family = hopper::KernelFamily::simt, .stages = design.stages}};
+                .helpers = {reduction_name(design.type.types.compute())},
+                .traits = hopper::Traits{.family = hopper::KernelFamily::simt, .stages = design.stages},
+                .declares = declaration_for(design.type.types.compute())};
   const auto require = [&](const OperandLayout& layout, DataType type, int& alignment, int& rows_multiple) {
     if (layout.chunk_bytes == size_of(real_type(type))) return;
     alignment = layout.chunk_bytes;
@@ -102,10 +107,10 @@ Kernel kernel_of(const Design& design) {
 
   const std::string parameters = fmt::format("simt {}x{} {} {} {}", design.warps.m, design.warps.n, design.stages,
                                              predicates.alignment_a, predicates.alignment_b);
-  kernel.name = kernel_name(design.type, design.tile, parameters);
+  kernel.name = kernel_name(design.type, design.tile, kernel.declares, parameters);
   ProblemType widest = design.type;
   widest.types.d = widest.types.compute();
-  if (widest != design.type) kernel.shared_entry_point = kernel_name(widest, design.tile, parameters);
+  if (widest != design.type) kernel.shared_entry_point = kernel_name(widest, design.tile, kernel.declares, parameters);
   return kernel;
 }
 
@@ -157,8 +162,7 @@ class SimtGenerator final : public FamilyGenerator {
   std::optional<Source> emit_helper(const std::string& entry_point) const override {
     using enum DataType;
     for (const DataType compute : {f32, f64, c32, c64, i32}) {
-      if (entry_point == hopper::simt_reduction(compute))
-        return Source{entry_point, reduction_text(entry_point, compute)};
+      if (entry_point == reduction_name(compute)) return Source{entry_point, reduction_text(entry_point, compute)};
     }
     if (const ReorderKernel* kernel = find_reorder_kernel(entry_point))
       return Source{entry_point, reorder_text(*kernel)};

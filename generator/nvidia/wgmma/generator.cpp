@@ -80,6 +80,12 @@ int blocks_per_sm(const Geometry& geometry, DataType input) {
   return two_fit ? 2 : 1;
 }
 
+std::string repack_name() { return helper_name(hopper::kRepackHelper, {hopper::Traits::kNewestArgumentVersion}); }
+
+std::string reduction_name(DataType accumulator) {
+  return helper_name(fmt::format("{}_{}", hopper::kReduceHelper, name(accumulator)), declaration_for(accumulator));
+}
+
 Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry) {
   const hopper::Traits traits{.family = hopper::KernelFamily::wgmma,
                               .stages = geometry.stages,
@@ -91,17 +97,19 @@ Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry) 
   const ProblemType compiled{{type.types.a, type.types.b, output_types(type.types.a).front()},
                              geometry.a.k_contiguous,
                              !geometry.b.k_contiguous};
-  return {
-      .name = kernel_name(type, geometry.tile, fmt::format("{} {}x{}", parameters, traits.cluster_m, traits.cluster_n)),
-      .type = type,
-      .tile = geometry.tile,
-      .waves = {geometry.consumers, 1},
-      .threads = (geometry.consumers + 1) * hopper::kWarpgroupThreads,
-      .lds_bytes = geometry.shared_bytes(),
-      .workgroups_per_unit = blocks_per_sm(geometry, type.types.a),
-      .helpers = {std::string(hopper::kRepackEntryPoint), std::string(hopper::reduce_entry_point(type.types))},
-      .traits = traits,
-      .shared_entry_point = kernel_name(compiled, geometry.tile, parameters)};
+  const Declaration declares = declaration_for(type.types.compute());
+  return {.name = kernel_name(type, geometry.tile, declares,
+                              fmt::format("{} {}x{}", parameters, traits.cluster_m, traits.cluster_n)),
+          .type = type,
+          .tile = geometry.tile,
+          .waves = {geometry.consumers, 1},
+          .threads = (geometry.consumers + 1) * hopper::kWarpgroupThreads,
+          .lds_bytes = geometry.shared_bytes(),
+          .workgroups_per_unit = blocks_per_sm(geometry, type.types.a),
+          .helpers = {repack_name(), reduction_name(type.types.compute())},
+          .traits = traits,
+          .shared_entry_point = kernel_name(compiled, geometry.tile, declares, parameters),
+          .declares = declares};
 }
 
 class WgmmaGenerator final : public FamilyGenerator {
@@ -145,9 +153,10 @@ class WgmmaGenerator final : public FamilyGenerator {
   Planned<Source> emit(const Kernel& kernel) const override { return emit_wgmma_gemm(kernel); }
 
   std::optional<Source> emit_helper(const std::string& entry_point) const override {
-    if (entry_point == hopper::kRepackEntryPoint) return emit_repack();
-    if (entry_point == hopper::kFloatReduceEntryPoint) return emit_fragment_reduction(DataType::f32);
-    if (entry_point == hopper::kIntegerReduceEntryPoint) return emit_fragment_reduction(DataType::i32);
+    if (entry_point == repack_name()) return emit_repack(entry_point);
+    for (const DataType accumulator : {DataType::f32, DataType::i32}) {
+      if (entry_point == reduction_name(accumulator)) return emit_fragment_reduction(entry_point, accumulator);
+    }
     return std::nullopt;
   }
 };

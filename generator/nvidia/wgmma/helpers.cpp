@@ -93,7 +93,7 @@ void repack_operand(Writer& w, std::size_t matrix_offset, std::size_t job, const
 
 }  // namespace
 
-Source emit_repack() {
+Source emit_repack(const std::string& name) {
   Writer w;
   w.op("griddepcontrol.launch_dependents");
   const Value block = w.variable(Type::u32, "%ctaid.x");
@@ -102,11 +102,10 @@ Source emit_repack() {
       block < blocks_a,
       [&] { repack_operand(w, offsetof(RepackArguments, gemm.a), offsetof(RepackArguments, a), block); },
       [&] { repack_operand(w, offsetof(RepackArguments, gemm.b), offsetof(RepackArguments, b), block - blocks_a); });
-  constexpr std::string_view kName = hopper::kRepackEntryPoint;
-  return {std::string(kName), w.finish({kName, sizeof(RepackArguments), hopper::kRepackThreads, 8})};
+  return {name, w.finish({name, sizeof(RepackArguments), hopper::kRepackThreads, 8})};
 }
 
-Source emit_fragment_reduction(DataType accumulator) {
+Source emit_fragment_reduction(const std::string& name, DataType accumulator) {
   constexpr int kRangesInFlight = 8;
   Writer w;
   const Value thread = w.variable(Type::u32, "%tid.x");
@@ -129,8 +128,7 @@ Source emit_fragment_reduction(DataType accumulator) {
   });
   // The 8-bit floats have every floating output type.
   FusedEpilogue(w, output_types(is_integer(accumulator) ? DataType::i8 : DataType::e4m3), matrix).store(elements);
-  const std::string_view name = hopper::reduce_entry_point({.d = accumulator});
-  return {std::string(name), w.finish({name, sizeof(ReduceArguments), hopper::kWarpgroupThreads, 8})};
+  return {name, w.finish({name, sizeof(ReduceArguments), hopper::kWarpgroupThreads, 8})};
 }
 
 }  // namespace gemmsmith::ptx

@@ -8,8 +8,8 @@ namespace gemmsmith::ptx {
 Source emit_wgmma_gemm(const Kernel& kernel);
 
 /// Takes hopper::RepackArguments.
-Source emit_repack();
+Source emit_repack(const std::string& name);
 /// Takes hopper::ReduceArguments. `accumulator` is f32 or i32.
-Source emit_fragment_reduction(DataType accumulator);
+Source emit_fragment_reduction(const std::string& name, DataType accumulator);
 
 }  // namespace gemmsmith::ptx

@@ -4,22 +4,12 @@
 #include <cstdint>
 #include <string>
 
+#include "logic/base/divisor.hpp"
+#include "logic/gemm/kernel.hpp"
 #include "logic/nvidia/arguments.hpp"
 #include "logic/nvidia/tensor_map.hpp"
 
 namespace gemmsmith::hopper {
-
-/// Divides numbers under 2^31 without a division: n / value = (mulhi(n, multiplier) + n) >> shift.
-struct Divisor {
-  std::uint32_t value = 1, multiplier = 1, shift = 0;
-
-  Divisor() = default;
-  explicit Divisor(std::int64_t divisor)
-      : value(static_cast<std::uint32_t>(divisor)),
-        shift(32 - static_cast<std::uint32_t>(std::countl_zero(value - 1))) {
-    multiplier = static_cast<std::uint32_t>((((std::uint64_t{1} << shift) - value) << 32) / value + 1);
-  }
-};
 
 /// Numbers the work of a launch. An item is one cluster's tile of one K range of one matrix of the batch.
 /// Tiles are taken in groups of `group` along n, with m running up through one group and down through the next.
@@ -108,12 +98,8 @@ struct RepackArguments {
 };
 
 inline constexpr int kRepackThreads = 256;
-inline constexpr std::string_view kRepackEntryPoint = "repack_operands";
-inline constexpr std::string_view kFloatReduceEntryPoint = "reduce_fragments_f32";
-inline constexpr std::string_view kIntegerReduceEntryPoint = "reduce_fragments_i32";
-
-inline std::string_view reduce_entry_point(const GemmTypes& types) {
-  return is_integer(types.d) ? kIntegerReduceEntryPoint : kFloatReduceEntryPoint;
-}
+/// What the helpers' names begin with.
+inline constexpr std::string_view kRepackHelper = "repack_operands";
+inline constexpr std::string_view kReduceHelper = "reduce_fragments";
 
 }  // namespace gemmsmith::hopper

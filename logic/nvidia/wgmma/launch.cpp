@@ -1,6 +1,7 @@
 #include "logic/nvidia/wgmma/launch.hpp"
 
 #include "logic/base/arithmetic.hpp"
+#include "logic/gemm/tile_order.hpp"
 #include "logic/nvidia/wgmma/arguments.hpp"
 #include "logic/nvidia/wgmma/schedule.hpp"
 
@@ -124,7 +125,7 @@ class WgmmaLauncher {
     arguments.blocks_a = ceil_div(arguments.a.threads, kRepackThreads);
     arguments.prefetches = as_word(knows_operands());
     arguments.alpha_mask = is_integer(problem_.type.types.d) ? ~0U : ~0U >> 1;
-    sink_.launch({.entry_point = kRepackEntryPoint,
+    sink_.launch({.entry_point = kernel_.helper(kRepackHelper),
                   .workgroups = arguments.blocks_a + ceil_div(arguments.b.threads, kRepackThreads),
                   .threads = kRepackThreads,
                   .arguments = bytes_of(arguments),
@@ -184,7 +185,7 @@ class WgmmaLauncher {
     if (schedule.workspace_splits == 1) return;
 
     ReduceArguments reduction{gemm, arguments.partial_sums, as_word(schedule.workspace_splits)};
-    sink_.launch({.entry_point = reduce_entry_point(problem_.type.types),
+    sink_.launch({.entry_point = kernel_.helper(kReduceHelper),
                   .workgroups = reduction.partial_sums.fragments_m * reduction.partial_sums.fragments_n * gemm.batch,
                   .threads = kWarpgroupThreads,
                   .arguments = bytes_of(reduction),
@@ -192,17 +193,16 @@ class WgmmaLauncher {
   }
 
   WorkOrder work_order(const Schedule& schedule) const {
-    const std::int64_t group =
-        options_.tile_group == 0
-            ? default_tile_group(geometry_, schedule)
-            : std::min<std::int64_t>(ceil_div(options_.tile_group, geometry_.cluster.n), schedule.tiles_n);
+    const TileOrder order(schedule.tiles_m, schedule.tiles_n,
+                          options_.tile_group == 0 ? default_tile_group(geometry_, schedule)
+                                                   : ceil_div(options_.tile_group, geometry_.cluster.n));
     return {.items = as_word(schedule.items),
-            .tiles_m = as_word(schedule.tiles_m),
-            .tiles = Divisor(schedule.tiles_m * schedule.tiles_n),
-            .group_tiles = Divisor(schedule.tiles_m * group),
-            .group = Divisor(group),
-            .last_group = Divisor(std::max<std::int64_t>(schedule.tiles_n % group, 1)),
-            .whole_groups = as_word(schedule.tiles_n / group),
+            .tiles_m = as_word(order.tiles_m),
+            .tiles = Divisor(order.tiles()),
+            .group_tiles = Divisor(order.tiles_per_group()),
+            .group = Divisor(order.width),
+            .last_group = Divisor(order.last_width()),
+            .whole_groups = as_word(order.tiles_n / order.width),
             .workspace_splits = Divisor(schedule.workspace_splits),
             .cluster_splits = as_word(schedule.cluster_splits),
             .range_steps = as_word(schedule.steps / schedule.splits()),

@@ -236,14 +236,15 @@ std::vector<DeviceInfo> list_emulated_devices() {
   std::vector<DeviceInfo> devices;
   if (!has_emulator()) return devices;
   for (const Hardware& hardware : known_hardware()) {
-    if (hardware.is_amd()) devices.push_back(describe_emulated(hardware));
+    if (hardware.vendor() == Vendor::amd) devices.push_back(describe_emulated(hardware));
   }
   return devices;
 }
 
 std::shared_ptr<Device> open_emulated_device(std::string_view arch) {
   const Hardware& hardware = hardware_for(arch);
-  const int ordinal = hardware.is_amd() ? emulator_api().emulated_device(std::string(hardware.arch).c_str()) : -1;
+  const int ordinal =
+      hardware.vendor() == Vendor::amd ? emulator_api().emulated_device(std::string(hardware.arch).c_str()) : -1;
   if (ordinal < 0) throw Error(ErrorKind::unsupported, "the emulator does not run {}", hardware.arch);
   return std::make_shared<HipDevice>(emulator_api(), ordinal, describe_emulated(hardware));
 }

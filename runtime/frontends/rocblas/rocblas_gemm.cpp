@@ -177,7 +177,7 @@ std::optional<Status> serve_or_throw(const Call& call) {
   const Operands operands = read_operands(call, *combination, handle, device);
   if (const std::optional<Status> status = check_pointers(call, operands)) return status;
   GemmTypes types = combination->types;
-  if (handle.allows_xf32 && types.a == DataType::f32 && device.info().hardware.family == Family::cdna3) {
+  if (handle.allows_xf32 && types.a == DataType::f32 && info(device.info().hardware.family).has_xf32) {
     types.a = types.b = DataType::xf32;
   }
   return runner->run(describe(call, types, operands), operands, handle.stream) ? Status::success

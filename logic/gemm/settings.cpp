@@ -1,0 +1,70 @@
+#include "logic/gemm/settings.hpp"
+
+#include <fmt/format.h>
+
+#include "logic/base/enum_table.hpp"
+
+namespace gemmsmith {
+namespace {
+
+constexpr std::string_view kSwitchWords[] = {"false", "true"};
+constexpr std::string_view kBatchingWords[] = {"strided", "pointer_array"};
+constexpr std::string_view kBiasWords[] = {"none", "f32", "output_type"};
+constexpr std::string_view kScaleWords[] = {"none", "tensor", "vector"};
+
+template <Feature... kFeatures>
+Features always_needs(std::size_t /*mode*/) {
+  return {kFeatures...};
+}
+
+Features activation_needs(std::size_t mode) { return {feature_of(static_cast<Activation>(mode))}; }
+
+Features scale_needs(std::size_t mode) {
+  return {static_cast<ScaleMode>(mode) == ScaleMode::tensor ? Feature::tensor_scales : Feature::vector_scales};
+}
+
+}  // namespace
+
+// clang-format off
+#define ROW(name, member, is_term, words, needs)                                               \
+  {Setting::name, #name, words, is_term, needs,                                                \
+   [](const Problem& problem) { return static_cast<std::size_t>(problem.member); },            \
+   [](Problem& problem, std::size_t mode) { problem.member = static_cast<decltype(problem.member)>(mode); }}
+#define OPTION(name, words, needs) ROW(name, name, false, words, needs)
+#define TERM(name, words, needs) ROW(name, epilogue.name, true, words, needs)
+// clang-format on
+constexpr std::array<SettingInfo, kSettingCount> kSettings{{
+    OPTION(conjugate_a, kSwitchWords, always_needs<>),  // every complex kernel conjugates
+    OPTION(conjugate_b, kSwitchWords, always_needs<>),
+    OPTION(batching, kBatchingWords, always_needs<Feature::pointer_arrays>),
+    OPTION(reads_c, kSwitchWords, always_needs<Feature::reads_c>),
+    TERM(bias, kBiasWords, always_needs<Feature::bias>),
+    TERM(activation, kActivationNames, activation_needs),
+    TERM(scale_a, kScaleWords, scale_needs),
+    TERM(scale_b, kScaleWords, scale_needs),
+    TERM(scale_d, kSwitchWords, always_needs<Feature::output_scale>),
+}};
+#undef ROW
+#undef OPTION
+#undef TERM
+static_assert(is_in_enum_order(kSettings, &SettingInfo::setting));
+
+Features features_needed(const Problem& problem) {
+  Features features;
+  for (const SettingInfo& setting : kSettings) {
+    if (const std::size_t mode = setting.mode(problem); mode != 0) features = features | setting.needs(mode);
+  }
+  return features;
+}
+
+std::vector<std::string> describe_settings(const Problem& problem) {
+  std::vector<std::string> phrases;
+  for (const SettingInfo& setting : kSettings) {
+    if (setting.mode(problem) == 0) continue;
+    phrases.push_back(setting.is_switch() ? std::string(setting.key)
+                                          : fmt::format("{} {}", setting.key, setting.word(problem)));
+  }
+  return phrases;
+}
+
+}  // namespace gemmsmith
