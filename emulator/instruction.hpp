@@ -99,7 +99,8 @@ struct Wait {
   int16_t stores = kNone;
   int16_t lds = kNone;
   int16_t scalar = kNone;
-  int16_t states = 1;  ///< More for s_nop.
+  int16_t states = 1;        ///< More for s_nop.
+  int16_t priority = kNone;  ///< What s_setprio sets.
   // What s_waitcnt_depctr or s_wait_alu drains.
   bool valu_vgpr_writes = false;
   bool valu_sgpr_writes = false;
@@ -120,6 +121,9 @@ struct Transfer {
   /// What a 16-bit load does to the rest of its register.
   enum class OtherHalf : uint8_t { kept, cleared, either };
 
+  /// What a cache instruction does for the whole device. RDNA 2 and 3 invalidate their two private caches apart.
+  enum Control : uint8_t { kWritesBack = 1, kInvalidatesFirst = 2, kInvalidatesSecond = 4, kInvalidates = 6 };
+
   Direction direction = Direction::none;
   Addressing addressing = Addressing::plain;
   uint8_t bytes = 0;  ///< For each lane and address.
@@ -127,6 +131,9 @@ struct Transfer {
   Part part = Part::whole;
   OtherHalf other_half = OtherHalf::kept;
   bool two_addresses = false;
+  bool device_scope = false;  ///< It goes past every cache that only a part of the device shares.
+  bool streams = false;       ///< It is non-temporal.
+  uint8_t control = 0;
   std::array<int32_t, 2> offsets{};
   uint64_t (*combine)(uint64_t old, uint64_t data, uint64_t compare) = nullptr;  ///< For atomics.
 };

@@ -185,7 +185,7 @@ void validate(const Program& program, const Launch& launch) {
   }
   if (program.defects().empty()) return;
   const Defect& first = program.defects().front();
-  fail("{}: {}", program.locate(*program.at(first.address)), first.cause);
+  program.enforcement().breach(Rule::code, "{}: {}", program.locate(*program.at(first.address)), first.cause);
 }
 
 void run(const Program& program, const Launch& launch, const DeviceMemory& memory, const RunOptions& options) {

@@ -2,9 +2,10 @@
 
 #include <msgpack.h>
 
+#include <algorithm>
 #include <memory>
 
-#include "emulator/fault.hpp"
+#include "emulator/rules.hpp"
 
 namespace gemmsmith::emu {
 namespace {
@@ -98,11 +99,15 @@ std::vector<KernelNote> read_metadata(std::span<const std::byte> note, int code_
     fail<Fault::Kind::bad_code_object>("the metadata note is not MessagePack");
   }
   const Fields fields(document.data);
-  check_version(fields, code_object_version);
   std::vector<KernelNote> kernels;
   for (const msgpack_object& kernel : fields.list("amdhsa.kernels")) {
     kernels.push_back(read_kernel(Fields(kernel)));
   }
+  // HIP reads any minor version, and AITER's files all say 1.0.
+  const auto is_held_to_rules = [](const KernelNote& kernel) {
+    return Enforcement::policy_for(kernel.name) == Enforcement::Policy::stop;
+  };
+  if (std::ranges::all_of(kernels, is_held_to_rules)) check_version(fields, code_object_version);
   return kernels;
 }
 

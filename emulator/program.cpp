@@ -8,13 +8,15 @@
 
 namespace gemmsmith::emu {
 
-Program::Program(const CodeObject& object, const Kernel& kernel) : object_(object), kernel_(kernel) {
+Program::Program(const CodeObject& object, const Kernel& kernel, Enforcement::Policy policy)
+    : object_(object), kernel_(kernel), enforcement_(kernel.name, policy) {
   instructions_ = decode_kernel(object, kernel, extras_, defects_);
   Instruction& sentinel = instructions_.emplace_back();
   sentinel.execute = [](Wave&, const Instruction&) { fail("execution has left the kernel's code"); };
   sentinel.address = static_cast<uint32_t>(kernel.entry + kernel.code_bytes);
   sentinel.text = "(end of code)";
   link_branches();
+  if (policy == Enforcement::Policy::ignore) return;
 
   check_declarations(*this, defects_);
   check_operands(*this, defects_);

@@ -7,6 +7,7 @@
 
 #include "emulator/code_object.hpp"
 #include "emulator/instruction.hpp"
+#include "emulator/rules.hpp"
 
 namespace gemmsmith::emu {
 
@@ -25,12 +26,15 @@ struct InstructionExtras {
 /// A kernel, decoded and checked once. The code object must outlive it.
 class Program {
  public:
-  Program(const CodeObject& object, const Kernel& kernel);
+  Program(const CodeObject& object, const Kernel& kernel)
+      : Program(object, kernel, Enforcement::policy_for(kernel.name)) {}
+  Program(const CodeObject& object, const Kernel& kernel, Enforcement::Policy policy);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
 
   const CodeObject& object() const { return object_; }
   const Kernel& kernel() const { return kernel_; }
+  const Enforcement& enforcement() const { return enforcement_; }
   Family family() const { return object_.processor->family; }
 
   /// In address order. The last is a sentinel that faults when reached.
@@ -39,7 +43,7 @@ class Program {
   /// Null unless an instruction starts there.
   const Instruction* at(uint64_t address) const;
 
-  /// From every path, taken or not. A program with any does not launch.
+  /// From every path, taken or not. Any of them is a breach of Rule::code at the launch.
   std::span<const Defect> defects() const { return defects_; }
 
   /// "kernel+0x40 (0x1640) `s_nop 0`"
@@ -50,6 +54,7 @@ class Program {
 
   const CodeObject& object_;
   const Kernel& kernel_;
+  Enforcement enforcement_;
   std::vector<Instruction> instructions_;
   InstructionExtras extras_;
   std::vector<Defect> defects_;

@@ -1,5 +1,6 @@
 #include "emulator/recording.hpp"
 
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <utility>
@@ -54,7 +55,7 @@ class Recording {
     std::vector<std::byte> arguments(segment, segment + program.kernel().metadata.kernarg_bytes);
     std::string buffers;
     for (const Argument& argument : program.kernel().metadata.arguments) {
-      if (argument.value_kind != "global_buffer") continue;
+      if (argument.value_kind != "global_buffer" || argument.offset + sizeof(u64) > arguments.size()) continue;
       const std::optional<size_t> index = make_relative(&arguments[argument.offset], memory);
       if (!index) continue;
       buffers += fmt::format(R"({}{{"offset": {}, "before": "{}", "after": "{}"}})", buffers.empty() ? "\n  " : ",\n  ",
@@ -70,9 +71,13 @@ class Recording {
     save(folder_ / "launch.json", std::as_bytes(std::span(description)));
   }
 
-  void save_allocations(std::string_view moment) const {
+  /// Larger allocations than `most_bytes` are saved as zeros, which take no room on disk.
+  void save_allocations(std::string_view moment, size_t most_bytes = SIZE_MAX) const {
     for (size_t index = 0; index < allocations_.size(); ++index) {
-      save(folder_ / file_name(index, moment), {allocations_[index]->data(), allocations_[index]->size()});
+      const Allocation& allocation = *allocations_[index];
+      const fs::path file = folder_ / file_name(index, moment);
+      save(file, {allocation.data(), allocation.size() <= most_bytes ? allocation.size() : 0});
+      fs::resize_file(file, allocation.size());
     }
   }
 
@@ -104,6 +109,12 @@ void run_and_record(const Program& program, const Launch& launch, const DeviceMe
                     const fs::path& directory) {
   validate(program, launch);
   const Recording recording(program, launch, memory, claim_folder(directory));
+  if (const char* dry = std::getenv("GEMMSMITH_EMU_DRY_RUN"); dry != nullptr && std::string_view(dry) == "1") {
+    // Tables of sizes, pointers and flags, which steer a kernel, are smaller than this.
+    constexpr size_t kMostKept = size_t{1} << 20;
+    for (const char* moment : {"before", "after"}) recording.save_allocations(moment, kMostKept);
+    return;
+  }
   recording.save_allocations("before");
   try {
     run(program, launch, memory);

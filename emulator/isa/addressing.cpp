@@ -8,10 +8,13 @@ namespace {
 using BufferDescriptor = std::array<u32, 4>;
 
 /// Only raw buffers are supported. Anything else is far more likely to be a slip than intended.
-void check_descriptor(const BufferDescriptor& words, Family family) {
+void check_descriptor(const BufferDescriptor& words, Family family, const Enforcement& enforcement) {
   if (words[1] >> 16 != 0) {
-    fail("buffer descriptor: word 1 is {:#x}, and its bits above the 48-bit address set a stride or a swizzle",
-         words[1]);
+    // A stride does nothing without an index, but a swizzle does.
+    if (words[1] >> 30 != 0) fail("buffer descriptor: word 1 is {:#x}, which sets a swizzle", words[1]);
+    enforcement.breach(Rule::descriptor,
+                       "buffer descriptor: word 1 is {:#x}, and its bits above the 48-bit address set a stride",
+                       words[1]);
   }
   if (words[2] == 0) return;
   constexpr u32 kAddsThreadId = 1U << 23;
@@ -28,7 +31,7 @@ void check_descriptor(const BufferDescriptor& words, Family family) {
 void locate_in_buffer(Wave& wave, const Instruction& instruction, GlobalAccess& access, RangeCheck& check) {
   BufferDescriptor words;
   std::copy_n(&wave.scalar(instruction.sources[kScalarBase].registers.first), words.size(), words.begin());
-  check_descriptor(words, wave.program().family());
+  check_descriptor(words, wave.program().family(), wave.enforcement());
   check.records = words[2];
   check.scalar_offset = static_cast<u32>(wave.read(instruction.sources[kScalarOffset]));
 

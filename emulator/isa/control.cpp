@@ -134,6 +134,17 @@ void decode_hint(Decoding& decoding) {
   decoding.define(Unit::wait, do_nothing, Wait{});
 }
 
+void decode_priority(Decoding& decoding) {
+  decoding.define(Unit::wait, do_nothing, Wait{.priority = immediate_field(decoding, 0, 2)});
+}
+
+/// Of the hardware registers, only the bits that change no result may be set.
+void decode_set_register(Decoding& decoding) {
+  constexpr int kSchedulingMode = 26;
+  if (decoding.family() != Family::rdna4 || immediate_field(decoding, 0, 6) != kSchedulingMode) throw Unsupported{};
+  decode_hint(decoding);
+}
+
 void decode_message(Decoding& decoding) {
   if (decoding.syntax.operand(0) != "sendmsg(MSG_DEALLOC_VGPRS)") throw Unsupported{};
   decode_hint(decoding);
@@ -158,7 +169,9 @@ constexpr ControlOpcode kControlOpcodes[] = {
     {"s_waitcnt_depctr s_wait_alu", decode_dependency_wait},
     {"s_nop", decode_nop},
     {"v_nop", decode_vector_nop},
-    {"s_setprio s_sleep s_clause s_delay_alu s_inst_prefetch s_set_inst_prefetch_distance s_icache_inv s_dcache_inv "
+    {"s_setprio", decode_priority},
+    {"s_setreg_imm32_b32", decode_set_register},
+    {"s_dcache_wb s_sleep s_clause s_delay_alu s_inst_prefetch s_set_inst_prefetch_distance s_icache_inv s_dcache_inv "
      "s_waitcnt_expcnt s_wait_expcnt s_wait_samplecnt s_wait_bvhcnt",
      decode_hint},
     {"s_sendmsg", decode_message},

@@ -1,24 +1,54 @@
-// Scalar loads.
+// Scalar loads, stores and atomics.
 
 #include <cstring>
 
 #include "emulator/fault.hpp"
+#include "emulator/isa/atomics.hpp"
+#include "emulator/isa/cache_policy.hpp"
 #include "emulator/isa/transfer.hpp"
 #include "emulator/machine/wave.hpp"
 
 namespace gemmsmith::emu {
 namespace {
 
+// Sources: the base, the offset, and the data of a store or an atomic.
+
+/// Checks the address, and notes the access for the wait counters and the observer.
+std::byte* begin_scalar_access(Wave& wave, const Instruction& instruction) {
+  const Transfer& transfer = instruction.as<Transfer>();
+  const u64 address =
+      wave.read(instruction.sources[0]) + wave.read(instruction.sources[1]) + static_cast<u64>(transfer.offsets[0]);
+  if (address % std::min<u64>(transfer.bytes, transfer.combine != nullptr ? 8 : 4) != 0)
+    fail("misaligned scalar load: hardware would drop the low bits of {:#x}", address);
+  GlobalAccess& access = wave.group().global_access;
+  access.addresses[0] = address;
+  access.lanes = 1;
+  access.bytes = transfer.bytes;
+  access.is_write = transfer.direction != Transfer::Direction::load;
+  wave.counters().issue(Queue::scalar, instruction, instruction.result.registers, false);
+  return wave.group().memory.resolve(address, transfer.bytes, access.is_write, 0);
+}
+
+void store_scalars(Wave& wave, const Instruction& instruction) {
+  std::memcpy(begin_scalar_access(wave, instruction), &wave.scalar(instruction.sources[2].registers.first),
+              instruction.as<Transfer>().bytes);
+}
+
+void update_scalar(Wave& wave, const Instruction& instruction) {
+  const Transfer& transfer = instruction.as<Transfer>();
+  const auto words = static_cast<u16>(transfer.bytes / 4);
+  const u16 first = instruction.sources[2].registers.first;
+  const u64 data = wave.read({.registers = {first, words}});
+  const u64 compare = wave.read({.registers = {static_cast<u16>(first + words), words}});
+  wave.write(instruction.result.registers,
+             apply_atomic(transfer, begin_scalar_access(wave, instruction), data, compare));
+}
+
 void load_scalars(Wave& wave, const Instruction& instruction) {
   const Transfer& transfer = instruction.as<Transfer>();
   const RegisterRange destination = instruction.result.registers;
-  const u64 address =
-      wave.read(instruction.sources[0]) + wave.read(instruction.sources[1]) + static_cast<u64>(transfer.offsets[0]);
-  if (address % std::min<u64>(transfer.bytes, 4) != 0)
-    fail("misaligned scalar load: hardware would drop the low bits of {:#x}", address);
-
-  WorkgroupState& group = wave.group();
-  const std::byte* from = group.memory.resolve(address, transfer.bytes, false, 0);
+  const std::byte* from = begin_scalar_access(wave, instruction);
+  const auto address = reinterpret_cast<u64>(from);
   u32& first = wave.scalar(destination.first);
   first = 0;
   std::memcpy(&first, from, transfer.bytes);
@@ -26,36 +56,47 @@ void load_scalars(Wave& wave, const Instruction& instruction) {
   wave.poison().define(destination);
 
   for (u16 index = 0; index < transfer.bytes / 4; ++index) {
-    const u32 undefined = group.dispatch->undefined_bits(address + u64{4} * index);
+    const u32 undefined = wave.group().dispatch->undefined_bits(address + u64{4} * index);
     if (undefined == 0) continue;
     const auto id = static_cast<u16>(destination.first + index);
     wave.poison().prepare({id, 1});
     wave.poison().spoil(id, 0, undefined);
     wave.poison().blame(instruction, "read argument bytes that the metadata does not list");
   }
-  wave.counters().issue(Queue::scalar, instruction, destination, false);
-  group.global_access.addresses[0] = address;
-  group.global_access.lanes = 1;
-  group.global_access.bytes = transfer.bytes;
-  group.global_access.is_write = false;
 }
 
 }  // namespace
 
 bool decode_scalar_memory(Decoding& decoding) {
-  std::string_view width = decoding.syntax.mnemonic();
-  if (!strip_prefix(width, "s_load_")) return false;
+  using Direction = Transfer::Direction;
+  std::string_view name = decoding.syntax.mnemonic();
+  const Direction direction = strip_prefix(name, "s_load_")     ? Direction::load
+                              : strip_prefix(name, "s_store_")  ? Direction::store
+                              : strip_prefix(name, "s_atomic_") ? Direction::atomic
+                                                                : Direction::none;
+  if (direction == Direction::none) return false;
   Instruction& instruction = decoding.instruction;
-  instruction.result = decoding.destination(0);
+  const bool loads = direction == Direction::load;
+  Operand& data = loads ? instruction.result : instruction.sources[2];
+  data = loads ? decoding.destination(0) : decoding.source(0);
   instruction.sources[0] = decoding.source(1, Type::b64);
   instruction.sources[1] = decoding.source(2, Type::b64);
-  const int dwords = instruction.result.registers.count;
+  const int dwords = data.registers.count;
   if (dwords == 0) throw Unsupported{};
-  Transfer transfer = parse_width(dwords == 1 ? width : "b32", Transfer::Direction::load, decoding);
-  transfer.bytes = static_cast<u8>(transfer.bytes * dwords);
+
+  Transfer transfer = direction == Direction::atomic ? parse_atomic(name)
+                                                     : parse_width(dwords == 1 ? name : "b32", direction, decoding);
+  if (direction != Direction::atomic) transfer.bytes = static_cast<u8>(transfer.bytes * dwords);
   transfer.offsets[0] = static_cast<i32>(decoding.syntax.take_integer("offset"));
-  for (const std::string_view cache_policy : {"glc", "dlc", "th", "scope"}) decoding.syntax.take(cache_policy);
-  decoding.define(Unit::scalar_memory, load_scalars, transfer);
+  if (take_cache_policy(decoding, transfer)) {
+    instruction.result.registers = {data.registers.first, static_cast<u16>(transfer.bytes / 4)};
+    decoding.writes(instruction.result.registers);
+  }
+  decoding.define(Unit::scalar_memory,
+                  loads                           ? load_scalars
+                  : direction == Direction::store ? store_scalars
+                                                  : update_scalar,
+                  transfer);
   return true;
 }
 

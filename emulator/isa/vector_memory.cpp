@@ -1,10 +1,9 @@
 // Buffer, global and flat loads, stores and atomics.
 
-#include <atomic>
-
 #include "emulator/fault.hpp"
 #include "emulator/isa/addressing.hpp"
-#include "emulator/isa/numbers.hpp"
+#include "emulator/isa/atomics.hpp"
+#include "emulator/isa/cache_policy.hpp"
 #include "emulator/isa/transfer.hpp"
 
 namespace gemmsmith::emu {
@@ -44,7 +43,12 @@ void gather(Wave& wave, const Instruction& instruction, Payload& payload) {
   });
   for_each_bit(check.irregular_lanes, [&](int lane) {
     const u32 certain = check.certain_bytes(lane, access.bytes);
-    const u32 possible = check.possible_bytes(lane, access.bytes);
+    u32 possible = check.possible_bytes(lane, access.bytes);
+    if (certain != possible && !wave.enforcement().stops()) {
+      wave.enforcement().breach(Rule::scalar_offset, "`{}` at {:#x} relies on soffset counting in the range check",
+                                instruction.text, instruction.address);
+      possible = certain;
+    }
     for_each_dword(access, lane, possible, [&](int row, u64 address, u32 bytes) {
       std::memcpy(payload.data[row] + lane, memory.resolve(address, bytes, false, lane), bytes);
     });
@@ -84,12 +88,15 @@ u32 checked_store_bytes(Wave& wave, const GlobalAccess& access, const RangeCheck
   if ((check.irregular_lanes >> lane & 1) != 0) {
     bytes = check.certain_bytes(lane, access.bytes);
     if (bytes != check.possible_bytes(lane, access.bytes)) {
-      fail("lane {} stores only if the hardware leaves soffset out of the range check: offset {}, soffset {}, range {}",
-           lane, check.offsets[0][lane], check.scalar_offset, check.records);
+      wave.enforcement().breach(
+          Rule::scalar_offset,
+          "lane {} stores only if the hardware leaves soffset out of the range check: offset {}, soffset {}, range {}",
+          lane, check.offsets[0][lane], check.scalar_offset, check.records);
     }
   }
-  if (payload.undefined_bytes(lane, bytes) != 0)
-    fail("undefined value stored by lane {}: {}", lane, wave.poison().origin());
+  if (payload.undefined_bytes(lane, bytes) != 0 && wave.enforcement().wants_to_hear(Rule::undefined_value))
+    wave.enforcement().breach(Rule::undefined_value, "undefined value stored by lane {}: {}", lane,
+                              wave.poison().origin());
   return bytes;
 }
 
@@ -115,15 +122,13 @@ void store(Wave& wave, const Instruction& instruction) {
   });
 }
 
-template <typename Word>
 void update_lane(std::byte* place, const Transfer& transfer, const u32* operands, u32* old_value) {
-  std::array<Word, 16 / sizeof(Word)> values;  // The data, then what a compare-and-swap compares with.
-  store_lane<16>(operands, reinterpret_cast<std::byte*>(values.data()));
-  const std::atomic_ref<Word> word(*reinterpret_cast<Word*>(place));
-  Word old = word.load();
-  while (!word.compare_exchange_weak(old, static_cast<Word>(transfer.combine(old, values[0], values[1])))) {
-  }
-  load_lane<sizeof(Word)>(reinterpret_cast<const std::byte*>(&old), old_value);
+  const auto operand = [&](int index) {
+    const u32* words = operands + index * transfer.bytes / 4 * kMaxLanes;
+    return words[0] | (transfer.bytes == 8 ? u64{words[kMaxLanes]} << 32 : 0);
+  };
+  const u64 old = apply_atomic(transfer, place, operand(0), operand(1));
+  load_lane<sizeof old>(reinterpret_cast<const std::byte*>(&old), old_value);
 }
 
 void update_atomically(Wave& wave, const Instruction& instruction) {
@@ -141,46 +146,13 @@ void update_atomically(Wave& wave, const Instruction& instruction) {
     if (access.addresses[lane] % access.bytes != 0)
       fail("misaligned atomic in lane {}, at {:#x}", lane, access.addresses[lane]);
     std::byte* place = wave.group().memory.resolve(access.addresses[lane], access.bytes, true, lane);
-    (access.bytes == 4 ? update_lane<u32> : update_lane<u64>)(place, instruction.as<Transfer>(),
-                                                              operands.data[0] + lane, old.data[0] + lane);
+    update_lane(place, instruction.as<Transfer>(), operands.data[0] + lane, old.data[0] + lane);
   });
   issue(wave, instruction);
   if (instruction.result.is_register()) deliver(wave, instruction, old);
 }
 
-struct AtomicOpcode {
-  std::string_view names;
-  u8 bytes;
-  u64 (*combine)(u64 old, u64 data, u64 compare);
-};
-
-constexpr auto kAdd = [](u64 old, u64 data, u64) { return old + data; };
-constexpr auto kSwap = [](u64, u64 data, u64) { return data; };
-constexpr auto kCompareAndSwap = [](u64 old, u64 data, u64 compare) { return old == compare ? data : old; };
-
-constexpr AtomicOpcode kAtomicOpcodes[] = {
-    {"add add_u32", 4, kAdd},
-    {"add_x2 add_u64", 8, kAdd},
-    {"swap swap_b32", 4, kSwap},
-    {"cmpswap cmpswap_b32", 4, kCompareAndSwap},
-    {"cmpswap_x2 cmpswap_b64", 8, kCompareAndSwap},
-    {"add_f32", 4,
-     [](u64 old, u64 data, u64) -> u64 {
-       return as_bits(as_float(static_cast<u32>(old)) + as_float(static_cast<u32>(data)));
-     }},
-    {"add_f64", 8,
-     [](u64 old, u64 data, u64) {
-       return std::bit_cast<u64>(std::bit_cast<double>(old) + std::bit_cast<double>(data));
-     }},
-};
-
-/// Caches are not modelled, so their write-backs and invalidations do nothing.
-bool is_cache_control(std::string_view name) {
-  return name.starts_with("wb") || name.starts_with("inv") || name.ends_with("_inv");
-}
-
 Transfer parse_operation(std::string_view name, Decoding& decoding) {
-  static const auto& atomics = *new OpcodeIndex<AtomicOpcode>{kAtomicOpcodes};
   if (strip_prefix(name, "store_")) return parse_width(name, Direction::store, decoding);
   if (strip_prefix(name, "load_")) {
     const bool to_lds = strip_prefix(name, "lds_") || decoding.syntax.take_flag("lds");
@@ -188,9 +160,8 @@ Transfer parse_operation(std::string_view name, Decoding& decoding) {
     if (to_lds && transfer.sign_extend) throw Unsupported{};
     return transfer;
   }
-  const AtomicOpcode* atomic = strip_prefix(name, "atomic_") ? atomics.find(name) : nullptr;
-  if (atomic == nullptr) throw Unsupported{};
-  return {.direction = Direction::atomic, .bytes = atomic->bytes, .combine = atomic->combine};
+  if (!strip_prefix(name, "atomic_")) throw Unsupported{};
+  return parse_atomic(name);
 }
 
 /// "data, address, descriptor, soffset", where an atomic that returns a value reuses its data registers.
@@ -233,19 +204,15 @@ bool decode_vector_memory(Decoding& decoding) {
                                 : strip_prefix(name, "flat_") ? Addressing::flat
                                                               : Addressing::plain;
   if (addressing == Addressing::plain && !strip_prefix(name, "global_")) return false;
-  if (is_cache_control(name)) {
-    syntax.take_all();
-    decoding.define(Unit::vector_memory, [](Wave&, const Instruction&) {}, Transfer{});
+  if (const std::optional<Transfer> control = parse_cache_control(name, decoding)) {
+    decoding.define(Unit::vector_memory, [](Wave&, const Instruction&) {}, *control);
     return true;
   }
 
   Transfer transfer = parse_operation(name, decoding);
   transfer.addressing = addressing;
   transfer.offsets[0] = static_cast<i32>(syntax.take_integer("offset"));
-  const bool wants_old =
-      syntax.take_flag("glc") || syntax.take_flag("sc0") || syntax.take("th").value_or("").ends_with("RETURN");
-  for (const std::string_view cache_policy : {"slc", "dlc", "scc", "sc1", "nt", "scope"}) syntax.take(cache_policy);
-  const bool returns_value = wants_old && transfer.direction == Direction::atomic;
+  const bool returns_value = take_cache_policy(decoding, transfer);
   (addressing == Addressing::buffer ? read_buffer_operands : read_global_operands)(decoding, transfer, returns_value);
   if (transfer.direction == Direction::load_to_lds) decoding.reads({reg::kM0, 1});
 

@@ -17,7 +17,7 @@ u64 ComputeUnit::run_workgroup(u64 index) {
   while (std::ssize(waves_) < count) waves_.push_back(std::make_unique<Wave>(state_));
   state_.index = index;
   state_.instructions_left = instruction_limit_;
-  state_.lds.start_workgroup(dispatch.lds_bytes());
+  state_.lds.start_workgroup(dispatch.lds_bytes(), dispatch.program().enforcement());
 
   int wave = 0;
   try {

@@ -10,6 +10,8 @@ Dispatch::Dispatch(const Program& program, const Launch& launch) : program_(prog
   arguments_.resize((size_t{metadata.kernarg_bytes} + 63) / 64 * 64);
   unfilled_.assign(arguments_.size(), 0xff);
   for (const Argument& argument : metadata.arguments) {
+    // A kernel that runs on past its defects may list an argument outside its segment.
+    if (argument.offset + argument.size > arguments_.size()) continue;
     if (argument.is_hidden()) {
       fill_hidden(argument);
     } else {

@@ -1,7 +1,5 @@
 #include "emulator/machine/lds.hpp"
 
-#include "emulator/fault.hpp"
-
 namespace gemmsmith::emu {
 namespace {
 
@@ -17,7 +15,8 @@ u32 first_bytes(u32 count) { return (1U << count) - 1; }
 
 }  // namespace
 
-void Lds::start_workgroup(u32 bytes) {
+void Lds::start_workgroup(u32 bytes, const Enforcement& enforcement) {
+  enforcement_ = &enforcement;
   size_ = bytes;
   if (turn_ > 1U << 31) {
     cells_.clear();
@@ -49,7 +48,7 @@ bool Lds::claim(const LdsOperation& operation, u64 lanes, const WaitCounters& co
     const u32 index = addresses[std::countr_zero(lanes)] / kCellBytes;
     u32 bytes = 0;
     do {
-      bytes |= lane_bytes << (addresses[std::countr_zero(lanes)] % kCellBytes);
+      bytes |= lane_bytes << (addresses[std::countr_zero(lanes)] % kCellBytes) & first_bytes(kCellBytes);
       lanes &= lanes - 1;
     } while (lanes != 0 && addresses[std::countr_zero(lanes)] / kCellBytes == index);
 
@@ -65,8 +64,9 @@ bool Lds::claim(const LdsOperation& operation, u64 lanes, const WaitCounters& co
     if (incoming != 0) {
       cell.incoming = incoming;
     } else if (!counters.is_complete({Queue::vector, cell.incoming}) && (cell.mine & bytes << kWritten) != 0) {
-      fail("missing wait: LDS byte {} is touched while the load into it at {:#x} is in flight",
-           index * kCellBytes + std::countr_zero(bytes), cell.last_user[1]);
+      enforcement_->breach(Rule::lds_race,
+                           "missing wait: LDS byte {} is touched while the load into it at {:#x} is in flight",
+                           index * kCellBytes + std::countr_zero(bytes), cell.last_user[1]);
     }
     cell.mine |= kIsWrite ? bytes << kWritten : bytes;
     cell.last_user[kIsWrite ? 1 : 0] = user;
@@ -76,12 +76,14 @@ bool Lds::claim(const LdsOperation& operation, u64 lanes, const WaitCounters& co
   return undefined == 0;
 }
 
-void Lds::report_race(const Cell& cell, u32 address, u32 bytes, const LdsOperation& operation) {
+void Lds::report_race(const Cell& cell, u32 address, u32 bytes, const LdsOperation& operation) const {
   const u32 written = cell.others >> kWritten & bytes;
-  fail("LDS race: `{}` at {:#x} {} byte {}, and another wave {} it near {:#x}, with no wait and barrier between",
-       operation.instruction->text, operation.instruction->address, operation.access.is_write ? "writes" : "reads",
-       address + std::countr_zero(written != 0 ? written : cell.others & bytes), written != 0 ? "writes" : "reads",
-       cell.last_user[written != 0 ? 1 : 0]);
+  enforcement_->breach(
+      Rule::lds_race,
+      "LDS race: `{}` at {:#x} {} byte {}, and another wave {} it near {:#x}, with no wait and barrier between",
+      operation.instruction->text, operation.instruction->address, operation.access.is_write ? "writes" : "reads",
+      address + std::countr_zero(written != 0 ? written : cell.others & bytes), written != 0 ? "writes" : "reads",
+      cell.last_user[written != 0 ? 1 : 0]);
 }
 
 u64 Lds::lanes_within_allocation(const LdsAccess& access) const {
@@ -91,8 +93,9 @@ u64 Lds::lanes_within_allocation(const LdsAccess& access) const {
       access.lanes & lanes_where(kMaxLanes, [=](auto lane) { return (addresses[lane] & (alignment - 1)) != 0; });
   if (misaligned != 0) {
     const int lane = std::countr_zero(misaligned);
-    fail("misaligned LDS access: lane {} has address {}, which is not a multiple of {}", lane, addresses[lane],
-         alignment);
+    enforcement_->breach(Rule::lds_address,
+                         "misaligned LDS access: lane {} has address {}, which is not a multiple of {}", lane,
+                         addresses[lane], alignment);
   }
   if (size_ < access.bytes) return 0;
   return access.lanes &
@@ -111,7 +114,8 @@ void Lds::carry_over(const LdsOperation& operation, const WaitCounters& counters
 void Lds::read(const LdsOperation& operation, const WaitCounters& counters, Payload& payload, u32 first) {
   const LdsAccess& access = operation.access;
   const u64 inside = lanes_within_allocation(access);
-  const bool is_defined = claim<Use::read>(operation, inside, counters);
+  // Misaligned accesses, which only get this far where rules do not stop a kernel, are not followed into the next cell.
+  const bool is_defined = claim<Use::read>(operation, inside, counters) || !enforcement_->stops();
   u32* const rows = payload.data[static_cast<int>(first / 4)];
   with_access_size(access.bytes, [&, memory = bytes_.data()](auto size) {
     for_each_bit(inside, [&](int lane) { load_lane<size>(memory + access.addresses[lane], rows + lane); });
@@ -127,17 +131,19 @@ void Lds::read(const LdsOperation& operation, const WaitCounters& counters, Payl
 
 void Lds::write(const LdsOperation& operation, const WaitCounters& counters, const Payload& payload, u32 first) {
   const LdsAccess& access = operation.access;
-  if (const u64 outside = access.lanes & ~lanes_within_allocation(access); outside != 0) {
+  const u64 inside = lanes_within_allocation(access);
+  if (const u64 outside = access.lanes & ~inside; outside != 0) {
     const int lane = std::countr_zero(outside);
-    fail<Fault::Kind::bad_address>("lane {} writes LDS at {}, outside the workgroup's {} bytes", lane,
-                                   access.addresses[lane], size_);
+    enforcement_->breach<Fault::Kind::bad_address>(Rule::lds_address,
+                                                   "lane {} writes LDS at {}, outside the workgroup's {} bytes", lane,
+                                                   access.addresses[lane], size_);
   }
-  claim<Use::write>(operation, access.lanes, counters);
+  claim<Use::write>(operation, inside, counters);
   const u32* const rows = payload.data[static_cast<int>(first / 4)];
   with_access_size(access.bytes, [&, memory = bytes_.data()](auto size) {
-    for_each_bit(access.lanes, [&](int lane) { store_lane<size>(rows + lane, memory + access.addresses[lane]); });
+    for_each_bit(inside, [&](int lane) { store_lane<size>(rows + lane, memory + access.addresses[lane]); });
   });
-  for_each_bit(payload.has_undefined ? access.lanes : 0, [&](int lane) {
+  for_each_bit(payload.has_undefined ? inside : 0, [&](int lane) {
     const u32 address = access.addresses[lane];
     const u32 garbage = payload.undefined_bytes(lane, first + access.bytes) >> first;
     cells_[address / kCellBytes].defined &= ~(garbage << (address % kCellBytes));

@@ -25,7 +25,7 @@ struct LdsOperation {
 /// next phase too. Bookkeeping is stamped with the turn, so starting a turn, phase or workgroup costs nothing.
 class Lds {
  public:
-  void start_workgroup(u32 bytes);
+  void start_workgroup(u32 bytes, const Enforcement& enforcement);
   void start_phase() { first_turn_of_phase_ = turn_ + 1; }
   void start_turn() { ++turn_; }
 
@@ -55,9 +55,10 @@ class Lds {
   /// Records the accesses of `lanes`, all within the allocation. Returns whether every byte that they read is defined.
   template <Use kUse>
   bool claim(const LdsOperation& operation, u64 lanes, const WaitCounters& counters);
-  [[noreturn]] static void report_race(const Cell& cell, u32 address, u32 bytes, const LdsOperation& operation);
+  void report_race(const Cell& cell, u32 address, u32 bytes, const LdsOperation& operation) const;
   u64 lanes_within_allocation(const LdsAccess& access) const;
 
+  const Enforcement* enforcement_ = nullptr;
   std::vector<std::byte> bytes_;
   std::vector<Cell> cells_;
   u32 size_ = 0;

@@ -1,7 +1,5 @@
 #include "emulator/machine/wait_counters.hpp"
 
-#include "emulator/fault.hpp"
-
 namespace gemmsmith::emu {
 
 void WaitCounters::reset(Family family) {
@@ -47,27 +45,30 @@ bool WaitCounters::may_overwrite(const Instruction& instruction, Ticket earlier)
   return instruction.unit == Unit::vector_memory && earlier.queue == Queue::vector && vector_loads_land_in_order_;
 }
 
-void WaitCounters::check(const Instruction& instruction, int accum_offset) const {
+void WaitCounters::check(const Instruction& instruction, const Program& program) const {
+  if (!program.enforcement().wants_to_hear(Rule::wait)) return;
   for (const RegisterRange range : instruction.reads) {
     if (!in_flight_.has_any(range)) continue;
     for (int id = range.first; id < range.end(); ++id) {
-      if (in_flight_.has(id)) report(id, "read", accum_offset);
+      if (in_flight_.has(id)) report(id, "read", program);
     }
   }
   for (const RegisterRange range : instruction.writes) {
     if (!in_flight_.has_any(range)) continue;
     for (int id = range.first; id < range.end(); ++id) {
-      if (in_flight_.has(id) && !may_overwrite(instruction, last_load_[id])) report(id, "overwritten", accum_offset);
+      if (in_flight_.has(id) && !may_overwrite(instruction, last_load_[id])) report(id, "overwritten", program);
     }
   }
 }
 
-void WaitCounters::report(int id, const char* verb, int accum_offset) const {
+void WaitCounters::report(int id, const char* verb, const Program& program) const {
   const Ticket ticket = last_load_[id];
   const Pending& line = pending(ticket.queue);
   const Instruction& load = *line.operations[ticket.number % Pending::kCapacity].instruction;
-  fail("missing wait: {} is {} while `{}` at {:#x} is in flight, with {} newer in its queue",
-       register_name(id, accum_offset), verb, load.text, load.address, line.issued - ticket.number);
+  program.enforcement().breach(Rule::wait,
+                               "missing wait: {} is {} while `{}` at {:#x} is in flight, with {} newer in its queue",
+                               register_name(id, program.kernel().descriptor.accum_offset), verb, load.text,
+                               load.address, line.issued - ticket.number);
 }
 
 }  // namespace gemmsmith::emu

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "emulator/machine/registers.hpp"
-#include "emulator/processor.hpp"
+#include "emulator/program.hpp"
 
 namespace gemmsmith::emu {
 
@@ -26,8 +26,8 @@ class WaitCounters {
   bool is_complete(Ticket ticket) const { return ticket.number <= pending(ticket.queue).completed; }
   const RegisterSet& in_flight() const { return in_flight_; }
 
-  /// Faults if the instruction touches a register whose load is in flight.
-  void check(const Instruction& instruction, int accum_offset) const;
+  /// It is a breach if the instruction touches a register whose load is in flight.
+  void check(const Instruction& instruction, const Program& program) const;
 
  private:
   struct Operation {
@@ -49,7 +49,7 @@ class WaitCounters {
   const Pending& pending(Queue queue) const { return queues_[static_cast<size_t>(queue)]; }
   void drain(Queue queue, u32 outstanding);
   bool may_overwrite(const Instruction& instruction, Ticket earlier) const;
-  [[noreturn]] void report(int id, const char* verb, int accum_offset) const;
+  void report(int id, const char* verb, const Program& program) const;
 
   RegisterSet in_flight_;
   bool lds_shares_counter_ = true;  // With scalar loads.

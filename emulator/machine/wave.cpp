@@ -48,7 +48,7 @@ void Wave::step_observed(const Instruction& instruction) {
 }
 
 void Wave::step_with_checks(const Instruction& instruction) {
-  counters_.check(instruction, program().kernel().descriptor.accum_offset);
+  counters_.check(instruction, program());
   const auto is_tainted = [&](RegisterRange range) { return poison_.tainted().has_any(range); };
   switch (instruction.unit) {
     case Unit::scalar:
@@ -84,13 +84,15 @@ void Wave::compute_with_twin(const Instruction& instruction) {
 }
 
 void Wave::require_defined(RegisterRange range, u64 lanes, const char* use) {
-  if (!poison_.tainted().has_any(range)) return;
+  if (!poison_.tainted().has_any(range) || !enforcement().wants_to_hear(Rule::undefined_value)) return;
   for (int id = range.first; id < range.end(); ++id) {
     if (!range.is_vector()) {
-      if (poison_.tainted().has(id)) fail("undefined value in {} decides {}: {}", name(id), use, poison_.origin());
+      if (poison_.tainted().has(id))
+        enforcement().breach(Rule::undefined_value, "undefined value in {} decides {}: {}", name(id), use,
+                             poison_.origin());
     } else if (const u64 undefined = poison_.undefined_lanes(id) & lanes; undefined != 0) {
-      fail("undefined value in lane {} of {} decides {}: {}", std::countr_zero(undefined), name(id), use,
-           poison_.origin());
+      enforcement().breach(Rule::undefined_value, "undefined value in lane {} of {} decides {}: {}",
+                           std::countr_zero(undefined), name(id), use, poison_.origin());
     }
   }
 }

@@ -33,6 +33,12 @@ class Wave {
   bool has_ended() const { return state_ == State::ended; }
   const Instruction& current() const { return *current_; }
 
+  // For an interpreter that takes the instructions one by one, without the checks.
+
+  const Instruction& fetch() { return *(current_ = next_++); }
+  bool is_at_barrier() const { return state_ == State::at_barrier; }
+  void leave_barrier() { state_ = State::running; }
+
   // For the instructions.
 
   int lanes() const { return lanes_; }
@@ -55,6 +61,7 @@ class Wave {
 
   WorkgroupState& group() { return group_; }
   const Program& program() const { return group_.dispatch->program(); }
+  const Enforcement& enforcement() const { return program().enforcement(); }
   Poison& poison() { return poison_; }
   WaitCounters& counters() { return counters_; }
 
