@@ -5,22 +5,35 @@
 #include "logic/nvidia/arguments.hpp"
 
 namespace gemmsmith::ptx {
+namespace {
+
+/// The hardware's exponential has base 2, so logistic(x) is 1 / (1 + 2^(kToExponent * x)).
+constexpr float kToExponent = -std::numbers::log2e_v<float>;
+
+Value logistic(Writer& w, const Value& exponent) {
+  return w.compute(Type::f32, "rcp.approx.ftz.f32", {w.compute(Type::f32, "ex2.approx.ftz.f32", {exponent}) + f32(1)});
+}
+
+}  // namespace
+
+void activate(Writer& w, Activation activation, std::span<const Value> values) {
+  for (const Value& x : values) {
+    switch (activation) {
+      case Activation::none: break;
+      case Activation::relu: w.op("max.NaN.f32", {x, x, f32(0)}); break;
+      case Activation::gelu:
+        x.set(x * logistic(w, x * fma(x * x, f32(kToExponent * kGeluCubic), f32(kToExponent * kGeluLinear))));
+        break;
+      case Activation::silu: x.set(x * logistic(w, x * f32(kToExponent))); break;
+    }
+  }
+}
 
 void activate(Writer& w, std::span<const Value> values) {
   const Value activation = w.argument(Type::u32, offsetof(hopper::GemmArguments, activation));
-  w.when(activation == static_cast<int>(Activation::relu), [&] {
-    for (const Value& value : values) w.op("max.NaN.f32", {value, value, f32(0)});
-  });
-  // GELU and SiLU are both x / (1 + 2^(x * (linear + cubic * x^2))).
-  w.when(activation >= static_cast<int>(Activation::gelu), [&] {
-    constexpr float kSiluLinear = -std::numbers::log2e_v<float>;
-    constexpr float kGeluLinear = kSiluLinear * 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
-    const Value is_gelu = activation == static_cast<int>(Activation::gelu);
-    for (const Value& value : values) {
-      const Value slope =
-          select(is_gelu, fma(value * value, f32(kGeluLinear * 0.044715F), f32(kGeluLinear)), f32(kSiluLinear));
-      const Value power = w.compute(Type::f32, "ex2.approx.ftz.f32", {value * slope});
-      value.set(value * w.compute(Type::f32, "rcp.approx.ftz.f32", {power + f32(1)}));
+  w.when(activation != static_cast<int>(Activation::none), [&] {
+    for (int each = 1; each <= static_cast<int>(kLastActivation); ++each) {
+      w.when(activation == each, [&] { activate(w, static_cast<Activation>(each), values); });
     }
   });
 }

@@ -3,6 +3,7 @@
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <numbers>
 #include <string_view>
 
 namespace gemmsmith {
@@ -13,6 +14,10 @@ namespace gemmsmith {
 enum class Activation : std::uint8_t { none, relu, gelu, silu };  // GELU in its tanh form
 inline constexpr auto kActivationNames = std::to_array<std::string_view>({"none", "relu", "gelu", "silu"});
 inline constexpr auto kLastActivation = static_cast<Activation>(kActivationNames.size() - 1);
+
+/// GELU's tanh form is x * logistic(x * (kGeluLinear + kGeluCubic * x^2)), as Hendrycks and Gimpel define it.
+inline constexpr float kGeluLinear = 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
+inline constexpr float kGeluCubic = kGeluLinear * 0.044715F;
 
 /// A vector scale has one value for each row of op(A), or each column of op(B).
 enum class ScaleMode : std::uint8_t { none, tensor, vector };

@@ -1,5 +1,7 @@
 // The public API, through its C++ layer.
 
+#include <gmock/gmock.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -229,6 +231,25 @@ TEST(Plans, ThatAnEarlierReleaseSavedRunOnTodaysKernels) {
     const Plan restored(shared_context(), read_text(source_dir() / "tests/releases/0.1.0" / file));
     EXPECT_EQ(restored.solution(), plan_of(gemm.operation()).solution());
     EXPECT_EQ(gemm.run(restored), gemm.product);
+  }
+}
+
+/// The activation of each value, as a GEMM of depth one computes it.
+Floats activated(gemmsmith_activation activation, const Floats& values) {
+  const auto m = std::ssize(values);
+  const Plan plan = plan_of(Gemm(m, 1, 1).operation().option(GEMMSMITH_ACTIVATION, activation));
+  const Buffer a = uploaded(values), b = uploaded(Floats{1}), d = uploaded(Floats(m));
+  const Buffer workspace = workspace_for(plan);
+  plan.execute({{1, a.data()}, {2, b.data()}, {3, d.data()}}, workspace.data(), workspace.bytes());
+  return d.download<float>();
+}
+
+TEST(Activations, KeepInfinityAndNanAndDoNotOverflow) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  for (const gemmsmith_activation activation : {GEMMSMITH_RELU, GEMMSMITH_GELU, GEMMSMITH_SILU}) {
+    EXPECT_THAT(activated(activation, {kInfinity, 3e38F, -3e38F, 0, NAN}),
+                testing::ElementsAre(kInfinity, 3e38F, 0, 0, testing::IsNan()))
+        << activation;
   }
 }
 

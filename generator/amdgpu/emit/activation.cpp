@@ -2,8 +2,6 @@
 
 #include <numbers>
 
-#include "logic/gemm/problem.hpp"
-
 namespace gemmsmith::amdgpu {
 namespace {
 
@@ -24,31 +22,43 @@ void emit_relu(Builder& b, Reg values) {
     b.emit(Op::v_cndmask_b32, {values[index], values[index], 0, negative[index]});
 }
 
-/// SiLU and GELU are both x / (1 + 2^(linear * x + cubic * x^3)).
-void emit_sigmoid_gate(Builder& b, Reg activation, Reg values) {
-  constexpr float kSilu = -std::numbers::log2e_v<float>;
-  constexpr float kGelu = kSilu * 2 * std::numbers::sqrt2_v<float> * std::numbers::inv_sqrtpi_v<float>;
-  constexpr float kGeluCubic = kGelu * 0.044715F;
-  const Condition is_gelu = equal(activation, static_cast<int>(Activation::gelu));
-  const Reg linear = b.select(is_gelu, kGelu, kSilu);
-  const Reg cubic = b.select(is_gelu, kGeluCubic, 0);
-  const std::vector<Reg> gates = run_stages(
-      values,
-      {[&](Reg x, Reg) { return b(Op::v_mul_f32, {x, b(Op::v_fma_f32, {b(Op::v_mul_f32, {cubic, x}), x, linear})}); },
-       [&](Reg, Reg exponent) { return b(Op::v_exp_f32, {exponent}); },
-       [&](Reg, Reg power) { return b(Op::v_add_f32, {1.0F, power}); },
-       [&](Reg, Reg sum) { return b(Op::v_rcp_f32, {sum}); }});
+/// The hardware's exponential has base 2, so logistic(x) is 1 / (1 + 2^(kToExponent * x)).
+constexpr float kToExponent = -std::numbers::log2e_v<float>;
+
+std::vector<Reg> logistic(Builder& b, Reg values, const Stage& exponent) {
+  return run_stages(values, {exponent, [&](Reg, Reg power) { return b(Op::v_exp_f32, {power}); },
+                             [&](Reg, Reg power) { return b(Op::v_add_f32, {1.0F, power}); },
+                             [&](Reg, Reg sum) { return b(Op::v_rcp_f32, {sum}); }});
+}
+
+void multiply(Builder& b, Reg values, const std::vector<Reg>& gates) {
   for (int index = 0; index < values.count; ++index)
     b.emit(Op::v_mul_f32, {values[index], values[index], gates[index]});
 }
 
 }  // namespace
 
+void emit_activation(Builder& b, Activation activation, Reg values) {
+  const Stage linear = [&](Reg x, Reg) { return b(Op::v_mul_f32, {kToExponent, x}); };
+  switch (activation) {
+    case Activation::none: return;
+    case Activation::relu: return emit_relu(b, values);
+    case Activation::gelu: {
+      const Reg slope = b.copy(File::sgpr, kToExponent * kGeluLinear);
+      const Stage cubic = [&](Reg x, Reg) {
+        return b(Op::v_mul_f32, {x, b(Op::v_fma_f32, {b(Op::v_mul_f32, {kToExponent * kGeluCubic, x}), x, slope})});
+      };
+      return multiply(b, values, logistic(b, values, cubic));
+    }
+    case Activation::silu: return multiply(b, values, logistic(b, values, linear));
+  }
+}
+
 void emit_activation(Builder& b, Reg activation, Reg values) {
   b.when(differs(activation, static_cast<int>(Activation::none)), [&] {
-    b.when(
-        equal(activation, static_cast<int>(Activation::relu)), [&] { emit_relu(b, values); },
-        [&] { emit_sigmoid_gate(b, activation, values); });
+    for (int each = 1; each <= static_cast<int>(kLastActivation); ++each) {
+      b.when(equal(activation, each), [&] { emit_activation(b, static_cast<Activation>(each), values); });
+    }
   });
 }
 
