@@ -25,6 +25,7 @@ void activate(Writer& w, Activation activation, std::span<const Value> values) {
         x.set(x * logistic(w, x * fma(x * x, f32(kToExponent * kGeluCubic), f32(kToExponent * kGeluLinear))));
         break;
       case Activation::silu: x.set(x * logistic(w, x * f32(kToExponent))); break;
+      case Activation::sigmoid: x.set(logistic(w, x * f32(kToExponent))); break;
     }
   }
 }

@@ -11,8 +11,8 @@ namespace gemmsmith {
 // Tables, argument blocks and the C API hold the numbers of these enumerators: add at the end only.
 
 /// Each back end lowers these in a `switch` with no default, so a new one does not compile until both have it.
-enum class Activation : std::uint8_t { none, relu, gelu, silu };  // GELU in its tanh form
-inline constexpr auto kActivationNames = std::to_array<std::string_view>({"none", "relu", "gelu", "silu"});
+enum class Activation : std::uint8_t { none, relu, gelu, silu, sigmoid };  // GELU in its tanh form
+inline constexpr auto kActivationNames = std::to_array<std::string_view>({"none", "relu", "gelu", "silu", "sigmoid"});
 inline constexpr auto kLastActivation = static_cast<Activation>(kActivationNames.size() - 1);
 
 /// GELU's tanh form is x * logistic(x * (kGeluLinear + kGeluCubic * x^2)), as Hendrycks and Gimpel define it.

@@ -6,7 +6,7 @@ using namespace gemmsmith;
 
 static_assert(GEMMSMITH_BETA == static_cast<int>(Role::beta) && GEMMSMITH_BETA + 1 == kRoles.size());
 static_assert(GEMMSMITH_POINTER_ARRAY == static_cast<int>(Memory::pointer_array));
-static_assert(GEMMSMITH_SILU == static_cast<int>(Activation::silu));
+static_assert(GEMMSMITH_SIGMOID == static_cast<int>(kLastActivation));
 
 namespace {
 

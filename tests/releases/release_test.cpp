@@ -6,6 +6,7 @@
 
 #include "logic/gemm/settings.hpp"
 #include "runtime/library/catalog.hpp"
+#include "tests/logic/expect_error.hpp"
 #include "tests/support/files.hpp"
 #include "tuner/library/merge.hpp"
 #include "tuner/library/tables.hpp"
@@ -84,6 +85,32 @@ TEST_P(FirstRelease, DeclaresExactlyWhatItCouldDo) {
     EXPECT_EQ(to_string(kernel.declares.features),
               "bias, gelu, output_scale, pointer_arrays, reads_c, relu, silu, tensor_scales, vector_scales");
   }
+}
+
+TEST_P(FirstRelease, NeverGetsAFeatureThatCameLater) {
+  Problem problem = released.tuned.at(0).problem;
+  problem.epilogue.activation = Activation::sigmoid;
+  const Selector alone(released, hardware_for(GetParam()));
+  EXPECT_ERROR(alone.select(problem), "it does not implement sigmoid");
+  EXPECT_ERROR(alone.force(released.tuned[0].kernel, problem), "it does not implement sigmoid");
+  const Selector selector(merged, hardware_for(GetParam()));
+  const std::vector<Choice> ranked = selector.explain(problem).ranked;
+  ASSERT_FALSE(ranked.empty());
+  for (const Choice& choice : ranked) EXPECT_FALSE(is_released(*choice.solution.kernel));
+}
+
+TEST_P(FirstRelease, GivesWayToTheShippedKernelsForAFeatureThatCameLater) {
+  const std::shared_ptr<Device> gpu = device();
+  if (!gpu) GTEST_SKIP() << "there is no Hopper GPU";
+  TestCase test{released.tuned.at(0).problem};
+  test.problem.epilogue.activation = Activation::sigmoid;
+  // The split runs a reduction, of which the merged library has two.
+  const Library library(gpu, merged);
+  const Solution split{library.selector().select(test.problem).solution.kernel, {.split_k = 3}};
+  expect_verified(library, split, test);
+
+  const Catalog catalog(gpu, released_folder());
+  expect_verified(catalog.library_for(test.problem), catalog.select(test.problem, kAnyWorkspace).solution, test);
 }
 
 TEST_P(FirstRelease, VerifiesAloneAndMerged) {

@@ -253,6 +253,13 @@ TEST(Activations, KeepInfinityAndNanAndDoNotOverflow) {
   }
 }
 
+TEST(Activations, SigmoidRisesFromZeroToOne) {
+  using testing::FloatNear;
+  EXPECT_THAT(
+      activated(GEMMSMITH_SIGMOID, {-INFINITY, -2, 0, 1, INFINITY, NAN}),
+      testing::ElementsAre(0, FloatNear(0.11920292F, 1e-7F), 0.5F, FloatNear(0.73105858F, 2e-7F), 1, testing::IsNan()));
+}
+
 TEST(Scalars, ComeFromTheHostOrTheDeviceAtEachExecution) {
   const Gemm gemm(9, 7, 5);
   const Plan plan = plan_of(gemm.operation()

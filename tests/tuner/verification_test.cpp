@@ -107,6 +107,7 @@ struct PlainGemm {
     if (epilogue.activation == Activation::relu) x = std::max(x, 0.0);
     if (epilogue.activation == Activation::gelu) x *= (1 + std::tanh(0.7978845608 * (x + 0.044715 * x * x * x))) / 2;
     if (epilogue.activation == Activation::silu) x /= 1 + std::exp(-x);
+    if (epilogue.activation == Activation::sigmoid) x = (1 + std::tanh(x / 2)) / 2;
     if (epilogue.scale_d) x *= load(f32, operands.scale_d).real();
     std::byte* out = host(element(operands.d, problem.d, type, matrix, i, j));
     store_number(type, rounded(x).real(), out);

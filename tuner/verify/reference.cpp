@@ -53,6 +53,7 @@ double activate(Activation activation, double x) {
     case Activation::relu: return std::max(x, 0.0);
     case Activation::gelu: return x / (1 + std::exp(-2 * kGeluSlope * (x + 0.044715 * x * x * x)));
     case Activation::silu: return x / (1 + std::exp(-x));
+    case Activation::sigmoid: return 1 / (1 + std::exp(-x));
     case Activation::none: break;
   }
   return x;
@@ -109,11 +110,13 @@ Reference::Expected Reference::expected(const Column& column, std::int64_t patte
     tolerance = alpha_size * summation_error_ * largest_partial_sum + kEpilogueRoundings * roundoff_ * terms;
   }
   const Activation activation = problem_.epilogue.activation;
+  const double activated = activate(activation, real);
   if (activation != Activation::none && activation != Activation::relu) {
-    tolerance = kSteepestActivation * tolerance + kActivationRoundings * roundoff_ * std::abs(real);
+    const double largest = std::max(std::abs(real), std::abs(activated));
+    tolerance = kSteepestActivation * tolerance + kActivationRoundings * roundoff_ * largest;
   }
   const double scale_d = scale_at(inputs_.epilogue[Role::scale_d], 0);
-  return {{scale_d * activate(activation, real), imaginary}, scale_d * tolerance};
+  return {{scale_d * activated, imaginary}, scale_d * tolerance};
 }
 
 bool Reference::admits(double value, double tolerance, double found) const {

@@ -51,6 +51,9 @@ void emit_activation(Builder& b, Activation activation, Reg values) {
       return multiply(b, values, logistic(b, values, cubic));
     }
     case Activation::silu: return multiply(b, values, logistic(b, values, linear));
+    case Activation::sigmoid:
+      for (int index = 0; const Reg result : logistic(b, values, linear)) b.move(values[index++], result);
+      return;
   }
 }
 

@@ -79,6 +79,7 @@ typedef enum gemmsmith_activation {
   GEMMSMITH_RELU = 1,
   GEMMSMITH_GELU = 2, /* in its tanh form */
   GEMMSMITH_SILU = 3,
+  GEMMSMITH_SIGMOID = 4,
   GEMMSMITH_ACTIVATION_MAX_ENUM = 0x7fffffff
 } gemmsmith_activation;
 
