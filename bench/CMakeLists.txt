@@ -43,3 +43,25 @@ add_executable(bench_emulator emulator.cpp)
 gemmsmith_compile_strictly(bench_emulator)
 target_link_libraries(bench_emulator PRIVATE runtime benchmark::benchmark)
 add_dependencies(bench_emulator gemmsmith_emu)
+
+gemmsmith_module(outside_kernels SOURCES whole_kernels/outside_kernels.cpp whole_kernels/suite.cpp
+  PUBLIC generator_config generator_process timing_model)
+target_compile_definitions(outside_kernels PRIVATE GEMMSMITH_SUITE="${CMAKE_CURRENT_SOURCE_DIR}/suite.csv")
+add_dependencies(outside_kernels gemmsmith_emu)
+
+add_executable(bench_timing_model whole_kernels/fit.cpp whole_kernels/timing_model.cpp)
+gemmsmith_compile_strictly(bench_timing_model)
+target_link_libraries(bench_timing_model PRIVATE gemmsmith_emu_timing outside_kernels)
+
+add_executable(bench_whole_kernels whole_kernels/compare.cpp)
+gemmsmith_compile_strictly(bench_whole_kernels)
+target_link_libraries(bench_whole_kernels PRIVATE outside_kernels runtime)
+
+add_executable(bench_record_hipblaslt whole_kernels/record_hipblaslt.cpp)
+gemmsmith_compile_strictly(bench_record_hipblaslt)
+target_link_libraries(bench_record_hipblaslt PRIVATE outside_kernels ${CMAKE_DL_LIBS})
+
+# Their time goes in the emulator.
+foreach(target outside_kernels bench_record_hipblaslt bench_timing_model bench_whole_kernels)
+  target_compile_options(${target} PRIVATE -O0)
+endforeach()

@@ -131,8 +131,9 @@ struct Transfer {
   Part part = Part::whole;
   OtherHalf other_half = OtherHalf::kept;
   bool two_addresses = false;
-  bool device_scope = false;  ///< It goes past every cache that only a part of the device shares.
-  bool streams = false;       ///< It is non-temporal.
+  bool only_permutes = false;  ///< It goes through the LDS crossbar without touching its memory.
+  bool device_scope = false;   ///< It goes past every cache that only a part of the device shares.
+  bool streams = false;        ///< It is non-temporal.
   uint8_t control = 0;
   std::array<int32_t, 2> offsets{};
   uint64_t (*combine)(uint64_t old, uint64_t data, uint64_t compare) = nullptr;  ///< For atomics.

@@ -10,7 +10,10 @@ gemmsmith_module(verification
   PUBLIC logic
   PRIVATE third_party::xxhash Threads::Threads ${CMAKE_DL_LIBS})
 
-gemmsmith_module(timing_model SOURCES timing_model.cpp PUBLIC logic PRIVATE runtime ${CMAKE_DL_LIBS})
+gemmsmith_module(timing_model SOURCES standalone_launch.cpp timing_model.cpp
+  PUBLIC logic
+  PRIVATE generator_process runtime ${CMAKE_DL_LIBS})
+target_compile_options(timing_model PRIVATE -O0)
 
 gemmsmith_module(tuning
   SOURCES

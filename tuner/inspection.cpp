@@ -48,12 +48,12 @@ class Inspector {
   explicit Inspector(const InspectionFilter& filter) : filter_(filter) {}
 
   void add_library(const fs::path& folder, std::string_view arch) {
-    if (!wants_arch(arch)) return;
+    if (!filter_.wants_arch(arch)) return;
     const Table table = read_table(folder, arch);
     Inspection& inspection = inspections_.emplace_back(table.arch);
     for (const CodeObject& object : table.code_objects) add_listed_object(folder, table, object);
     std::ranges::copy_if(table.tuned, std::back_inserter(inspection.tuned),
-                         [&](const TunedEntry& entry) { return wants_name(entry.kernel); });
+                         [&](const TunedEntry& entry) { return filter_.wants_name(entry.kernel); });
   }
 
   /// A table beside the file knows more of its kernels than their names tell, and can check its contents.
@@ -63,7 +63,7 @@ class Inspector {
       if (!file.filename().string().starts_with(arch)) continue;
       const Table table = read_table(folder, arch);
       if (const CodeObject* object = find_code_object(table, file)) {
-        if (!wants_arch(arch)) return;
+        if (!filter_.wants_arch(arch)) return;
         inspections_.emplace_back(arch);
         return add_listed_object(folder, table, *object);
       }
@@ -98,11 +98,6 @@ class Inspector {
     std::string_view code_object;
   };
 
-  bool wants_arch(std::string_view arch) const {
-    return filter_.arch.empty() || hardware_for(filter_.arch).arch == arch;
-  }
-  bool wants_name(std::string_view name) const { return name.find(filter_.name_part) != std::string_view::npos; }
-
   void add_listed_object(const fs::path& folder, const Table& table, const CodeObject& object) {
     std::vector<InspectedKernel> kernels;
     for (const std::string& entry_point : object.entry_points) {
@@ -112,7 +107,7 @@ class Inspector {
       }
       if (kernels.size() == before) kernels.push_back({entry_point, object.file});
     }
-    std::erase_if(kernels, [&](const InspectedKernel& kernel) { return !wants_name(kernel.name); });
+    std::erase_if(kernels, [&](const InspectedKernel& kernel) { return !filter_.wants_name(kernel.name); });
     if (kernels.empty()) return;
 
     const std::string& bytes = code_objects_.emplace_back(read_code_object(folder, object));
@@ -138,10 +133,10 @@ class Inspector {
     } catch (const Error& error) {
       throw Error(error.kind(), "{}: {}", file.string(), error.what());
     }
-    if (!wants_arch(summary.arch)) return;
+    if (!filter_.wants_arch(summary.arch)) return;
     inspections_.emplace_back(summary.arch);
     for (const auto& [name, resources] : summary.entry_points) {
-      if (wants_name(name))
+      if (filter_.wants_name(name))
         add_kernel({name, file.filename().string(), gemm_named(name, resources.threads), resources}, bytes);
     }
   }

@@ -8,6 +8,7 @@
 
 #include "emulator/timing/interface.hpp"
 #include "logic/library/table.hpp"
+#include "logic/targets/hardware.hpp"
 
 namespace gemmsmith {
 
@@ -33,6 +34,9 @@ struct InspectionFilter {
   std::string name_part;
   /// Unless a name is asked for, more AMD GEMM kernels than this are listed without their timing.
   std::size_t most_modelled = 100;
+
+  bool wants_arch(std::string_view name) const { return arch.empty() || hardware_for(arch).arch == name; }
+  bool wants_name(std::string_view name) const { return name.find(name_part) != std::string_view::npos; }
 };
 
 /// Takes a library's folder, a table, or a code object. Throws if nothing passes the filter.

@@ -3,18 +3,22 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <cmath>
 
-#include "logic/amdgpu/cost.hpp"
 #include "logic/base/arithmetic.hpp"
 #include "logic/base/error.hpp"
+#include "logic/gemm/launch_plan.hpp"
 #include "logic/gemm/roles.hpp"
 #include "runtime/library/installation.hpp"
+#include "tuner/standalone_launch.hpp"
 
 namespace gemmsmith {
 namespace {
 
+using emu::timing::LaunchReport;
 using emu::timing::Report;
+
+/// Assumed, since the hardware times that the model is fitted to leave out the gaps between kernels.
+constexpr double kSecondsBetweenLaunches = 1e-6;
 
 /// Enough for several iterations of an unrolled loop, between its warm-up and its drain.
 constexpr std::int64_t kSampledSteps = 16;
@@ -27,69 +31,58 @@ Function* emulator_function(const char* symbol) {
   return reinterpret_cast<Function*>(function);
 }
 
-/// Keeps the GEMM's own launch, and not that of its reduction.
-struct FirstLaunch final : LaunchSink {
+/// A solution's launches, with memory for its operands.
+class PlannedLaunches final : LaunchSink {
+ public:
+  struct Planned {
+    std::string entry_point;
+    std::uint32_t workgroups = 0;
+    std::uint32_t threads = 0;
+    std::string arguments;
+  };
+
+  PlannedLaunches(const Solution& solution, const Problem& problem, const Hardware& hardware) {
+    const LaunchPlanner& planner = launch_planner(hardware);
+    const GemmTypes& types = problem.type.types;
+    const auto matrix = [&](const MatrixLayout& layout, std::int64_t columns, DataType type) {
+      const std::int64_t stride = layout.stride * size_of(type);
+      if (problem.batching == Batching::strided)
+        return allocate(layout.ld * columns * size_of(type) + stride * (problem.batch - 1));
+      return allocate_pointers(problem.batch, round_up(layout.ld * columns * size_of(type), kBestAlignment));
+    };
+    Operands operands{.a = matrix(problem.a, problem.columns_a(), types.a),
+                      .b = matrix(problem.b, problem.columns_b(), types.b),
+                      .c = matrix(problem.c, problem.n, types.d),
+                      .d = matrix(problem.d, problem.n, types.d),
+                      .beta = {problem.reads_c ? 1.0 : 0.0},
+                      .workspace = memory_.allocate_zeros(planner.workspace_bytes(solution, problem, hardware))};
+    for (const auto& [role, type, elements] : epilogue_operands(problem))
+      operands.*info(role).address = allocate(elements * size_of(type));
+    planner.launch(solution, problem, operands, hardware, *this);
+  }
+
+  const std::vector<Planned>& launches() const { return launches_; }
+  std::span<const std::span<std::byte>> allocations() const { return memory_.allocations(); }
+
+ private:
   void launch(const Launch& launch) override {
-    if (threads != 0) return;
-    entry_point = launch.entry_point;
-    workgroups = launch.workgroups;
-    threads = launch.threads;
-    arguments.assign(reinterpret_cast<const char*>(launch.arguments.data()), launch.arguments.size());
+    launches_.push_back({std::string(launch.entry_point), launch.workgroups, launch.threads,
+                         std::string(reinterpret_cast<const char*>(launch.arguments.data()), launch.arguments.size())});
   }
 
-  std::string entry_point;
-  std::uint32_t workgroups = 0;
-  std::uint32_t threads = 0;
-  std::string arguments;
+  DeviceAddress allocate(std::int64_t bytes) { return memory_.allocate_zeros(static_cast<std::size_t>(bytes)); }
+
+  DeviceAddress allocate_pointers(std::int64_t count, std::int64_t bytes_each) {
+    const DeviceAddress first = allocate(count * bytes_each);
+    const DeviceAddress pointers = memory_.allocate_zeros(static_cast<std::size_t>(count) * sizeof first);
+    for (std::int64_t index = 0; index < count; ++index)
+      reinterpret_cast<DeviceAddress*>(pointers)[index] = first + static_cast<DeviceAddress>(index * bytes_each);
+    return pointers;
+  }
+
+  ModelMemory memory_;
+  std::vector<Planned> launches_;
 };
-
-/// The first tile of a problem with a shorter K. Its columns lie as close as they can while aligned as before.
-Problem first_tile(Problem problem, const Tile& tile, std::int64_t k) {
-  problem.m = std::min<std::int64_t>(problem.m, tile.m);
-  problem.n = std::min<std::int64_t>(problem.n, tile.n);
-  problem.k = k;
-  problem.batch = 1;
-  problem.batching = Batching::strided;
-  const auto tighten = [](MatrixLayout& matrix, std::int64_t rows) {
-    matrix.ld = rows + ((matrix.ld - rows) % kBestAlignment + kBestAlignment) % kBestAlignment;
-  };
-  tighten(problem.a, problem.rows_a());
-  tighten(problem.b, problem.rows_b());
-  tighten(problem.c, problem.m);
-  tighten(problem.d, problem.m);
-  return problem;
-}
-
-/// Models a small problem on zeros: no GEMM's timing depends on its values.
-Report model_sample(const Solution& solution, const Problem& sample, const Hardware& hardware,
-                    std::string_view code_object, int resident) {
-  const LaunchPlanner& planner = launch_planner(hardware);
-  const GemmTypes& types = sample.type.types;
-  const std::int64_t region =
-      round_up(std::max({sample.a.ld * sample.columns_a() * size_of(types.a),
-                         sample.b.ld * sample.columns_b() * size_of(types.b), sample.d.ld * sample.n * size_of(types.d),
-                         std::max(sample.m, sample.n) * size_of(DataType::f32),
-                         static_cast<std::int64_t>(planner.workspace_bytes(solution, sample, hardware))}),
-               kBestAlignment);
-  std::vector<std::byte> memory(static_cast<std::size_t>(5 * region + kBestAlignment));
-  const auto start = [&](int index) {
-    return round_up(reinterpret_cast<DeviceAddress>(memory.data()), kBestAlignment) +
-           static_cast<DeviceAddress>(index * region);
-  };
-  Operands operands{.a = start(0), .b = start(1), .c = start(2), .d = start(2), .workspace = start(3)};
-  for (const EpilogueOperand& vector : epilogue_operands(sample)) operands.*info(vector.role).address = start(4);
-
-  FirstLaunch launch;
-  planner.launch(solution, sample, operands, hardware, launch);
-  const emu::timing::Request request{code_object,      launch.entry_point, launch.workgroups, launch.threads,
-                                     launch.arguments, memory.data(),      memory.size(),     resident};
-  static const auto model = emulator_function<decltype(gemmsmith_emu_private_model)>("gemmsmith_emu_private_model");
-  Report report;
-  if (emu::timing::Text error{}; !model(&request, &report, &error)) {
-    throw Error(ErrorKind::device, "cannot model {}: {}", solution.kernel->name, error.data());
-  }
-  return report;
-}
 
 }  // namespace
 
@@ -111,35 +104,48 @@ CodeObjectSummary summarize_code_object(std::string_view code_object) {
 
 Report model_kernel(const Kernel& kernel, const Hardware& hardware, std::string_view code_object) {
   const Problem sample = packed_problem(kernel.type, kernel.tile.m, kernel.tile.n, kSampledSteps * kernel.tile.k);
-  return model_sample({&kernel}, sample, hardware, code_object, 0);
+  const PlannedLaunches planned({&kernel}, sample, hardware);
+  const auto& [entry_point, workgroups, threads, arguments] = planned.launches().back();
+  const emu::timing::Request request{code_object, entry_point, workgroups, threads, arguments, planned.allocations()};
+  static const auto model = emulator_function<decltype(gemmsmith_emu_private_model)>("gemmsmith_emu_private_model");
+  Report report;
+  if (emu::timing::Text error{}; !model(&request, &report, &error))
+    throw Error(ErrorKind::device, "cannot model {}: {}", kernel.name, error.data());
+  return report;
 }
 
-double modelled_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware,
-                        std::string_view code_object) {
-  if (problem.m == 0 || problem.n == 0 || problem.batch == 0) return 0;
-  const Kernel& kernel = *solution.kernel;
-  const int split = solution.options.split_k;
-  const std::int64_t steps = ceil_div(ceil_div(problem.k, kernel.tile.k), split);
-  const std::int64_t sampled_steps = std::min(steps, kSampledSteps);
-  // Two K ranges show a split's way of storing as well as any number.
-  const int sampled_split = std::min(split, 2);
-  const Problem sample =
-      first_tile(problem, kernel.tile, std::min(problem.k, sampled_split * sampled_steps * kernel.tile.k));
+LaunchReport model_launch(const emu::timing::LaunchRequest& launch) {
+  static const auto model =
+      emulator_function<decltype(gemmsmith_emu_private_model_launch)>("gemmsmith_emu_private_model_launch");
+  LaunchReport report;
+  if (emu::timing::Text error{}; !model(&launch, &report, &error))
+    throw Error(ErrorKind::device, "cannot model the launch: {}", error.data());
+  return report;
+}
 
-  const double tiles = static_cast<double>(ceil_div(problem.m, kernel.tile.m) * ceil_div(problem.n, kernel.tile.n)) *
-                       static_cast<double>(problem.batch);
-  const double per_unit = std::ceil(tiles * split / hardware.compute_units);
-  const double resident = std::ceil(per_unit / std::ceil(per_unit / kernel.workgroups_per_unit));
-  const Report report =
-      model_sample({&kernel, {.split_k = sampled_split}}, sample, hardware, code_object, static_cast<int>(resident));
-
-  auto cycles = static_cast<double>(report.cycles);
-  if (steps > sampled_steps) {
-    const double busy = report.loop.share(emu::timing::Activity::multiplying);
-    const double sampled_loop = busy > 0 ? static_cast<double>(report.multiplying_cycles) / busy : cycles;
-    cycles += sampled_loop * static_cast<double>(steps - sampled_steps) / static_cast<double>(sampled_steps);
+std::vector<LaunchReport> model_solution(const Solution& solution, const Problem& problem, const Hardware& hardware,
+                                         std::span<const CodeObject> code_objects) {
+  const PlannedLaunches planned(solution, problem, hardware);
+  std::vector<LaunchReport> reports;
+  for (const PlannedLaunches::Planned& launch : planned.launches()) {
+    const auto object = std::ranges::find_if(code_objects, [&](const CodeObject& candidate) {
+      return std::ranges::count(candidate.entry_points, launch.entry_point) != 0;
+    });
+    if (object == code_objects.end()) throw Error(ErrorKind::bad_library, "no code object has {}", launch.entry_point);
+    reports.push_back(model_launch({.code_object = object->bytes,
+                                    .kernel = launch.entry_point,
+                                    .grid = {launch.workgroups, 1, 1},
+                                    .block = {launch.threads, 1, 1},
+                                    .arguments = launch.arguments,
+                                    .allocations = planned.allocations()}));
   }
-  return amdgpu::seconds_given_unit_cycles(cycles * per_unit / report.resident, solution, problem, hardware);
+  return reports;
+}
+
+double total_seconds(std::span<const LaunchReport> launches) {
+  double seconds = 0;
+  for (const LaunchReport& launch : launches) seconds += launch.seconds + (seconds > 0 ? kSecondsBetweenLaunches : 0);
+  return seconds;
 }
 
 }  // namespace gemmsmith

@@ -12,9 +12,10 @@ void check_descriptor(const BufferDescriptor& words, Family family, const Enforc
   if (words[1] >> 16 != 0) {
     // A stride does nothing without an index, but a swizzle does.
     if (words[1] >> 30 != 0) fail("buffer descriptor: word 1 is {:#x}, which sets a swizzle", words[1]);
-    enforcement.breach(Rule::descriptor,
-                       "buffer descriptor: word 1 is {:#x}, and its bits above the 48-bit address set a stride",
-                       words[1]);
+    if (enforcement.wants_to_hear(Rule::descriptor))
+      enforcement.breach(Rule::descriptor,
+                         "buffer descriptor: word 1 is {:#x}, and its bits above the 48-bit address set a stride",
+                         words[1]);
   }
   if (words[2] == 0) return;
   constexpr u32 kAddsThreadId = 1U << 23;
@@ -52,7 +53,7 @@ void locate_in_buffer(Wave& wave, const Instruction& instruction, GlobalAccess& 
   access.lanes &= lanes_with_room(std::min(access.bytes, 4U));
   if (access.lanes == 0) return;
   check.irregular_lanes = access.lanes & ~lanes_with_room(u64{access.bytes} + check.scalar_offset);
-  const u64 base = (words[0] | u64{words[1]} << 32) + check.scalar_offset;
+  const u64 base = (words[0] | u64{words[1] & 0xffff} << 32) + check.scalar_offset;
   for_lanes(lanes, [&](auto lane) { access.addresses[lane] = base + offsets[lane]; });
 }
 
@@ -85,6 +86,32 @@ const GlobalAccess& locate(Wave& wave, const Instruction& instruction, RangeChec
     locate_globally(wave, instruction, access);
   }
   return access;
+}
+
+void locate_in_lds(Wave& wave, const Instruction& instruction, size_t index, LdsAccess& access) {
+  const Transfer& transfer = instruction.as<Transfer>();
+  access.lanes = wave.exec();
+  access.bytes = transfer.bytes;
+  access.is_write = transfer.direction == Transfer::Direction::store;
+  const u32* base = wave.row(instruction.sources[0]);
+  const auto offset = static_cast<u32>(transfer.offsets[index]);
+  for_lanes(kMaxLanes, [&](auto lane) { access.addresses[lane] = base[lane] + offset; });
+}
+
+void locate_lds_destination(Wave& wave, const Instruction& instruction, LdsAccess& access) {
+  const Transfer& transfer = instruction.as<Transfer>();
+  access.lanes = wave.exec();
+  access.bytes = std::max<u32>(transfer.bytes, 4);
+  access.is_write = true;
+  const u32 address_mask = wave.program().family() == Family::cdna4 ? 0x3ffff : 0xffff;
+  const u32 base = (wave.scalar(reg::kM0) & address_mask) + static_cast<u32>(transfer.offsets[0]);
+  const u32 stride = std::bit_ceil(access.bytes);
+  for_lanes(kMaxLanes, [&](auto lane) { access.addresses[lane] = base + kLaneIds[lane] * stride; });
+}
+
+u64 scalar_address(Wave& wave, const Instruction& instruction) {
+  return wave.read(instruction.sources[0]) + wave.read(instruction.sources[1]) +
+         static_cast<u64>(instruction.as<Transfer>().offsets[0]);
 }
 
 }  // namespace gemmsmith::emu

@@ -1,6 +1,6 @@
 #pragma once
 
-// Where the lanes of a buffer, global or flat instruction go.
+// Where the lanes of a memory instruction go.
 
 #include "emulator/machine/wave.hpp"
 
@@ -31,5 +31,13 @@ struct RangeCheck {
 
 /// Fills the workgroup's `global_access`, leaving out lanes that are wholly out of range.
 const GlobalAccess& locate(Wave& wave, const Instruction& instruction, RangeCheck& check);
+
+/// For the first or the second address of a ds_* instruction.
+void locate_in_lds(Wave& wave, const Instruction& instruction, size_t index, LdsAccess& access);
+
+/// For a load from global memory into LDS.
+void locate_lds_destination(Wave& wave, const Instruction& instruction, LdsAccess& access);
+
+u64 scalar_address(Wave& wave, const Instruction& instruction);
 
 }  // namespace gemmsmith::emu

@@ -1,6 +1,7 @@
 // The ds_* instructions.
 
 #include "emulator/fault.hpp"
+#include "emulator/isa/addressing.hpp"
 #include "emulator/isa/transfer.hpp"
 #include "emulator/machine/wave.hpp"
 
@@ -17,15 +18,9 @@ void for_each_address(Wave& wave, const Instruction& instruction, Body body) {
   const Transfer& transfer = instruction.as<Transfer>();
   wave.require_defined(instruction.sources[0].registers, wave.exec(), "an address");
   const Ticket ticket = wave.counters().issue(Queue::lds, instruction, instruction.result.registers);
-  const u32* base = wave.row(instruction.sources[0]);
   for (u32 index = 0; index < (transfer.two_addresses ? 2U : 1U); ++index) {
     LdsOperation& operation = wave.begin_lds_access(instruction, ticket);
-    LdsAccess& access = operation.access;
-    access.lanes = wave.exec();
-    access.bytes = transfer.bytes;
-    access.is_write = transfer.direction == Direction::store;
-    const auto offset = static_cast<u32>(transfer.offsets[index]);
-    for_lanes(kMaxLanes, [&](auto lane) { access.addresses[lane] = base[lane] + offset; });
+    locate_in_lds(wave, instruction, index, operation.access);
     body(operation, index * transfer.bytes);
   }
 }
@@ -153,7 +148,10 @@ bool decode_lds(Decoding& decoding) {
     if (special->execute == swizzle && offset >= 0xc000) throw Unsupported{};
     decoding.syntax.take("offset");
     decoding.define(Unit::lds, special->execute,
-                    Transfer{.direction = Direction::load, .bytes = special->bytes, .offsets = {offset}});
+                    Transfer{.direction = Direction::load,
+                             .bytes = special->bytes,
+                             .only_permutes = special->execute == swizzle || special->execute == permute_backward,
+                             .offsets = {offset}});
   } else if (strip_prefix(name, "ds_read") || strip_prefix(name, "ds_load")) {
     decoding.define(Unit::lds, read_lds, parse_lds_access(name, Direction::load, decoding));
   } else if (strip_prefix(name, "ds_write") || strip_prefix(name, "ds_store")) {

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "emulator/fault.hpp"
+#include "emulator/isa/addressing.hpp"
 #include "emulator/isa/atomics.hpp"
 #include "emulator/isa/cache_policy.hpp"
 #include "emulator/isa/transfer.hpp"
@@ -16,8 +17,7 @@ namespace {
 /// Checks the address, and notes the access for the wait counters and the observer.
 std::byte* begin_scalar_access(Wave& wave, const Instruction& instruction) {
   const Transfer& transfer = instruction.as<Transfer>();
-  const u64 address =
-      wave.read(instruction.sources[0]) + wave.read(instruction.sources[1]) + static_cast<u64>(transfer.offsets[0]);
+  const u64 address = scalar_address(wave, instruction);
   if (address % std::min<u64>(transfer.bytes, transfer.combine != nullptr ? 8 : 4) != 0)
     fail("misaligned scalar load: hardware would drop the low bits of {:#x}", address);
   GlobalAccess& access = wave.group().global_access;

@@ -66,18 +66,10 @@ void load(Wave& wave, const Instruction& instruction) {
 }
 
 void load_to_lds(Wave& wave, const Instruction& instruction) {
-  const Transfer& transfer = instruction.as<Transfer>();
   Payload payload;
   gather(wave, instruction, payload);
   LdsOperation& operation = wave.begin_lds_access(instruction, issue(wave, instruction));
-  LdsAccess& access = operation.access;
-  access.lanes = wave.exec();
-  access.bytes = std::max<u32>(transfer.bytes, 4);
-  access.is_write = true;
-  const u32 address_mask = wave.program().family() == Family::cdna4 ? 0x3ffff : 0xffff;
-  const u32 base = (wave.scalar(reg::kM0) & address_mask) + static_cast<u32>(transfer.offsets[0]);
-  const u32 stride = std::bit_ceil(access.bytes);
-  for_lanes(kMaxLanes, [&](auto lane) { access.addresses[lane] = base + kLaneIds[lane] * stride; });
+  locate_lds_destination(wave, instruction, operation.access);
   wave.group().lds.write(operation, wave.counters(), payload);
 }
 

@@ -1,6 +1,7 @@
 #include "emulator/timing/instruction_cost.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "emulator/timing/unit_design.hpp"
 
@@ -24,18 +25,23 @@ int input_bytes(Element element) {
   }
 }
 
-InstructionCost matrix_cost(const Product& product, const IssueDesign& issue) {
+InstructionCost matrix_cost(const Instruction& instruction, const IssueDesign& issue) {
+  const Product& product = instruction.as<Product>();
+  // gfx950 keeps gfx942's instructions, whose operands are half as wide as its own.
+  const int registers = input_bytes(product.a) > 2 ? issue.full_rate_registers : instruction.sources[0].registers.count;
   const int cycles = product.passes * kCyclesPerPass;
   return {.wave = issue.turn,
           .port = cycles,
           .vector = input_bytes(product.a) > issue.widest_concurrent_input ? cycles : issue.turn,
           .result = cycles + issue.result_latency - issue.turn,
-          .multiplies = true};
+          .multiplies = true,
+          .rate = std::min(1.0F, static_cast<float>(registers) / static_cast<float>(issue.full_rate_registers))};
 }
 
 InstructionCost vector_cost(const Instruction& instruction, const IssueDesign& issue) {
   const auto* operation = std::get_if<LaneOperation>(&instruction.detail);
   int cycles = issue.turn;
+  if (mentions(instruction, {"rev_b64", "rev_i64"})) cycles = issue.wide_shift_cycles;
   if (mentions(instruction, {"f64"})) cycles = issue.f64_cycles;
   if ((operation && operation->transcendental) ||
       mentions(instruction, {"mul_lo_u32", "mul_hi_", "64_u32", "64_i32"})) {
@@ -44,7 +50,8 @@ InstructionCost vector_cost(const Instruction& instruction, const IssueDesign& i
   return {.wave = issue.turn,
           .port = cycles,
           .result = cycles + issue.result_latency - issue.turn,
-          .multiplies = mentions(instruction, {"fma", "dot"})};
+          .multiplies = mentions(instruction, {"fma", "dot"}),
+          .rate = operation && operation->partner ? 1 : 0.5F};
 }
 
 /// The address, and each register of data, take a turn on the bus to the LDS.
@@ -58,7 +65,7 @@ InstructionCost lds_cost(const Instruction& instruction, const IssueDesign& issu
 
 InstructionCost cost_of(const Instruction& instruction, const IssueDesign& issue) {
   switch (instruction.unit) {
-    case Unit::matrix: return matrix_cost(instruction.as<Product>(), issue);
+    case Unit::matrix: return matrix_cost(instruction, issue);
     case Unit::vector: return vector_cost(instruction, issue);
     case Unit::lds: return lds_cost(instruction, issue);
     case Unit::wait: return {issue.turn * instruction.as<Wait>().states};
@@ -66,20 +73,56 @@ InstructionCost cost_of(const Instruction& instruction, const IssueDesign& issue
   }
 }
 
+/// RDNA's vector registers lie in four banks. Each bank reads one register a cycle, and keeps the last that it read
+/// for each of the three source positions. A dual-issue pair has up to six to read, which are gathered a cycle ahead.
+class RegisterBanks {
+ public:
+  /// How many more registers than two this instruction and the one before read from their busiest bank.
+  int conflicts(const Instruction& instruction) {
+    std::array<int, kBanks> reads{};
+    for (const Instruction* half : {&instruction, instruction.as<LaneOperation>().partner}) {
+      for (size_t position = 0; half != nullptr && position < kPositions; ++position) {
+        const RegisterRange source = half->sources.at(position).registers;
+        if (!source.is_vector()) continue;
+        const size_t bank = source.first % kBanks;
+        if (std::exchange(kept_.at(bank).at(position), source.first) != source.first) ++reads.at(bank);
+      }
+    }
+    std::array<int, kBanks> both{};
+    std::ranges::transform(reads, std::exchange(last_reads_, reads), both.begin(), std::plus());
+    return std::max(std::ranges::max(both) - 2, 0);
+  }
+
+ private:
+  static constexpr size_t kBanks = 4;
+  static constexpr size_t kPositions = 3;
+
+  std::array<std::array<uint16_t, kPositions>, kBanks> kept_{};
+  std::array<int, kBanks> last_reads_{};
+};
+
 }  // namespace
 
 bool uses_matrix_unit(const Program& program) {
   return std::ranges::count(program.instructions(), Unit::matrix, &Instruction::unit) != 0;
 }
 
-std::vector<InstructionCost> instruction_costs(const Program& program) {
+std::vector<InstructionCost> instruction_costs(const Program& program, double bank_stall_cycles) {
   const IssueDesign& issue = design_of(program.family()).issue;
   const Unit multiplier = uses_matrix_unit(program) ? Unit::matrix : Unit::vector;
   std::vector<InstructionCost> costs;
   costs.reserve(program.instructions().size());
+  const int passes = program.kernel().descriptor.wave_size / program.object().processor->wave_size();
+  RegisterBanks banks;
+  double owed = 0;  // Stalls are whole cycles.
   for (const Instruction& instruction : program.instructions()) {
-    costs.push_back(cost_of(instruction, issue));
-    costs.back().multiplies &= instruction.unit == multiplier;
+    InstructionCost& cost = costs.emplace_back(cost_of(instruction, issue));
+    cost.multiplies &= instruction.unit == multiplier;
+    if (instruction.unit != Unit::vector || is_cdna(program.family())) continue;
+    owed += bank_stall_cycles * banks.conflicts(instruction);
+    cost.stall = static_cast<int>(owed);
+    owed -= cost.stall;
+    cost.port *= passes;
   }
   return costs;
 }

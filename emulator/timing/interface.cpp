@@ -2,6 +2,7 @@
 
 #include "emulator/fault.hpp"
 #include "emulator/timing/report.hpp"
+#include "emulator/timing/subject.hpp"
 #include "emulator/timing/unit_design.hpp"
 
 namespace gemmsmith::emu::timing {
@@ -34,14 +35,12 @@ KernelResources resources_of(const Processor& processor, const Kernel& kernel) {
 
 Report model_request(const Request& request) {
   const CodeObject object = CodeObject::read(std::as_bytes(std::span(request.code_object)));
-  const Kernel* kernel = object.find(request.kernel);
-  if (!kernel) fail<Fault::Kind::bad_code_object>("the code object has no kernel {}", request.kernel);
   DeviceMemory memory;
-  if (request.memory) memory.adopt(std::make_shared<Allocation>(request.memory, request.memory_bytes, 0));
+  borrow(request.allocations, memory);
   const Launch launch{.grid = {request.workgroups, 1, 1},
                       .block = {request.threads, 1, 1},
                       .arguments = std::as_bytes(std::span(request.arguments))};
-  return model(Program(object, *kernel), launch, memory, request.resident);
+  return model(Program(object, kernel_named(object, request.kernel)), launch, memory, request.resident);
 }
 
 }  // namespace
@@ -61,6 +60,14 @@ extern "C" [[gnu::visibility("default")]] bool gemmsmith_emu_private_describe(co
 extern "C" [[gnu::visibility("default")]] bool gemmsmith_emu_private_model(const Request* request, Report* report,
                                                                            Text* error) {
   return catching(*error, [&] { *report = model_request(*request); });
+}
+
+extern "C" [[gnu::visibility("default")]] bool gemmsmith_emu_private_model_launch(const LaunchRequest* request,
+                                                                                  LaunchReport* report, Text* error) {
+  return catching(*error, [&] {
+    const Subject subject(*request);
+    *report = subject.model(calibration_of(subject.family()), true);
+  });
 }
 
 }  // namespace gemmsmith::emu::timing

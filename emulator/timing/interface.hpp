@@ -6,6 +6,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 namespace gemmsmith::emu::timing {
@@ -50,6 +51,9 @@ struct KernelResources {
 /// The names last for the call.
 using KernelReceiver = void (*)(void* context, const char* arch, const char* name, const KernelResources* resources);
 
+/// All that a kernel may touch. Host addresses are device addresses.
+using Allocations = std::span<const std::span<std::byte>>;
+
 /// A launch whose first workgroup stands for all that are resident.
 struct Request {
   std::string_view code_object;
@@ -57,11 +61,20 @@ struct Request {
   uint32_t workgroups = 1;
   uint32_t threads = 0;
   std::string_view arguments;
-  /// All that the kernel may touch. Its host address is its device address.
-  void* memory = nullptr;
-  size_t memory_bytes = 0;
+  Allocations allocations;
   /// At most so many workgroups share the unit; 0 for as many as fit.
   int resident = 0;
+};
+
+/// A whole launch, on the chip that its code object is for.
+struct LaunchRequest {
+  std::string_view code_object;
+  std::string_view kernel;
+  std::array<uint32_t, 3> grid{1, 1, 1};  ///< In workgroups.
+  std::array<uint32_t, 3> block{1, 1, 1};
+  uint32_t dynamic_lds_bytes = 0;
+  std::string_view arguments;
+  Allocations allocations;  ///< Their contents are left as they were.
 };
 
 /// The instruction that a cost is most due to.
@@ -94,13 +107,31 @@ struct Report {
   LoopReport loop;
 };
 
+struct LaunchReport {
+  double seconds = 0;  ///< As a profiler gives a kernel's duration: without the host's time to launch it.
+  int64_t cycles = 0;
+  double clock_hz = 0;
+  int64_t rounds = 0;      ///< Of as many workgroups as the chip holds.
+  double multiplying = 0;  ///< The share of all SIMDs' cycles.
+  double l2_hit_rate = 0;
+  double memory_bytes = 0;
+  double memory_bytes_per_second = 0;  ///< The most that the model lets memory move.
+  /// A round on the fullest unit, with its cycles before the first multiplication and after the last.
+  Report unit;
+  int64_t start_cycles = 0;
+  int64_t end_cycles = 0;
+};
+
 }  // namespace gemmsmith::emu::timing
 
-// Both return false, with the reason in `error`, for a malformed code object or a kernel that faults.
+// Each returns false, with the reason in `error`, for a malformed code object or a kernel that faults.
 extern "C" {
 bool gemmsmith_emu_private_describe(const char* code_object, size_t bytes,
                                     gemmsmith::emu::timing::KernelReceiver receive, void* context,
                                     gemmsmith::emu::timing::Text* error);
 bool gemmsmith_emu_private_model(const gemmsmith::emu::timing::Request* request, gemmsmith::emu::timing::Report* report,
                                  gemmsmith::emu::timing::Text* error);
+bool gemmsmith_emu_private_model_launch(const gemmsmith::emu::timing::LaunchRequest* request,
+                                        gemmsmith::emu::timing::LaunchReport* report,
+                                        gemmsmith::emu::timing::Text* error);
 }

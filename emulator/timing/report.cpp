@@ -4,8 +4,7 @@
 #include <limits>
 #include <map>
 
-#include "emulator/timing/instruction_cost.hpp"
-#include "emulator/timing/simulation.hpp"
+#include "emulator/timing/chip_design.hpp"
 
 namespace gemmsmith::emu::timing {
 namespace {
@@ -27,11 +26,14 @@ std::span<const Instruction> loop_body(const Program& program, const Instruction
   return {program.instructions().data() + jump->target, &branch + 1};
 }
 
+/// For each wave of a workgroup, the branch that closes its main loop. Waves may run different copies of it.
+using LoopBranches = std::vector<const Instruction*>;
+
 /// The backward branch whose loop multiplies most, or null.
-const Instruction* main_loop_branch(const Program& program, const Timeline& timeline) {
-  const std::vector<InstructionCost> costs = instruction_costs(program);
+const Instruction* main_loop_branch(const Program& program, std::span<const InstructionCost> costs,
+                                    std::span<const TakenBranch> branches) {
   Blame work;
-  for (const TakenBranch& taken : timeline.backward_branches.front()) ++work[taken.branch];
+  for (const TakenBranch& taken : branches) ++work[taken.branch];
   for (auto& [branch, cycles] : work) {
     int64_t per_iteration = 0;
     for (const Instruction& instruction : loop_body(program, *branch)) {
@@ -52,12 +54,12 @@ struct SteadyState {
   double cycles_per_iteration = 0;
 };
 
-SteadyState steady_state(const Timeline& timeline, const Instruction* branch) {
+SteadyState steady_state(const Timeline& timeline, const LoopBranches& branches) {
   SteadyState steady;
-  for (const std::vector<TakenBranch>& wave : timeline.backward_branches) {
+  for (size_t wave = 0; wave < timeline.backward_branches.size(); ++wave) {
     std::vector<Cycle> times;
-    for (const TakenBranch& taken : wave) {
-      if (taken.branch == branch) times.push_back(taken.cycle);
+    for (const TakenBranch& taken : timeline.backward_branches[wave]) {
+      if (taken.branch == branches[wave % branches.size()]) times.push_back(taken.cycle);
     }
     if (times.size() < 2) return {};
     steady.begin = std::max(steady.begin, times.front());
@@ -84,10 +86,12 @@ void add_activities(const Timeline& timeline, const SteadyState& steady, LoopRep
 }
 
 /// Counts each wave's whole iterations: from the first time that it reaches the branch to the last.
-void add_bank_conflicts(const Trace& trace, const Instruction* branch, LoopReport& loop) {
+void add_bank_conflicts(const Trace& trace, const LoopBranches& branches, LoopReport& loop) {
   Blame conflicts;
   double all_cycles = 0;
-  for (const std::vector<Event>& events : trace) {
+  for (size_t wave = 0; wave < trace.size(); ++wave) {
+    const std::vector<Event>& events = trace[wave];
+    const Instruction* branch = branches[wave];
     const auto iterations = std::ranges::count(events, branch, &Event::instruction) - 1;
     int64_t bank_cycles = 0;
     int64_t conflict_cycles = 0;
@@ -106,14 +110,17 @@ void add_bank_conflicts(const Trace& trace, const Instruction* branch, LoopRepor
 }
 
 LoopReport report_main_loop(const Program& program, const Trace& trace, const Timeline& timeline) {
-  const Instruction* branch = main_loop_branch(program, timeline);
-  const SteadyState steady = steady_state(timeline, branch);
+  const std::vector<InstructionCost> costs = instruction_costs(program, 0);
+  LoopBranches branches;
+  for (size_t wave = 0; wave < trace.size(); ++wave)
+    branches.push_back(main_loop_branch(program, costs, timeline.backward_branches[wave]));
+  const SteadyState steady = steady_state(timeline, branches);
   if (steady.iterations == 0) return {};
   LoopReport loop{.iterations = steady.iterations,
-                  .instructions = static_cast<int>(loop_body(program, *branch).size()),
+                  .instructions = static_cast<int>(loop_body(program, *branches.front()).size()),
                   .cycles_per_iteration = steady.cycles_per_iteration};
   add_activities(timeline, steady, loop);
-  add_bank_conflicts(trace, branch, loop);
+  add_bank_conflicts(trace, branches, loop);
   return loop;
 }
 
@@ -132,17 +139,20 @@ Report model(const Program& program, const Launch& launch, const DeviceMemory& m
 
   TraceRecorder recorder(program, resident);
   run(program, launch, memory, {.observer = &recorder, .max_workgroups = 1});
-  const Timeline timeline = simulate(program, recorder.trace(), resident);
+  const size_t waves = recorder.record().trace.size();
+  const ShortTrace whole{std::move(recorder.record().trace), std::vector<double>(waves)};
+  const std::vector<InstructionCost> costs =
+      instruction_costs(program, calibration_of(program.family()).bank_stall_cycles);
+  const MemoryPaths paths = MemoryPaths::nominal(design_of(program.family()).memory);
+  return summarize(program, whole.waves, simulate(program, costs, whole, resident, paths, true), resident);
+}
 
-  Cycle multiplying = 0;
-  for (const Interval& interval : timeline.intervals) {
-    if (interval.activity == Activity::multiplying) multiplying += interval.end - interval.begin;
-  }
+Report summarize(const Program& program, const Trace& trace, const Timeline& timeline, int resident) {
   return {.resident = resident,
           .uses_matrix_unit = uses_matrix_unit(program),
-          .cycles = timeline.cycles,
-          .multiplying_cycles = multiplying / kSimds,
-          .loop = report_main_loop(program, recorder.trace(), timeline)};
+          .cycles = timeline.cycles + static_cast<Cycle>(timeline.left_out_cycles),
+          .multiplying_cycles = static_cast<Cycle>(timeline.multiplying_cycles) / kSimds,
+          .loop = report_main_loop(program, trace, timeline)};
 }
 
 }  // namespace gemmsmith::emu::timing

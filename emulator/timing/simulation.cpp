@@ -1,9 +1,9 @@
 #include "emulator/timing/simulation.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <limits>
-
-#include "emulator/timing/instruction_cost.hpp"
+#include <tuple>
 
 namespace gemmsmith::emu::timing {
 namespace {
@@ -33,6 +33,9 @@ struct WaveState {
   const Event* end = nullptr;
   int workgroup = 0;
   int simd = 0;
+  double left_out = 0;
+  bool keeps_intervals = false;
+  int priority = 0;
 
   /// When its own past lets `next` issue, and the two shared resources that must be free too.
   Cycle ready = 0;
@@ -43,8 +46,12 @@ struct WaveState {
   Cycle clock = 0;
   std::vector<Interval> since_multiplying;
 
+  Cycle steady_cycles = 0;
+  Cycle first_waits = 0;  ///< For memory, before it multiplies.
+  bool has_multiplied = false;
+
   Counter loads, stores, lds, scalar;
-  std::array<Cycle, reg::kCount> register_ready{};
+  std::vector<Cycle> register_ready = std::vector<Cycle>(reg::kCount);
   size_t barriers_signalled = 0;
   bool has_signalled_next = false;
   std::vector<TakenBranch> backward_branches;
@@ -53,7 +60,9 @@ struct WaveState {
 
   void pass_time(Cycle until, Activity activity) {
     if (until <= clock) return;
-    since_multiplying.push_back({clock, until, activity, next->instruction});
+    if (keeps_intervals) since_multiplying.push_back({clock, until, activity, next->instruction});
+    if (next->is_steady) steady_cycles += until - clock;
+    if (!has_multiplied && activity == Activity::memory_wait && !next->is_steady) first_waits += until - clock;
     clock = until;
   }
 };
@@ -93,20 +102,23 @@ Activity activity_of_issuing(const Instruction& instruction) {
 
 class Simulation {
  public:
-  Simulation(const Program& program, const Trace& trace, int resident)
+  Simulation(const Program& program, std::span<const InstructionCost> costs, const ShortTrace& trace, int resident,
+             const MemoryPaths& memory, bool keeps_intervals)
       : program_(program),
         design_(design_of(program.family())),
-        costs_(instruction_costs(program)),
-        paths_(design_),
-        meetings_(static_cast<size_t>(resident), plan_meetings(trace)) {
+        costs_(costs),
+        paths_(design_, memory),
+        meetings_(static_cast<size_t>(resident), plan_meetings(trace.waves)) {
     const bool confined_to_pair = !is_cdna(program.family()) && !program.kernel().descriptor.wgp_mode;
     const int parts = confined_to_pair ? kSimdPairs : 1;
     std::array<int, kSimdPairs> placed{};
     for (int workgroup = 0; workgroup < resident; ++workgroup) {
       const int part = workgroup % parts;
-      for (const std::vector<Event>& events : trace) {
+      for (size_t index = 0; index < trace.waves.size(); ++index) {
+        const std::vector<Event>& events = trace.waves[index];
         const int simd = part * (kSimds / parts) + placed.at(static_cast<size_t>(part))++ % (kSimds / parts);
-        waves_.push_back({events.data(), events.data() + events.size(), workgroup, simd});
+        waves_.push_back(
+            {events.data(), events.data() + events.size(), workgroup, simd, trace.left_out[index], keeps_intervals});
       }
     }
     timeline_.simds_with_waves = std::min(placed[0], kSimds / parts) + std::min(placed[1], kSimds / parts);
@@ -123,16 +135,33 @@ class Simulation {
       timeline_.cycles = std::max({timeline_.cycles, wave.clock, wave.loads.drops_to(0), wave.stores.drops_to(0)});
       timeline_.backward_branches.push_back(std::move(wave.backward_branches));
     }
+    timeline_.write_back_cycles = std::max<Cycle>(paths_.written_back() - timeline_.cycles, 0);
+    for (int workgroup = 0; workgroup < std::ssize(meetings_); ++workgroup) add_up_ends(workgroup);
     return std::move(timeline_);
   }
 
  private:
-  /// The wave that can issue first, and of several the one that has waited longest.
+  void add_up_ends(int workgroup) {
+    double left_out = 0;
+    for (const WaveState& wave : waves_) {
+      if (wave.workgroup != workgroup) continue;
+      left_out = std::max(left_out, static_cast<double>(wave.steady_cycles) * wave.left_out);
+      const Cycle last_waits = std::max({wave.clock, wave.loads.drops_to(0), wave.stores.drops_to(0)}) - wave.clock;
+      // A kernel that only moves data has no such ends: its waits are its work.
+      if (wave.has_multiplied)
+        timeline_.idle_end_cycles +=
+            static_cast<double>(wave.first_waits + last_waits) / static_cast<double>(waves_.size());
+    }
+    timeline_.left_out_cycles += left_out / static_cast<double>(meetings_.size());
+  }
+
+  /// The wave that can issue first, and of several the one of highest priority that has waited longest.
   WaveState* next_to_issue() {
     WaveState* first = nullptr;
-    std::pair<Cycle, Cycle> least{kNever, 0};
+    std::tuple<Cycle, int, Cycle> least{kNever, INT_MIN, 0};
     for (WaveState& wave : waves_) {
-      if (const std::pair key{wave.earliest(), wave.ready}; key < least) {
+      if (wave.ready > std::get<0>(least)) continue;
+      if (const std::tuple key{wave.earliest(), -wave.priority, wave.ready}; key < least) {
         least = key;
         first = &wave;
       }
@@ -147,7 +176,9 @@ class Simulation {
   }
 
   Counter& memory_counter(WaveState& wave, const Instruction& instruction) const {
-    const bool is_store = instruction.as<Transfer>().direction == Transfer::Direction::store;
+    const Transfer::Direction direction = instruction.as<Transfer>().direction;
+    const bool is_store = direction == Transfer::Direction::store ||
+                          (direction == Transfer::Direction::atomic && instruction.writes.empty());
     return is_store && !is_cdna(program_.family()) ? wave.stores : wave.loads;
   }
 
@@ -212,8 +243,8 @@ class Simulation {
     const InstructionCost& cost = costs_[static_cast<size_t>(&instruction - program_.instructions().data())];
     const Cycle now = wave.earliest();
     wave.pass_time(now, activity_of_issuing(instruction));
-    if (cost.multiplies) record_multiplication(wave, now + cost.port);
-    port_for(wave, instruction.unit) = now + cost.port;
+    if (cost.multiplies) record_multiplication(wave, cost);
+    port_for(wave, instruction.unit) = now + cost.port + cost.stall;
     for (const RegisterRange range : instruction.writes) {
       std::fill_n(wave.register_ready.begin() + range.first, range.count, now + cost.result);
     }
@@ -230,8 +261,11 @@ class Simulation {
       case Unit::vector_memory:
         memory_counter(wave, instruction).add(paths_.access_memory(event, wave.pair(), now));
         break;
-      case Unit::scalar_memory: wave.scalar.add(DataPaths::load_scalar(now)); break;
+      case Unit::scalar_memory: wave.scalar.add(paths_.access_scalar_memory(instruction.as<Transfer>(), now)); break;
       case Unit::barrier: wave.has_signalled_next = false; break;
+      case Unit::wait:
+        if (const int priority = instruction.as<Wait>().priority; priority != Wait::kNone) wave.priority = priority;
+        break;
       case Unit::branch:
         if (wave.next + 1 == wave.end || wave.next[1].instruction == &instruction + 1) break;
         wave.pass_time(wave.clock + kTakenBranchCycles, Activity::issuing);
@@ -242,7 +276,16 @@ class Simulation {
   }
 
   /// Blames the time that the multipliers stood idle on what this wave, which ends it, was doing meanwhile.
-  void record_multiplication(WaveState& wave, Cycle until) {
+  void record_multiplication(WaveState& wave, const InstructionCost& cost) {
+    const Cycle until = wave.clock + cost.port;
+    const double cycles = cost.port * (1 + (wave.next->is_steady ? wave.left_out : 0));
+    if (timeline_.multiplying_cycles == 0) timeline_.first_multiplication = wave.clock;
+    timeline_.last_multiplication = until;
+    timeline_.multiplying_cycles += cycles;
+    timeline_.multiplier_energy += cycles * cost.rate;
+    wave.has_multiplied = true;
+    if (!wave.keeps_intervals) return;
+
     Cycle& idle_since = simd_of(wave).multiplies_until;
     for (Interval interval : wave.since_multiplying) {
       interval.begin = std::max(interval.begin, idle_since);
@@ -255,7 +298,7 @@ class Simulation {
 
   const Program& program_;
   const UnitDesign& design_;
-  std::vector<InstructionCost> costs_;
+  std::span<const InstructionCost> costs_;
   DataPaths paths_;
   std::vector<std::vector<Meeting>> meetings_;  ///< For each workgroup.
   std::vector<WaveState> waves_;
@@ -266,8 +309,9 @@ class Simulation {
 
 }  // namespace
 
-Timeline simulate(const Program& program, const Trace& trace, int resident) {
-  return Simulation(program, trace, resident).run();
+Timeline simulate(const Program& program, std::span<const InstructionCost> costs, const ShortTrace& trace, int resident,
+                  const MemoryPaths& memory, bool keeps_intervals) {
+  return Simulation(program, costs, trace, resident, memory, keeps_intervals).run();
 }
 
 }  // namespace gemmsmith::emu::timing

@@ -7,17 +7,17 @@ namespace {
 
 constexpr int kKiB = 1024;
 
-/// In the order of Family. docs/performance-amd.md says where the figures come from.
+/// In the order of Family. docs/timing-model.md says where the figures come from.
 constexpr UnitDesign kDesigns[] = {
     // clang-format off
-    // issue        LDS                                           memory
-    {{4, 4,  4, 4}, {1, 32, true,   64, 15,  64 * kKiB,  512}, {1, 16 * kKiB,  64,  64, 37}},  // cdna2
-    {{4, 4,  4, 2}, {1, 32, true,   64, 15,  64 * kKiB,  512}, {1, 32 * kKiB, 128,  64, 54}},  // cdna3
-    {{4, 4,  4, 2}, {1, 64, true,  128, 15, 160 * kKiB, 1280}, {1, 32 * kKiB, 128,  64, 64}},  // cdna4
-    {{1, 5, 16, 0}, {2, 32, true,  128, 63, 128 * kKiB,  512}, {2, 16 * kKiB, 128, 128, 51}},  // rdna2
-    {{1, 5, 32, 0}, {2, 32, true,  128, 63, 128 * kKiB,  512}, {2, 32 * kKiB, 128, 128, 64}},  // rdna3
-    {{1, 5, 32, 0}, {2, 32, true,  128, 63, 128 * kKiB,  512}, {2, 32 * kKiB, 128, 128, 64}},  // rdna3_5
-    {{1, 5, 32, 0}, {2, 32, false, 128, 63, 128 * kKiB,  512}, {2, 32 * kKiB, 128, 128, 64}},  // rdna4
+    // issue              LDS                                           memory
+    {{4, 4,  4, 4, 2, 4}, {1, 32, true,   64, 15,  64 * kKiB,  512}, {1, 16 * kKiB,  64,  64, 37}},  // cdna2
+    {{4, 4,  4, 4, 2, 2}, {1, 32, true,   64, 15,  64 * kKiB,  512}, {1, 32 * kKiB, 128,  64, 54}},  // cdna3
+    {{4, 4,  4, 4, 4, 2}, {1, 64, true,  128, 15, 160 * kKiB, 1280}, {1, 32 * kKiB, 128,  64, 64}},  // cdna4
+    {{1, 5, 16, 2, 1, 0}, {2, 32, true,  128, 63, 128 * kKiB,  512}, {2, 16 * kKiB, 128, 128, 51}},  // rdna2
+    {{1, 5, 32, 2, 1, 0}, {2, 32, true,  128, 63, 128 * kKiB,  512}, {2, 32 * kKiB, 128, 128, 64}},  // rdna3
+    {{1, 5, 32, 2, 1, 0}, {2, 32, true,  128, 63, 128 * kKiB,  512}, {2, 32 * kKiB, 128, 128, 64}},  // rdna3_5
+    {{1, 5, 32, 2, 1, 0}, {2, 32, false, 128, 63, 128 * kKiB,  512}, {2, 32 * kKiB, 128, 128, 64}},  // rdna4
     // clang-format on
 };
 

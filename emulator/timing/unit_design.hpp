@@ -15,6 +15,8 @@ struct IssueDesign {
   int turn;            ///< A wave issues at most once in so many cycles, and a SIMD once for each kind of instruction.
   int result_latency;  ///< From a vector instruction's issue to that of one which reads its result.
   int f64_cycles;
+  int wide_shift_cycles;
+  int full_rate_registers;  ///< In an operand of the fastest matrix instructions.
   /// Matrix instructions on inputs wider than this use the vector unit's multipliers, and so block it.
   int widest_concurrent_input;
 };

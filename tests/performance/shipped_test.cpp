@@ -71,15 +71,16 @@ TEST_P(ShippedLibrary, ALargeProblemThatFillsTheChipGetsTheLargestTile) {
   EXPECT_EQ(area(*Selector(table_, hardware_).select(problem).solution.kernel), 256 * 256);
 }
 
-/// The two models share no figure of a unit's speed: one is fitted to recordings, the other follows the code.
+/// Neither model calls the other, and they are fitted to different recordings. Both start from the vendor's sizes and
+/// peak rates, so that a wrong one of those would go unnoticed here.
 TEST_P(ShippedLibrary, TheTimingModelAgreesRoughlyWithTheCostModel) {
+  for (CodeObject& object : table_.code_objects) object.bytes = read_code_object(folder_, object);
   const Selector selector(table_, hardware_);
   const ProblemType type{{DataType::f16, DataType::f16, DataType::f16}, true, false};
   for (const Problem& problem : {packed_problem(type, 8192, 8192, 8192), packed_problem(type, 4096, 16, 4096),
                                  packed_problem(type, 100, 75, 100'001), packed_problem(type, 40, 72, 24, 5000)}) {
     const Choice choice = selector.select(problem);
-    const double modelled =
-        modelled_seconds(choice.solution, problem, hardware_, code_object_of(*choice.solution.kernel));
+    const double modelled = total_seconds(model_solution(choice.solution, problem, hardware_, table_.code_objects));
     EXPECT_THAT(modelled / choice.seconds, testing::AllOf(testing::Gt(0.5), testing::Lt(2))) << to_string(problem);
   }
 }

@@ -45,12 +45,12 @@ Report model_loop(const std::string& target, const Loop& loop) {
   const std::string code_object = testing::link(target, assembly_for(target, {snippet}));
   alignas(256) static std::array<std::byte, kBufferBytes> buffer;
   const std::array<void*, 2> pointers{buffer.data(), buffer.data()};
+  const std::array<std::span<std::byte>, 1> allocations{buffer};
   const Request request{.code_object = code_object,
                         .kernel = "k0",
                         .threads = static_cast<uint32_t>(loop.waves * testing::wave_size(target)),
                         .arguments = {reinterpret_cast<const char*>(pointers.data()), sizeof pointers},
-                        .memory = buffer.data(),
-                        .memory_bytes = buffer.size(),
+                        .allocations = allocations,
                         .resident = loop.resident};
   Report report;
   Text error{};

@@ -1,15 +1,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
 #include <numeric>
 
+#include "logic/base/error.hpp"
 #include "logic/library/selection.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/json.hpp"
 #include "tuner/commands/commands.hpp"
 #include "tuner/commands/shared_options.hpp"
 #include "tuner/inspection.hpp"
+#include "tuner/standalone_launch.hpp"
+#include "tuner/timing_model.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -18,6 +22,7 @@ using emu::timing::Activity;
 using emu::timing::Culprit;
 using emu::timing::kActivityNames;
 using emu::timing::KernelResources;
+using emu::timing::LaunchReport;
 using emu::timing::LoopReport;
 
 /// Anything less would print as 0.0%.
@@ -181,12 +186,19 @@ void print_culprits(const InspectedKernel& kernel) {
   print_columns("Costliest instructions (modelled)", {"address", "cost", "instruction"}, std::move(rows));
 }
 
-void print_inspection(const Inspection& inspection) {
-  std::vector<Row> resources, loops, entries;
-  for (const InspectedKernel& kernel : inspection.kernels) {
-    resources.push_back(resource_row(kernel));
+void print_main_loops(const std::vector<InspectedKernel>& kernels) {
+  std::vector<Row> loops;
+  for (const InspectedKernel& kernel : kernels) {
     if (has_main_loop(kernel)) loops.push_back(main_loop_row(kernel));
   }
+  print_columns("Main loops (modelled, not measured)", {"name", "unit use", "cycles", "bank conflicts", "stalls"},
+                loops);
+  if (loops.size() == 1) print_culprits(*std::ranges::find_if(kernels, has_main_loop));
+}
+
+void print_inspection(const Inspection& inspection) {
+  std::vector<Row> resources, entries;
+  std::ranges::transform(inspection.kernels, std::back_inserter(resources), resource_row);
   for (const TunedEntry& entry : inspection.tuned) {
     entries.push_back({to_string(entry.problem), solution_name(entry),
                        entry.seconds > 0 ? format_seconds(entry.seconds) : "", std::string(name(entry.origin)),
@@ -198,13 +210,70 @@ void print_inspection(const Inspection& inspection) {
   fmt::print("{}: {}, {}\n", inspection.arch, counted(resources.size(), "kernel"),
              counted(entries.size(), "tuned size"));
   print_columns("Kernels", header, resources);
-  print_columns("Main loops (modelled, not measured)", {"name", "unit use", "cycles", "bank conflicts", "stalls"},
-                loops);
-  if (loops.size() == 1) print_culprits(*std::ranges::find_if(inspection.kernels, has_main_loop));
+  print_main_loops(inspection.kernels);
   print_columns("Tuned entries", {"problem", "solution", "time", "origin", "device"}, entries);
 }
 
+Json launch_json(const std::filesystem::path& recording, const std::string& arch, const InspectedKernel& kernel,
+                 const LaunchReport& report) {
+  Json json{{"recording", recording.string()},
+            {"arch", arch},
+            {"kernel", kernel.name},
+            {"origin", "modelled"},
+            {"cycles", report.cycles},
+            {"seconds", report.seconds},
+            {"clock_hz", report.clock_hz},
+            {"rounds", report.rounds},
+            {"resident_workgroups", report.unit.resident},
+            {"busy", report.multiplying},
+            {"start_cycles", report.start_cycles},
+            {"end_cycles", report.end_cycles},
+            {"l2_hit_rate", report.l2_hit_rate},
+            {"memory_bytes", std::llround(report.memory_bytes)}};
+  if (has_main_loop(kernel)) json.emplace("main_loop", main_loop_json(report.unit));
+  return json;
+}
+
+Row launch_row(const std::filesystem::path& recording, const std::string& arch, const LaunchReport& report) {
+  return {recording.string(),
+          arch,
+          format_seconds(report.seconds),
+          std::to_string(report.cycles),
+          fmt::format("{:.2f} GHz", report.clock_hz * 1e-9),
+          fmt::format("{} of {} per unit", report.rounds, report.unit.resident),
+          percent(report.multiplying),
+          percent(report.l2_hit_rate),
+          fmt::format("{:.0f} GB/s", report.memory_bytes / report.seconds * 1e-9)};
+}
+
+/// One recording gives one JSON object, and a folder of them a list.
+void show_recordings(const InspectOptions& options, const std::vector<std::filesystem::path>& recordings) {
+  Json listed = Json::array();
+  std::vector<Row> launches;
+  std::vector<InspectedKernel> loops;
+  for (const std::filesystem::path& recording : recordings) {
+    const StandaloneLaunch launch = read_recording(recording);
+    const std::string arch = summarize_code_object(launch.code_object).arch;
+    if (!options.filter.wants_arch(arch) || !options.filter.wants_name(launch.kernel)) continue;
+    const LaunchReport report = model_launch(launch.request());
+    const InspectedKernel kernel{.name = launch.kernel, .timing = report.unit};
+    listed.push_back(launch_json(recording, arch, kernel, report));
+    launches.push_back(launch_row(recording, arch, report));
+    launches.back().push_back(kernel.name);
+    if (has_main_loop(kernel)) loops.push_back(kernel);
+  }
+  if (listed.empty())
+    throw Error(ErrorKind::bad_input, "no launch in {} passes --arch and --kernel", options.path.string());
+  if (options.json) return print_json(is_recording(options.path) ? listed.front() : listed);
+  print_columns("Launches (modelled, not measured)",
+                {"recording", "arch", "time", "cycles", "clock", "rounds", "unit use", "L2 hits", "memory", "kernel"},
+                launches);
+  print_main_loops(loops);
+}
+
 void show_inspections(const InspectOptions& options) {
+  if (const auto recordings = recordings_in(options.path); !recordings.empty())
+    return show_recordings(options, recordings);
   Json listed = Json::array();
   const char* separator = "";
   for (const Inspection& inspection : inspect(options.path, options.filter)) {
@@ -223,9 +292,10 @@ void show_inspections(const InspectOptions& options) {
 Command inspect_command() {
   const auto options = std::make_shared<InspectOptions>();
   return {"inspect",
-          "Show the kernels and tuned entries of a library, or the kernels of a code object",
+          "Show the kernels and tuned entries of a library or a code object, or model a recorded launch",
           "gemmsmith inspect my-library --arch gfx942 --kernel gemm_f16_TN",
-          {{"PATH", &options->path, "A library's folder, a table or a code object", Presence::required},
+          {{"PATH", &options->path, "A library's folder, a table, a code object, or what GEMMSMITH_EMU_RECORD saved",
+            Presence::required},
            {"--arch ARCH", &options->filter.arch, "Show this architecture alone"},
            {"--kernel TEXT", &options->filter.name_part, "Show the kernels with this in their name"},
            json_option(options->json)},

@@ -79,9 +79,8 @@ class JobServer {
   }
 
   static double model(const Job& job, const Library& library, const Solution& solution) {
-    // The code store puts the kernel's own code object first.
-    return modelled_seconds(solution, job.test.problem, library.selector().hardware(),
-                            library.table().code_objects.front().bytes);
+    return total_seconds(
+        model_solution(solution, job.test.problem, library.selector().hardware(), library.table().code_objects));
   }
 
   std::shared_ptr<Device> device_;
