@@ -24,6 +24,7 @@ gemmsmith_module(tuning
     library/winners.cpp
     measure/bench.cpp
     measure/channel.cpp
+    measure/foreign_kernel.cpp
     measure/stopwatch.cpp
     measure/sweep.cpp
     measure/worker.cpp

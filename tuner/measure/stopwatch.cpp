@@ -106,7 +106,7 @@ std::vector<Operands> Stopwatch::next_operands(const Problem& problem, int launc
 }
 
 double Stopwatch::time(const Library& library, const Solution& solution, const Problem& problem, int launches,
-                       const Scalar& alpha, const Scalar& beta) {
+                       const Scalar& alpha, std::optional<Scalar> beta) {
   const Selector& selector = library.selector();
   prepare(problem, selector.planner().workspace_bytes(solution, problem, selector.hardware()));
   library.load(*solution.kernel);
@@ -115,11 +115,14 @@ double Stopwatch::time(const Library& library, const Solution& solution, const P
   const auto enqueue = [&](Stream stream) {
     for (Operands& operands : all) {
       operands.alpha = alpha;
-      operands.beta = beta;
+      operands.beta = beta.value_or(Scalar{problem.reads_c ? 1.0 : 0.0});
+      foreign_.launch(stream);
       library.run(solution, problem, operands, stream);
     }
   };
-  return device_.time(enqueue) / launches;
+  const double together = device_.time(enqueue) / launches;
+  // No GEMM is quicker than an empty kernel, whatever the noise says.
+  return std::max(together - foreign_.seconds(), foreign_.seconds());
 }
 
 void Stopwatch::release() {

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "runtime/library/library.hpp"
+#include "tuner/measure/foreign_kernel.hpp"
 
 namespace gemmsmith {
 
@@ -14,13 +16,14 @@ int launches_to_fill(double sample_seconds, double seconds_each);
 /// nothing of an earlier launch in the caches. The rings are filled once and serve every problem of their type.
 class Stopwatch {
  public:
-  explicit Stopwatch(Device& device) : device_(device) {}
+  explicit Stopwatch(Device& device) : device_(device), foreign_(device) {}
 
   /// Allocates what `time` needs. Throws if the device lacks the memory.
   void prepare(const Problem& problem, std::size_t workspace_bytes);
-  /// The device's seconds for each of these launches, made back to back.
+  /// The device's seconds for each of these launches, with a foreign kernel between them whose own time is taken off.
+  /// Unless it is given, beta is 1 if the problem reads C, and otherwise 0.
   double time(const Library& library, const Solution& solution, const Problem& problem, int launches,
-              const Scalar& alpha = {1}, const Scalar& beta = {0});
+              const Scalar& alpha = {1}, std::optional<Scalar> beta = {});
   /// Gives the memory back.
   void release();
 
@@ -38,6 +41,7 @@ class Stopwatch {
   std::vector<Operands> next_operands(const Problem& problem, int launches, std::vector<DeviceBuffer>& pointer_arrays);
 
   Device& device_;
+  ForeignKernel foreign_;
   Ring inputs_, outputs_;
   Ring vectors_;  // the bias and scales, which stay in place as a program's do
   DeviceBuffer workspace_;
