@@ -24,7 +24,9 @@ gemmsmith_module(logic
     operation/common_dimensions.cpp
     operation/contraction.cpp
     operation/folding.cpp
+    operation/footprint.cpp
     operation/operation.cpp
+    operation/parts.cpp
     operation/plan_blob.cpp
     operation/tensor.cpp
     reorder/launch.cpp

@@ -35,7 +35,9 @@ gemmsmith_shared_library(gemmsmith
     api/operation.cpp
     api/plan.cpp
     api/tensor.cpp
+    plans/host_scales.cpp
     plans/plan.cpp
+    plans/product_schedule.cpp
     plans/product_plan.cpp
     plans/reorder_plan.cpp)
 add_library(gemmsmith::gemmsmith ALIAS gemmsmith)

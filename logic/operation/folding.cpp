@@ -11,7 +11,6 @@
 
 #include "logic/base/arithmetic.hpp"
 #include "logic/base/error.hpp"
-#include "logic/operation/contraction.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -205,16 +204,10 @@ class FoldingSearch {
 
   bool has_found_the_best() const { return best_ && best_->staging_bytes == 0 && !best_is_thin_; }
 
-  Foldings result() && {
+  std::optional<Foldings> result() && {
     if (best_ && best_->staging_bytes == 0) without_copies_.reset();
-    if (best_) return {std::move(*best_), std::move(without_copies_)};
-    if (operation_.is_in(Role::d, Memory::pointer_array)) {
-      throw Error(ErrorKind::unsupported, "pointer arrays need matrices and vectors that a GEMM can use in place");
-    }
-    throw Error(ErrorKind::unsupported,
-                "this is no GEMM: m, n, k and the batch must each be at most {}, and a bias or scale may vary only "
-                "along the free indices of one input (for a scale, its own)",
-                kMaxExtent);
+    if (best_) return Foldings{std::move(*best_), std::move(without_copies_)};
+    return std::nullopt;
   }
 
  private:
@@ -261,11 +254,35 @@ class FoldingSearch {
   bool best_is_thin_ = false;
 };
 
+[[noreturn]] void refuse_to_fold(const Operation& operation) {
+  if (operation.is_in(Role::d, Memory::pointer_array)) {
+    throw Error(ErrorKind::unsupported, "pointer arrays need matrices and vectors that a GEMM can use in place");
+  }
+  throw Error(ErrorKind::unsupported,
+              "this is no GEMM: m, n, k and the batch must each be at most {}, and a bias or scale may vary only "
+              "along the free indices of one input (for a scale, its own)",
+              kMaxExtent);
+}
+
 }  // namespace
 
 bool is_vector(const Operation& operation, Role role) {
   if (!operation.has(role) || info(role).is_matrix()) return false;
   return !info(role).may_be_scalar || operation.tensor(role).logical_elements() != 1;
+}
+
+std::optional<Foldings> fold(const Operation& operation, std::vector<Axis> axes) {
+  // Where nothing else decides the order within a run, this one makes the copies stream.
+  std::ranges::stable_sort(axes, {},
+                           [](const Axis& axis) { return std::abs(axis.strides[axis.summed ? Role::a : Role::d]); });
+
+  RoleSet present;
+  for (const Role role : kRoles) present[bit(role)] = info(role).is_matrix() || is_vector(operation, role);
+  FoldingSearch search(operation, axes);
+  for (unsigned long staged = 0; staged <= present.to_ulong() && !search.has_found_the_best(); ++staged) {
+    if ((RoleSet(staged) & ~present).none()) search.try_staging(staged);
+  }
+  return std::move(search).result();
 }
 
 Foldings fold(const Operation& operation) {
@@ -277,22 +294,13 @@ Foldings fold(const Operation& operation) {
   }
   std::vector<Axis> axes = contraction_axes(operation);
   if (operation.tensor(Role::d).logical_elements() == 0) return {{packed_problem({types}, 0, 0, 0)}};
-  // Where nothing else decides the order within a run, this one makes the copies stream.
-  std::ranges::stable_sort(axes, {},
-                           [](const Axis& axis) { return std::abs(axis.strides[axis.summed ? Role::a : Role::d]); });
-
-  RoleSet present;
-  for (const Role role : kRoles) present[bit(role)] = info(role).is_matrix() || is_vector(operation, role);
-  FoldingSearch search(operation, axes);
-  for (unsigned long staged = 0; staged <= present.to_ulong() && !search.has_found_the_best(); ++staged) {
-    if ((RoleSet(staged) & ~present).none()) search.try_staging(staged);
-  }
-  Foldings foldings = std::move(search).result();
+  std::optional<Foldings> foldings = fold(operation, std::move(axes));
+  if (!foldings) refuse_to_fold(operation);
   if (operation.is_in(Role::d, Memory::pointer_array)) {
-    foldings.best.problem.batching = Batching::pointer_array;
-    foldings.best.problem.batch = operation.tensor(Role::d).sizes()[2];
+    foldings->best.problem.batching = Batching::pointer_array;
+    foldings->best.problem.batch = operation.tensor(Role::d).sizes()[2];
   }
-  return foldings;
+  return *std::move(foldings);
 }
 
 }  // namespace gemmsmith

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <optional>
 
-#include "logic/operation/operation.hpp"
+#include "logic/operation/contraction.hpp"
 #include "logic/reorder/reorder.hpp"
 
 namespace gemmsmith {
@@ -36,5 +36,7 @@ bool is_vector(const Operation& operation, Role role);
 
 /// Folds a checked GEMM, contraction or convolution, copying as little as its strides allow.
 Foldings fold(const Operation& operation);
+/// The same for some of the operation's loops. Nothing if they make no GEMM.
+std::optional<Foldings> fold(const Operation& operation, std::vector<Axis> axes);
 
 }  // namespace gemmsmith

@@ -4,6 +4,7 @@
 
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "logic/base/bounded_cache.hpp"
@@ -25,6 +26,27 @@ class Lazy {
  private:
   mutable std::mutex mutex_;
   mutable std::optional<T> value_;
+};
+
+/// The solution that a handle's plan last ran. Handles share plans, so each keeps its own.
+class LatestSolution {
+ public:
+  /// It allocates nothing.
+  void set(const Solution& solution) const {
+    const std::scoped_lock lock(mutex_);
+    solution_ = solution;
+  }
+
+  /// Null before the first GEMM. The text lives as long as this does.
+  const char* name() const {
+    const std::scoped_lock lock(mutex_);
+    return solution_.kernel == nullptr ? nullptr : names_.insert(solution_name(solution_)).first->c_str();
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable Solution solution_;
+  mutable std::set<std::string> names_;
 };
 
 /// Records the exception in flight as this thread's last error.
@@ -89,4 +111,5 @@ struct gemmsmith_plan {
   std::shared_ptr<const gemmsmith::Plan> plan;
   gemmsmith::Lazy<std::vector<gemmsmith::Candidate>> candidates;
   gemmsmith::Lazy<std::string> explanation, blob;
+  gemmsmith::LatestSolution latest;
 };

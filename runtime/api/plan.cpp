@@ -39,13 +39,16 @@ gemmsmith_status gemmsmith_plan_execute(const gemmsmith_plan* plan, const gemmsm
                                         size_t binding_count, void* workspace, size_t workspace_bytes, void* stream) {
   return guarded([&] {
     if (bindings == nullptr && binding_count != 0) refuse_null("bindings");
-    plan_of(plan).execute({bindings, binding_count}, {reinterpret_cast<DeviceAddress>(workspace), workspace_bytes},
-                          stream);
+    const Workspace room{reinterpret_cast<DeviceAddress>(workspace), workspace_bytes};
+    const Solution ran = plan_of(plan).execute({bindings, binding_count}, room, stream);
+    plan->latest.set(ran);
   });
 }
 
 const char* gemmsmith_plan_solution(const gemmsmith_plan* plan) {
-  return plan == nullptr ? "" : plan->plan->solution().c_str();
+  const char* name = nullptr;
+  if (plan == nullptr || guarded([&] { name = plan->latest.name(); }) != GEMMSMITH_SUCCESS) return "";
+  return name != nullptr ? name : plan->plan->solution().c_str();
 }
 
 gemmsmith_status gemmsmith_plan_candidate_count(const gemmsmith_plan* plan, size_t* count) {

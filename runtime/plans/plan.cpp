@@ -26,7 +26,18 @@ std::uintptr_t first_element(Role role, const Argument& argument, const void* po
 
 }  // namespace
 
-Plan::Addresses Plan::resolve(std::span<const gemmsmith_binding> bindings) const {
+std::size_t with_room_to_align(std::size_t bytes, std::uint64_t limit) {
+  return bytes == 0 ? 0 : std::min<std::uint64_t>(bytes + kBestAlignment - 1, limit);
+}
+
+Plan::Plan(std::shared_ptr<const Catalog> catalog, Operation operation)
+    : catalog_(std::move(catalog)), operation_(std::move(operation)) {
+  for (const Role role : kRoles) {
+    if (operation_.has(role)) footprints_[role] = Footprint(operation_.tensor(role));
+  }
+}
+
+Addresses Plan::resolve(std::span<const gemmsmith_binding> bindings) const {
   Addresses addresses;
   ByRole<bool> bound;
   for (const gemmsmith_binding& binding : bindings) {
@@ -50,24 +61,40 @@ Plan::Addresses Plan::resolve(std::span<const gemmsmith_binding> bindings) const
   return addresses;
 }
 
-void Plan::execute(std::span<const gemmsmith_binding> bindings, Workspace workspace, Stream stream) const {
+Solution Plan::execute(std::span<const gemmsmith_binding> bindings, Workspace workspace, Stream stream) const {
   const DeviceAddress aligned = round_up(workspace.address, kBestAlignment);
   const std::size_t skipped = std::min<std::size_t>(aligned - workspace.address, workspace.bytes);
   const std::size_t usable = workspace.address == 0 ? 0 : workspace.bytes - skipped;
-  run(resolve(bindings), {aligned, std::min<std::size_t>(usable, operation_.workspace_limit)}, stream);
+  return run(resolve(bindings), {aligned, std::min<std::size_t>(usable, operation_.workspace_limit)}, stream);
 }
 
-void Plan::require(Role role, const Addresses& addresses) const {
-  if (!operation_.has(role) || addresses[role] != 0) return;
-  throw Error(ErrorKind::bad_input, "uid {} ({}) is bound to null", operation_.arguments[role]->uid, name(role));
+void require_bound(const Operation& operation, Role role, const Addresses& addresses) {
+  if (!operation.has(role) || addresses[role] != 0) return;
+  throw Error(ErrorKind::bad_input, "uid {} ({}) is bound to null", operation.arguments[role]->uid, name(role));
 }
 
-Scalar Plan::scalar(Role role, const Addresses& addresses, DataType compute, double if_absent) const {
-  if (!operation_.has(role)) return {if_absent};
-  require(role, addresses);
-  if (operation_.is_in(role, Memory::device)) return {.address = addresses[role]};
-  return read_host_scalar(name(role), operation_.tensor(role).type(), reinterpret_cast<const void*>(addresses[role]),
+Scalar read_scalar(const Operation& operation, Role role, const Addresses& addresses, DataType compute,
+                   double if_absent) {
+  if (!operation.has(role)) return {if_absent};
+  require_bound(operation, role, addresses);
+  if (operation.is_in(role, Memory::device)) return {.address = addresses[role]};
+  return read_host_scalar(name(role), operation.tensor(role).type(), reinterpret_cast<const void*>(addresses[role]),
                           compute);
+}
+
+void Plan::refuse_overlap(Role input, const Addresses& addresses, bool may_be_d) const {
+  const Argument& output = *operation_.arguments[Role::d];
+  if (addresses[input] == 0 || !operation_.is_in(input, output.memory)) return;
+  const bool same_address = addresses[input] == addresses[Role::d];
+  if (same_address && may_be_d) return;
+  // The host cannot see the pointers in an array.
+  if (output.memory == Memory::pointer_array
+          ? !same_address
+          : !visibly_overlap(footprints_[input], addresses[input], footprints_[Role::d], addresses[Role::d])) {
+    return;
+  }
+  throw Error(ErrorKind::bad_input, "uid {} ({}) shares memory with uid {} (D), which is written while {} is read",
+              operation_.arguments[input]->uid, name(input), output.uid, name(input));
 }
 
 void Plan::check_constants(DataType compute) const {

@@ -52,7 +52,9 @@ class ReorderPlan final : public Plan {
   }
 
   std::size_t workspace_bytes() const override {
-    return crossing_.bytes <= operation().workspace_limit ? crossing_.bytes : 0;
+    return crossing_.bytes <= operation().workspace_limit
+               ? with_room_to_align(crossing_.bytes, operation().workspace_limit)
+               : 0;
   }
 
   std::string explain() const override {
@@ -62,12 +64,13 @@ class ReorderPlan final : public Plan {
   }
 
  private:
-  void run(const Addresses& addresses, Workspace workspace, Stream stream) const override {
-    if (is_empty_) return;
-    require(Role::a, addresses);
-    require(Role::d, addresses);
-    const ReorderScalars scalars{scalar(Role::alpha, addresses, compute_, 1),
-                                 scalar(Role::beta, addresses, compute_, 0)};
+  Solution run(const Addresses& addresses, Workspace workspace, Stream stream) const override {
+    if (is_empty_) return {};
+    require_bound(operation(), Role::a, addresses);
+    require_bound(operation(), Role::d, addresses);
+    refuse_overlap(Role::a, addresses, keeps_places());
+    const ReorderScalars scalars{read_scalar(operation(), Role::alpha, addresses, compute_, 1),
+                                 read_scalar(operation(), Role::beta, addresses, compute_, 0)};
     const std::uintptr_t source = addresses[Role::a];
     const std::uintptr_t destination = addresses[Role::d];
     if (from_host_ && to_host_) {
@@ -77,6 +80,16 @@ class ReorderPlan final : public Plan {
     } else {
       catalog().preferred().reorder(reorder_, source, destination, scalars, stream);
     }
+    return {};
+  }
+
+  /// Whether each element would be written just where it was read.
+  bool keeps_places() const {
+    const auto stays = [](const ReorderAxis& axis) {
+      return axis.size == 1 || axis.source_stride == axis.destination_stride;
+    };
+    return size_of(reorder_.source_type) == size_of(reorder_.destination_type) &&
+           std::ranges::all_of(reorder_.axes, stays);
   }
 
   /// Copies wait for the device anyway, so this may as well allocate what the caller did not give.

@@ -34,13 +34,15 @@ Buffer uploaded(const std::vector<T>& values) {
 
 Buffer workspace_for(const Plan& plan) { return {shared_context(), plan.workspace_bytes()}; }
 
-void expect_right_product(const Product& product) {
+/// `limit` binds the plan, and `given_bytes` only its execution.
+void expect_right_product(const Product& product, std::int64_t limit = INT64_MAX, std::size_t given_bytes = SIZE_MAX) {
   SCOPED_TRACE(product.describe());
   const Operation& given = product.operation;
   api::Operation operation = given.kind == OperationKind::convolution
                                  ? api::Operation::convolution(given.strides, given.dilations)
                                  : api::Operation::contraction(given.notation);
   operation.scalar(GEMMSMITH_ALPHA, Product::kAlpha).scalar(GEMMSMITH_BETA, Product::kBeta);
+  operation.option(GEMMSMITH_WORKSPACE_LIMIT, limit);
   ByRole<std::optional<Buffer>> memory;
   std::vector<gemmsmith_binding> bindings;
   for (const Role role : kRoles) {
@@ -50,7 +52,8 @@ void expect_right_product(const Product& product) {
     bindings.push_back({uid, memory[role].emplace(uploaded(product.memory[role])).data()});
   }
   const Plan plan(shared_context(), operation);
-  const Buffer workspace = workspace_for(plan);
+  EXPECT_LE(plan.workspace_bytes(), static_cast<std::size_t>(limit));
+  const Buffer workspace(shared_context(), std::min(plan.workspace_bytes(), given_bytes));
   plan.execute(bindings, workspace.data(), workspace.bytes());
   EXPECT_EQ(memory[Role::d]->download<float>(), product.expected) << plan.explain();
 }
@@ -63,6 +66,29 @@ TEST(Products, RandomContractionsMatchPlainLoops) {
 TEST(Products, RandomConvolutionsMatchPlainLoops) {
   Random random(12);
   for (int round = 0; round < 50 && !HasFailure(); ++round) expect_right_product(random_convolution(random));
+}
+
+TEST(Products, WorkInPartsThatFitAnyWorkspace) {
+  Random random(13);
+  for (int round = 0; round < 60 && !HasFailure(); ++round) {
+    const Product product = round % 3 == 0 ? random_convolution(random) : random_contraction(random);
+    const std::int64_t bytes = std::array{0, 300, 800, 1100}[round % 4];
+    one_in(random, 2) ? expect_right_product(product, bytes) : expect_right_product(product, INT64_MAX, bytes);
+  }
+}
+
+TEST(Products, ALargeConvolutionTakesFewPartsInAMebibyteAndNamesTheLeastThatItNeeds) {
+  const auto convolution = [](std::int64_t limit) {
+    return Plan(shared_context(), api::Operation::convolution({1, 1}, {1, 1})
+                                      .tensor(GEMMSMITH_A, 1, Tensor::row_major(GEMMSMITH_F16, {8, 64, 58, 58}))
+                                      .tensor(GEMMSMITH_B, 2, Tensor::row_major(GEMMSMITH_F16, {128, 64, 3, 3}))
+                                      .tensor(GEMMSMITH_D, 3, Tensor::row_major(GEMMSMITH_F16, {8, 128, 56, 56}))
+                                      .option(GEMMSMITH_WORKSPACE_LIMIT, limit));
+  };
+  // The windows of 16 rows of one image take 16 * 56 * 576 * 2 bytes.
+  EXPECT_THAT(convolution(1 << 20).explain(), testing::StartsWith("f16 TN 896x128x576, 24 times\n"));
+  // Adding up parts of the sum in f16 would lose accuracy.
+  EXPECT_ERROR(convolution(0), "needs at least 1280 bytes of workspace");
 }
 
 /// A packed f32 GEMM of small whole numbers, whose A, B and D have the uids 1, 2 and 3.
@@ -141,10 +167,11 @@ TEST(Plans, DoWithoutAWorkspace) {
   const Gemm& gemm = deep_gemm();
   const Plan plan = plan_of(gemm.operation());
   ASSERT_GT(plan.workspace_bytes(), 0U) << plan.explain();
+  const std::string planned = plan.solution();
   EXPECT_EQ(gemm.run(plan), gemm.product);
   EXPECT_EQ(gemm.run(plan, {}, false), gemm.product);
   EXPECT_EQ(plan_of(gemm.operation().option(GEMMSMITH_WORKSPACE_LIMIT, 0)).workspace_bytes(), 0U);
-  EXPECT_ERROR(gemm.run(plan_of(gemm.operation().force_solution(plan.solution())), {}, false), "workspace: it needs");
+  EXPECT_ERROR(gemm.run(plan_of(gemm.operation().force_solution(planned)), {}, false), "workspace: it needs");
 }
 
 TEST(Plans, DoWithoutCopiesWhenTheyMustAndCan) {
@@ -155,8 +182,54 @@ TEST(Plans, DoWithoutCopiesWhenTheyMustAndCan) {
   EXPECT_EQ(gemm.run(plan), gemm.product);
   EXPECT_EQ(gemm.run(plan, {}, false), gemm.product);
 
+  gemm = Gemm(20, 6, 5);
   const Plan backwards = plan_of(gemm.operation().tensor(GEMMSMITH_B, 2, Tensor(GEMMSMITH_F32, {5, 6}, {-1, 5}, 4)));
-  EXPECT_ERROR(gemm.run(backwards, {}, false), "bytes of workspace for copies of its operands");
+  for (auto column = gemm.b.begin(); column != gemm.b.end(); column += 5) std::reverse(column, column + 5);
+  EXPECT_EQ(gemm.run(backwards, {}, false), gemm.product);
+}
+
+TEST(Plans, ReportWhatRanAndTakeTheirWorkspaceAtAnyAlignment) {
+  const Gemm& gemm = deep_gemm();
+  const Plan plan = plan_of(gemm.operation());
+  const std::string planned = plan.solution();
+  const std::array buffers{uploaded(gemm.a), uploaded(gemm.b), uploaded(gemm.product)};
+  const std::vector<gemmsmith_binding> bindings{{1, buffers[0].data()}, {2, buffers[1].data()}, {3, buffers[2].data()}};
+  for (const std::size_t shift : {1, 4, 128}) {
+    plan.execute(bindings);
+    EXPECT_NE(plan.solution(), planned);
+    EXPECT_EQ(plan_of(gemm.operation()).solution(), planned);
+    const Buffer memory(shared_context(), shift + plan.workspace_bytes());
+    plan.execute(bindings, static_cast<char*>(memory.data()) + shift, plan.workspace_bytes());
+    EXPECT_EQ(plan.solution(), planned);
+    EXPECT_EQ(buffers[2].download<float>(), gemm.product);
+  }
+}
+
+TEST(Plans, RefuseAnOutputOverAnInputButTakeBlocksOfOneMatrix) {
+  const Buffer memory = uploaded(Floats(64, 1));
+  float* const matrix = static_cast<float*>(memory.data());
+  const Tensor block(GEMMSMITH_F32, {4, 4}, {1, 8});
+  api::Operation gemm = api::Operation::gemm();
+  gemm.tensor(GEMMSMITH_A, 1, block).tensor(GEMMSMITH_B, 2, block).tensor(GEMMSMITH_D, 3, block);
+  const Plan plan = plan_of(gemm.tensor(GEMMSMITH_C, 4, block).scalar(GEMMSMITH_BETA, 1));
+  const auto execute = [&](int a, int b, int c, int d) {
+    plan.execute({{1, matrix + a}, {2, matrix + b}, {3, matrix + d}, {4, matrix + c}});
+  };
+  EXPECT_ERROR(execute(0, 32, 0, 0), "uid 1 (A) shares memory with uid 3 (D)");
+  EXPECT_ERROR(execute(36, 9, 0, 0), "uid 2 (B) shares memory with uid 3 (D)");
+  EXPECT_ERROR(execute(36, 36, 1, 0), "uid 4 (C) shares memory with uid 3 (D)");
+  EXPECT_EQ(memory.download<float>(), Floats(64, 1));
+  execute(4, 32, 0, 0);
+  EXPECT_EQ(memory.download<float>()[27], 5);
+
+  const auto in_place = [&](const Tensor& to) {
+    plan_of(
+        api::Operation::reorder().tensor(GEMMSMITH_A, 1, block).tensor(GEMMSMITH_D, 2, to).scalar(GEMMSMITH_ALPHA, 2))
+        .execute({{1, matrix}, {2, matrix}});
+  };
+  EXPECT_ERROR(in_place(Tensor(GEMMSMITH_F32, {4, 4}, {8, 1})), "uid 1 (A) shares memory with uid 2 (D)");
+  in_place(block);
+  EXPECT_EQ(memory.download<float>()[27], 10);
 }
 
 TEST(Plans, StayRightWithPointersLessAlignedThanPlanned) {

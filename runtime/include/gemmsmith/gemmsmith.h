@@ -218,14 +218,16 @@ GEMMSMITH_API gemmsmith_status gemmsmith_plan_create(gemmsmith_plan** plan, gemm
 GEMMSMITH_API void gemmsmith_plan_destroy(gemmsmith_plan* plan);
 GEMMSMITH_API size_t gemmsmith_plan_workspace_bytes(const gemmsmith_plan* plan);
 
-/* Enqueues the operation, with one binding for each uid. The workspace is device memory, best aligned to 256 bytes,
- * that belongs to this execution until it ends. With less than the plan asks for, or none, it picks a kernel that
- * needs no more. It neither allocates nor synchronises, unless it reorders to or from the host. */
+/* Enqueues the operation, with one binding for each uid. The workspace is device memory, at any alignment, that belongs
+ * to this execution until it ends. With less than the plan asks for, or none, it picks a kernel that needs no more, and
+ * works in parts if its copies do not fit. It neither allocates device memory nor synchronises, unless it reorders to
+ * or from the host. An input that is seen to share memory with D is an error, unless it is C and is D itself. */
 GEMMSMITH_API gemmsmith_status gemmsmith_plan_execute(const gemmsmith_plan* plan, const gemmsmith_binding* bindings,
                                                       size_t binding_count, void* workspace, size_t workspace_bytes,
                                                       void* stream);
 
-/* The name of the solution that the plan runs. Empty for a reorder, and for an empty D. */
+/* The name of the solution that this handle's latest execution ran, or before any, that the plan selected. They differ
+ * only if it had less workspace or alignment than planned. Empty for a reorder, and for an empty D. */
 GEMMSMITH_API const char* gemmsmith_plan_solution(const gemmsmith_plan* plan);
 /* The solutions that fit the plan's operation, best first. */
 GEMMSMITH_API gemmsmith_status gemmsmith_plan_candidate_count(const gemmsmith_plan* plan, size_t* count);
