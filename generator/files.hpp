@@ -18,6 +18,9 @@ class TemporaryDirectory {
   TemporaryDirectory& operator=(const TemporaryDirectory&) = delete;
   ~TemporaryDirectory();
 
+  /// From now on, Ctrl-C, SIGTERM and SIGHUP remove every temporary directory before they end the process.
+  static void remove_all_on_interrupt();
+
   const std::filesystem::path& path() const { return path_; }
   std::filesystem::path operator/(const std::filesystem::path& name) const { return path_ / name; }
 

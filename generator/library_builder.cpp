@@ -8,6 +8,7 @@
 #include <set>
 
 #include "generator/files.hpp"
+#include "generator/kernel_record.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -46,22 +47,31 @@ std::vector<Batch> make_batches(const Backend& backend, std::span<const Kernel> 
 
 void build_batch(const Backend& backend, Batch& batch, const std::filesystem::path& source_folder) {
   std::vector<Source> sources;
+  const auto save = [&](const Source& source, const std::string& record) {
+    write_file(source_folder / (source.entry_point + '.').append(backend.source_extension()), source.text + record);
+  };
   for (const Kernel* kernel : batch.kernels) {
     if (Planned<Source> source = backend.emit(*kernel)) {
+      if (!source_folder.empty()) {
+        Kernel built = *kernel;
+        built.workgroups_per_unit = source->workgroups_per_unit.value_or(built.workgroups_per_unit);
+        save(*source, kernel_record(backend.hardware().arch, built));
+      }
       sources.push_back(std::move(*source));
     } else {
       batch.rejected.push_back({kernel->name, source.error()});
     }
   }
-  for (const std::string& helper : batch.helpers) sources.push_back(backend.emit_helper(helper));
+  for (const std::string& helper : batch.helpers) {
+    sources.push_back(backend.emit_helper(helper));
+    if (!source_folder.empty()) save(sources.back(), "");
+  }
   if (sources.empty()) return;
 
   std::vector<std::string> entry_points;
   for (const Source& source : sources) {
     entry_points.push_back(source.entry_point);
     batch.workgroups_per_unit[source.entry_point] = source.workgroups_per_unit;
-    if (source_folder.empty()) continue;
-    write_file(source_folder / (source.entry_point + '.').append(backend.source_extension()), source.text);
   }
   batch.object = make_code_object(backend.hardware().arch, backend.code_object_extension(), backend.assemble(sources),
                                   std::move(entry_points));

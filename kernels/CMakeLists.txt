@@ -27,7 +27,7 @@ foreach(arch IN LISTS architectures)
     set(definition ${CMAKE_CURRENT_SOURCE_DIR}/library.yaml)
   endif()
   add_custom_command(OUTPUT ${folder}/${arch}.table
-                     COMMAND gemmsmith_command generate ${definition} --arch ${arch} -o ${folder}
+                     COMMAND gemmsmith_command generate ${definition} --arch ${arch} -o ${folder} --replace
                      DEPENDS gemmsmith_command ${definition}
                      COMMENT "Generating the ${arch} kernels" VERBATIM)
   add_custom_target(kernels_${arch} DEPENDS ${folder}/${arch}.table)

@@ -18,7 +18,9 @@ target_compile_options(timing_model PRIVATE -O0)
 gemmsmith_module(tuning
   SOURCES
     library/code_store.cpp
+    library/comparison.cpp
     library/merge.cpp
+    library/own_kernels.cpp
     library/recipe.cpp
     library/tables.cpp
     library/winners.cpp
@@ -54,11 +56,13 @@ gemmsmith_module(report SOURCES report/figures.cpp report/page.cpp report/roofli
 add_executable(gemmsmith_command
   main.cpp
   commands/choice_output.cpp
+  commands/compare.cpp
   commands/devices.cpp
   commands/export.cpp
   commands/generate.cpp
   commands/import.cpp
   commands/inspect.cpp
+  commands/kernel_check.cpp
   commands/merge.cpp
   commands/report.cpp
   commands/run.cpp

@@ -1,9 +1,11 @@
+#include "generator/files.hpp"
 #include "tuner/commands/commands.hpp"
 #include "tuner/measure/worker.hpp"
 
 int main(int argc, char** argv) {
   using namespace gemmsmith;
   if (argc == 3 && argv[1] == kWorkerArgument) return serve_jobs(argv[2]);
+  TemporaryDirectory::remove_all_on_interrupt();
   // clang-format off
   const std::vector<Command> commands{
       generate_command(),
@@ -13,6 +15,7 @@ int main(int argc, char** argv) {
       import_command(),
       export_command(),
       merge_command(),
+      compare_command(),
       report_command(),
       inspect_command(),
       devices_command(),

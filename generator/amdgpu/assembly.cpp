@@ -4,6 +4,7 @@
 
 #include "generator/amdgpu/passes/passes.hpp"
 #include "generator/amdgpu/passes/printer.hpp"
+#include "logic/base/error.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {
@@ -92,9 +93,14 @@ std::string join_sources(std::span<const Source> sources, const Hardware& hardwa
   std::string entries;
   for (const Source& source : sources) {
     std::string_view text = source.text;
-    text.remove_prefix(kCodeStart.size());
-    text.remove_suffix(kMetadataEnd.size());
+    // A hand-edited source may have more text before and after these marks.
+    if (text.starts_with(kCodeStart)) text.remove_prefix(kCodeStart.size());
+    text = text.substr(0, text.rfind(kMetadataEnd));
     const std::size_t cut = text.rfind(kMetadataStart);
+    if (cut == std::string_view::npos) {
+      throw Error(ErrorKind::bad_input,
+                  "the first four lines of its .amdgpu_metadata must stay as they were generated");
+    }
     code += text.substr(0, cut);
     entries += text.substr(cut + kMetadataStart.size());
   }

@@ -1,5 +1,6 @@
 #include "generator/config/choice_fields.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "generator/config/words.hpp"
@@ -45,6 +46,13 @@ Grid parse_grid(std::string_view what, std::string_view text) {
   return {sides[0], sides[1]};
 }
 
+std::string parse_file_name(std::string_view text) {
+  if (text.empty() || std::ranges::any_of(text, [](unsigned char letter) { return letter < ' '; })) {
+    throw Error(ErrorKind::bad_input, "assembly is {}, but must be the name of a file", quote(text));
+  }
+  return std::string(text);
+}
+
 std::string text_of(const Grid& grid) { return fmt::format("{}x{}", grid.m, grid.n); }
 std::string text_of(const Tile& tile) {
   return tile.k == 0 ? fmt::format("{}x{}", tile.m, tile.n) : fmt::format("{}x{}x{}", tile.m, tile.n, tile.k);
@@ -77,11 +85,20 @@ constexpr ChoiceField kChoiceFields[] = {
     {"aligned",
      [](KernelChoice& choice, std::string_view text) { choice.request.aligned = parse_bool("aligned", text); },
      write_requested<&KernelRequest::aligned>},
+    {"fallback",
+     [](KernelChoice& choice, std::string_view text) { choice.request.fallback = parse_bool("fallback", text); },
+     [](const KernelChoice& choice) { return std::string(choice.request.fallback ? "true" : ""); }},
+    {"assembly", [](KernelChoice& choice, std::string_view text) { choice.request.assembly = parse_file_name(text); },
+     [](const KernelChoice& choice) {
+       return choice.request.assembly.empty() ? "" : yaml_string(choice.request.assembly);
+     }},
     {"split_k",
      [](KernelChoice& choice, std::string_view text) {
-       choice.options.split_k = parse_count("split_k", text, 1, kLargestOption);
+       choice.options.split_k = same_word(text, "auto") ? kOpenSplit : parse_count("split_k", text, 1, kLargestOption);
      },
-     write_option<&LaunchOptions::split_k>},
+     [](const KernelChoice& choice) {
+       return choice.options.split_k == kOpenSplit ? "auto" : write_option<&LaunchOptions::split_k>(choice);
+     }},
     {"tile_group",
      [](KernelChoice& choice, std::string_view text) {
        choice.options.tile_group = parse_count("tile_group", text, 0, kLargestOption);

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "generator/plan/request.hpp"
+#include "generator/config/config.hpp"
 
 namespace gemmsmith::config {
 

@@ -20,6 +20,9 @@ struct WeightedProblem {
   bool operator==(const WeightedProblem&) const = default;
 };
 
+/// As a winner's split_k, it leaves the split to the cost model.
+inline constexpr int kOpenSplit = 0;
+
 /// A choice that was tuned elsewhere: in Tensile's logic, or by an earlier run of ours.
 struct KnownWinner {
   Problem problem;
@@ -57,10 +60,21 @@ struct Config {
   std::vector<std::string> notes;
 };
 
-/// Recognises the format by content. The hardware settles what plain `f8` means, `all_types`, if given, are those that
-/// it has kernels for, and `csv_types` serve a CSV that has no column for them.
+/// What a CSV may leave unsaid.
+struct CsvMeaning {
+  /// For a CSV that has no column for them.
+  std::optional<GemmTypes> types;
+  /// Its M, N and K are a linear layer's tokens, outputs and inputs.
+  bool linear = false;
+};
+
+/// Recognises the format by content. The hardware settles what plain `f8` means, and `all_types`, if given, are those
+/// that it has kernels for. The paths of assembly files are taken from the file's folder.
 Config read_config(const std::filesystem::path& file, const Hardware& hardware,
-                   std::span<const GemmTypes> all_types = {}, std::optional<GemmTypes> csv_types = std::nullopt);
+                   std::span<const GemmTypes> all_types = {}, const CsvMeaning& csv = {});
+
+/// Makes the paths of assembly files relative to the folder that the config will be written to.
+void relocate(Config& config, const std::filesystem::path& folder);
 
 /// Adds `more` to `config`. Groups with the same type and search become one, and repeated problems add their calls.
 void merge_into(Config& config, Config more);

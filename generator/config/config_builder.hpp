@@ -17,7 +17,7 @@ namespace gemmsmith::config {
 struct Target {
   const Hardware& hardware;
   std::span<const GemmTypes> all_types;
-  std::optional<GemmTypes> csv_types;
+  CsvMeaning csv;
 
   Fp8Encoding plain_fp8() const { return hardware.fp8_encoding(); }
 };

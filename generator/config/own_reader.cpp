@@ -1,6 +1,7 @@
 #include "generator/config/own_reader.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "generator/config/choice_fields.hpp"
 #include "generator/config/limits.hpp"
@@ -85,6 +86,19 @@ void multiply_out(std::span<const Entry> entries, Row row, const Set& set, const
 
 void set_choice_field(KernelChoice& choice, std::string_view key, std::string_view text) {
   std::ranges::find(choice_fields(), key, &ChoiceField::name)->read(choice, text);
+}
+
+void check_winner(const KernelRequest& request, const Location& location) {
+  if (!request.fallback && request.assembly.empty()) {
+    if (request.tile) return;
+    throw location.error("a size that names its winner needs a 'tile'; choices to try belong under 'search'");
+  }
+  if (request == KernelRequest{.type = request.type, .fallback = true} ||
+      request == KernelRequest{.type = request.type, .assembly = request.assembly}) {
+    return;
+  }
+  throw location.error("'{}' names a whole kernel, so only split_k and tile_group go with it",
+                       request.fallback ? "fallback" : "assembly");
 }
 
 std::vector<std::string_view> search_keys() {
@@ -230,8 +244,14 @@ class OwnReader {
   void read_search(const Node& node, ProblemGroup& group) const {
     const Keys keys(node, "search", search_keys_);
     multiply_out(keys.entries(), KernelChoice{{group.type}}, set_choice_field, [&](const KernelChoice& choice) {
-      if (choice.request != KernelRequest{group.type}) group.requests.push_back(choice.request);
-      if (keys.find("split_k") != nullptr) group.split_k.push_back(choice.options.split_k);
+      // A whole kernel takes no parameters, so it is one more candidate beside those that the other keys give.
+      KernelRequest request = choice.request;
+      if (std::exchange(request.fallback, false)) group.requests.push_back({.type = group.type, .fallback = true});
+      if (!request.assembly.empty())
+        group.requests.push_back({.type = group.type, .assembly = std::exchange(request.assembly, {})});
+      if (request != KernelRequest{group.type}) group.requests.push_back(request);
+      if (keys.find("split_k") != nullptr && choice.options.split_k != kOpenSplit)
+        group.split_k.push_back(choice.options.split_k);
       if (keys.find("tile_group") != nullptr) group.tile_group.push_back(choice.options.tile_group);
     });
   }
@@ -242,9 +262,7 @@ class OwnReader {
       const WeightedProblem weighted =
           located(node.location, [&] { return size.fields.problem(group.type.types, trans); });
       if (!size.is_winner) return group.problems.push_back(weighted);
-      if (!size.choice.request.tile) {
-        throw node.location.error("a size that names its winner needs a 'tile'; choices to try belong under 'search'");
-      }
+      check_winner(size.choice.request, node.location);
       group.winners.push_back({weighted.problem, size.choice.request, size.choice.options, common.origin, common.device,
                                size.seconds, size.untuned_seconds, weighted.calls});
     });

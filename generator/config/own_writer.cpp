@@ -6,6 +6,7 @@
 #include "generator/config/choice_fields.hpp"
 #include "generator/config/config.hpp"
 #include "generator/config/problem_fields.hpp"
+#include "generator/config/words.hpp"
 
 namespace gemmsmith {
 namespace config {
@@ -22,15 +23,6 @@ std::string types_text(const GemmTypes& types, std::optional<Fp8Encoding> plain_
   if (types.b != types.a) text += fmt::format(",{}", spell(types.b));
   if (types.d != types.a || is_fp8(types.a)) text += fmt::format(":{}", spell(types.d));
   return text;
-}
-
-std::string yaml_string(std::string_view text) {
-  std::string escaped = "\"";
-  for (const char letter : text) {
-    if (letter == '"' || letter == '\\') escaped += '\\';
-    escaped += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
-  }
-  return escaped + '"';
 }
 
 /// `, tile: 64x64x32, waves: 2x2`

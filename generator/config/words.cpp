@@ -144,6 +144,15 @@ std::string quote(std::string_view text) {
   return shown + (text.size() > kLongest ? "...'" : "'");
 }
 
+std::string yaml_string(std::string_view text) {
+  std::string escaped = "\"";
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\') escaped += '\\';
+    escaped += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+  }
+  return escaped + '"';
+}
+
 std::optional<std::size_t> find_word(std::string_view word, std::span<const std::string_view> valid) {
   for (std::size_t index = 0; index < valid.size(); ++index) {
     if (same_word(word, valid[index])) return index;

@@ -21,6 +21,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string joined(std::span<const std::string_view> words);
 /// In quotes, shortened, and with nothing that a terminal would act on.
 std::string quote(std::string_view text);
+/// In double quotes, so that YAML reads it as this text.
+std::string yaml_string(std::string_view text);
 
 std::optional<std::size_t> find_word(std::string_view word, std::span<const std::string_view> valid);
 /// For places where other words are allowed too: throws only if `word` is a letter or two from a valid one.

@@ -95,8 +95,9 @@ class PtxBackend final : public Backend {
   }
 
   std::string assemble(std::span<const Source> sources) const override {
-    std::string text(module_header());
-    for (const Source& source : sources) text.append(source.text, module_header().size());
+    // The first source keeps its header. It may be hand-edited, and then it comes alone.
+    std::string text;
+    for (const Source& source : sources) text.append(source.text, text.empty() ? 0 : module_header().size());
     const TemporaryDirectory directory;
     write_file(directory / "kernels.ptx", text);
     run_program(find_ptxas(), {"--gpu-name=sm_90a", "--output-file=kernels.cubin", "kernels.ptx"}, directory.path());

@@ -23,6 +23,10 @@ struct KernelRequest {
   std::optional<Tile> matrix_instruction;
   /// AMDGPU: how many K steps the global loads run ahead of the matrix instructions.
   std::optional<int> prefetch;
+  /// These two each name a whole kernel, so the tuner answers them and no back end sees them: the type's fallback, and
+  /// the file of a hand-edited kernel.
+  bool fallback = false;
+  std::string assembly;
 
   auto operator<=>(const KernelRequest&) const = default;
 };

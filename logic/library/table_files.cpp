@@ -12,6 +12,7 @@
 
 #include "logic/base/archive.hpp"
 #include "logic/base/error.hpp"
+#include "logic/library/folder_locks.hpp"
 #include "logic/library/table.hpp"
 
 namespace gemmsmith {
@@ -23,6 +24,8 @@ constexpr std::size_t kMaxTableBytes = std::size_t{64} << 20;
 constexpr std::size_t kMaxCodeObjectBytes = std::size_t{1} << 30;
 constexpr std::string_view kTableExtension = ".table";
 constexpr std::string_view kUnfinishedExtension = ".partial";
+
+}  // namespace
 
 /// An open file or folder, whose failures are errors of one kind.
 class OpenFile {
@@ -69,6 +72,16 @@ class OpenFile {
   /// Waits for other writers, where the file system has locks.
   void lock() const { flock(descriptor_, LOCK_EX); }
 
+  /// Readers use record locks, which are apart from the writers' kind, so that neither waits for the other.
+  void mark_as_read() const {
+    struct flock whole{.l_type = F_RDLCK};
+    fcntl(descriptor_, F_OFD_SETLK, &whole);
+  }
+  bool is_marked_as_read() const {
+    struct flock whole{.l_type = F_WRLCK};
+    return fcntl(descriptor_, F_OFD_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
+  }
+
   void rename_to(const fs::path& target) const {
     if (rename(path_.c_str(), target.c_str()) != 0) fail("rename");
   }
@@ -83,6 +96,8 @@ class OpenFile {
   ErrorKind failure_;
   int descriptor_;
 };
+
+namespace {
 
 std::string read_library_file(const fs::path& file, std::size_t limit) {
   // Without O_NONBLOCK, opening a pipe would wait for ever.
@@ -200,33 +215,48 @@ std::string read_code_object(const fs::path& folder, const CodeObject& object) {
   return bytes;
 }
 
-void write_library(const fs::path& folder, const Table& table) {
+FolderReadLock::FolderReadLock(const fs::path& folder) {
+  try {
+    directory_ = std::make_shared<const OpenFile>(folder, O_RDONLY | O_DIRECTORY, ErrorKind::bad_library);
+    directory_->mark_as_read();
+  } catch (const Error&) {
+    return;  // reading the table will say what is wrong
+  }
+}
+
+FolderWriter::FolderWriter(fs::path folder) : folder_(std::move(folder)) {
+  std::error_code error;
+  fs::create_directories(folder_, error);
+  if (error) throw Error(ErrorKind::environment, "cannot create {}: {}", folder_.string(), error.message());
+  directory_ = std::make_shared<const OpenFile>(folder_, O_RDONLY | O_DIRECTORY, ErrorKind::environment);
+  directory_->lock();
+}
+
+void FolderWriter::write(const Table& table) const {
   const std::string encoded = encode_table(table);
   if (encoded.size() > kMaxTableBytes) {
     throw Error(ErrorKind::bad_input, "the table would pass the limit of {} MiB", kMaxTableBytes >> 20);
   }
-  std::error_code error;
-  fs::create_directories(folder, error);
-  if (error) throw Error(ErrorKind::environment, "cannot create {}: {}", folder.string(), error.message());
-  const OpenFile directory(folder, O_RDONLY | O_DIRECTORY, ErrorKind::environment);
-  directory.lock();
-
   std::set<fs::path> old_files;
-  for (const fs::path& file : files_in(folder)) old_files.insert(file.filename());
-  std::set<fs::path> new_files;
+  for (const fs::path& file : files_in(folder_)) old_files.insert(file.filename());
+  std::set<fs::path> needed_files;
   try {
     for (const CodeObject& object : table.code_objects) {
-      write_code_object(folder, object);
-      new_files.insert(object.file);
+      write_code_object(folder_, object);
+      needed_files.insert(object.file);
     }
-    directory.flush();
-    replace_file(table_path(folder, table.arch), encoded);
+    directory_->flush();
+    replace_file(table_path(folder_, table.arch), encoded);
   } catch (...) {
-    remove_stale_files(folder, table.arch, old_files);
+    remove_stale_files(folder_, table.arch, old_files);
     throw;
   }
-  directory.flush();
-  remove_stale_files(folder, table.arch, new_files);
+  directory_->flush();
+  // A running program may have yet to load the old table's code. One that starts from now on reads the new table.
+  if (directory_->is_marked_as_read()) needed_files.merge(old_files);
+  remove_stale_files(folder_, table.arch, needed_files);
 }
+
+void write_library(const fs::path& folder, const Table& table) { FolderWriter(folder).write(table); }
 
 }  // namespace gemmsmith

@@ -7,8 +7,13 @@
 namespace gemmsmith {
 
 Library::Library(const std::shared_ptr<Device>& device, const std::filesystem::path& folder)
+    : Library(device, FolderReadLock(folder), folder) {}
+
+Library::Library(const std::shared_ptr<Device>& device, FolderReadLock lock, const std::filesystem::path& folder)
     // Code objects load later, when the program may have changed its working folder.
-    : Library(device, read_table(folder, device->info().hardware.arch), std::filesystem::absolute(folder)) {}
+    : Library(device, read_table(folder, device->info().hardware.arch), std::filesystem::absolute(folder)) {
+  folder_lock_ = std::move(lock);
+}
 
 Library::Library(std::shared_ptr<Device> device, Table table, std::filesystem::path folder)
     : device_(std::move(device)),

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "logic/library/folder_locks.hpp"
 #include "logic/library/selection.hpp"
 #include "logic/reorder/reorder.hpp"
 #include "runtime/devices/device.hpp"
@@ -17,7 +18,7 @@ namespace gemmsmith {
 /// A table on a device. Code objects are loaded on first use. All of it is thread-safe.
 class Library {
  public:
-  /// Reads the table of the device's architecture.
+  /// Reads the table of the device's architecture. Its code objects stay in the folder while this lives.
   Library(const std::shared_ptr<Device>& device, const std::filesystem::path& folder);
   /// Code objects that hold no bytes are read from `folder`.
   Library(std::shared_ptr<Device> device, Table table, std::filesystem::path folder = {});
@@ -45,11 +46,13 @@ class Library {
     std::atomic<Function> function = nullptr;
   };
 
+  Library(const std::shared_ptr<Device>& device, FolderReadLock lock, const std::filesystem::path& folder);
   Function load_function(std::string_view name, EntryPoint& entry_point) const;
 
   std::shared_ptr<Device> device_;
   Table table_;
   std::filesystem::path folder_;
+  FolderReadLock folder_lock_;
   Selector selector_;
   mutable std::unordered_map<std::string_view, EntryPoint> entry_points_;
   mutable std::atomic<bool> has_loaded_utilities_ = false;

@@ -59,7 +59,7 @@ TEST_F(Corpus, DeepBenchsSmallerShapesVerify) {
     int index = 0;
     double rows = 0;
     for (const ProblemGroup& group :
-         read_config(*corpus_dir() / "workloads/deepbench.csv", hardware_, {}, types).groups) {
+         read_config(*corpus_dir() / "workloads/deepbench.csv", hardware_, {}, {types}).groups) {
       for (const auto& [problem, calls] : group.problems) {
         if (2 * problem.m * problem.n * problem.k > 1 << 30) continue;
         rows += calls;

@@ -126,7 +126,7 @@ TEST(Csv, WhatItLeavesOutIsAssumedAloud) {
   EXPECT_EQ(problems_of(read(text)), Lines{"f16 NN m: 1, n: 2, k: 3"});
   EXPECT_THAT(read(text).notes, testing::ElementsAre(HasSubstr("ignored: 'set'"), HasSubstr("they are NN"),
                                                      HasSubstr("the type is f16")));
-  EXPECT_EQ(problems_of(read_config(folder.write("a.csv", text), hardware_for("gfx942"), {}, GemmTypes{})),
+  EXPECT_EQ(problems_of(read_config(folder.write("a.csv", text), hardware_for("gfx942"), {}, {GemmTypes{}})),
             Lines{"f32 NN m: 1, n: 2, k: 3"});
 }
 

@@ -165,6 +165,20 @@ TEST_F(Search, SpendsWhatIsLeftOfABudgetOnUpToAFifthOfTheCandidates) {
   EXPECT_NEAR(gpu.clock - start, seconds, 0.25);
 }
 
+TEST_F(Search, AHugeWorkloadIsPricedRoughlyAndStillStartsWithItsCostliest) {
+  std::vector<WeightedProblem>& problems = config.groups[0].problems;
+  for (int m = 1; m <= 20'000; ++m) problems.push_back({packed_problem(kHalfTn, m, 512, 512)});
+  const WeightedProblem tiny_but_frequent{packed_problem(kHalfTn, 1, 1, 8), 1e5};
+  problems.push_back(tiny_but_frequent);
+  ImaginaryGpu gpu;
+  const TuningResult result = tune_into("huge", gpu, {.budget = Budget(2, [&] { return gpu.clock; })});
+  ASSERT_EQ(result.problems.size(), problems.size());
+  EXPECT_EQ(result.problems.front().problem, tiny_but_frequent.problem);
+  EXPECT_TRUE(result.problems.front().entry);
+  EXPECT_EQ(result.problems.back().standing, Standing::not_reached);
+  EXPECT_LE(gpu.clock, 2.3);
+}
+
 TEST_F(Search, ResumesFromAnyPointToTheSameTableAndRepeatsNothing) {
   ImaginaryGpu steady, interrupted;
   tune_into("steady", steady);

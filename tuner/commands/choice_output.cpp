@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "generator/config/problem_fields.hpp"
 #include "tuner/cli/console.hpp"
 
 namespace gemmsmith {
@@ -25,6 +26,13 @@ Json to_json(const Choice& choice) {
           {"tuned", tuned != nullptr},
           {"origin", name(tuned != nullptr ? tuned->origin : Origin::modelled)},
           {"expected_seconds", choice.seconds}};
+}
+
+std::string describe_fully(const Problem& problem) {
+  const std::string plain =
+      config::fields_text({packed_problem(problem.type, problem.m, problem.n, problem.k, problem.batch)});
+  const std::string more = config::fields_text({normalised(problem)}).substr(plain.size());
+  return more.empty() ? to_string(problem) : fmt::format("{} ({})", to_string(problem), more.substr(2));
 }
 
 std::string time_and_origin(const Choice& choice) {

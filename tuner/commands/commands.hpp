@@ -11,6 +11,7 @@ Command generate_command();
 Command import_command();
 Command inspect_command();
 Command merge_command();
+Command compare_command();
 Command report_command();
 Command run_command();
 Command select_command();

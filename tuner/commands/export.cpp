@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <memory>
 
 #include "logic/base/error.hpp"
@@ -6,6 +7,7 @@
 #include "tuner/cli/output_file.hpp"
 #include "tuner/commands/commands.hpp"
 #include "tuner/commands/shared_options.hpp"
+#include "tuner/library/own_kernels.hpp"
 #include "tuner/library/tables.hpp"
 #include "tuner/library/winners.hpp"
 
@@ -29,12 +31,17 @@ Table table_to_export(const ExportOptions& options) {
 }
 
 void export_winners(const ExportOptions& options) {
-  const Table table = table_to_export(options);
-  const Config config = winners_of(*make_backend(hardware_for(table.arch)), table);
+  Table table = table_to_export(options);
+  if (std::ranges::any_of(table.kernels, is_own_kernel)) load_code_objects(table, options.library);
+  const auto [config, sources] = winners_of(*make_backend(hardware_for(table.arch)), table);
   for (const std::string& line : config.notes) note(line);
   std::size_t winners = 0;
   for (const ProblemGroup& group : config.groups) winners += group.winners.size();
   if (winners == 0) throw Error(ErrorKind::bad_input, "{} has no tuned entries to export", options.library.string());
+  for (const auto& [name, text] : sources) {
+    write_output_file(options.output.parent_path() / name, text);
+    note(fmt::format("Wrote {} beside it: the source of a hand-edited kernel.", name));
+  }
   write_output_file(options.output, write_config(config));
   if (options.json) return print_json({{"config", options.output.string()}, {"tuned_entries", winners}});
   fmt::print("Wrote {} for {} to {}\n", counted(winners, "tuned size"), table.arch, options.output.string());

@@ -16,22 +16,28 @@ namespace {
 struct ImportOptions {
   std::vector<std::filesystem::path> files;
   std::filesystem::path output;
-  std::string types, arch;
+  std::string arch;
+  CsvOptions csv;
   bool json = false;
 };
 
 Config read_files(const ImportOptions& options, const Hardware& hardware) {
   const std::vector<GemmTypes> all_types =
       options.arch.empty() ? std::vector<GemmTypes>{} : make_backend(hardware)->supported_types();
-  std::optional<GemmTypes> csv_types;
-  if (!options.types.empty()) csv_types = parse_gemm_types(options.types, hardware.fp8_encoding());
+  const CsvMeaning csv = options.csv.meaning(hardware);
   Config config;
   for (const std::filesystem::path& file : options.files) {
     if (std::error_code ignored; equivalent(file, options.output, ignored)) {
       throw Error(ErrorKind::bad_input, "{} is an input too: choose another output", options.output.string());
     }
     const Progress progress("Reading " + file.string());
-    merge_into(config, read_config(file, hardware, all_types, csv_types));
+    try {
+      merge_into(config, read_config(file, hardware, all_types, csv));
+    } catch (const Error& error) {
+      // A mistake can be mended, but a file that asks for what we lack cannot, and must not cost the others.
+      if (error.kind() != ErrorKind::unsupported || options.files.size() == 1) throw;
+      config.notes.push_back(fmt::format("Left out {}", error.what()));
+    }
   }
   return config;
 }
@@ -65,7 +71,8 @@ void import_files(const ImportOptions& options) {
   // Without --arch, 8-bit types are written back as plain f8, which each target reads as its own.
   const Hardware& hardware = hardware_for(options.arch.empty() ? "gfx942" : options.arch);
   const auto plain_fp8 = options.arch.empty() ? std::optional(hardware.fp8_encoding()) : std::nullopt;
-  const Config config = read_files(options, hardware);
+  Config config = read_files(options, hardware);
+  relocate(config, options.output.parent_path());
   for (const std::string& text : config.notes) note(text);
   if (config.groups.empty()) throw Error(ErrorKind::bad_input, "there is nothing to import for {}", hardware.arch);
   write_output_file(options.output, write_config(config, plain_fp8));
@@ -81,7 +88,8 @@ Command import_command() {
           "gemmsmith import rocblas.log shapes.csv --types bf16 -o workload.yaml",
           {{"FILE", &options->files, "The format of each is recognised by its content", Presence::required},
            {"-o,--output CONFIG", &options->output, "The YAML file to write", Presence::required},
-           csv_types_option(options->types),
+           csv_types_option(options->csv),
+           linear_option(options->csv),
            {"--arch ARCH", &options->arch, "Settles plain f8, 'types: all' and 'arch:' for one architecture"},
            json_option(options->json)},
           [options] { import_files(*options); }};

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "logic/library/folder_locks.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/cli/json.hpp"
 #include "tuner/commands/commands.hpp"
@@ -20,32 +21,44 @@ struct MergeOptions {
   bool json = false;
 };
 
-void merge_folders(const MergeOptions& options) {
-  // Everything is read before anything is written, so one damaged input changes nothing.
-  std::map<std::string, std::vector<Table>> by_arch;
+using TablesByArch = std::map<std::string, std::vector<Table>>;
+
+/// Everything is read before anything is written, so one damaged library changes nothing.
+TablesByArch read_libraries(const MergeOptions& options, std::optional<FolderWriter>& writer) {
+  const auto is_output = [&](const std::filesystem::path& input) {
+    std::error_code ignored;
+    return equivalent(input, options.output, ignored);
+  };
+  const bool output_is_named = std::ranges::any_of(options.libraries, is_output);
+  // The output is read only under the lock, or a merge that runs beside this one would be undone.
+  if (output_is_named) writer.emplace(options.output);
+  TablesByArch by_arch;
   for (const std::filesystem::path& folder : options.libraries) {
+    const FolderReadLock lock(folder);
     for (Table& table : read_tables(folder)) {
       load_code_objects(table, folder);
       by_arch[table.arch].push_back(std::move(table));
     }
   }
+  if (output_is_named) return by_arch;
+  writer.emplace(options.output);
+  // What the output holds competes too, or a measured entry could be lost to a modelled one.
+  for (auto& [arch, tables] : by_arch) tables.push_back(read_library_to_update(options.output, arch));
+  return by_arch;
+}
+
+void merge_folders(const MergeOptions& options) {
+  std::optional<FolderWriter> writer;
+  TablesByArch by_arch = read_libraries(options, writer);
   Json written = Json::array();
   for (auto& [arch, tables] : by_arch) {
-    const auto is_output = [&](const std::filesystem::path& input) {
-      std::error_code ignored;
-      return equivalent(input, options.output, ignored);
-    };
-    // What the output holds competes too, or a measured entry could be lost to a modelled one.
-    if (std::ranges::none_of(options.libraries, is_output)) {
-      if (auto earlier = read_library_to_replace(options.output, arch, note)) tables.push_back(std::move(*earlier));
-    }
     const auto [table, incomparable] = merge_libraries(std::move(tables));
     if (incomparable > 0) {
       note(fmt::format(
           "{}: {} measured on unlike devices, whose times do not compare: the earlier library's entry stands.", arch,
           counted(incomparable, "problem")));
     }
-    write_library(options.output, table);
+    writer->write(table);
     written.push_back({{"arch", arch}, {"kernels", table.kernels.size()}, {"tuned_entries", table.tuned.size()}});
     if (options.json) continue;
     fmt::print("Wrote {} and {} for {} to {}\n", counted(table.kernels.size(), "kernel"),

@@ -56,8 +56,16 @@ Option library_option(std::filesystem::path& library) {
   return {"--library DIR", &library, "The library (default: GEMMSMITH_LIBRARY, else the shipped one)"};
 }
 
-Option csv_types_option(std::string& types) {
-  return {"--types T", &types, "The types of a CSV that has no column for them (default: f16)"};
+CsvMeaning CsvOptions::meaning(const Hardware& hardware) const {
+  return {types.empty() ? std::nullopt : std::optional(parse_gemm_types(types, hardware.fp8_encoding())), linear};
+}
+
+Option csv_types_option(CsvOptions& csv) {
+  return {"--types T", &csv.types, "The types of a CSV that has no column for them (default: f16)"};
+}
+
+Option linear_option(CsvOptions& csv) {
+  return {"--linear", &csv.linear, "A CSV's M, N and K are a linear layer's tokens, outputs and inputs"};
 }
 
 Option jobs_option(int& jobs) { return {"-j,--jobs N", &jobs, "Kernels to build at once (default: one per core)"}; }
@@ -91,17 +99,14 @@ std::string device_id(const std::string& option, const std::filesystem::path& li
 }
 
 std::shared_ptr<const Library> open_library(const std::shared_ptr<Device>& device, const std::filesystem::path& option,
-                                            const Problem& problem) {
-  if (!option.empty()) return std::make_shared<const Library>(device, option);
-  const auto catalog = std::make_shared<const Catalog>(device, default_library_folder());
+const Problem& problem) {
+  const auto catalog = std::make_shared<const Catalog>(device, library_folder(option));
   return {catalog, &catalog->library_for(problem)};
 }
 
-Config load_config(const std::filesystem::path& file, const Backend& backend, const std::string& csv_types) {
-  std::optional<GemmTypes> types;
-  if (!csv_types.empty()) types = parse_gemm_types(csv_types, backend.hardware().fp8_encoding());
+Config load_config(const std::filesystem::path& file, const Backend& backend, const CsvOptions& csv) {
   const Progress progress("Reading " + file.string());
-  Config config = read_config(file, backend.hardware(), backend.supported_types(), types);
+  Config config = read_config(file, backend.hardware(), backend.supported_types(), csv.meaning(backend.hardware()));
   for (const std::string& line : config.notes) note(line);
   if (config.groups.empty()) {
     throw Error(ErrorKind::bad_input, "{} has no problems for {}", file.string(), backend.hardware().arch);

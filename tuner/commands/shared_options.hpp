@@ -16,7 +16,6 @@ namespace gemmsmith {
 Option json_option(bool& json);
 Option device_option(std::string& device);
 Option library_option(std::filesystem::path& library);
-Option csv_types_option(std::string& types);
 Option jobs_option(int& jobs);
 Option output_folder_option(std::filesystem::path& folder, Presence presence = Presence::required);
 
@@ -31,12 +30,22 @@ std::string device_id(const std::string& option, const std::filesystem::path& li
 
 class Device;
 class Library;
-/// The library that `--library` names. Without that option, the one that a program would use for this type.
+/// The library that a program would use for this type, with `--library` in the place of GEMMSMITH_LIBRARY.
 std::shared_ptr<const Library> open_library(const std::shared_ptr<Device>& device, const std::filesystem::path& option,
                                             const Problem& problem);
 
+/// `--types` and `--linear`.
+struct CsvOptions {
+  std::string types;
+  bool linear = false;
+
+  CsvMeaning meaning(const Hardware& hardware) const;
+};
+Option csv_types_option(CsvOptions& csv);
+Option linear_option(CsvOptions& csv);
+
 /// Reads a config for a back end, and prints its notes.
-Config load_config(const std::filesystem::path& file, const Backend& backend, const std::string& csv_types);
+Config load_config(const std::filesystem::path& file, const Backend& backend, const CsvOptions& csv);
 
 /// The PROBLEM of `run` and `select`.
 struct ProblemOptions {

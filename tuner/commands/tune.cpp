@@ -5,6 +5,7 @@
 #include "runtime/library/installation.hpp"
 #include "tuner/cli/console.hpp"
 #include "tuner/commands/commands.hpp"
+#include "tuner/commands/kernel_check.hpp"
 #include "tuner/commands/shared_options.hpp"
 #include "tuner/commands/tuning_output.hpp"
 #include "tuner/measure/worker.hpp"
@@ -15,9 +16,10 @@ namespace {
 struct TuneOptions {
   std::vector<std::filesystem::path> configs;
   std::filesystem::path output;
-  std::string device, budget, shard, types;
+  std::string device, budget, shard;
   bool exhaustive = false;
   int jobs = 0;
+  CsvOptions csv;
   bool json = false;
 };
 
@@ -30,8 +32,7 @@ Shard shard_of(const TuneOptions& options) {
 
 Config load_workload(const TuneOptions& options, const Backend& backend) {
   Config config;
-  for (const std::filesystem::path& file : options.configs)
-    merge_into(config, load_config(file, backend, options.types));
+  for (const std::filesystem::path& file : options.configs) merge_into(config, load_config(file, backend, options.csv));
   const auto has_sizes = [](const ProblemGroup& group) { return !group.problems.empty() || !group.winners.empty(); };
   if (std::ranges::none_of(config.groups, has_sizes)) {
     throw Error(ErrorKind::bad_input, "{}: there are no sizes to tune", config.groups.front().location);
@@ -51,6 +52,7 @@ void tune_workload(const TuneOptions& options) {
   const DeviceInfo& device = bench->info();
   const std::unique_ptr<Backend> backend = make_backend(hardware_for(device.hardware.arch));
   const Config config = load_workload(options, *backend);
+  tuning.own_kernels = assemble_own_kernels(*backend, config, check_own_kernel);
   if (device.emulated) note("The emulator cannot measure: these times are modelled.");
 
   TuningResult result;
@@ -101,7 +103,8 @@ Command tune_command() {
        {"--budget TIME", &options->budget, "Stop after this long, such as 90s, 10m or 1h30m (default: when done)"},
        {"--shard I/N", &options->shard, "Tune one of N parts, for merge (default: a Slurm array task's own)"},
        {"--exhaustive", &options->exhaustive, "Time every candidate, not only the promising ones"},
-       csv_types_option(options->types),
+       csv_types_option(options->csv),
+       linear_option(options->csv),
        jobs_option(options->jobs),
        json_option(options->json)},
       [options] { tune_workload(*options); }};

@@ -72,6 +72,40 @@ void set_entries(Table& table, const EntriesByProblem& entries) {
   for (const auto& [problem, alternatives] : entries) std::ranges::copy(alternatives, std::back_inserter(table.tuned));
 }
 
+void overlay(EntriesByProblem& entries, const EntriesByProblem& newer) {
+  for (const auto& [problem, offered] : newer) {
+    std::vector<TunedEntry>& held = entries[problem];
+    if (held.empty() || offered.back().origin >= held.back().origin) held = offered;
+  }
+}
+
+std::size_t keep_earlier_entries(Table& table, Table earlier) {
+  EntriesByProblem kept = entries_by_problem(earlier);
+  for (const TunedEntry& entry : table.tuned) {
+    const auto held = kept.find(entry.problem);
+    if (held != kept.end() && entry.origin >= held->second.back().origin) kept.erase(held);
+  }
+  if (kept.empty()) return 0;
+
+  // A type that only the earlier library has keeps all of its kernels, since they serve its other sizes.
+  Names in_use;
+  std::set<ProblemType> whole_types;
+  for (const auto& [problem, alternatives] : kept) {
+    whole_types.insert(problem.type);
+    for (const TunedEntry& entry : alternatives) in_use.insert(entry.kernel);
+  }
+  for (const Kernel& kernel : table.kernels) whole_types.erase(kernel.type);
+  remove_kernels(earlier, [&](const Kernel& kernel) {
+    return !in_use.contains(kernel.name) && !whole_types.contains(kernel.type);
+  });
+  add_kernels(table, std::move(earlier));
+
+  const std::size_t count = kept.size();
+  kept.merge(entries_by_problem(table));
+  set_entries(table, kept);
+  return count;
+}
+
 void keep_fewest_kernels(Table& table, const Names& kept_anyway) {
   const EntriesByProblem entries = entries_by_problem(table);
   const Names chosen = cover(entries, kept_anyway);

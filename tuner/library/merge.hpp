@@ -16,6 +16,13 @@ using EntriesByProblem = std::map<Problem, std::vector<TunedEntry>>;
 EntriesByProblem entries_by_problem(const Table& table);
 void set_entries(Table& table, const EntriesByProblem& entries);
 
+/// Takes the newer entries, unless they are less trusted.
+void overlay(EntriesByProblem& entries, const EntriesByProblem& newer);
+
+/// Gives a newly generated library the entries of the one that it replaces, with their kernels, and returns how many.
+/// Where both have one for a problem, the new one stands unless it is less trusted.
+std::size_t keep_earlier_entries(Table& table, Table earlier);
+
 /// Leaves each problem one entry, such that few kernels serve them all, and removes the kernels that lost.
 void keep_fewest_kernels(Table& table, const std::set<std::string>& kept_anyway = {});
 

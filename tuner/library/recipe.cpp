@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "generator/config/choice_fields.hpp"
 #include "logic/base/error.hpp"
 #include "logic/library/selection.hpp"
 #include "tuner/library/tables.hpp"
@@ -14,19 +15,28 @@ namespace {
 
 std::string describe(const KernelRequest& request) {
   std::string text = to_string(request.type);
-  if (request.tile) text += fmt::format(" tile {}x{}", request.tile->m, request.tile->n);
-  if (request.tile && request.tile->k != 0) text += fmt::format("x{}", request.tile->k);
-  if (request.waves) text += fmt::format(" waves {}x{}", request.waves->m, request.waves->n);
-  if (request.stages) text += fmt::format(" stages {}", *request.stages);
-  if (request.cluster) text += fmt::format(" cluster {}x{}", request.cluster->m, request.cluster->n);
+  for (const config::ChoiceField& field : config::choice_fields()) {
+    if (const std::string value = field.write({request}); !value.empty())
+      text += fmt::format(" {} {}", field.name, value);
+  }
   return text;
 }
 
+Planned<Kernel> own_kernel(const KernelRequest& request, const OwnKernels& own_kernels) {
+  const Planned<Table>& library = own_kernels.at(request.assembly);
+  if (!library) return Rejection{library.error()};
+  const Kernel& kernel = library->kernels.front();
+  if (kernel.type != request.type) return Rejection{"it is a kernel for " + to_string(kernel.type)};
+  return kernel;
+}
+
 Planned<Kernel> plan_request(const Backend& backend, const ProblemGroup& group, const KernelRequest& request,
-                             Omissions& omissions) {
+                             Recipe& recipe) {
+  if (request.fallback) return backend.fallback(request.type);
+  if (!request.assembly.empty()) return own_kernel(request, recipe.own_kernels);
   Planned<Kernel> kernel = backend.plan(request);
   if (kernel || !group.nearest) return kernel;
-  omissions.replaced.push_back({describe(request), kernel.error()});
+  recipe.omissions.replaced.push_back({describe(request), kernel.error()});
   return nearest_kernel(backend, request);
 }
 
@@ -55,12 +65,51 @@ std::string summarise(const std::vector<RejectedKernel>& rejected) {
               backend.hardware().arch, summarise(rejected));
 }
 
+/// By the cost model, an imported choice may be this much slower than ours before we overrule it. The model's error on
+/// AMD's recorded times is under 15% nine times in ten, so a choice that was good on hardware stays.
+constexpr double kFarSlower = 1.5;
+
 /// The winner's options where our kernel can follow them, else the cost model's.
-LaunchOptions usable_options(const Backend& backend, const Kernel& kernel, const KnownWinner& winner) {
-  const LaunchPlanner& planner = launch_planner(backend.hardware());
-  if (planner.allows({&kernel, winner.options}, winner.problem)) return winner.options;
-  return planner.best_options(kernel, winner.problem, backend.hardware(), kAnyWorkspace).options;
+LaunchOptions usable_options(const Backend& backend, const Kernel& kernel, const KnownWinner& winner, bool is_foreign) {
+  const Hardware& hardware = backend.hardware();
+  const LaunchPlanner& planner = launch_planner(hardware);
+  const Estimate best = planner.best_options(kernel, winner.problem, hardware, kAnyWorkspace);
+  const auto is_usable = [&](const LaunchOptions& options) {
+    if (options.split_k == kOpenSplit || !planner.allows({&kernel, options}, winner.problem)) return false;
+    return !is_foreign ||
+           planner.predict_seconds({&kernel, options}, winner.problem, hardware) <= kFarSlower * best.seconds;
+  };
+  LaunchOptions with_our_split = best.options;
+  with_our_split.tile_group = winner.options.tile_group;
+  for (const LaunchOptions& options : {winner.options, with_our_split}) {
+    if (is_usable(options)) return options;
+  }
+  return best.options;
 }
+
+/// What a problem would get with no entry.
+class Untuned {
+ public:
+  Untuned(const Backend& backend, const ProblemType& type)
+      : table_{.kernels = kernels_for(backend, type)}, selector_(table_, backend.hardware()) {}
+
+  /// The untuned choice, if the solution is far slower.
+  std::optional<Solution> far_faster_than(const Solution& solution, const Problem& problem) const {
+    const Choice choice = selector_.select_uncached(problem);
+    const double seconds = selector_.planner().predict_seconds(solution, problem, selector_.hardware());
+    return seconds > kFarSlower * choice.seconds ? std::optional(choice.solution) : std::nullopt;
+  }
+
+ private:
+  static std::vector<Kernel> kernels_for(const Backend& backend, const ProblemType& type) {
+    std::vector<Kernel> kernels = backend.propose(type, Breadth::library);
+    kernels.push_back(backend.fallback(type));
+    return kernels;
+  }
+
+  Table table_;
+  Selector selector_;
+};
 
 }  // namespace
 
@@ -72,19 +121,19 @@ void check_types(const Backend& backend, const ProblemGroup& group) {
   }
 }
 
-std::vector<Kernel> plan_search(const Backend& backend, const ProblemGroup& group, Omissions& omissions) {
+std::vector<Kernel> plan_search(const Backend& backend, const ProblemGroup& group, Recipe& recipe) {
   check_types(backend, group);
   std::vector<Kernel> kernels;
   std::vector<RejectedKernel> rejected;
   for (const KernelRequest& request : group.requests) {
-    if (Planned<Kernel> kernel = plan_request(backend, group, request, omissions)) {
+    if (Planned<Kernel> kernel = plan_request(backend, group, request, recipe)) {
       kernels.push_back(std::move(*kernel));
     } else {
       rejected.push_back({describe(request), kernel.error()});
     }
   }
   if (kernels.empty() && !rejected.empty()) refuse_search(backend, group, rejected);
-  std::ranges::move(rejected, std::back_inserter(omissions.rejected));
+  std::ranges::move(rejected, std::back_inserter(recipe.omissions.rejected));
   remove_repeats(kernels);
   return kernels;
 }
@@ -94,9 +143,10 @@ void add_winners(const Backend& backend, const ProblemGroup& group, Recipe& reci
   std::map<KernelRequest, Planned<Kernel>> plans;
   const auto planned = [&](const KernelRequest& request) -> const Planned<Kernel>& {
     if (const auto found = plans.find(request); found != plans.end()) return found->second;
-    return plans.emplace(request, plan_request(backend, group, request, recipe.omissions)).first->second;
+    return plans.emplace(request, plan_request(backend, group, request, recipe)).first->second;
   };
   std::set<const Kernel*> used;
+  std::optional<Untuned> untuned;
   for (const KnownWinner& winner : group.winners) {
     KernelRequest request = winner.request;
     if (planned(request) && !accepts(*planned(request), winner.problem) && !request.aligned) request.aligned = false;
@@ -106,21 +156,31 @@ void add_winners(const Backend& backend, const ProblemGroup& group, Recipe& reci
       recipe.omissions.rejected.push_back({"the winner of " + to_string(winner.problem), {reason}});
       continue;
     }
-    if (used.insert(&*kernel).second) recipe.table.kernels.push_back(*kernel);
-    recipe.table.tuned.push_back({winner.problem, kernel->name, usable_options(backend, *kernel, winner), winner.origin,
-                                  winner.device, winner.seconds, winner.untuned_seconds, winner.calls});
+    // Tensile's winner was tuned for Tensile's code. Ours of the same tile may not suit the problem at all.
+    const bool is_foreign = group.nearest && winner.origin == Origin::imported;
+    Solution solution{&*kernel, usable_options(backend, *kernel, winner, is_foreign)};
+    Origin origin = winner.origin;
+    if (is_foreign && !untuned) untuned.emplace(backend, group.type);
+    if (const auto faster = is_foreign ? untuned->far_faster_than(solution, winner.problem) : std::nullopt) {
+      recipe.omissions.overruled.push_back({to_string(winner.problem), "the imported choice would be far slower"});
+      solution = *faster;
+      origin = Origin::modelled;
+    }
+    if (used.insert(solution.kernel).second) recipe.table.kernels.push_back(*solution.kernel);
+    recipe.table.tuned.push_back({winner.problem, solution.kernel->name, solution.options, origin, winner.device,
+                                  winner.seconds, winner.untuned_seconds, winner.calls});
   }
 }
 
-Recipe plan_library(const Backend& backend, const Config& config) {
-  Recipe recipe{{.arch = std::string(backend.hardware().arch)}};
+Recipe plan_library(const Backend& backend, const Config& config, OwnKernels own_kernels) {
+  Recipe recipe{.table = {.arch = std::string(backend.hardware().arch)}, .own_kernels = std::move(own_kernels)};
   std::vector<Kernel>& kernels = recipe.table.kernels;
   std::set<ProblemType> searched;
   for (const ProblemGroup& group : config.groups) {
     if (!group.requests.empty()) searched.insert(group.type);
   }
   for (const ProblemGroup& group : config.groups) {
-    std::vector<Kernel> search = plan_search(backend, group, recipe.omissions);
+    std::vector<Kernel> search = plan_search(backend, group, recipe);
     const bool only_adds_winners = group.problems.empty() && !group.winners.empty() && searched.contains(group.type);
     if (group.requests.empty() && !only_adds_winners) search = backend.propose(group.type, Breadth::library);
     kernels.insert(kernels.end(), search.begin(), search.end());
@@ -133,12 +193,18 @@ Recipe plan_library(const Backend& backend, const Config& config) {
 }
 
 Recipe build_recipe(const Backend& backend, const Config& config, Recipe recipe, const BuildOptions& options) {
-  BuiltLibrary built = build_library(backend, recipe.table.kernels, options);
+  std::vector<Kernel> generated = recipe.table.kernels;
+  std::erase_if(generated, is_own_kernel);
+  BuiltLibrary built = build_library(backend, generated, options);
+  for (const auto& [file, library] : recipe.own_kernels) {
+    if (library && kernel_names(recipe.table).contains(library->kernels.front().name))
+      add_kernels(built.table, *library);
+  }
   const std::set<std::string_view> names = kernel_names(built.table);
   const auto was_built = [&](const Kernel& kernel) { return names.contains(kernel.name); };
   for (const ProblemGroup& group : config.groups) {
     if (built.rejected.empty()) break;
-    Omissions already_noted;
+    Recipe already_noted{.own_kernels = recipe.own_kernels};
     const std::vector<Kernel> searched = plan_search(backend, group, already_noted);
     const bool is_lost = !searched.empty() && !group.nearest && std::ranges::none_of(searched, was_built);
     if (is_lost || !was_built(backend.fallback(group.type))) refuse_search(backend, group, built.rejected);
@@ -155,6 +221,7 @@ std::vector<std::string> notes_on(const Omissions& omissions) {
   if (!omissions.replaced.empty()) {
     notes.push_back("The nearest kernel stands in for:\n" + summarise(omissions.replaced));
   }
+  if (!omissions.overruled.empty()) notes.push_back("The cost model chooses for:\n" + summarise(omissions.overruled));
   return notes;
 }
 

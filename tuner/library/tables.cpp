@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "logic/base/error.hpp"
+#include "logic/library/folder_locks.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -92,16 +93,20 @@ void load_code_objects(Table& table, const std::filesystem::path& folder) {
   }
 }
 
-std::optional<Table> read_library_to_replace(const std::filesystem::path& folder, std::string_view arch,
-                                             const std::function<void(const std::string&)>& warn) {
-  if (!has_table(folder, arch)) return std::nullopt;
+Table read_whole_library(const std::filesystem::path& folder, std::string_view arch) {
+  const FolderReadLock lock(folder);
+  Table table = read_table(folder, arch);
+  load_code_objects(table, folder);
+  return table;
+}
+
+Table read_library_to_update(const std::filesystem::path& folder, std::string_view arch) {
+  if (!has_table(folder, arch)) return {std::string(arch)};
   try {
-    Table table = read_table(folder, arch);
-    load_code_objects(table, folder);
-    return table;
+    return read_whole_library(folder, arch);
   } catch (const Error& error) {
-    warn(fmt::format("Replacing the library that was there: {}", error.what()));
-    return std::nullopt;
+    throw Error(error.kind(), "{}\nThe library in {} is left as it is. Choose another folder, or remove its {}.table.",
+                error.what(), folder.string(), arch);
   }
 }
 

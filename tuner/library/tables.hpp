@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <functional>
-#include <optional>
 #include <set>
 #include <string_view>
 #include <vector>
@@ -29,9 +28,10 @@ Table library_of_one(const Table& table, const Kernel& kernel);
 std::vector<Table> read_tables(const std::filesystem::path& folder);
 /// Reads the bytes of the code objects that hold none.
 void load_code_objects(Table& table, const std::filesystem::path& folder);
-/// What an output folder already holds, with its code. A damaged library is no reason to lose a new one: it is
-/// reported, and counts as none.
-std::optional<Table> read_library_to_replace(const std::filesystem::path& folder, std::string_view arch,
-                                             const std::function<void(const std::string&)>& warn);
+/// A table with its code.
+Table read_whole_library(const std::filesystem::path& folder, std::string_view arch);
+/// What an output folder already holds, with its code: an empty table if nothing. Throws for a library that is damaged
+/// or of a newer format, since writing over it would lose its results.
+Table read_library_to_update(const std::filesystem::path& folder, std::string_view arch);
 
 }  // namespace gemmsmith

@@ -2,13 +2,20 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "tuner/library/merge.hpp"
+#include "tuner/library/own_kernels.hpp"
 
 namespace gemmsmith {
 namespace {
 
 /// Every key is spelt out, so that the request keeps its meaning when the back end's defaults change.
 std::optional<KernelRequest> request_for(const Backend& backend, const Kernel& kernel) {
+  const Kernel fallback = backend.fallback(kernel.type);
+  if (kernel.tile == fallback.tile && kernel.waves == fallback.waves && kernel.traits == fallback.traits) {
+    return KernelRequest{.type = kernel.type, .fallback = true};
+  }
   KernelRequest request{kernel.type, kernel.tile, kernel.waves};
   if (const auto* traits = std::get_if<amdgpu::Traits>(&kernel.traits)) request.stages = traits->lds_buffers;
   if (const auto* traits = std::get_if<hopper::Traits>(&kernel.traits)) {
@@ -20,18 +27,29 @@ std::optional<KernelRequest> request_for(const Backend& backend, const Kernel& k
     const Planned<Kernel> planned = backend.plan(request);
     if (planned && planned->name == kernel.name) return request;
   }
-  return std::nullopt;
+  // Another release made the kernel. Today's with the same parameters takes its place.
+  request.aligned.reset();
+  return backend.plan(request) ? std::optional(request) : std::nullopt;
 }
 
 }  // namespace
 
-Config winners_of(const Backend& backend, const Table& table) {
+ExportedWinners winners_of(const Backend& backend, const Table& table) {
   std::map<std::string_view, std::optional<KernelRequest>> requests;
-  for (const Kernel& kernel : table.kernels) requests[kernel.name] = request_for(backend, kernel);
-  Config config;
+  ExportedWinners exported;
+  Config& config = exported.config;
+  for (const Kernel& kernel : table.kernels) {
+    if (!is_own_kernel(kernel)) {
+      requests[kernel.name] = request_for(backend, kernel);
+    } else if (const std::optional<std::string_view> source = source_of(table, kernel)) {
+      const std::string file = fmt::format("{}.{}", kernel.name, backend.source_extension());
+      requests[kernel.name] = {.type = kernel.type, .assembly = file};
+      if (std::ranges::count(table.tuned, kernel.name, &TunedEntry::kernel) > 0) exported.sources[file] = *source;
+    }
+  }
   for (const auto& [problem, alternatives] : entries_by_problem(table)) {
     const TunedEntry& entry = alternatives.back();
-    const std::optional<KernelRequest>& request = requests.at(entry.kernel);
+    const std::optional<KernelRequest>& request = requests[entry.kernel];
     if (!request) {
       config.notes.push_back(fmt::format("Left out {}: no config can ask for {}", to_string(problem), entry.kernel));
       continue;
@@ -40,7 +58,7 @@ Config winners_of(const Backend& backend, const Table& table) {
     config.groups.back().winners.push_back({problem, *request, entry.options, entry.origin, entry.device, entry.seconds,
                                             entry.untuned_seconds, entry.calls});
   }
-  return config;
+  return exported;
 }
 
 }  // namespace gemmsmith

@@ -183,8 +183,10 @@ Ranking rank_by_modelling(Lab& lab, const Problem& problem, std::span<const Cand
   for (const auto& [solution, predicted] : candidates) {
     // The cost model has already put each kernel's best options first.
     const Kernel& kernel = *solution.kernel;
-    const bool is_wanted = shortlist.size() < kModelledKernels && kernels.insert(kernel.name).second &&
-                           ++per_tile[{kernel.tile.m, kernel.tile.n}] <= kModelledPerTile;
+    // It knows nothing of a hand-edited kernel's code, so such a kernel always gets its turn.
+    const bool is_wanted = kernels.insert(kernel.name).second &&
+                           (is_own_kernel(kernel) || (shortlist.size() < kModelledKernels &&
+                                                      ++per_tile[{kernel.tile.m, kernel.tile.n}] <= kModelledPerTile));
     if (!is_wanted && effort.reach != Reach::all) continue;
     shortlist.push_back(solution);
     lab.expect(kernel);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "logic/base/error.hpp"
+#include "logic/library/folder_locks.hpp"
 #include "tuner/library/merge.hpp"
 #include "tuner/library/tables.hpp"
 #include "tuner/search/proof.hpp"
@@ -28,19 +29,12 @@ Table read_shipped(const std::filesystem::path& folder, std::string_view arch, c
   return table;
 }
 
-/// Takes the newer entries, unless they are less trusted.
-void overlay(EntriesByProblem& entries, const EntriesByProblem& newer) {
-  for (const auto& [problem, offered] : newer) {
-    std::vector<TunedEntry>& held = entries[problem];
-    if (held.empty() || offered.back().origin >= held.back().origin) held = offered;
-  }
-}
-
 class Tuning {
  public:
   Tuning(const Workload& workload, Lab& lab, const TuningOptions& options)
       : workload_(workload), lab_(lab), options_(options), base_kernels_(kernel_names(workload.base())) {
-    for (const Assignment& assignment : workload.assignments()) states_.push_back({&assignment, {assignment.problem}});
+    states_.reserve(workload.assignments().size());
+    for (const Assignment& assignment : workload.assignments()) states_.push_back({&assignment});
   }
 
   void run() {
@@ -48,7 +42,7 @@ class Tuning {
     if (reach_ != Reach::promising || !options_.budget.is_limited() || lab_.device().emulated) return;
     // What is left of a budget goes to candidates that the forecast gave no chance, in case it is wrong.
     reach_ = Reach::a_fifth;
-    for (State& state : states_) state.wants_time = state.wants_time || state.result.standing == Standing::tuned;
+    for (State& state : states_) state.wants_time = state.wants_time || state.standing == Standing::tuned;
     go_round();
   }
 
@@ -59,7 +53,7 @@ class Tuning {
     for (const State& state : states_) {
       for (auto winner = state.winners.rbegin(); winner != state.winners.rend(); ++winner) {
         table.kernels.push_back(*winner->solution.kernel);
-        table.tuned.push_back({state.result.problem, winner->solution.kernel->name, winner->solution.options,
+        table.tuned.push_back({state.assignment->problem, winner->solution.kernel->name, winner->solution.options,
                                device.emulated ? Origin::modelled : Origin::measured, device.name, winner->seconds,
                                state.untuned_seconds, state.assignment->calls});
       }
@@ -70,9 +64,10 @@ class Tuning {
   std::vector<ProblemResult> results(const Table& library) const {
     const EntriesByProblem entries = entries_by_problem(library);
     std::vector<ProblemResult> results;
+    results.reserve(states_.size());
     for (const State& state : states_) {
-      results.push_back(state.result);
-      const auto found = entries.find(state.result.problem);
+      results.push_back({state.assignment->problem, state.standing, state.candidates, state.timed});
+      const auto found = entries.find(state.assignment->problem);
       if (found != entries.end()) results.back().entry = found->second.back();
     }
     return results;
@@ -81,7 +76,8 @@ class Tuning {
  private:
   struct State {
     const Assignment* assignment;
-    ProblemResult result;
+    Standing standing = Standing::not_reached;
+    std::size_t candidates = 0, timed = 0;
     std::vector<Finalist> winners;  // all verified and all as good, from the fastest
     double untuned_seconds = 0;
     bool wants_time = true;
@@ -110,14 +106,14 @@ class Tuning {
     std::vector<State*> pending;
     double pending_weight = 0;
     for (State& state : states_) {
-      if (has_barred_winner(state)) state = {state.assignment, {state.result.problem}};
+      if (has_barred_winner(state)) state = {state.assignment};
       if (!state.wants_time) continue;
       pending.push_back(&state);
       pending_weight += weight(state);
     }
     for (std::size_t index = 0; index < pending.size() && options_.budget.remaining_with_grace() > 0; ++index) {
       State& state = *pending[index];
-      options_.progress(states_.size() - pending.size() + index, states_.size(), state.result.problem);
+      options_.progress(states_.size() - pending.size() + index, states_.size(), state.assignment->problem);
       const double share = weight(state) / std::max(pending_weight, weight(state));
       pending_weight -= weight(state);
       build_ahead(std::span(pending).subspan(index));
@@ -168,13 +164,11 @@ class Tuning {
         return lab_.verify(proof_for(winner.solution, assignment.problem, lab_.device()), winner.solution);
       };
       if (!winners.empty() && std::ranges::all_of(winners, is_right)) {
-        const bool is_tuned = !ranking.was_cut_short || state.result.standing == Standing::tuned;
-        state = {
-            &assignment,
-            {assignment.problem, is_tuned ? Standing::tuned : Standing::cut_short, candidates.size(), ranking.timed},
-            std::move(winners),
-            ranking.finalists.front().seconds,
-            ranking.was_cut_short};
+        const bool is_tuned = !ranking.was_cut_short || state.standing == Standing::tuned;
+        state = {&assignment,          is_tuned ? Standing::tuned : Standing::cut_short,
+                 candidates.size(),    ranking.timed,
+                 std::move(winners),   ranking.finalists.front().seconds,
+                 ranking.was_cut_short};
         return;
       }
       if (lab_.barred_count() == barred_before)
@@ -183,8 +177,8 @@ class Tuning {
   }
 
   void give_up(State& state, Standing standing, const std::string& reason) const {
-    state = {.assignment = state.assignment, .result = {state.result.problem, standing}, .wants_time = false};
-    options_.warn(fmt::format("Skipped {}: {}", to_string(state.result.problem), reason));
+    state = {.assignment = state.assignment, .standing = standing, .wants_time = false};
+    options_.warn(fmt::format("Skipped {}: {}", to_string(state.assignment->problem), reason));
   }
 
   /// The incumbent, unless it is clearly beaten. Else the fastest kernel and those as good, of which one that the
@@ -245,14 +239,18 @@ Table compose_library(const Table& base, Table earlier, const Table& winners, Co
 
 TuningResult tune(const Backend& backend, Bench& bench, const Config& config, const TuningOptions& options) {
   const std::string_view arch = bench.info().hardware.arch;
+  read_library_to_update(options.folder, arch);  // to refuse before the work
   Table shipped = read_shipped(options.shipped_library, arch, config);
-  const Workload workload(backend, bench.info(), config, shipped, options.shard);
+  const Workload workload(backend, bench.info(), config, shipped, options.own_kernels, options.shard);
   for (const std::string& text : notes_on(workload.omissions())) options.warn(text);
 
   std::filesystem::create_directories(options.folder);
   Journal journal(options.folder / fmt::format("{}.journal", arch));
   CodeStore store(backend, options.jobs);
   store.adopt(std::move(shipped.code_objects));
+  for (const auto& [file, library] : options.own_kernels) {
+    if (library) store.adopt(library->code_objects);
+  }
 
   // The library needs these whatever the search finds, so they are built while the budget can still pay for them.
   store.link(workload.base().kernels);
@@ -267,14 +265,15 @@ TuningResult tune(const Backend& backend, Bench& bench, const Config& config, co
   tuning.run();
   for (const std::string& text : notes_on({.rejected = workload.asked_for(lab.unbuilt())})) options.warn(text);
 
-  Table earlier = read_library_to_replace(options.folder, arch, options.warn).value_or(Table{});
+  const FolderWriter writer(options.folder);
+  Table earlier = read_library_to_update(options.folder, arch);
   Table library = compose_library(workload.base(), std::move(earlier), tuning.winners(), store);
   remove_kernels(library, [&](const Kernel& kernel) { return lab.is_barred(kernel); });
   if (options.shard.count == 1) {
     const std::set<std::string_view> base = kernel_names(workload.base());
     keep_fewest_kernels(library, {base.begin(), base.end()});
   }
-  write_library(options.folder, library);
+  writer.write(library);
   result.problems = tuning.results(library);
   result.kernels = library.kernels.size();
   result.tuned_sizes = entries_by_problem(library).size();

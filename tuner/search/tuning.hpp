@@ -16,6 +16,8 @@ struct TuningOptions {
   std::filesystem::path folder;
   /// The library whose choices are the incumbents. It need not exist.
   std::filesystem::path shipped_library;
+  /// Those that the config names.
+  OwnKernels own_kernels;
   Budget budget;
   Shard shard;
   bool exhaustive = false;

@@ -89,6 +89,41 @@ void sort_distinct(std::vector<Candidate>& candidates) {
   candidates.erase(repeats.begin(), repeats.end());
 }
 
+/// One group's request to tune a problem. It is small, and holds the sizes, so that a huge log sorts quickly.
+struct Mention {
+  Mention(const Problem& mentioned, double count)
+      : sizes(mentioned.m, mentioned.n), problem(&mentioned), calls(count) {}
+
+  std::pair<std::int64_t, std::int64_t> sizes;
+  const Problem* problem;
+  double calls;
+  const SearchSpace* space = nullptr;
+};
+
+constexpr std::size_t kMostProblemsToPrice = 4096;
+
+/// A launch, one pass over the matrices, and arithmetic at the order of a matrix unit's rate for 16-bit inputs.
+double rough_seconds(const Problem& problem, const Hardware& hardware) {
+  constexpr double kLaunchSeconds = 2e-6, kFlopsPerCycle = 2048, kElementBytes = 2;
+  const auto m = static_cast<double>(problem.m), n = static_cast<double>(problem.n), k = static_cast<double>(problem.k);
+  const double bytes = kElementBytes * (m * k + k * n + m * n) * static_cast<double>(problem.batch);
+  return kLaunchSeconds + bytes / hardware.memory_bytes_per_second +
+         problem.flops() / (kFlopsPerCycle * hardware.compute_units * hardware.clock_hz);
+}
+
+/// A stable sort that moves each assignment once, as they are large and may be many.
+template <class Key>
+void sort_by_falling(std::vector<Assignment>& assignments, const Key& key) {
+  std::vector<std::pair<double, std::size_t>> order;
+  order.reserve(assignments.size());
+  for (const Assignment& assignment : assignments) order.emplace_back(-std::invoke(key, assignment), order.size());
+  std::ranges::sort(order);
+  std::vector<Assignment> sorted;
+  sorted.reserve(assignments.size());
+  for (const auto& [rank, index] : order) sorted.push_back(std::move(assignments[index]));
+  assignments = std::move(sorted);
+}
+
 std::vector<Kernel> kernels_of_type(const Table& table, const ProblemType& type) {
   std::vector<Kernel> kernels;
   std::ranges::copy_if(table.kernels, std::back_inserter(kernels),
@@ -101,17 +136,28 @@ std::vector<Kernel> kernels_of_type(const Table& table, const ProblemType& type)
 bool Assignment::is_given() const { return std::ranges::all_of(spaces, &SearchSpace::is_given); }
 
 Workload::Workload(const Backend& backend, const DeviceInfo& device, const Config& config, const Table& shipped,
-                   Shard shard)
-    : hardware_(device.hardware), base_{{std::string(device.hardware.arch)}} {
+                   OwnKernels own_kernels, Shard shard)
+    : hardware_(device.hardware),
+      base_{.table = {std::string(device.hardware.arch)}, .own_kernels = std::move(own_kernels)} {
   for (const ProblemGroup& group : config.groups) check_types(backend, group);
   plan_base(backend, config, shipped);
   deal(plan_assignments(backend, config, !device.emulated), shard);
   untuned_.emplace(base_.table, hardware_);
+  order_by_cost();
+}
+
+void Workload::order_by_cost() {
   for (Assignment& assignment : assignments_) {
+    assignment.cost_seconds = assignment.calls * rough_seconds(assignment.problem, hardware_);
+  }
+  sort_by_falling(assignments_, &Assignment::cost_seconds);
+  // Selection for each of a huge log's problems would use up a short budget, and no budget reaches the cheapest.
+  const std::span costliest = std::span(assignments_).first(std::min(assignments_.size(), kMostProblemsToPrice));
+  for (Assignment& assignment : costliest) {
     const double seconds = untuned_->select_uncached(assignment.problem).seconds;
     assignment.cost_seconds = assignment.calls * std::max(seconds, 1e-6);  // an imported entry may have no time
   }
-  std::ranges::stable_sort(assignments_, std::greater{}, &Assignment::cost_seconds);
+  std::ranges::stable_sort(costliest, std::greater{}, &Assignment::cost_seconds);
 }
 
 void Workload::plan_base(const Backend& backend, const Config& config, const Table& shipped) {
@@ -141,37 +187,44 @@ void Workload::plan_base(const Backend& backend, const Config& config, const Tab
 }
 
 std::vector<Assignment> Workload::plan_assignments(const Backend& backend, const Config& config, bool can_measure) {
-  std::map<Problem, Assignment> by_problem;
+  std::vector<Mention> mentions;
   for (const ProblemGroup& group : config.groups) {
-    std::vector<Kernel> kernels = plan_search(backend, group, base_.omissions);
-    std::vector<WeightedProblem> problems = group.problems;
+    std::vector<Kernel> kernels = plan_search(backend, group, base_);
+    const std::size_t first = mentions.size();
+    for (const auto& [problem, calls] : group.problems) mentions.emplace_back(problem, calls);
     // A model has nothing to add to what hardware has found, but hardware can check it.
     for (const KnownWinner& winner : group.winners) {
-      if (can_measure || winner.origin == Origin::modelled) problems.push_back({winner.problem, winner.calls});
+      if (can_measure || winner.origin == Origin::modelled) mentions.emplace_back(winner.problem, winner.calls);
     }
-    if (problems.empty()) continue;
+    if (mentions.size() == first) continue;
     if (group.requests.empty()) {
       kernels = backend.propose(group.type, Breadth::search);
       std::ranges::move(kernels_of_type(base_.table, group.type), std::back_inserter(kernels));
       remove_repeats(kernels);
     }
     spaces_.push_back({std::move(kernels), group.split_k, group.tile_group, !group.requests.empty()});
-    for (const auto& [problem, calls] : problems) {
-      Assignment& assignment = by_problem.try_emplace(problem, Assignment{problem}).first->second;
-      assignment.calls += calls;
-      assignment.spaces.push_back(&spaces_.back());
-    }
+    for (Mention& mention : std::span(mentions).subspan(first)) mention.space = &spaces_.back();
   }
+  std::ranges::stable_sort(mentions, [](const Mention& left, const Mention& right) {
+    return left.sizes != right.sizes ? left.sizes < right.sizes : *left.problem < *right.problem;
+  });
   std::vector<Assignment> all;
-  all.reserve(by_problem.size());
-  for (auto& [problem, assignment] : by_problem) all.push_back(std::move(assignment));
+  all.reserve(mentions.size());
+  for (const Mention& mention : mentions) {
+    if (all.empty() || all.back().problem != *mention.problem) all.push_back({*mention.problem});
+    all.back().calls += mention.calls;
+    all.back().spaces.push_back(mention.space);
+  }
   return all;
 }
 
 void Workload::deal(std::vector<Assignment> all, Shard shard) {
   // The order owes nothing to the device, so that shards on unlike boards still cover each problem once.
-  std::ranges::stable_sort(all, std::greater{},
-                           [](const Assignment& each) { return each.calls * each.problem.flops(); });
+  if (shard.count == 1) {
+    assignments_ = std::move(all);
+    return;
+  }
+  sort_by_falling(all, [](const Assignment& each) { return each.calls * each.problem.flops(); });
   std::set<Problem> elsewhere;
   for (std::size_t place = 0; place < all.size(); ++place) {
     if (place % shard.count == shard.index) {

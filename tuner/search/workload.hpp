@@ -42,7 +42,8 @@ struct Candidate {
 class Workload {
  public:
   /// `shipped` is the architecture's shipped library, or an empty table.
-  Workload(const Backend& backend, const DeviceInfo& device, const Config& config, const Table& shipped, Shard shard);
+  Workload(const Backend& backend, const DeviceInfo& device, const Config& config, const Table& shipped,
+           OwnKernels own_kernels, Shard shard);
 
   /// What the library holds without tuning: for a type with no search, the shipped kernels and entries; the config's
   /// known winners; and each type's fallback. It has no code objects.
@@ -61,6 +62,7 @@ class Workload {
  private:
   void plan_base(const Backend& backend, const Config& config, const Table& shipped);
   std::vector<Assignment> plan_assignments(const Backend& backend, const Config& config, bool can_measure);
+  void order_by_cost();
   void deal(std::vector<Assignment> all, Shard shard);
 
   Hardware hardware_;

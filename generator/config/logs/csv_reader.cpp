@@ -95,8 +95,8 @@ class CsvReader {
     }
     default_types_.clear();
     if (has_column("types") || has_column("a_type")) return;
-    default_types_ = target_.csv_types ? to_string(*target_.csv_types) : "f16";
-    if (!target_.csv_types) {
+    default_types_ = target_.csv.types ? to_string(*target_.csv.types) : "f16";
+    if (!target_.csv.types) {
       builder_.note(fmt::format("{}: there is no 'types' column, so the type is f16; 'import --types' gives another",
                                 reader_.name()));
     }
