@@ -13,11 +13,7 @@ constexpr std::size_t kBytesPerRecordLine = 48;
 }  // namespace
 
 std::string kernel_record(std::string_view arch, const Kernel& kernel) {
-  // A table must say where each entry point is.
-  std::vector<std::string> entry_points = kernel.helpers;
-  entry_points.push_back(kernel.entry_point());
-  const std::string bytes =
-      encode_table({std::string(arch), {kernel}, {make_code_object(arch, "hsaco", {}, std::move(entry_points))}});
+  const std::string bytes = encode_table({std::string(arch), {kernel}});
   std::string text = "\n// How to select and launch this kernel. Keep these lines when you edit the file.";
   for (std::size_t index = 0; index < bytes.size(); ++index) {
     if (index % kBytesPerRecordLine == 0) text.append("\n").append(kRecordMark);

@@ -36,8 +36,8 @@ std::vector<int> parse_dimensions(std::string_view what, std::string_view text, 
   return dimensions;
 }
 
-Tile parse_tile(std::string_view text) {
-  const std::vector<int> sides = parse_dimensions("tile", text, 3, "128x128x64");
+Tile parse_tile(std::string_view what, std::string_view text, std::string_view example) {
+  const std::vector<int> sides = parse_dimensions(what, text, 3, example);
   return {sides[0], sides[1], sides.size() == 3 ? sides[2] : 0};
 }
 
@@ -72,7 +72,8 @@ std::string write_option(const KernelChoice& choice) {
 }
 
 constexpr ChoiceField kChoiceFields[] = {
-    {"tile", [](KernelChoice& choice, std::string_view text) { choice.request.tile = parse_tile(text); },
+    {"tile",
+     [](KernelChoice& choice, std::string_view text) { choice.request.tile = parse_tile("tile", text, "128x128x64"); },
      write_requested<&KernelRequest::tile>},
     {"waves", [](KernelChoice& choice, std::string_view text) { choice.request.waves = parse_grid("waves", text); },
      write_requested<&KernelRequest::waves>},
@@ -85,6 +86,16 @@ constexpr ChoiceField kChoiceFields[] = {
     {"aligned",
      [](KernelChoice& choice, std::string_view text) { choice.request.aligned = parse_bool("aligned", text); },
      write_requested<&KernelRequest::aligned>},
+    {"matrix_instruction",
+     [](KernelChoice& choice, std::string_view text) {
+       choice.request.matrix_instruction = parse_tile("matrix_instruction", text, "16x16x32");
+     },
+     write_requested<&KernelRequest::matrix_instruction>},
+    {"prefetch",
+     [](KernelChoice& choice, std::string_view text) {
+       choice.request.prefetch = parse_count("prefetch", text, 1, 64);
+     },
+     write_requested<&KernelRequest::prefetch>},
     {"fallback",
      [](KernelChoice& choice, std::string_view text) { choice.request.fallback = parse_bool("fallback", text); },
      [](const KernelChoice& choice) { return std::string(choice.request.fallback ? "true" : ""); }},

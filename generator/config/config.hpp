@@ -33,6 +33,8 @@ struct KnownWinner {
   double seconds = 0;  // 0 if unknown, as is the next
   double untuned_seconds = 0;
   double calls = 1;
+  /// If set, it serves every size from the problem's up to these.
+  std::optional<GemmSizes> largest;
 
   bool operator==(const KnownWinner&) const = default;
 };

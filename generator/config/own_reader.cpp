@@ -110,6 +110,7 @@ std::vector<std::string_view> search_keys() {
 std::vector<std::string_view> size_keys() {
   std::vector<std::string_view> keys = search_keys();
   keys.insert(keys.end(), field_names().begin(), field_names().end());
+  keys.insert(keys.end(), std::begin(kLargestSizeKeys), std::end(kLargestSizeKeys));
   keys.insert(keys.end(), {"us", "untuned_us"});
   return keys;
 }
@@ -119,8 +120,21 @@ struct Size {
   ProblemFields fields;
   KernelChoice choice;
   double seconds = 0, untuned_seconds = 0;
+  GemmSizes largest{};  // 0 where it is not given
   bool is_winner = false;
 };
+
+std::optional<GemmSizes> largest_sizes(const Size& size, const Problem& problem, const Location& location) {
+  if (size.largest == GemmSizes{}) return std::nullopt;
+  GemmSizes largest = sizes_of(problem);
+  for (std::size_t index = 0; index < largest.size(); ++index) {
+    if (size.largest[index] == 0) continue;
+    if (size.largest[index] < largest[index])
+      throw location.error("{} is below its range's start", kLargestSizeKeys[index]);
+    largest[index] = size.largest[index];
+  }
+  return largest;
+}
 
 void set_size_field(Size& size, std::string_view key, std::string_view text) {
   constexpr double kMicroseconds = 1e6;
@@ -128,6 +142,8 @@ void set_size_field(Size& size, std::string_view key, std::string_view text) {
   size.is_winner = true;
   if (key == "us" || key == "untuned_us") {
     (key == "us" ? size.seconds : size.untuned_seconds) = parse_amount(key, text) / kMicroseconds;
+  } else if (const std::optional<std::size_t> index = find_word(key, kLargestSizeKeys)) {
+    size.largest.at(*index) = same_word(text, "any") ? kMaxExtent : parse_integer(key, text, 1, kMaxExtent);
   } else {
     set_choice_field(size.choice, key, text);
   }
@@ -264,7 +280,8 @@ class OwnReader {
       if (!size.is_winner) return group.problems.push_back(weighted);
       check_winner(size.choice.request, node.location);
       group.winners.push_back({weighted.problem, size.choice.request, size.choice.options, common.origin, common.device,
-                               size.seconds, size.untuned_seconds, weighted.calls});
+                               size.seconds, size.untuned_seconds, weighted.calls,
+                               largest_sizes(size, weighted.problem, node.location)});
     });
   }
 

@@ -52,7 +52,12 @@ std::string search_text(const ProblemGroup& group) {
 }
 
 std::string winner_text(const KnownWinner& winner) {
-  std::string text = fields_text({winner.problem, winner.calls}) + choice_text({winner.request, winner.options});
+  std::string text = fields_text({winner.problem, winner.calls});
+  for (std::size_t index = 0; winner.largest && index < winner.largest->size(); ++index) {
+    const std::int64_t size = winner.largest->at(index);
+    text += fmt::format(", {}: {}", kLargestSizeKeys[index], size == kMaxExtent ? "any" : std::to_string(size));
+  }
+  text += choice_text({winner.request, winner.options});
   if (winner.seconds > 0) text += fmt::format(", us: {:.6g}", winner.seconds * 1e6);
   if (winner.untuned_seconds > 0) text += fmt::format(", untuned_us: {:.6g}", winner.untuned_seconds * 1e6);
   return text;

@@ -34,6 +34,9 @@ inline Field of_matrix(Field first, std::size_t matrix) {
   return static_cast<Field>(static_cast<std::size_t>(first) + matrix);
 }
 
+/// The keys that make a winner serve a range of sizes, in the order of GemmSizes.
+inline constexpr std::string_view kLargestSizeKeys[] = {"max_m", "max_n", "max_k", "max_batch"};
+
 /// In the order of Field.
 std::span<const std::string_view> field_names();
 /// In any letter case.

@@ -79,7 +79,11 @@ struct SelectionKey {
 class Selector::Index {
  public:
   Index(const Table& table, const Hardware& board, const LaunchPlanner& launches)
-      : hardware(board), planner(launches), by_name_(table.kernels.size()), tuned_(table.tuned.size()) {
+      : hardware(board),
+        planner(launches),
+        ranges_(table.ranges),
+        by_name_(table.kernels.size()),
+        tuned_(table.tuned.size()) {
     for (const Kernel& kernel : table.kernels) {
       by_type_[kernel.type].push_back(&kernel);
       by_name_.emplace(kernel.name, &kernel);
@@ -124,6 +128,27 @@ class Selector::Index {
     return best;
   }
 
+  /// The kernel of the first range that holds the sizes. No one split suits a whole range, so the cost model chooses
+  /// that, and it passes over a kernel that would be far slower than its own choice.
+  std::optional<Choice> range_choice(const Problem& problem, std::size_t limit, double untuned_seconds) const {
+    constexpr double kFarSlower = 1.5;
+    const GemmSizes sizes = sizes_of(problem);
+    for (const auto& [entry, largest] : ranges_) {
+      if (entry.problem.type != problem.type || !std::ranges::equal(sizes, largest, std::less_equal{}) ||
+          !std::ranges::equal(sizes_of(entry.problem), sizes, std::less_equal{})) {
+        continue;
+      }
+      const Kernel* kernel = find_kernel(entry.kernel);
+      if (kernel == nullptr || !accepts(*kernel, problem)) continue;
+      const Estimate estimate = planner.best_options(*kernel, problem, hardware, limit);
+      if (estimate.seconds > kFarSlower * untuned_seconds) continue;
+      Choice choice = modelled_choice(*kernel, estimate, problem);
+      choice.tuned = &entry;
+      return choice;
+    }
+    return std::nullopt;
+  }
+
   Choice modelled_choice(const Kernel& kernel, const Estimate& estimate, const Problem& problem) const {
     const Solution solution{&kernel, estimate.options};
     return {solution, estimate.seconds, planner.workspace_bytes(solution, problem, hardware)};
@@ -154,6 +179,7 @@ class Selector::Index {
     const Kernel* kernel;
   };
 
+  std::span<const RangeEntry> ranges_;
   std::map<ProblemType, std::vector<const Kernel*>> by_type_;
   std::unordered_map<std::string_view, const Kernel*> by_name_;
   std::unordered_multimap<TunedSizes, Tuned, HashSizes> tuned_;
@@ -199,6 +225,7 @@ Choice Selector::select_uncached(const Problem& problem, std::size_t workspace_l
     }
   }
   if (fastest == nullptr) index_->refuse(problem, explain(problem, workspace_limit).refused);
+  if (const std::optional<Choice> ranged = index_->range_choice(problem, workspace_limit, best.seconds)) return *ranged;
   return index_->modelled_choice(*fastest, best, problem);
 }
 
@@ -221,7 +248,13 @@ Explanation Selector::explain(const Problem& problem, std::size_t workspace_limi
     }
   }
   std::ranges::stable_sort(explanation.ranked, {}, &Choice::seconds);
-  if (tuned) explanation.ranked.insert(explanation.ranked.begin(), *tuned);
+  std::vector<Choice>& ranked = explanation.ranked;
+  if (tuned) ranked.insert(ranked.begin(), *tuned);
+  if (tuned || ranked.empty()) return explanation;
+  if (const std::optional<Choice> ranged = index_->range_choice(problem, workspace_limit, ranked.front().seconds)) {
+    std::erase_if(ranked, [&](const Choice& choice) { return choice.solution.kernel == ranged->solution.kernel; });
+    ranked.insert(ranked.begin(), *ranged);
+  }
   return explanation;
 }
 

@@ -36,12 +36,24 @@ struct TunedEntry {
   double calls = 1;            // its weight in the workload
 };
 
+/// m, n, k and batch.
+using GemmSizes = std::array<std::int64_t, 4>;
+inline GemmSizes sizes_of(const Problem& problem) { return {problem.m, problem.n, problem.k, problem.batch}; }
+
+/// A solution for every size from those of the entry's problem up to the largest.
+struct RangeEntry {
+  TunedEntry entry;
+  GemmSizes largest{};
+};
+
 /// One architecture's library: `DIR/<arch>.table`, and the code objects beside it.
 struct Table {
   std::string arch;
   std::vector<Kernel> kernels;
   std::vector<CodeObject> code_objects;
   std::vector<TunedEntry> tuned;
+  /// For sizes that have no tuned entry. The first that holds a size serves it.
+  std::vector<RangeEntry> ranges;
 };
 
 /// Names a code object after its contents. `extension` is `hsaco` or `cubin`.

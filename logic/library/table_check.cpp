@@ -141,14 +141,16 @@ void check(const Table& table) {
     require_name("a code object's file", object.file);
     for (const std::string& entry_point : object.entry_points) require_name("an entry point", entry_point);
   }
-  for (const TunedEntry& entry : table.tuned) {
+  const auto require_entry = [&](const TunedEntry& entry) {
     const auto found = kernels.find(entry.kernel);
     if (found == kernels.end()) {
       require_name("a tuned entry's kernel", entry.kernel);
       throw Error(ErrorKind::bad_library, "a tuned entry names kernel {}, which is not listed", entry.kernel);
     }
     blaming("a tuned entry of", entry.kernel, [&] { require_tuned(entry, *found->second); });
-  }
+  };
+  std::ranges::for_each(table.tuned, require_entry);
+  std::ranges::for_each(table.ranges, require_entry, &RangeEntry::entry);
 }
 
 }  // namespace gemmsmith

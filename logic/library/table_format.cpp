@@ -116,6 +116,7 @@ Fields code_object_fields(CodeObject& object) {
 struct TunedRecord {
   TunedEntry entry;
   std::array<std::uint8_t, kSettingCount> modes{};
+  GemmSizes largest{};  // of a range
 };
 
 Fields tuned_fields(TunedRecord& record) {
@@ -150,6 +151,16 @@ Fields tuned_fields(TunedRecord& record) {
   return field;
 }
 
+Fields range_fields(TunedRecord& record) {
+  Fields field = tuned_fields(record);
+  auto& [m, n, k, batch] = record.largest;
+  field("max_m", m);
+  field("max_n", n);
+  field("max_k", k);
+  field("max_batch", batch);
+  return field;
+}
+
 KernelRecord blank_kernel(std::string_view arch) {
   KernelRecord record;
   if (hardware_for(arch).vendor() == Vendor::nvidia) record.kernel.traits = hopper::Traits{};
@@ -176,32 +187,41 @@ std::vector<Kernel> read_kernels(const ArchiveReader& reader, std::string_view a
   return kernels;
 }
 
+TunedRecord record_of(const TunedEntry& entry, const GemmSizes& largest = {}) {
+  TunedRecord record{.entry = entry, .largest = largest};
+  std::ranges::transform(kSettings, record.modes.begin(),
+                         [&](const SettingInfo& setting) { return setting.mode(entry.problem); });
+  return record;
+}
+
+TunedEntry take_entry(TunedRecord& record) {
+  for (const SettingInfo& setting : kSettings) {
+    const std::size_t mode = record.modes[static_cast<std::size_t>(setting.setting)];
+    if (mode >= setting.words.size()) {
+      throw Error(ErrorKind::bad_library, "a tuned entry's {} is {}, which this release does not know", setting.key,
+                  mode);
+    }
+    setting.set(record.entry.problem, mode);
+  }
+  return std::move(record.entry);
+}
+
 void write_tuned(ArchiveWriter& writer, const Table& table) {
   std::vector<TunedRecord> records;
   records.reserve(table.tuned.size());
-  for (const TunedEntry& entry : table.tuned) {
-    std::ranges::transform(kSettings, records.emplace_back(TunedRecord{entry}).modes.begin(),
-                           [&](const SettingInfo& setting) { return setting.mode(entry.problem); });
-  }
+  for (const TunedEntry& entry : table.tuned) records.push_back(record_of(entry));
   writer.write<TunedRecord>("tuned", records, tuned_fields);
+  records.clear();
+  for (const auto& [entry, largest] : table.ranges) records.push_back(record_of(entry, largest));
+  if (!records.empty()) writer.write<TunedRecord>("ranges", records, range_fields);
 }
 
-std::vector<TunedEntry> read_tuned(const ArchiveReader& reader) {
+void read_tuned(const ArchiveReader& reader, Table& table) {
   std::vector<TunedRecord> records = reader.read("tuned", tuned_fields);
-  std::vector<TunedEntry> entries;
-  entries.reserve(records.size());
-  for (auto& [entry, modes] : records) {
-    for (const SettingInfo& setting : kSettings) {
-      const std::size_t mode = modes[static_cast<std::size_t>(setting.setting)];
-      if (mode >= setting.words.size()) {
-        throw Error(ErrorKind::bad_library, "a tuned entry's {} is {}, which this release does not know", setting.key,
-                    mode);
-      }
-      setting.set(entry.problem, mode);
-    }
-    entries.push_back(std::move(entry));
-  }
-  return entries;
+  table.tuned.reserve(records.size());
+  for (TunedRecord& record : records) table.tuned.push_back(take_entry(record));
+  for (TunedRecord& record : reader.read("ranges", range_fields))
+    table.ranges.push_back({take_entry(record), record.largest});
 }
 
 }  // namespace
@@ -225,7 +245,7 @@ Table decode_table(std::string_view bytes) {
   check(table);  // the architecture decides which traits to read
   table.kernels = read_kernels(reader, table.arch);
   table.code_objects = reader.read("code_objects", code_object_fields);
-  table.tuned = read_tuned(reader);
+  read_tuned(reader, table);
   check(table);
   return table;
 }

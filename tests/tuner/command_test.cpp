@@ -38,6 +38,23 @@ TEST_F(Command, GeneratesSelectsRunsAndVerifies) {
   EXPECT_THAT(succeed("run --verify --types f16 --trans TN -m 0 -n 5 -k 0" + library), HasSubstr("verified"));
 }
 
+TEST_F(Command, RunAndSelectTakeEveryKeyOfASize) {
+  const std::string problem = " --types f16 --trans TN -m 70 -n 33 -k 129";
+  EXPECT_THAT(
+      succeed("run --verify --bias output_type --activation gelu --scale-a vector --scale-b tensor --scale-d "
+              "--batch 2 --batching pointer_array --alignment-a 2 --alignment-c 4 --beta 0.5" +
+              problem),
+      AllOf(HasSubstr("(alignment_a: 2, alignment_c: 4, batching: pointer_array, reads_c: true, bias: output_type, "
+                      "activation: gelu, scale_a: vector, scale_b: tensor, scale_d: true)"),
+            HasSubstr("verified")));
+  const std::string deep = "select --types f16 --trans TN -m 64 -n 64 -k 100000 --json";
+  EXPECT_THAT(succeed(deep), Not(HasSubstr("\"workspace_bytes\": 0")));
+  EXPECT_THAT(succeed(deep + " --workspace 0"), HasSubstr("\"workspace_bytes\": 0"));
+  expect_failure("select --activation gleu" + problem, 2, "did you mean 'gelu'");
+  expect_failure("select --alignment-b 3" + problem, 2, "power of two");
+  expect_failure("select --workspace=-1" + problem, 2, "--workspace is -1");
+}
+
 TEST_F(Command, BadInputGetsOneMessageAndLeavesTheLibrary) {
   succeed("generate config.yaml --arch gfx942 -o library");
   const std::string table = file("library/gfx942.table");

@@ -108,8 +108,9 @@ TEST_F(Search, NearlyMatchesAnExhaustiveSearchWithAFifthOfTheCandidates) {
     candidates += result.candidates;
     EXPECT_EQ(result.entry->origin, Origin::measured);
     EXPECT_EQ(result.entry->device, "Imaginary GPU");
-    EXPECT_THAT(gpu.verified,
-                testing::Contains(solution_name(*result.entry) + to_string(TestCase{result.problem, {1.3}, {-0.7}})));
+    TestCase proof{result.problem, {1.3}, {-0.7}};
+    proof.problem.reads_c = true;
+    EXPECT_THAT(gpu.verified, testing::Contains(solution_name(*result.entry) + to_string(proof)));
   }
   EXPECT_LE(5 * timed, candidates);
   for (const ProblemResult& result : tune_into("exhaustive", gpu, {.exhaustive = true}).problems) {
@@ -177,6 +178,23 @@ TEST_F(Search, AHugeWorkloadIsPricedRoughlyAndStillStartsWithItsCostliest) {
   EXPECT_TRUE(result.problems.front().entry);
   EXPECT_EQ(result.problems.back().standing, Standing::not_reached);
   EXPECT_LE(gpu.clock, 2.3);
+}
+
+TEST_F(Search, AProblemThatReadsCIsTimedAndKeptApart) {
+  std::vector<WeightedProblem>& problems = config.groups[0].problems;
+  problems = {problems[0], problems[0]};
+  problems[1].problem.reads_c = true;
+  ImaginaryGpu gpu;
+  std::set<bool> timed_with;
+  gpu.plant = [&](const Job& job, const Kernel&) {
+    if (job.task == Task::time) timed_with.emplace(job.test.problem.reads_c);
+    return Outcome{};
+  };
+  tune_into("both", gpu);
+  EXPECT_THAT(timed_with, ElementsAre(false, true));
+  const Table table = table_in("both");
+  ASSERT_EQ(table.tuned.size(), 2);
+  EXPECT_NE(table.tuned[0].problem.reads_c, table.tuned[1].problem.reads_c);
 }
 
 TEST_F(Search, ResumesFromAnyPointToTheSameTableAndRepeatsNothing) {

@@ -8,12 +8,17 @@
 namespace gemmsmith {
 
 Json to_json(const Problem& problem) {
-  return {{"types", to_string(problem.type.types)},
-          {"trans", transposes(problem.type)},
-          {"m", problem.m},
-          {"n", problem.n},
-          {"k", problem.k},
-          {"batch", problem.batch}};
+  Json json{{"types", to_string(problem.type.types)},
+            {"trans", transposes(problem.type)},
+            {"m", problem.m},
+            {"n", problem.n},
+            {"k", problem.k},
+            {"batch", problem.batch}};
+  for (const SettingInfo& setting : kSettings) {
+    if (setting.mode(problem) != 0)
+      json[std::string(setting.key)] = setting.is_switch() ? Json(true) : Json(setting.word(problem));
+  }
+  return json;
 }
 
 Json to_json(const Choice& choice) {
@@ -29,9 +34,10 @@ Json to_json(const Choice& choice) {
 }
 
 std::string describe_fully(const Problem& problem) {
-  const std::string plain =
+  if (problem.flops() == 0) return to_string(problem);
+  const std::string sizes =
       config::fields_text({packed_problem(problem.type, problem.m, problem.n, problem.k, problem.batch)});
-  const std::string more = config::fields_text({normalised(problem)}).substr(plain.size());
+  const std::string more = config::fields_text({normalised(problem)}).substr(sizes.size());
   return more.empty() ? to_string(problem) : fmt::format("{} ({})", to_string(problem), more.substr(2));
 }
 

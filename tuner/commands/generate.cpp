@@ -37,6 +37,7 @@ Json describe_recipe(const Recipe& recipe, const GenerateOptions& options) {
           {"library", options.dry_run ? Json() : Json(options.output.string())},
           {"kernels", kernels},
           {"tuned_entries", recipe.table.tuned.size()},
+          {"ranges", recipe.table.ranges.size()},
           {"rejected", listed(recipe.omissions.rejected)},
           {"replaced", listed(recipe.omissions.replaced)}};
 }
@@ -46,9 +47,10 @@ void print_recipe(const Recipe& recipe, const GenerateOptions& options) {
   if (options.dry_run) {
     for (const Kernel& kernel : table.kernels) fmt::print("{}\n", kernel.name);
   }
-  fmt::print("{} {}{} for {}{}\n", options.dry_run ? "Would generate" : "Generated",
+  fmt::print("{} {}{}{} for {}{}\n", options.dry_run ? "Would generate" : "Generated",
              counted(table.kernels.size(), "kernel"),
-             table.tuned.empty() ? "" : " and " + counted(table.tuned.size(), "tuned size"), table.arch,
+             table.tuned.empty() ? "" : " and " + counted(table.tuned.size(), "tuned size"),
+             table.ranges.empty() ? "" : " and " + counted(table.ranges.size(), "range"), table.arch,
              options.dry_run ? "" : " in " + options.output.string());
 }
 

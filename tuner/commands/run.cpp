@@ -84,7 +84,7 @@ Json describe_run(const DeviceInfo& device, const Problem& problem, const Choice
 }
 
 void print_run(const DeviceInfo& device, const Problem& problem, const Choice& choice, const RunResult& result) {
-  fmt::print("problem   {}\ndevice    {} ({})\nkernel    {} ({})\n", to_string(problem), device.id, device.name,
+  fmt::print("problem   {}\ndevice    {} ({})\nkernel    {} ({})\n", describe_fully(problem), device.id, device.name,
              solution_name(choice.solution), time_and_origin(choice));
   if (result.seconds) {
     fmt::print("time      {}, {:.1f} TFLOP/s\n", format_seconds(*result.seconds),
@@ -117,7 +117,9 @@ void run_problem(const RunOptions& options) {
   const Problem& problem = test.problem;
   const std::shared_ptr<const Library> library = open_library(device, options.library, problem);
   const Selector& selector = library->selector();
-  const Choice choice = options.solution.empty() ? selector.select(problem) : selector.force(options.solution, problem);
+  const std::size_t limit = options.problem.workspace_limit();
+  const Choice choice =
+      options.solution.empty() ? selector.select(problem, limit) : selector.force(options.solution, problem, limit);
 
   if (device->info().emulated) check_host_memory(problem);
   RunResult result{run_once(*library, choice, test, options.verify)};

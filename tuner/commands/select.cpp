@@ -44,15 +44,16 @@ void select_solution(const SelectOptions& options) {
   const Problem problem = options.problem.problem(device->info().hardware);
   const std::shared_ptr<const Library> library = open_library(device, options.library, problem);
   const Selector& selector = library->selector();
-  const Choice choice = selector.select(problem);
+  const std::size_t limit = options.problem.workspace_limit();
+  const Choice choice = selector.select(problem, limit);
   if (options.json) {
     Json result{{"problem", to_json(problem)}, {"device", device->info().id}};
     result.update(to_json(choice));
-    if (options.explain) add_explanation(result, selector.explain(problem));
+    if (options.explain) add_explanation(result, selector.explain(problem, limit));
     return print_json(result);
   }
   fmt::print("{} ({})\n", solution_name(choice.solution), time_and_origin(choice));
-  if (options.explain) print_explanation(selector.explain(problem));
+  if (options.explain) print_explanation(selector.explain(problem, limit));
 }
 
 }  // namespace

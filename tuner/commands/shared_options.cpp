@@ -3,9 +3,11 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cmath>
 
+#include "generator/config/words.hpp"
 #include "logic/base/error.hpp"
 #include "logic/types/numeric.hpp"
 #include "runtime/library/catalog.hpp"
@@ -42,6 +44,17 @@ void set_layout(MatrixLayout& layout, const ProblemOptions::Matrix& given, std::
   layout.ld = given.ld.value_or(layout.ld);
   // An impossible ld is for `check` to report, and must not overflow first.
   layout.stride = given.stride.value_or(std::clamp<std::int64_t>(layout.ld, 0, kMaxExtent) * columns);
+  if (!given.alignment) return;
+  if (*given.alignment < 1 || !std::has_single_bit(static_cast<std::uint64_t>(*given.alignment))) {
+    throw Error(ErrorKind::bad_input, "an alignment is {}, but must be a power of two", *given.alignment);
+  }
+  layout.alignment = static_cast<int>(std::min<std::int64_t>(*given.alignment, kBestAlignment));
+}
+
+std::string flag_of(const SettingInfo& setting) {
+  std::string flag = fmt::format("--{}", setting.key);
+  std::ranges::replace(flag, '_', '-');
+  return flag;
 }
 
 }  // namespace
@@ -99,7 +112,7 @@ std::string device_id(const std::string& option, const std::filesystem::path& li
 }
 
 std::shared_ptr<const Library> open_library(const std::shared_ptr<Device>& device, const std::filesystem::path& option,
-const Problem& problem) {
+                                            const Problem& problem) {
   const auto catalog = std::make_shared<const Catalog>(device, library_folder(option));
   return {catalog, &catalog->library_for(problem)};
 }
@@ -132,7 +145,20 @@ std::vector<Option> ProblemOptions::options(const std::vector<Option>& more) {
       {"--stride-d N", &d.stride, "Between D's"},
       {"--alpha X", &alpha, "Such as 1.5, or 1.5-2i for a complex type (default: 1)"},
       {"--beta X", &beta, "Likewise (default: 0)"},
+      {"--alignment-a BYTES", &a.alignment, "A power of two that A's address is a multiple of (default: 256)"},
+      {"--alignment-b BYTES", &b.alignment, "B's"},
+      {"--alignment-c BYTES", &c.alignment, "C's"},
+      {"--alignment-d BYTES", &d.alignment, "D's (default: C's)"},
+      {"--workspace BYTES", &workspace, "The most workspace that the kernel may use (default: no limit)"},
   };
+  for (const SettingInfo& setting : kSettings) {
+    const auto index = static_cast<std::size_t>(setting.setting);
+    if (setting.is_switch()) {
+      all.push_back({flag_of(setting), &switches[index], fmt::format("As '{}: true' in a config", setting.key)});
+    } else {
+      all.push_back({flag_of(setting) + " WORD", &words[index], "One of " + config::joined(setting.words)});
+    }
+  }
   all.insert(all.end(), more.begin(), more.end());
   return all;
 }
@@ -144,15 +170,30 @@ Problem ProblemOptions::problem(const Hardware& hardware) const {
   const auto is = [&](std::size_t operand, char letter) { return std::toupper(trans[operand]) == letter; };
   const ProblemType type{parse_gemm_types(types, hardware.fp8_encoding()), !is(0, 'N'), !is(1, 'N')};
   Problem problem = packed_problem(type, m, n, k, batch);
-  problem.conjugate_a = is(0, 'C') && is_complex(type.types.a);
-  problem.conjugate_b = is(1, 'C') && is_complex(type.types.b);
+  for (const SettingInfo& setting : kSettings) {
+    const auto index = static_cast<std::size_t>(setting.setting);
+    const bool has_word = !words[index].empty();
+    setting.set(problem, has_word          ? config::choose(flag_of(setting), words[index], setting.words)
+                         : switches[index] ? 1
+                                           : 0);
+  }
+  problem.conjugate_a = (problem.conjugate_a || is(0, 'C')) && is_complex(type.types.a);
+  problem.conjugate_b = (problem.conjugate_b || is(1, 'C')) && is_complex(type.types.b);
+  problem.reads_c |= !parse_scalar("--beta", beta, type.types.compute()).is_known_zero();
   set_layout(problem.a, a, problem.columns_a());
   set_layout(problem.b, b, problem.columns_b());
   set_layout(problem.c, c, n);
   problem.d.ld = problem.c.ld;
+  problem.d.alignment = problem.c.alignment;
   set_layout(problem.d, d, n);
   check(problem);
   return problem;
+}
+
+std::size_t ProblemOptions::workspace_limit() const {
+  if (workspace.value_or(0) < 0)
+    throw Error(ErrorKind::bad_input, "--workspace is {}, but must not be negative", *workspace);
+  return workspace ? static_cast<std::size_t>(*workspace) : kAnyWorkspace;
 }
 
 Scalar parse_scalar(std::string_view option, std::string_view text, DataType compute) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -8,7 +9,7 @@
 
 #include "generator/backend.hpp"
 #include "generator/config/config.hpp"
-#include "logic/gemm/problem.hpp"
+#include "logic/gemm/settings.hpp"
 #include "tuner/cli/command.hpp"
 
 namespace gemmsmith {
@@ -50,7 +51,7 @@ Config load_config(const std::filesystem::path& file, const Backend& backend, co
 /// The PROBLEM of `run` and `select`.
 struct ProblemOptions {
   struct Matrix {
-    std::optional<std::int64_t> ld, stride;
+    std::optional<std::int64_t> ld, stride, alignment;
   };
 
   std::string types;
@@ -58,11 +59,16 @@ struct ProblemOptions {
   std::int64_t m = 0, n = 0, k = 0, batch = 1;
   Matrix a, b, c, d;
   std::string alpha = "1", beta = "0";
+  /// For each of kSettings: a switch is a flag, and the others take a word.
+  std::array<bool, kSettingCount> switches{};
+  std::array<std::string, kSettingCount> words;
+  std::optional<std::int64_t> workspace;
 
   /// These options, then `more`.
   std::vector<Option> options(const std::vector<Option>& more);
   /// Checked.
   Problem problem(const Hardware& hardware) const;
+  std::size_t workspace_limit() const;
 };
 
 /// Reads `1.5`, or for a complex type `1.5-2i` or `1.5,-2`. It must fit the type.

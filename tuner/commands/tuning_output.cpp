@@ -22,13 +22,13 @@ bool has_both_times(const ProblemResult& result) {
   return result.entry && result.entry->seconds > 0 && result.entry->untuned_seconds > 0;
 }
 
-void print_row(const ProblemResult& result) {
+void print_row(const ProblemResult& result, std::size_t width) {
   if (!has_both_times(result)) {
-    return fmt::print("{:<36} {}\n", to_string(result.problem),
+    return fmt::print("{:<{}} {}\n", describe_fully(result.problem), width,
                       result.entry ? name(result.entry->origin) : name_of(result.standing));
   }
   const TunedEntry& entry = *result.entry;
-  fmt::print("{:<36} {:>8g} {:>11} {:>11} {:>7.2f}x  {:<8}  {}\n", to_string(result.problem), entry.calls,
+  fmt::print("{:<{}} {:>8g} {:>11} {:>11} {:>7.2f}x  {:<8}  {}\n", describe_fully(result.problem), width, entry.calls,
              format_seconds(entry.untuned_seconds), format_seconds(entry.seconds),
              entry.untuned_seconds / entry.seconds, name(entry.origin), solution_name(entry));
 }
@@ -68,9 +68,12 @@ Json to_json(const TuningResult& result) {
 void print_tuning(const TuningResult& result) {
   const std::vector<ProblemResult>& problems = result.problems;
   if (problems.empty()) return;
-  fmt::print("{:<36} {:>8} {:>11} {:>11} {:>8}  {:<8}  {}\n", "problem", "calls", "untuned", "tuned", "speed-up",
+  const std::span shown = std::span(problems).first(std::min(problems.size(), kMostRows));
+  std::size_t width = 0;
+  for (const ProblemResult& each : shown) width = std::max(width, describe_fully(each.problem).size());
+  fmt::print("{:<{}} {:>8} {:>11} {:>11} {:>8}  {:<8}  {}\n", "problem", width, "calls", "untuned", "tuned", "speed-up",
              "origin", "solution");
-  for (std::size_t row = 0; row < std::min(problems.size(), kMostRows); ++row) print_row(problems[row]);
+  for (const ProblemResult& each : shown) print_row(each, width);
   if (problems.size() > kMostRows) fmt::print("and {} more, which --json lists\n", problems.size() - kMostRows);
 
   double before = 0, after = 0;

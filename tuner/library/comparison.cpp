@@ -4,6 +4,7 @@
 #include <map>
 
 #include "logic/base/error.hpp"
+#include "logic/gemm/settings.hpp"
 #include "tuner/library/tables.hpp"
 #include "tuner/measure/median.hpp"
 #include "tuner/timing_model.hpp"
@@ -44,15 +45,19 @@ std::vector<WeightedProblem> Comparison::tuned_problems() const {
   return problems;
 }
 
-const Comparison::Contender& Comparison::contender_for(std::size_t side, const ProblemType& type) const {
-  const bool falls_back = contenders_.size() > 2 && contenders_[side].selector.kernels_of(type).empty();
+const Comparison::Contender& Comparison::contender_for(std::size_t side, const Problem& problem) const {
+  const auto implements = [&](const Kernel* kernel) {
+    return kernel->declares.features.includes(features_needed(problem));
+  };
+  const bool falls_back =
+      contenders_.size() > 2 && std::ranges::none_of(contenders_[side].selector.kernels_of(problem.type), implements);
   return falls_back ? contenders_.back() : contenders_[side];
 }
 
 ComparedProblem Comparison::compare(const WeightedProblem& weighted) {
   const Problem& problem = weighted.problem;
   ComparedProblem row{problem, weighted.calls};
-  const Contenders contenders{&contender_for(0, problem.type), &contender_for(1, problem.type)};
+  const Contenders contenders{&contender_for(0, problem), &contender_for(1, problem)};
   for (std::size_t index = 0; index < contenders.size(); ++index) {
     ComparedSide& side = row.sides[index];
     try {
@@ -69,10 +74,7 @@ ComparedProblem Comparison::compare(const WeightedProblem& weighted) {
 double Comparison::modelled(const Contender& contender, const Solution& solution, const Problem& problem) const {
   const Selector& selector = contender.selector;
   if (!device_) return selector.planner().predict_seconds(solution, problem, selector.hardware());
-  const auto code = std::ranges::find_if(contender.table.code_objects, [&](const CodeObject& object) {
-    return std::ranges::count(object.entry_points, solution.kernel->entry_point()) > 0;
-  });
-  return modelled_seconds(solution, problem, selector.hardware(), code->bytes);
+  return total_seconds(model_solution(solution, problem, selector.hardware(), contender.table.code_objects));
 }
 
 void Comparison::measure(const Contenders& contenders, ComparedProblem& row) {

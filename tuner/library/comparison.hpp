@@ -30,7 +30,7 @@ struct ComparedProblem {
   std::optional<double> speed_up() const;
 };
 
-/// Two libraries as a program would use them: with the shipped kernels for the types that they lack.
+/// Two libraries as a program would use them: with the shipped kernels for what they lack.
 class Comparison {
  public:
   /// A real GPU measures, the emulator's timing model models, and without a device the cost model does.
@@ -52,7 +52,7 @@ class Comparison {
   };
   using Contenders = std::array<const Contender*, 2>;
 
-  const Contender& contender_for(std::size_t side, const ProblemType& type) const;
+  const Contender& contender_for(std::size_t side, const Problem& problem) const;
   double modelled(const Contender& contender, const Solution& solution, const Problem& problem) const;
   void measure(const Contenders& contenders, ComparedProblem& row);
 

@@ -85,14 +85,14 @@ std::size_t keep_earlier_entries(Table& table, Table earlier) {
     const auto held = kept.find(entry.problem);
     if (held != kept.end() && entry.origin >= held->second.back().origin) kept.erase(held);
   }
-  if (kept.empty()) return 0;
+  if (kept.empty() && earlier.ranges.empty()) return 0;
+  set_entries(earlier, kept);
 
   // A type that only the earlier library has keeps all of its kernels, since they serve its other sizes.
-  Names in_use;
+  const Names in_use = kernels_in_use(earlier);
   std::set<ProblemType> whole_types;
-  for (const auto& [problem, alternatives] : kept) {
-    whole_types.insert(problem.type);
-    for (const TunedEntry& entry : alternatives) in_use.insert(entry.kernel);
+  for (const Kernel& kernel : earlier.kernels) {
+    if (in_use.contains(kernel.name)) whole_types.insert(kernel.type);
   }
   for (const Kernel& kernel : table.kernels) whole_types.erase(kernel.type);
   remove_kernels(earlier, [&](const Kernel& kernel) {
@@ -108,8 +108,10 @@ std::size_t keep_earlier_entries(Table& table, Table earlier) {
 
 void keep_fewest_kernels(Table& table, const Names& kept_anyway) {
   const EntriesByProblem entries = entries_by_problem(table);
-  const Names chosen = cover(entries, kept_anyway);
   table.tuned.clear();
+  Names needed = kernels_in_use(table);
+  needed.insert(kept_anyway.begin(), kept_anyway.end());
+  const Names chosen = cover(entries, std::move(needed));
   for (const auto& [problem, alternatives] : entries) table.tuned.push_back(*served_by(alternatives, chosen));
   const Names candidates = alternative_kernels(entries);
   remove_kernels(

@@ -149,11 +149,18 @@ void add_winners(const Backend& backend, const ProblemGroup& group, Recipe& reci
   std::optional<Untuned> untuned;
   for (const KnownWinner& winner : group.winners) {
     KernelRequest request = winner.request;
-    if (planned(request) && !accepts(*planned(request), winner.problem) && !request.aligned) request.aligned = false;
+    if (planned(request) && !accepts(*planned(request), winner.problem) && !request.aligned && !request.fallback &&
+        request.assembly.empty())
+      request.aligned = false;
     const Planned<Kernel>& kernel = planned(request);
     const std::string reason = kernel ? mismatch_reason(*kernel, winner.problem) : kernel.error();
     if (!reason.empty()) {
       recipe.omissions.rejected.push_back({"the winner of " + to_string(winner.problem), {reason}});
+      continue;
+    }
+    if (winner.largest) {
+      if (used.insert(&*kernel).second) recipe.table.kernels.push_back(*kernel);
+      add_ranges(recipe.table, {{{winner.problem, kernel->name, {}, winner.origin, winner.device}, *winner.largest}});
       continue;
     }
     // Tensile's winner was tuned for Tensile's code. Ours of the same tile may not suit the problem at all.
@@ -211,6 +218,8 @@ Recipe build_recipe(const Backend& backend, const Config& config, Recipe recipe,
   }
   std::erase_if(recipe.table.tuned, [&](const TunedEntry& entry) { return !names.contains(entry.kernel); });
   built.table.tuned = std::move(recipe.table.tuned);
+  std::erase_if(recipe.table.ranges, [&](const RangeEntry& range) { return !names.contains(range.entry.kernel); });
+  built.table.ranges = std::move(recipe.table.ranges);
   std::ranges::move(built.rejected, std::back_inserter(recipe.omissions.rejected));
   return {std::move(built.table), std::move(recipe.omissions)};
 }

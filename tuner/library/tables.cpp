@@ -60,6 +60,23 @@ void add_kernels(Table& table, Table more) {
   remove_repeats(table.kernels);
   std::ranges::sort(table.kernels, {}, &Kernel::name);
   tidy_code_objects(table, {});
+  add_ranges(table, more.ranges);
+}
+
+void add_ranges(Table& table, const std::vector<RangeEntry>& ranges) {
+  for (const RangeEntry& range : ranges) {
+    const auto has_its_bounds = [&](const RangeEntry& held) {
+      return held.largest == range.largest && held.entry.problem == range.entry.problem;
+    };
+    if (std::ranges::none_of(table.ranges, has_its_bounds)) table.ranges.push_back(range);
+  }
+}
+
+std::set<std::string> kernels_in_use(const Table& table) {
+  std::set<std::string> names;
+  for (const TunedEntry& entry : table.tuned) names.insert(entry.kernel);
+  for (const RangeEntry& range : table.ranges) names.insert(range.entry.kernel);
+  return names;
 }
 
 void remove_kernels(Table& table, const std::function<bool(const Kernel&)>& unwanted) {
@@ -68,6 +85,7 @@ void remove_kernels(Table& table, const std::function<bool(const Kernel&)>& unwa
   table.kernels = std::move(kept);
   const std::set<std::string_view> names = kernel_names(table);
   std::erase_if(table.tuned, [&](const TunedEntry& entry) { return !names.contains(entry.kernel); });
+  std::erase_if(table.ranges, [&](const RangeEntry& range) { return !names.contains(range.entry.kernel); });
   tidy_code_objects(table, dropped);
 }
 

@@ -15,9 +15,13 @@ std::set<std::string_view> kernel_names(const Table& table);
 /// Keeps the first kernel of each name.
 void remove_repeats(std::vector<Kernel>& kernels);
 
-/// Adds another table's kernels and code, but not its tuned entries. Where both have a name, `table`'s stands.
+/// Adds another table's kernels, code and ranges, but not its tuned entries. Where both have a name, `table`'s stands.
 /// The kernels end up in one order, whichever table they came from.
 void add_kernels(Table& table, Table more);
+/// Adds those whose type and bounds the table has no range for.
+void add_ranges(Table& table, const std::vector<RangeEntry>& ranges);
+/// The kernels that a tuned entry or a range names.
+std::set<std::string> kernels_in_use(const Table& table);
 /// Removes the kernels that `unwanted` picks, with their tuned entries and their code.
 void remove_kernels(Table& table, const std::function<bool(const Kernel&)>& unwanted);
 

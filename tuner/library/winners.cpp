@@ -2,10 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "tuner/library/merge.hpp"
 #include "tuner/library/own_kernels.hpp"
+#include "tuner/library/tables.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -44,20 +43,22 @@ ExportedWinners winners_of(const Backend& backend, const Table& table) {
     } else if (const std::optional<std::string_view> source = source_of(table, kernel)) {
       const std::string file = fmt::format("{}.{}", kernel.name, backend.source_extension());
       requests[kernel.name] = {.type = kernel.type, .assembly = file};
-      if (std::ranges::count(table.tuned, kernel.name, &TunedEntry::kernel) > 0) exported.sources[file] = *source;
+      if (kernels_in_use(table).contains(kernel.name)) exported.sources[file] = *source;
     }
   }
-  for (const auto& [problem, alternatives] : entries_by_problem(table)) {
-    const TunedEntry& entry = alternatives.back();
+  const auto add = [&](const TunedEntry& entry, const std::optional<GemmSizes>& largest) {
+    const Problem& problem = entry.problem;
     const std::optional<KernelRequest>& request = requests[entry.kernel];
     if (!request) {
       config.notes.push_back(fmt::format("Left out {}: no config can ask for {}", to_string(problem), entry.kernel));
-      continue;
+      return;
     }
     if (config.groups.empty() || config.groups.back().type != problem.type) config.groups.push_back({problem.type});
     config.groups.back().winners.push_back({problem, *request, entry.options, entry.origin, entry.device, entry.seconds,
-                                            entry.untuned_seconds, entry.calls});
-  }
+                                            entry.untuned_seconds, entry.calls, largest});
+  };
+  for (const auto& [problem, alternatives] : entries_by_problem(table)) add(alternatives.back(), std::nullopt);
+  for (const RangeEntry& range : table.ranges) add(range.entry, range.largest);
   return exported;
 }
 

@@ -216,14 +216,17 @@ Table compose_library(const Table& base, Table earlier, const Table& winners, Co
   overlay(entries, entries_by_problem(winners));
   Table tuned;
   set_entries(tuned, entries);
-  std::set<std::string_view> in_use;
-  for (const TunedEntry& entry : tuned.tuned) in_use.insert(entry.kernel);
+  tuned.ranges = earlier.ranges;
+  const std::set<std::string> in_use = kernels_in_use(tuned);
 
   std::vector<Kernel> kernels = base.kernels;
   std::ranges::copy_if(winners.kernels, std::back_inserter(kernels),
                        [&](const Kernel& kernel) { return in_use.contains(kernel.name); });
   remove_repeats(kernels);
   Table library = store.link(kernels);
+  std::ranges::copy_if(
+      base.ranges, std::back_inserter(library.ranges),
+      [names = kernel_names(library)](const RangeEntry& range) { return names.contains(range.entry.kernel); });
 
   // Of a type that was tuned again, an earlier kernel stays only for an entry's sake.
   std::set<ProblemType> types;

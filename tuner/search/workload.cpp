@@ -194,7 +194,8 @@ std::vector<Assignment> Workload::plan_assignments(const Backend& backend, const
     for (const auto& [problem, calls] : group.problems) mentions.emplace_back(problem, calls);
     // A model has nothing to add to what hardware has found, but hardware can check it.
     for (const KnownWinner& winner : group.winners) {
-      if (can_measure || winner.origin == Origin::modelled) mentions.emplace_back(winner.problem, winner.calls);
+      if (!winner.largest && (can_measure || winner.origin == Origin::modelled))
+        mentions.emplace_back(winner.problem, winner.calls);
     }
     if (mentions.size() == first) continue;
     if (group.requests.empty()) {
