@@ -7,11 +7,15 @@ gemmsmith_module(generator_amdgpu
     emit/builder.cpp
     emit/byte_shuffle.cpp
     emit/epilogue.cpp
+    emit/epilogue_terms.cpp
     emit/kernels.cpp
     emit/lds_tile.cpp
     emit/main_loop.cpp
     emit/numbers.cpp
+    emit/operand_sources.cpp
     emit/output.cpp
+    emit/patch.cpp
+    emit/streaming_loop.cpp
     emit/tile_loader.cpp
     emit/tile_scheduler.cpp
     isa/matrix_instructions.cpp
@@ -19,6 +23,7 @@ gemmsmith_module(generator_amdgpu
     isa/target.cpp
     passes/allocate.cpp
     passes/control_flow.cpp
+    passes/dependency_waits.cpp
     passes/dual_issue.cpp
     passes/hazards.cpp
     passes/printer.cpp
@@ -27,6 +32,7 @@ gemmsmith_module(generator_amdgpu
     plan/candidates.cpp
     plan/kernel_plan.cpp
     plan/operand_plan.cpp
+    plan/output_plan.cpp
     plan/pipeline.cpp
     reorder.cpp
     reorder_codec.cpp

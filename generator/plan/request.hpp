@@ -8,13 +8,19 @@
 
 namespace gemmsmith {
 
+/// The operands that the caches are told not to keep, because they are used once.
+struct Nontemporal {
+  bool a = false, b = false, d = false;
+  auto operator<=>(const Nontemporal&) const = default;
+};
+
 /// Asks for a kernel. The back end chooses what is left out, and ignores what it has no use for.
 struct KernelRequest {
   ProblemType type;
   /// A zero k leaves the depth to the back end.
   std::optional<Tile> tile;
   std::optional<Grid> waves;
-  /// LDS buffers on AMDGPU; the depth of the TMA ring on Hopper.
+  /// LDS buffers on AMDGPU, with 0 for a streaming kernel; the depth of the TMA ring on Hopper.
   std::optional<int> stages;
   std::optional<Grid> cluster;
   /// Whether the kernel may rely on aligned columns. One that may not takes any problem of its type.
@@ -23,6 +29,10 @@ struct KernelRequest {
   std::optional<Tile> matrix_instruction;
   /// AMDGPU: how many K steps the global loads run ahead of the matrix instructions.
   std::optional<int> prefetch;
+  /// AMDGPU: the waves of a streaming kernel, which share each K step.
+  std::optional<int> k_waves;
+  /// AMDGPU: the cache policy.
+  std::optional<Nontemporal> nontemporal;
   /// These two each name a whole kernel, so the tuner answers them and no back end sees them: the type's fallback, and
   /// the file of a hand-edited kernel.
   bool fallback = false;

@@ -19,6 +19,7 @@ enum Flag : int {
   kConjugateA,
   kConjugateB,
   kWritesPartialSums,  // to the workspace, instead of finishing D
+  kHasTerms,           // since argument version 2: D is more than the bare product
 };
 
 /// The argument block of every GEMM and reduction kernel, in argument version 1. Libraries that were built

@@ -81,6 +81,12 @@ Arguments describe(const Problem& problem, const Operands& operands) {
   return arguments;
 }
 
+bool has_terms(const Problem& problem, const Operands& operands) {
+  const Scalar& alpha = operands.alpha;
+  const bool is_one = alpha.address == 0 && alpha.real == 1 && alpha.imaginary == 0;
+  return !is_one || !operands.beta.is_known_zero() || problem.epilogue != Epilogue{};
+}
+
 /// One kernel's workgroups over the whole problem.
 struct Sweep {
   std::string_view entry_point;
@@ -152,6 +158,7 @@ class Planner final : public LaunchPlanner {
     if (problem.m == 0 || problem.n == 0 || problem.batch == 0) return;
     const Kernel& kernel = *solution.kernel;
     Arguments arguments = describe(problem, operands);
+    if (kernel.declares.argument_version >= 2 && has_terms(problem, operands)) arguments.flags |= 1U << kHasTerms;
     const KRanges ranges = split_k(solution, arguments.k);
     arguments.splits = as_word(ranges.count);
     arguments.k_per_split = as_word(ranges.length);
@@ -167,7 +174,7 @@ class Planner final : public LaunchPlanner {
     partial.flags |= 1U << kWritesPartialSums;
     partial.beta = {};
     partial.beta_address = partial.bias = partial.scale_a = partial.scale_b = partial.scale_d = 0;
-    partial.flags &= ~(1U << kScaleAIsVector | 1U << kScaleBIsVector);
+    partial.flags &= ~(1U << kScaleAIsVector | 1U << kScaleBIsVector | 1U << kHasTerms);
     launch_sweep(product, problem, partial, sink);
 
     const int rows = reduction_rows(problem.type.types.d);

@@ -5,9 +5,11 @@ namespace gemmsmith::amdgpu {
 /// The parameters of an AMDGPU kernel beyond its types, tile and waves.
 struct Traits {
   /// Launches can fill the argument blocks of every version up to this one.
-  static constexpr int kNewestArgumentVersion = 1;
+  static constexpr int kNewestArgumentVersion = 2;
 
+  /// A streaming kernel has none. Its `k_waves` waves each take the whole tile, for a part of every K step.
   int lds_buffers = 1;
+  int k_waves = 1;
   /// Tiles that global loads run ahead of the multiplication.
   int prefetch = 2;
   /// One multiplying instruction covers this much of the tile and occupies its SIMD for this long.
@@ -16,6 +18,9 @@ struct Traits {
   bool direct_to_lds = false;
   /// It loads element by element through 64-bit addresses: slow, but good for any leading dimension.
   bool far = false;
+  /// Its results do not pass through LDS.
+  bool stores_from_registers = false;
+  bool nontemporal_a = false, nontemporal_b = false, nontemporal_d = false;
 
   void fields(auto&& visit) {
     visit("lds_buffers", lds_buffers);
@@ -26,9 +31,15 @@ struct Traits {
     visit("instruction_cycles", instruction_cycles);
     visit("direct_to_lds", direct_to_lds);
     visit("far", far);
+    visit("k_waves", k_waves);
+    visit("stores_from_registers", stores_from_registers);
+    visit("nontemporal_a", nontemporal_a);
+    visit("nontemporal_b", nontemporal_b);
+    visit("nontemporal_d", nontemporal_d);
   }
   bool valid() const {
-    return prefetch > 0 && instruction_m > 0 && instruction_n > 0 && instruction_k > 0 && instruction_cycles > 0;
+    return prefetch > 0 && k_waves > 0 && instruction_m > 0 && instruction_n > 0 && instruction_k > 0 &&
+           instruction_cycles > 0;
   }
   bool operator==(const Traits&) const = default;
 };

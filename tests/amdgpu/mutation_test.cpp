@@ -58,7 +58,8 @@ class Mutation : public testing::TestWithParam<std::string> {
     table.code_objects = {make_code_object(GetParam(), "hsaco", backend_->assemble(sources), names)};
     const Library library(open_device("emu:" + GetParam()), std::move(table));
 
-    TestCase test{packed_problem(kernel_.type, 67, 64, 5 * kernel_.tile.k + 3), {2}, {-3}};
+    const int last_step = kernel_.predicates.rows_multiple_a * 3;
+    TestCase test{packed_problem(kernel_.type, 67, 64, 5 * kernel_.tile.k + last_step), {2}, {-3}};
     if (kernel_.type.types.d == DataType::f32)
       test.problem.epilogue = {.bias = BiasMode::f32, .activation = Activation::gelu};
     std::vector<std::string> unreported;
@@ -90,21 +91,43 @@ TEST_P(Mutation, EveryBarrierOfTheLoopIsMissed) {
   EXPECT_EQ(survivors(barriers), std::vector<std::string>{});
 }
 
-// Padding errs on the safe side, so not all of it is needed.
-TEST_P(Mutation, HazardPaddingIsMissed) {
+TEST_P(Mutation, EveryWaitOfAStreamingLoopAndItsBarrierAreMissed) {
+  KernelRequest request{problem_type(GetParam(), "f16:f32", "TN"), Tile{16, 16, 128}, {}, 0};
+  request.prefetch = 3;
+  const Planned<Kernel> kernel = backend_->plan(request);
+  if (!kernel) GTEST_SKIP() << kernel.error();
+  take(*kernel);
+  std::vector<std::size_t> lines = lines_with({"s_waitcnt ", "s_wait_loadcnt"}, true);
+  ASSERT_GE(lines.size(), 3U);
+  lines.push_back(lines_with({"s_barrier"}, false).at(0));
+  EXPECT_EQ(survivors(lines), std::vector<std::string>{});
+}
+
+// The generator pads no more than its rules ask for, and the emulator has the same rules from its own reading.
+TEST_P(Mutation, AllHazardPaddingIsMissed) {
+  const std::size_t most = long_run() ? 1000 : 16;
+  std::size_t mutants = 0;
   const auto find_padding = [&] { return lines_with({"s_nop", "s_waitcnt_depctr", "s_wait_alu"}, false); };
+  std::vector<Kernel> kernels{*backend_->plan({problem_type(GetParam(), "bf16", "TN"), Tile{64, 64}}),
+                              backend_->fallback(problem_type(GetParam(), "f32", "NN"))};
   // On gfx90a only some f64 kernels need any.
   for (const Kernel& kernel : backend_->propose(problem_type(GetParam(), "f64", "TT"), Breadth::search)) {
-    if (find_padding().empty()) take(kernel);
+    if (backend_->hardware().family != Family::cdna2 || kernels.size() > 2) break;
+    take(kernel);
+    if (!find_padding().empty()) kernels.push_back(kernel);
   }
-  std::vector<std::size_t> padding = find_padding();
-  if (backend_->hardware().family == Family::rdna2) {
-    EXPECT_TRUE(padding.empty()) << "gfx10.3 interlocks everything that a 32-lane kernel does";
-    return;
+  for (const Kernel& kernel : kernels) {
+    take(kernel);
+    const std::vector<std::size_t> padding = find_padding();
+    std::vector<std::size_t> sample;
+    for (std::size_t index = 0; index < padding.size(); index += padding.size() / most + 1)
+      sample.push_back(padding[index]);
+    mutants += sample.size();
+    if (sample.empty()) continue;
+    EXPECT_EQ(survivors(sample), std::vector<std::string>{}) << kernel_.name;
   }
-  ASSERT_FALSE(padding.empty());
-  padding.resize(std::min<std::size_t>(padding.size(), 32));
-  EXPECT_LT(survivors(padding).size(), padding.size());
+  // gfx10.3 interlocks everything that a 32-lane kernel does.
+  EXPECT_EQ(mutants == 0, backend_->hardware().family == Family::rdna2);
 }
 
 INSTANTIATE_TEST_SUITE_P(Family, Mutation, testing::ValuesIn(kFamilies), arch_name());

@@ -18,14 +18,32 @@ class RandomKernels : public testing::TestWithParam<std::string> {
     return choices[random_() % choices.size()];
   }
 
+  Kernel next_streaming_kernel() {
+    while (true) {
+      const std::vector<int> sides{16, 16, 32, 32, 48, 64, 80, 96};
+      KernelRequest request{{pick(types_), true, false},
+                            Tile{pick(sides), pick(sides), pick<int>({0, 0, 64, 128, 512})}};
+      request.stages = 0;
+      request.k_waves = pick<int>({1, 2, 4, 4, 8, 16});
+      if (random_() % 2 == 0) request.prefetch = pick<int>({2, 3, 4, 6});
+      request.nontemporal = {.a = random_() % 2 == 0};
+      if (const auto kernel = backend_->plan(request)) return *kernel;
+    }
+  }
+
   Kernel next_kernel() {
+    // RDNA 2 has no matrix instruction to stream into.
+    if (random_() % 5 == 0 && backend_->hardware().family != Family::rdna2) return next_streaming_kernel();
     const ProblemType type{pick(types_), pick<bool>({false, true}), pick<bool>({false, true})};
     if (random_() % 8 == 0) return backend_->fallback(type);
     while (true) {
       const Grid waves = pick<Grid>({{1, 1}, {2, 1}, {1, 2}, {2, 2}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}, {4, 4}});
       const std::vector<int> sides{4, 8, 16, 16, 24, 32, 32, 48, 64, 64, 80, 96, 112, 128};
       const Tile tile{waves.m * pick(sides), waves.n * pick(sides), pick<int>({4, 8, 16, 32, 64, 128, 256})};
-      const auto kernel = backend_->plan({type, tile, waves, pick<int>({1, 2, 3}), {}, pick<bool>({false, true})});
+      KernelRequest request{type, tile, waves, pick<int>({1, 2, 3, 4}), {}, pick<bool>({false, true})};
+      request.prefetch = pick<int>({2, 2, 3, 4});
+      request.nontemporal = {random_() % 4 == 0, random_() % 4 == 0, random_() % 4 == 0};
+      const auto kernel = backend_->plan(request);
       if (kernel && tile.m * tile.n <= 256 * 256) return *kernel;
     }
   }

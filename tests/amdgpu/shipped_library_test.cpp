@@ -43,12 +43,12 @@ TEST_P(ShippedLibrary, HasAKernelForAnyProblemOfEachType) {
   }
 }
 
-TEST_P(ShippedLibrary, TakesAtMost15Megabytes) {
+TEST_P(ShippedLibrary, TakesAtMost25Megabytes) {
   const std::filesystem::path folder = build_dir() / "lib" / "gemmsmith";
   std::uintmax_t bytes = std::filesystem::file_size(folder / (GetParam() + ".table"));
   for (const CodeObject& object : library_->table().code_objects)
     bytes += std::filesystem::file_size(folder / object.file);
-  EXPECT_LE(bytes, 15'000'000U);
+  EXPECT_LE(bytes, 25'000'000U);
 }
 
 // Processors of a family get the same instructions, so by default they share the work: each type and transpose of

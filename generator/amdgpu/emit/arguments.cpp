@@ -1,17 +1,36 @@
 #include "generator/amdgpu/emit/arguments.hpp"
 
+#include <ranges>
+#include <stdexcept>
+
 #include "generator/amdgpu/emit/numbers.hpp"
 
 namespace gemmsmith::amdgpu {
 
 Reg load_argument_words(Builder& b, int offset, int count) {
+  constexpr int kWidestLoad = 16;
   const Reg words = b.sgpr(count == 3 ? 4 : count);  // aligned as four
   for (int loaded = 0; loaded < count;) {
-    const int piece = static_cast<int>(std::bit_floor(static_cast<unsigned>(count - loaded)));
+    const int piece = std::min(static_cast<int>(std::bit_floor(static_cast<unsigned>(count - loaded))), kWidestLoad);
     b.memory(Op::s_load, {words.slice(loaded, piece), b.argument_address()}, 4 * piece, offset + 4 * loaded);
     loaded += piece;
   }
   return words.slice(0, count);
+}
+
+LoadedArguments::LoadedArguments(Builder& b) {
+  load(b, &Arguments::lda, &Arguments::last_group);
+  load(b, &Arguments::a, &Arguments::workspace);
+  load(b, &Arguments::alpha_address, &Arguments::alpha);
+  load(b, &Arguments::stride_a, &Arguments::stride_workspace);
+}
+
+Reg LoadedArguments::find(int offset, int count) const {
+  for (const Run& run : runs_ | std::views::reverse) {
+    const int first = (offset - run.offset) / 4;
+    if (first >= 0 && first + count <= run.words.count) return run.words.slice(first, count);
+  }
+  throw std::logic_error("an argument is used before it is loaded");
 }
 
 Division divide(Builder& b, Reg number, Reg divisor) {
@@ -20,39 +39,46 @@ Division divide(Builder& b, Reg number, Reg divisor) {
   return {quotient, b(Op::s_sub_u32, {number, b(Op::s_mul_i32, {quotient, divisor[0]})})};
 }
 
+void load_and_wait(Builder& b, Reg to, Reg address) {
+  b.memory(Op::s_load, {to, address}, 4 * to.count);
+  b.emit(Op::await, {to});
+}
+
 Condition is_set(Builder& b, Reg address) { return differs(b(Op::s_or_b32, {address[0], address[1]}), 0); }
 
-ScalarArgument::ScalarArgument(Builder& b, DataType type, std::array<std::byte, 16> Arguments::* value,
-                               DeviceAddress Arguments::* address)
-    : value_(load_argument(b, value, registers_of(type))), address_(load_argument(b, address)) {}
+ScalarArgument::ScalarArgument(const LoadedArguments& arguments, DataType type,
+                               std::array<std::byte, 16> Arguments::* value, DeviceAddress Arguments::* address)
+    : value_(arguments[value].slice(0, registers_of(type))), address_(arguments[address]) {}
 
 Reg ScalarArgument::resolve(Builder& b) const {
-  b.when(is_set(b, address_), [&] { b.memory(Op::s_load, {value_, address_}, 4 * value_.count); });
+  b.rarely(is_set(b, address_), [&] { load_and_wait(b, value_, address_); });
   return value_;
 }
 
-MatrixArgument::MatrixArgument(Builder& b, DataType type, DeviceAddress Arguments::* address,
-                               std::int64_t Arguments::* stride, std::uint32_t Arguments::* ld)
-    : element_bytes_(size_of(type)),
-      address_(load_argument(b, address)),
-      stride_(load_argument(b, stride)),
-      ld_(load_argument(b, ld)) {}
+MatrixArgument::MatrixArgument(const LoadedArguments& arguments, DataType type,
+                               DeviceAddress Arguments::* address_member, std::int64_t Arguments::* stride_member,
+                               std::uint32_t Arguments::* ld_member)
+    : address(arguments[address_member]),
+      stride(arguments[stride_member]),
+      ld(arguments[ld_member]),
+      size_shift(log2_of(size_of(type))) {}
 
 void MatrixArgument::follow_pointer(Builder& b, Reg flags, Reg batch) const {
-  b.when(has_bit(flags, kPointerArrays), [&] {
+  b.rarely(has_bit(flags, kPointerArrays), [&] {
     const Reg entry = b.scalar_product(batch, static_cast<int>(sizeof(DeviceAddress)));
-    b.scalar_add(entry, entry, address_);
-    b.memory(Op::s_load, {address_, entry}, sizeof(DeviceAddress));
+    b.scalar_add(entry, entry, address);
+    load_and_wait(b, address, entry);
   });
 }
 
-Reg MatrixArgument::address(Builder& b, Reg index, Operand row, Operand column) const {
-  const Reg elements = b.scalar_product(index, stride_);
-  b.scalar_add(elements, elements, b.scalar_product(column, ld_));
+Reg MatrixArgument::element(Builder& b, Reg index, Operand row, Operand column) const {
+  const Reg elements = b.scalar_product(column, ld);
   b.scalar_add(elements, elements, row);
-  const Reg address = element_bytes_ == 1 ? elements : b(Op::s_lshl_b64, {elements, log2_of(element_bytes_)});
-  b.scalar_add(address, address, address_);
-  return address;
+  b.rarely(differs(index, 0), [&] { b.scalar_add(elements, elements, b.scalar_product(index, stride)); });
+  const bool is_bytes = !size_shift.is_reg() && size_shift.constant == 0;
+  const Reg sum = is_bytes ? elements : b(Op::s_lshl_b64, {elements, size_shift});
+  b.scalar_add(sum, sum, address);
+  return sum;
 }
 
 }  // namespace gemmsmith::amdgpu

@@ -17,6 +17,22 @@ bool is_inline(std::int32_t constant) {
 
 bool is_literal(const Operand& operand) { return !operand.is_reg() && !is_inline(operand.constant); }
 
+/// The same sum from the fewest digits.
+std::vector<Digit> joined(std::vector<Digit> digits) {
+  std::erase_if(digits, [](const Digit& digit) { return digit.bits == 0; });
+  std::ranges::stable_sort(digits, {}, &Digit::shift);
+  std::vector<Digit> fewest;
+  for (const Digit& digit : digits) {
+    Digit* last = fewest.empty() ? nullptr : &fewest.back();
+    if (last != nullptr && digit.shift == last->shift + last->bits && digit.stride == last->stride * last->size()) {
+      last->bits += digit.bits;
+    } else {
+      fewest.push_back(digit);
+    }
+  }
+  return fewest;
+}
+
 }  // namespace
 
 Builder::Builder(const Target& target, const MatrixInstruction* matrix_instruction)
@@ -28,6 +44,8 @@ Builder::Builder(const Target& target, const MatrixInstruction* matrix_instructi
 
 Program Builder::finish() {
   emit(Op::s_endpgm);
+  if (!out_of_line_.empty()) comment("The rarer cases");
+  append(std::move(out_of_line_));
   return std::move(program_);
 }
 
@@ -90,18 +108,20 @@ Reg Builder::operator()(Op op, std::initializer_list<Operand> sources) {
   return result;
 }
 
-void Builder::memory(Op op, std::initializer_list<Operand> operands, int bytes, int offset) {
+Instruction& Builder::memory(Op op, std::initializer_list<Operand> operands, int bytes, int offset) {
   Instruction& instruction = emit(op, operands);
   instruction.bytes = bytes;
   instruction.immediate = offset;
+  return instruction;
 }
 
 void Builder::comment(std::string text) { emit(Op::comment).text = std::move(text); }
 
 void Builder::move(Reg to, Operand from) {
   constexpr Op kMoves[] = {Op::s_mov_b32, Op::v_mov_b32, Op::v_accvgpr_write_b32, Op::s_mov_b32};
+  const Op op = from.is(File::agpr) ? Op::v_accvgpr_read_b32 : kMoves[static_cast<int>(to.file)];
   for (int index = 0; index < to.count; ++index) {
-    emit(kMoves[static_cast<int>(to.file)], {to[index], from.is_reg() ? Operand(from.reg[index]) : from.constant});
+    emit(op, {to[index], from.is_reg() ? Operand(from.reg[index]) : from.constant});
   }
 }
 
@@ -124,13 +144,14 @@ Reg Builder::constant(unsigned value) {
 Reg Builder::evaluate(const Layout& layout) {
   Builder& b = *this;
   Reg sum;
-  for (const Digit& digit : layout.digits) {
-    if (digit.bits == 0) continue;
+  for (const Digit& digit : joined(layout.digits)) {
     const Reg value = b(Op::v_bfe_u32, {thread_, digit.shift, digit.bits});
-    if (sum.count > 0) {
-      sum = b(Op::v_mad_u32_u24, {value, digit.stride, sum});
-    } else {
+    if (sum.count == 0) {
       sum = digit.stride == 1 ? value : b(Op::v_mul_u32_u24, {digit.stride, value});
+    } else if (digit.stride == lowest_bit(digit.stride) && digit.stride > 0) {
+      sum = b(Op::v_lshl_add_u32, {value, log2_of(digit.stride), sum});
+    } else {
+      sum = b(Op::v_mad_u32_u24, {value, digit.stride, sum});
     }
   }
   return sum.count > 0 ? swizzled(sum, layout.swizzle) : copy(File::vgpr, 0);
@@ -141,6 +162,15 @@ Reg Builder::swizzled(Reg offset, const Swizzle& swizzle) {
   Builder& b = *this;
   const Reg key = b(Op::v_bfe_u32, {offset, swizzle.from, swizzle.bits});
   return b(Op::v_xor_b32, {offset, b(Op::v_lshlrev_b32, {swizzle.to, key})});
+}
+
+Reg Builder::buffer_descriptor(Reg address) {
+  constexpr unsigned kAddressBits = 0xffff;  // the rest of word 1 would be a stride
+  const Reg words = sgpr(4);
+  move(words[0], address[0]);
+  emit(Op::s_and_b32, {words[1], address[1], kAddressBits});
+  move(words[3], target().buffer_format);
+  return words;
 }
 
 Reg Builder::scalar_product(Operand factor, Operand wide_or_narrow) {
@@ -187,11 +217,66 @@ void Builder::when(const Condition& condition, const Body& then, const Body& oth
   place(end);
 }
 
+void Builder::rarely(const Condition& condition, const Body& body, std::optional<int> resume) {
+  const int start = new_label();
+  const int back = resume ? *resume : new_label();
+  Code code = capture([&] {
+    place(start);
+    body();
+    branch(Op::s_branch, back);
+  });
+  std::ranges::move(code, std::back_inserter(out_of_line_));
+  test(condition);
+  branch(Op::s_cbranch_scc1, start);
+  if (!resume) place(back);
+}
+
+void Builder::optionally(const Condition& condition, const Body& body) {
+  const int first_new = static_cast<int>(program_.tuples.size());
+  Code code = capture([&] { rarely(condition, body); });
+  for (int index = first_new; index < std::ssize(program_.tuples); ++index)
+    emit(Op::declare, {Reg{program_.tuples[index].file, index, 0, program_.tuples[index].count}});
+  append(std::move(code));
+}
+
+void Builder::choose(Reg index, int count, const std::function<void(int)>& body) {
+  const int end = new_label();
+  const std::function<void(int, int)> among = [&](int first, int last) {
+    if (first == last) {
+      body(first);
+      if (last + 1 < count) branch(Op::s_branch, end);
+      return;
+    }
+    const int middle = (first + last) / 2;
+    const int upper = new_label();
+    test(above(index, middle));
+    branch(Op::s_cbranch_scc1, upper);
+    among(first, middle);
+    place(upper);
+    among(middle + 1, last);
+  };
+  among(0, count - 1);
+  place(end);
+}
+
 void Builder::repeat(const std::function<Condition()>& body) {
   const int top = new_label();
   place(top);
   test(body());
   branch(Op::s_cbranch_scc1, top);
+}
+
+void Builder::count_down(Reg counter, int unroll, const std::function<void(int)>& step) {
+  const int top = new_label();
+  const int end = new_label();
+  place(top);
+  for (int copy = 0; copy < unroll; ++copy) {
+    step(copy);
+    emit(Op::s_sub_u32, {counter, counter, 1});  // borrows after the last
+    if (copy + 1 < unroll) branch(Op::s_cbranch_scc1, end);
+  }
+  branch(Op::s_cbranch_scc0, top);
+  place(end);
 }
 
 void Builder::within(Scope scope, const Body& body) {

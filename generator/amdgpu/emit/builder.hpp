@@ -3,6 +3,7 @@
 #include <functional>
 #include <initializer_list>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "generator/amdgpu/isa/ir.hpp"
@@ -21,6 +22,9 @@ inline Condition differs(Operand left, Operand right) { return {Op::s_cmp_lg_u32
 inline Condition below(Operand left, Operand right) { return {Op::s_cmp_lt_u32, left, right}; }
 inline Condition above(Operand left, Operand right) { return {Op::s_cmp_gt_u32, left, right}; }
 inline Condition has_bit(Operand word, int bit) { return {Op::s_bitcmp1_b32, word, bit}; }
+
+/// A buffer offset that fails every range check of ours, even after 2 GiB is added to it.
+inline constexpr unsigned kOutOfRange = 0x80000000;
 
 /// Writes a program on virtual registers. Emitters never place a physical register, a wait or a no-op, and may use
 /// constants and SGPRs wherever they like: what an encoding cannot take is moved into a register here.
@@ -50,7 +54,7 @@ class Builder {
   Instruction& emit(Op op, std::initializer_list<Operand> operands = {});
   /// Emits into a new register of the kind that the instruction makes.
   Reg operator()(Op op, std::initializer_list<Operand> sources);
-  void memory(Op op, std::initializer_list<Operand> operands, int bytes, int offset = 0);
+  Instruction& memory(Op op, std::initializer_list<Operand> operands, int bytes, int offset = 0);
   void comment(std::string text);
 
   /// Copies register by register. A constant fills them all.
@@ -62,6 +66,9 @@ class Builder {
   /// The layout's value for each thread.
   Reg evaluate(const Layout& layout);
   Reg swizzled(Reg offset, const Swizzle& swizzle);
+
+  /// A raw buffer at a 64-bit address. The caller sets word 2, its size in bytes.
+  Reg buffer_descriptor(Reg address);
 
   // 64-bit arithmetic, for addresses.
   Reg scalar_product(Operand factor, Operand wide_or_narrow);
@@ -75,8 +82,17 @@ class Builder {
   void branch(Op op, int label) { emit(op).immediate = label; }
   void test(const Condition& condition) { emit(condition.compare, {condition.left, condition.right}); }
   void when(const Condition& condition, const Body& then, const Body& otherwise = nullptr);
+  /// Like `when`, but the body goes after the end of the program, so that the usual path takes no branch. It then
+  /// continues here, or at the label.
+  void rarely(const Condition& condition, const Body& body, std::optional<int> resume = {});
+  /// Like `rarely`, for a body whose registers are read later, under the same condition.
+  void optionally(const Condition& condition, const Body& body);
+  /// Runs the one of `count` bodies that the SGPR `index` names.
+  void choose(Reg index, int count, const std::function<void(int)>& body);
   /// Runs the body, then again for as long as the condition that it returns holds.
   void repeat(const std::function<Condition()>& body);
+  /// Runs `counter` + 1 steps, and uses up that SGPR. They are unrolled `unroll` times, and told which copy they are.
+  void count_down(Reg counter, int unroll, const std::function<void(int)>& step);
   /// Runs the body in the lanes of the mask only.
   void masked(Reg mask, const Body& body);
 
@@ -98,6 +114,7 @@ class Builder {
   Reg fixed(File file, int count, int at);
 
   Program program_;
+  Code out_of_line_;
   Scope scope_{&program_.code};
   int labels_ = 0;
   std::map<unsigned, Reg> constants_;

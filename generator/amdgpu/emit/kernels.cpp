@@ -5,7 +5,7 @@
 #include "generator/amdgpu/emit/epilogue.hpp"
 #include "generator/amdgpu/emit/main_loop.hpp"
 #include "generator/amdgpu/emit/numbers.hpp"
-#include "generator/amdgpu/emit/output.hpp"
+#include "generator/amdgpu/emit/streaming_loop.hpp"
 
 namespace gemmsmith::amdgpu {
 
@@ -13,11 +13,19 @@ Program emit_gemm(const KernelPlan& plan) {
   Builder b(*plan.target, plan.matrix_instruction);
   b.comment(fmt::format("{}, tile {}x{}x{} on {}x{} waves", to_string(plan.type), plan.tile.m, plan.tile.n, plan.tile.k,
                         plan.waves.m, plan.waves.n));
-  const LoopArguments arguments(b, plan.type.types);
-  TileScheduler(b, plan.type.types, plan.tile.m, plan.tile.n).for_each([&](const WorkItem& item, const KRange& range) {
+  schedule_tiles(b, plan, [&](const LoadedArguments& arguments, const WorkItem& item, const KRange& range) {
     const Accumulators accumulators(b, plan);
-    emit_main_loop(b, plan, arguments, item, range, accumulators);
-    emit_epilogue(b, plan, item, accumulators);
+    const OperandSources sources(b, plan, arguments, item, range);
+    std::optional<Epilogue> epilogue;
+    // A streaming kernel is short, and has the registers to prepare all of its epilogue while it waits for memory.
+    const auto prepare_epilogue = [&] {
+      epilogue.emplace(b, plan, arguments, item);
+      if (plan.streams()) epilogue->place_lanes();
+    };
+    (plan.streams() ? emit_streaming_loop : emit_main_loop)(b, plan, sources, accumulators, prepare_epilogue);
+    b.comment("Epilogue");
+    if (!plan.streams()) epilogue->place_lanes();
+    epilogue->store(accumulators);
   });
   return b.finish();
 }
@@ -25,46 +33,52 @@ Program emit_gemm(const KernelPlan& plan) {
 Program emit_reduction(const Target& target, DataType d) {
   constexpr int kRangesInFlight = 8;
   const DataType compute = info(d).accumulator;
-  const int size = registers_of(compute);
-  Builder b(target);
-  const MatrixArgument workspace(b, compute, &Arguments::workspace, &Arguments::stride_workspace,
-                                 &Arguments::ld_workspace);
-  const Reg ranges_left = load_argument(b, &Arguments::splits);
-  const WorkItem item = locate_workgroup(b, reduction_rows(d), kReductionColumns);
   const int row_bits = log2_of(kReductionThreads / kReductionColumns);
-  const LaneRows rows{item.row, item.column, reduction_rows(d), b.evaluate({{{0, row_bits, rows_per_lane(d)}}})};
-  const Reg column = b.evaluate({{{row_bits, log2_of(kReductionColumns)}}});
-  Output output(b, d, item, rows);
-  output.prefetch(column, 0, 1);
+  const LaneCells cells{.rows = rows_per_lane(d),
+                        .first_row = {0, row_bits, rows_per_lane(d)},
+                        .first_column = {row_bits, log2_of(kReductionColumns)},
+                        .idle_from = kReductionColumns,
+                        .patch_rows = reduction_rows(d),
+                        .patch_columns = kReductionColumns};
+  Builder b(target);
+  const LoadedArguments arguments(b);
+  const WorkItem item = locate_workgroup(b, arguments, cells.patch_rows, cells.patch_columns);
+  Output output(b, d, arguments, item,
+                {b, cells, arguments[&Arguments::m], arguments[&Arguments::n], item.row, item.column}, {});
+  output.place_lanes();
 
-  const Reg address = LaneColumns(b, workspace, b(Op::s_mul_i32, {item.batch, ranges_left}), rows).address(b, column);
-  const Reg range_bytes = b(Op::s_lshl_b64, {workspace.stride(), log2_of(size_of(compute))});
-  b.masked(output.active_lanes(column), [&] {
-    const Reg accumulators = b.vgpr(rows_per_lane(d) * size);
-    b.move(accumulators, 0);
-    const auto add_ranges = [&](int count) {
-      std::vector<Reg> parts;
-      for (int range = 0; range < count; ++range) {
-        for_each_piece(parts.emplace_back(b.vgpr(accumulators.count)), [&](Reg piece, int offset) {
-          b.memory(Op::global_load, {piece, address}, 4 * piece.count, offset);
-        });
-        const Reg next = b.vector_multiply_add(range_bytes[0], 1, address);
-        b.move(address[0], next[0]);
-        b.emit(Op::v_add_u32, {address[1], range_bytes[1], next[1]});
-      }
-      for (const Reg part : parts) {
-        for (int first = 0; first < accumulators.count; first += size) {
-          add(b, compute, accumulators.slice(first, size), accumulators.slice(first, size), part.slice(first, size));
-        }
-      }
-      b.emit(Op::s_sub_u32, {ranges_left, ranges_left, count});
-      return above(ranges_left, count - 1);
-    };
+  const Patch& patch = output.patch();
+  const MatrixArgument workspace(arguments, compute, &Arguments::workspace, &Arguments::stride_workspace,
+                                 &Arguments::ld_workspace);
+  const Reg ranges_left = arguments[&Arguments::splits];
+  const Reg corner = workspace.element(b, b(Op::s_mul_i32, {item.batch, ranges_left}), item.row, item.column);
+  const Reg address =
+      b.vector_multiply_add(b(Op::v_lshlrev_b32, {workspace.size_shift, patch.lane_column}), workspace.ld,
+                            b.vector_multiply_add(patch.lane_row, size_of(compute), corner));
+  const Reg range_bytes = b(Op::s_lshl_b64, {workspace.stride, workspace.size_shift});
+  const Reg totals = b.vgpr(cells.rows * registers_of(compute));
+  b.move(totals, 0);
+  const auto add_ranges = [&](int count) {
+    std::vector<Reg> parts;
+    for (int range = 0; range < count; ++range) {
+      for_each_piece(parts.emplace_back(b.vgpr(totals.count)), [&](Reg piece, int offset) {
+        b.memory(Op::global_load, {piece, address}, 4 * piece.count, offset);
+      });
+      const Reg next = b.vector_multiply_add(range_bytes[0], 1, address);
+      b.move(address[0], next[0]);
+      b.emit(Op::v_add_u32, {address[1], range_bytes[1], next[1]});
+    }
+    for (const Reg part : parts) add_all(b, compute, totals, part);
+    b.emit(Op::s_sub_u32, {ranges_left, ranges_left, count});
+    return above(ranges_left, count - 1);
+  };
+  const Reg has_row = b(Op::v_cmp_lt_u32, {patch.lane_row, patch.rows});
+  b.masked(b(Op::s_and, {has_row, b(Op::v_cmp_lt_u32, {patch.lane_column, patch.columns})}), [&] {
     for (int count = kRangesInFlight; count > 0; count /= 2) {
       b.when(above(ranges_left, count - 1), [&] { b.repeat([&] { return add_ranges(count); }); });
     }
-    output.finish(accumulators, column);
   });
+  output.finish(totals);
   return b.finish();
 }
 

@@ -21,7 +21,8 @@ std::vector<Extent> chunks_of_block(const OperandPlan& plan) {
 
 int write_origin(const OperandPlan& plan, int block_index, Extent chunk) {
   const Extent block = plan.block_origin(block_index);
-  return plan.lds_offset({block.free + chunk.free, block.k + chunk.k});
+  const int row = block.free + chunk.free;
+  return plan.lds_offset({plan.k_contiguous ? row : plan.to_lds_row()(row), block.k + chunk.k});
 }
 
 std::vector<int> read_origins(const OperandPlan& plan, const FragmentRead& read) {
@@ -119,8 +120,8 @@ void LdsTile::write(const StagedBlock& block, int block_index, int buffer) {
 void LdsTile::write_element(Place place, Reg element, int buffer) {
   Builder& b = b_;
   const int slice = plan_.lds_slice_k();
-  const Reg row =
-      b(Op::v_mad_u32_u24, {b(Op::v_lshrrev_b32, {log2_of(slice), place.k}), plan_.padded_free(), place.free});
+  const Reg row = b(Op::v_mad_u32_u24, {b(Op::v_lshrrev_b32, {log2_of(slice), place.k}), plan_.padded_free(),
+                                        rotate_rows(b, place.free, plan_.to_lds_row())});
   const Reg index = b(Op::v_mad_u32_u24, {row, slice, b(Op::v_and_b32, {slice - 1, place.k})});
   const Reg offset = b.swizzled(b(Op::v_lshlrev_b32, {log2_of(plan_.lds_element_bytes), index}), swizzle_);
   b.memory(Op::ds_write, {b(Op::v_add_u32, {base(buffer) + plan_.padding_bytes(), offset}), element},

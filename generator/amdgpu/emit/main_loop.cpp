@@ -2,89 +2,88 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
 #include <utility>
 
 #include "generator/amdgpu/emit/lds_tile.hpp"
-#include "generator/amdgpu/emit/numbers.hpp"
 #include "generator/amdgpu/passes/schedule.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {
 
-/// A K range as whole steps and a last one, in SGPRs.
-struct KSteps {
-  Reg begin;
-  Reg whole_steps;
-  Reg last_begin, last_depth;  // 1 to a tile's depth, or 0 if there is nothing to multiply
-};
-
-KSteps cut_into_steps(Builder& b, const KRange& range, int depth) {
-  const Reg steps = b(Op::s_lshr_b32, {b(Op::s_max_i32, {b(Op::s_sub_u32, {range.length, 1}), 0}), log2_of(depth)});
-  const Reg whole = b(Op::s_lshl_b32, {steps, log2_of(depth)});
-  return {range.begin, steps, b(Op::s_add_u32, {range.begin, whole}), b(Op::s_sub_u32, {range.length, whole})};
-}
-
 /// The way of A or B from memory into LDS.
 struct Feed {
-  Feed(Builder& b, const KernelPlan& plan, Side side, const LoopArguments& arguments, Reg batch, Reg corner,
-       const KSteps& range)
+  Feed(Builder& b, const KernelPlan& plan, Side side, const OperandSources& sources)
       : lds(b, plan, side),
-        loader(b, plan.operands[side], arguments.matrices[side].ld(),
-               b(Op::s_min_u32, {b(Op::s_sub_u32, {arguments.extents[side], corner}), plan.operands[side].tile.free}),
-               lds.thread_place()),
-        last_tile(loader.new_staging()),
-        next_tile(loader.new_staging()) {
-    const auto tile_at = [&](Reg k) {
-      const MatrixArgument& matrix = arguments.matrices[side];
-      return plan.operands[side].k_contiguous ? matrix.address(b, batch, k, corner)
-                                              : matrix.address(b, batch, corner, k);
-    };
-    const Window last = loader.open_last(tile_at(range.last_begin), range.last_depth);
-    for (int block = 0; block < blocks(); ++block) loader.load(last, last_tile[block], block);
-    overhang = loader.load_overhang(last, range.last_depth);
-    moving = loader.open_whole(tile_at(range.begin));
+        loader(b, plan.operands[side], sources.ld(side), sources.rows(b, side), lds.thread_place()),
+        last(loader.open_last(sources.tile_at(b, side, sources.steps().last_begin), sources.steps().last_depth)),
+        last_tile(loader.new_staging()) {
+    for (int ahead = 1; ahead < plan.refill.prefetch; ++ahead) next_tiles.push_back(loader.new_staging());
   }
 
   int blocks() const { return static_cast<int>(last_tile.size()); }
+  /// The registers of a tile, by its place in the order in which the loop takes them.
+  const StagedTile& staging(int tile) const { return next_tiles[tile % next_tiles.size()]; }
+
+  void load_last(Reg depth) {
+    for (int block = 0; block < blocks(); ++block) loader.load(last, last_tile[block], block);
+    overhang = loader.load_overhang(last, depth);
+  }
+  void load_directly(const Window& window, int block, int buffer) {
+    lds.aim_direct_load(block, buffer);
+    loader.load_to_lds(window, block, lds_buffer(buffer));
+  }
 
   LdsTile lds;
   TileLoader loader;
-  StagedTile last_tile, next_tile;
+  Window last, moving;
+  StagedTile last_tile;
+  std::vector<StagedTile> next_tiles;
   std::optional<Overhang> overhang;
-  Window moving;
 };
 
 class MainLoop {
  public:
-  MainLoop(Builder& b, const KernelPlan& plan, const LoopArguments& arguments, const WorkItem& item,
-           const KSteps& range, const Accumulators& accumulators)
+  MainLoop(Builder& b, const KernelPlan& plan, const OperandSources& sources, const Accumulators& accumulators)
       : b_(b),
         plan_(plan),
         pipeline_(plan.pipeline),
+        sources_(sources),
         accumulators_(accumulators),
-        range_(range),
-        feeds_{{{b, plan, kA, arguments, item.batch, item.row, range},
-                {b, plan, kB, arguments, item.batch, item.column, range}}} {
+        range_(sources.steps()) {
     for (const FragmentRead& read : pipeline_.reads)
       fragments_.push_back(b.vgpr(plan.operands[read.side].fragment_registers()));
   }
 
-  void emit() {
-    b_.comment("Load the second tile");
-    gate_windows(0);
-    for (Feed& feed : feeds_) {
-      for (int block = 0; block < feed.blocks(); ++block) load_next(feed, block, 1);
+  void emit(const Builder::Body& meanwhile) {
+    Builder& b = b_;
+    load_first_tile();
+    // Captured, so that the addresses which they ask for are computed first, while that tile is on its way.
+    Code warm_up = b.capture([&] {
+      load_next_tiles();
+      meanwhile();
+      publish_first_tile();
+    });
+    // It is unrolled until the buffers and the staging registers repeat, so that its steps differ in immediates only.
+    const int unroll = is_direct() ? plan_.buffers() : std::lcm(plan_.buffers(), plan_.refill.prefetch - 1);
+    Code loop = b.capture([&] {
+      b.count_down(range_.whole_steps, unroll, [&](int tile) {
+        b.comment(fmt::format("One K step, from LDS buffer {}", buffer_of(tile)));
+        b.append(step(tile));
+      });
+    });
+    b.append(std::move(warm_up));
+    b.append(std::move(loop));
+    // The last step read ahead too. One wait here spares every branch of the epilogue its own.
+    for (std::size_t index = fragments_.size(); index-- > 0;) {
+      if (pipeline_.reads[index].ahead) b.emit(Op::await, {fragments_[index]});
     }
-    // Captured, so that the addresses which it asks for are computed here, while those loads are in flight.
-    b_.append(b_.capture([&] {
-      warm_up();
-      loop();
-    }));
-    barrier(0, plan_.buffers());
+    settle(plan_.output.from_registers ? Op::await : Op::s_barrier, 0, plan_.buffers());
   }
 
  private:
   bool is_direct() const { return plan_.refill.direct; }
+  int buffer_of(int tile) const { return tile % plan_.buffers(); }
 
   /// Empties the windows unless more than `steps` whole steps are left.
   void gate_windows(int steps) {
@@ -92,17 +91,16 @@ class MainLoop {
     for (const Feed& feed : feeds_) b_.emit(Op::s_cselect_b32, {feed.moving.limit(), feed.moving.full_limit, 0});
   }
 
-  void load_next(Feed& feed, int block, int buffer) {
-    if (!is_direct()) return feed.loader.load(feed.moving, feed.next_tile[block], block);
-    feed.lds.aim_direct_load(block, buffer);
-    feed.loader.load_to_lds(feed.moving, block, lds_buffer(buffer));
+  void load_next(Feed& feed, int block, int tile) {
+    if (is_direct()) return feed.load_directly(feed.moving, block, buffer_of(tile));
+    feed.loader.load(feed.moving, feed.staging(tile)[block], block);
   }
 
-  /// It also waits for the direct loads into `count` buffers from `first` on.
-  void barrier(int first = 0, int count = 0) {
-    Instruction& barrier = b_.emit(Op::s_barrier);
+  /// A barrier or an await, which also waits for the direct loads into `count` buffers from `first` on.
+  void settle(Op op, int first = 0, int count = 0) {
+    Instruction& wait = b_.emit(op);
     for (int index = 0; index < count && is_direct(); ++index)
-      barrier.slots[barrier.operand_count++] = lds_buffer(first + index);
+      wait.slots[wait.operand_count++] = lds_buffer(first + index);
   }
 
   void read(int index, int buffer) {
@@ -113,11 +111,69 @@ class MainLoop {
     for (const Reg column : accumulators_.columns()) b_.move(column, 0);
   }
 
-  void warm_up() {
-    // AccVGPRs can be cleared while the first tile is on its way. Elsewhere that tile needs their registers.
-    if (plan_.target->has_accumulator_registers) clear_accumulators();
+  /// A's loads start before B's addresses are worked out.
+  void load_first_tile() {
+    Builder& b = b_;
+    b.comment("Load the first tile: the last of the K range, which may be partial");
+    const Reg flaws = is_direct() ? find_flaws() : Reg{};
+    feeds_.reserve(kSides.size());
+    for (const Side side : kSides) {
+      Feed& feed = feeds_.emplace_back(b, plan_, side, sources_);
+      if (!is_direct()) {
+        feed.load_last(range_.last_depth);
+        continue;
+      }
+      b.append(b.capture([&] {
+        b.when(equal(flaws, 0), [&] {
+          for (int block = 0; block < feed.blocks(); ++block) feed.load_directly(feed.last, block, 0);
+        });
+      }));
+    }
+    for (const Side side : kSides)
+      feeds_[side].moving = feeds_[side].loader.open_whole(sources_.tile_at(b, side, range_.begin));
+    if (!is_direct()) return;
+    b.rarely(differs(flaws, 0), [&] {
+      for (Feed& feed : feeds_) feed.load_last(range_.last_depth);
+      write_first_tile();
+    });
+  }
+
+  /// Not zero if the first tile is partial or its last dword overhangs. It must then be mended in registers.
+  Reg find_flaws() {
+    Builder& b = b_;
+    Reg flaws = b(Op::s_xor_b32, {range_.last_depth, plan_.tile.k});
+    for (const Side side : kSides) {
+      const OperandPlan& operand = plan_.operands[side];
+      if (operand.k_contiguous || operand.element_bytes >= 4) continue;
+      flaws = b(Op::s_or_b32, {flaws, b(Op::s_and_b32, {sources_.rows(b, side), 4 / operand.element_bytes - 1})});
+    }
+    return flaws;
+  }
+
+  /// A wave would stall on a burst of loads, so it clears its AccVGPRs between them.
+  void load_next_tiles() {
+    b_.comment("Load the tiles that follow");
+    Code loads = b_.capture([&] {
+      for (int tile = 1; tile < plan_.refill.prefetch; ++tile) {
+        for (Feed& feed : feeds_) {
+          if (tile > 1) feed.loader.advance(feed.moving);
+        }
+        gate_windows(tile - 1);
+        for (Feed& feed : feeds_) {
+          for (int block = 0; block < feed.blocks(); ++block) load_next(feed, block, tile);
+        }
+      }
+    });
+    if (!plan_.target->has_accumulator_registers) return b_.append(std::move(loads));
+    Code clearing = b_.capture([&] { clear_accumulators(); });
+    std::vector<Task> tasks;
+    spread(std::move(loads), 0, static_cast<double>(clearing.size()), tasks);
+    b_.append(interleave(std::move(clearing), std::move(tasks), {1, std::numeric_limits<int>::max()}));
+  }
+
+  void write_first_tile() {
     b_.comment("Put the first tile into LDS");
-    b_.when(below(range_.last_depth, plan_.tile.k), [&] {
+    b_.rarely(below(range_.last_depth, plan_.tile.k), [&] {
       for (Feed& feed : feeds_) feed.loader.clear_beyond(feed.last_tile, range_.last_depth);
     });
     for (Feed& feed : feeds_) {
@@ -128,26 +184,16 @@ class MainLoop {
       feed.loader.store_overhang(*feed.overhang, range_.last_depth,
                                  [&](Place place, Reg element) { feed.lds.write_element(place, element, 0); });
     }
+  }
+
+  void publish_first_tile() {
+    if (!is_direct()) write_first_tile();
+    // Until now, that tile needed the registers of accumulators that are not a file apart.
     if (!plan_.target->has_accumulator_registers) clear_accumulators();
-    barrier();
+    settle(Op::s_barrier, 0, 1);
     for (int index = 0; index < std::ssize(fragments_); ++index) {
       if (pipeline_.reads[index].ahead) read(index, 0);
     }
-  }
-
-  /// It is unrolled once for each buffer, so that they differ in immediates only.
-  void loop() {
-    const int top = b_.new_label();
-    const int end = b_.new_label();
-    b_.place(top);
-    for (int buffer = 0; buffer < plan_.buffers(); ++buffer) {
-      b_.comment(fmt::format("One K step, from LDS buffer {}", buffer));
-      b_.append(step(buffer, (buffer + 1) % plan_.buffers()));
-      b_.emit(Op::s_sub_u32, {range_.whole_steps, range_.whole_steps, 1});  // borrows after the last
-      if (buffer + 1 < plan_.buffers()) b_.branch(Op::s_cbranch_scc1, end);
-    }
-    b_.branch(Op::s_cbranch_scc0, top);
-    b_.place(end);
   }
 
   Reg operand(int product_index, Side side) const {
@@ -164,27 +210,30 @@ class MainLoop {
     const Op op = plan_.matrix_instruction->op;
     for (int index = 0; index < std::ssize(pipeline_.products); ++index) {
       const Reg accumulator = accumulators_.of(pipeline_.products[index]);
+      Reg first = operand(index, kA);
+      Reg second = operand(index, kB);
+      if (plan_.output.from_registers) std::swap(first, second);
       if (op_info(op).has(kAccumulates)) {
-        b_.emit(op, {accumulator, operand(index, kA), operand(index, kB)});
+        b_.emit(op, {accumulator, first, second});
       } else {
-        b_.emit(op, {accumulator, operand(index, kA), operand(index, kB), accumulator});
+        b_.emit(op, {accumulator, first, second, accumulator});
       }
     }
   }
 
   /// Writes the next tile to LDS between the barriers. Loads follow the writes that free their registers, but spread
   /// out further, because a burst of them stalls every wave of the unit.
-  void add_refill(int next, std::vector<Task>& tasks) {
+  void add_refill(int tile, std::vector<Task>& tasks) {
     std::vector<Code> writes, loads;
     for (Feed& feed : feeds_) {
       for (int block = 0; block < feed.blocks(); ++block) {
         writes.push_back(b_.capture([&] {
           if (is_direct()) return;
           // A wait of its own can hide in the gap before the write.
-          if (!plan_.far) b_.emit(Op::await, {feed.next_tile[block].back()});
-          feed.lds.write(feed.next_tile[block], block, next);
+          if (!plan_.far) b_.emit(Op::await, {feed.staging(tile + 1)[block].back()});
+          feed.lds.write(feed.staging(tile + 1)[block], block, buffer_of(tile + 1));
         }));
-        loads.push_back(b_.capture([&] { load_next(feed, block, (next + 1) % plan_.buffers()); }));
+        loads.push_back(b_.capture([&] { load_next(feed, block, tile + plan_.refill.prefetch); }));
       }
     }
     double written = pipeline_.refill_from;
@@ -203,7 +252,9 @@ class MainLoop {
     }
   }
 
-  Code step(int current, int next) {
+  Code step(int tile) {
+    const int current = buffer_of(tile);
+    const int next = buffer_of(tile + 1);
     std::vector<Task> tasks;
     const auto add_reads = [&](bool ahead) {
       for (int index = 0; index < std::ssize(fragments_); ++index) {
@@ -217,12 +268,12 @@ class MainLoop {
     add_reads(false);
     spread(b_.capture([&] {
       for (Feed& feed : feeds_) feed.loader.advance(feed.moving);
-      gate_windows(1);
+      gate_windows(plan_.refill.prefetch - 1);
     }),
            0, pipeline_.refill_from / 2, tasks);
-    if (pipeline_.drained) tasks.push_back({b_.capture([&] { barrier(); }), *pipeline_.drained});
-    add_refill(next, tasks);
-    tasks.push_back({b_.capture([&] { barrier(next, 1); }), pipeline_.published});
+    if (pipeline_.drained) tasks.push_back({b_.capture([&] { settle(Op::s_barrier); }), *pipeline_.drained});
+    add_refill(tile, tasks);
+    tasks.push_back({b_.capture([&] { settle(Op::s_barrier, next, 1); }), pipeline_.published});
     add_reads(true);
 
     const Gaps gaps{pipeline_.issue_width, std::max(plan_.matrix_instruction->cycles - kIssueCycles, 3 * kIssueCycles)};
@@ -232,27 +283,18 @@ class MainLoop {
   Builder& b_;
   const KernelPlan& plan_;
   const Pipeline& pipeline_;
+  const OperandSources& sources_;
   const Accumulators& accumulators_;
   KSteps range_;
-  std::array<Feed, 2> feeds_;
+  std::vector<Feed> feeds_;
   std::vector<Reg> fragments_;  // by read
 };
 
 }  // namespace
 
-LoopArguments::LoopArguments(Builder& b, const GemmTypes& types)
-    : matrices{{{b, types.a, &Arguments::a, &Arguments::stride_a, &Arguments::lda},
-                {b, types.b, &Arguments::b, &Arguments::stride_b, &Arguments::ldb}}},
-      extents{load_argument(b, &Arguments::m), load_argument(b, &Arguments::n)} {}
-
-void emit_main_loop(Builder& b, const KernelPlan& plan, const LoopArguments& arguments, const WorkItem& item,
-                    const KRange& k_range, const Accumulators& accumulators) {
-  const KSteps range = cut_into_steps(b, k_range, plan.tile.k);
-  b.when(differs(range.last_depth, 0), [&] {
-    for (const MatrixArgument& matrix : arguments.matrices) matrix.follow_pointer(b, item.flags, item.batch);
-  });
-  b.comment("Load the first tile: the last of the K range, which may be partial");
-  MainLoop(b, plan, arguments, item, range, accumulators).emit();
+void emit_main_loop(Builder& b, const KernelPlan& plan, const OperandSources& sources, const Accumulators& accumulators,
+                    const Builder::Body& meanwhile) {
+  MainLoop(b, plan, sources, accumulators).emit(meanwhile);
 }
 
 }  // namespace gemmsmith::amdgpu

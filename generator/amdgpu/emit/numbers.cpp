@@ -30,12 +30,6 @@ std::vector<Reg> unless_nan(Builder& b, Reg values, Operand for_nan, const std::
 }
 
 void narrow_to_bf16(Builder& b, Reg packed, Reg values) {
-  if (b.target().has_bf16_conversion) {
-    for (int pair = 0; pair < packed.count; ++pair) {
-      b.emit(Op::v_cvt_pk_bf16_f32, {packed[pair], values[2 * pair], values[2 * pair + 1]});
-    }
-    return;
-  }
   const Reg almost_half = b.copy(File::sgpr, 0x7fff);
   const std::vector<Reg> rounded = unless_nan(b, values, -1, [&](Reg value) {  // all ones is a NaN
     return b(Op::v_add3_u32, {value, b(Op::v_bfe_u32, {value, 16, 1}), almost_half});
@@ -95,7 +89,11 @@ void widen(Builder& b, Reg to, Reg packed, int index, DataType type) {
 Reg narrow(Builder& b, Reg values, DataType type) {
   if (size_of(type) >= 4) return values;
   const Reg packed = b.vgpr(values.count * size_of(type) / 4);
-  if (type == DataType::bf16) {
+  if (size_of(type) == 2 && b.target().has_packing_conversions) {
+    const Op convert = type == DataType::bf16 ? Op::v_cvt_pk_bf16_f32 : Op::v_cvt_pk_f16_f32;
+    for (int pair = 0; pair < packed.count; ++pair)
+      b.emit(convert, {packed[pair], values[2 * pair], values[2 * pair + 1]});
+  } else if (type == DataType::bf16) {
     narrow_to_bf16(b, packed, values);
   } else if (type == DataType::f16) {
     for (int pair = 0; pair < packed.count; ++pair) {
@@ -115,6 +113,12 @@ void add(Builder& b, DataType type, Reg to, Reg left, Reg right) {
   } else {
     b.emit(is_integer(type) ? Op::v_add_u32 : real_ops(type).add, {to, left, right});
   }
+}
+
+void add_all(Builder& b, DataType type, Reg totals, Reg terms) {
+  const int size = registers_of(type);
+  for (int first = 0; first < totals.count; first += size)
+    add(b, type, totals.slice(first, size), totals.slice(first, size), terms.slice(first, size));
 }
 
 void multiply(Builder& b, DataType type, Reg to, Reg factor, Reg other_factor) {

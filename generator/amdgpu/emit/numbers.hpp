@@ -16,6 +16,8 @@ Reg narrow(Builder& b, Reg values, DataType type);
 
 /// Arithmetic on single values of f32, f64, c32, c64 or i32. `to` may be any of the inputs.
 void add(Builder& b, DataType type, Reg to, Reg left, Reg right);
+/// Adds each value of `terms` to its place in `totals`.
+void add_all(Builder& b, DataType type, Reg totals, Reg terms);
 void multiply(Builder& b, DataType type, Reg to, Reg factor, Reg other_factor);
 /// sum += factor * other_factor
 void multiply_add(Builder& b, DataType type, Reg sum, Reg factor, Reg other_factor);

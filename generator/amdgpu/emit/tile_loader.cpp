@@ -2,26 +2,33 @@
 
 namespace gemmsmith::amdgpu {
 
+Reg rotate_rows(Builder& b, Reg row, const BitRotation& rotation) {
+  if (rotation.is_identity()) return row;
+  const auto [from, low_bits, high_bits] = rotation;
+  const Reg outside = b(Op::v_and_b32, {~rotation.mask(), row});
+  const Reg low = b(Op::v_bfe_u32, {row, from, low_bits});
+  const Reg high = b(Op::v_bfe_u32, {row, from + low_bits, high_bits});
+  return b(Op::v_lshl_or_b32, {low, from + high_bits, b(Op::v_lshl_or_b32, {high, from, outside})});
+}
+
 TileLoader::TileLoader(Builder& b, const OperandPlan& plan, Reg ld, Reg rows, Place thread)
     : b_(b), plan_(plan), ld_(ld), rows_(rows), thread_(thread), step_(plan.tile.k * plan.element_bytes) {
   if (!plan.k_contiguous) step_ = b.scalar_product(ld, step_);
   if (plan.far) return;
-  const Reg line = b(Op::v_mul_lo_u32, {outer(thread.free, thread.k), ld});
+  const Reg first = plan.k_contiguous ? rotate_rows(b, thread.free, plan.to_tile_row()) : thread.k;
+  const Reg line = b(Op::v_mul_lo_u32, {first, ld});
   const Reg elements = b(Op::v_add_u32, {line, inner(thread.free, thread.k)});
   line_offsets_[0] = b(Op::v_lshlrev_b32, {log2_of(plan.element_bytes), elements});
 }
 
 Window TileLoader::open(Reg address, Operand depth) {
-  constexpr unsigned kAddressBits = 0xffff;  // the rest of word 1 would be a stride
-  const Reg words = b_.sgpr(4);
-  b_.move(words[0], address[0]);
   if (plan_.far) {
-    b_.move(words[1], address[1]);
+    const Reg words = b_.sgpr(4);
+    b_.move(words.slice(0, 2), address);
     b_.move(words[3], inner(rows_, depth));
     return {words, b_.copy(File::sgpr, outer(rows_, depth))};
   }
-  b_.emit(Op::s_and_b32, {words[1], address[1], kAddressBits});
-  b_.move(words[3], b_.target().buffer_format);
+  const Reg words = b_.buffer_descriptor(address);
   const Reg whole_lines = b_(Op::s_mul_i32, {b_(Op::s_sub_u32, {outer(rows_, depth), 1}), ld_});
   const Reg elements = b_(Op::s_add_u32, {whole_lines, inner(rows_, depth)});
   return {words, b_(Op::s_lshl_b32, {elements, log2_of(plan_.element_bytes)})};
@@ -71,18 +78,34 @@ Reg TileLoader::offset_of_line(int line) {
   return line_offsets_[line];
 }
 
+int TileLoader::first_line(int block_index) const {
+  const Extent origin = plan_.block_origin(block_index);
+  return plan_.k_contiguous ? plan_.to_tile_row()(origin.free) : origin.k;
+}
+
 void TileLoader::load(const Window& window, const StagedBlock& block, int block_index) {
   const Extent origin = plan_.block_origin(block_index);
   if (plan_.far) return load_far(window, block, origin);
   for (int line = 0; line < std::ssize(block); ++line) {
-    b_.memory(Op::buffer_load, {block[line], offset_of_line(plan_.outer(origin) + line), window.words},
-              4 * block[line].count, plan_.inner(origin) * plan_.element_bytes);
+    b_.memory(Op::buffer_load, {block[line], offset_of_line(first_line(block_index) + line), window.words},
+              4 * block[line].count, plan_.inner(origin) * plan_.element_bytes)
+        .nontemporal = plan_.nontemporal;
   }
 }
 
+void TileLoader::load_within(const Window& window, Reg line, int block_index, Reg depth) {
+  Builder& b = b_;
+  const int k = plan_.block_origin(block_index).k;
+  if (!is_within_.contains(k)) is_within_[k] = b(Op::v_cmp_lt_i32, {thread_.k, b(Op::s_sub_u32, {depth, k})});
+  const Reg offset = b(Op::v_cndmask_b32, {kOutOfRange, offset_of_line(first_line(block_index)), is_within_[k]});
+  b.memory(Op::buffer_load, {line, offset, window.words}, 4 * line.count, k * plan_.element_bytes).nontemporal =
+      plan_.nontemporal;
+}
+
 void TileLoader::load_to_lds(const Window& window, int block_index, Reg buffer) {
-  const Reg offset = offset_of_line(plan_.outer(plan_.block_origin(block_index)));
-  b_.memory(Op::buffer_load_lds, {buffer, offset, window.words, kM0}, plan_.written_bytes());
+  const Reg offset = offset_of_line(first_line(block_index));
+  b_.memory(Op::buffer_load_lds, {buffer, offset, window.words, kM0}, plan_.written_bytes()).nontemporal =
+      plan_.nontemporal;
 }
 
 void TileLoader::load_far(const Window& window, const StagedBlock& block, Extent origin) {
@@ -124,7 +147,7 @@ std::optional<Overhang> TileLoader::load_overhang(const Window& last, Reg depth)
   const Reg in_last_dword = b(Op::s_and_b32, {inner(rows_, depth), 4 / plan_.element_bytes - 1});
   const Overhang overhang{b.select(equal(depth, 0), 0, in_last_dword), b.vgpr()};
   b.emit(Op::declare, {overhang.element});
-  b.when(differs(overhang.count, 0), [&] {
+  b.rarely(differs(overhang.count, 0), [&] {
     b.comment("The tile's last dword overhangs: fetch its elements one by one");
     b.masked(b(Op::v_cmp_lt_u32, {b.thread(), overhang.count}), [&] {
       const Reg from_end = b(Op::v_lshlrev_b32, {log2_of(plan_.element_bytes), b(Op::v_add_u32, {1, b.thread()})});
@@ -137,7 +160,7 @@ std::optional<Overhang> TileLoader::load_overhang(const Window& last, Reg depth)
 
 void TileLoader::store_overhang(const Overhang& overhang, Reg depth, const std::function<void(Place, Reg)>& store) {
   Builder& b = b_;
-  b.when(differs(overhang.count, 0), [&] {
+  b.rarely(differs(overhang.count, 0), [&] {
     b.emit(Op::s_barrier);
     b.masked(b(Op::v_cmp_lt_u32, {b.thread(), overhang.count}), [&] {
       const Reg along = b(Op::v_sub_u32, {inner(rows_, depth), b(Op::v_add_u32, {1, b.thread()})});

@@ -17,6 +17,9 @@ struct Place {
   Reg free, k;
 };
 
+/// Applies a rotation to a VGPR.
+Reg rotate_rows(Builder& b, Reg row, const BitRotation& rotation);
+
 /// Four SGPRs that say where one K step's tile lies and how much of it exists: a buffer descriptor, or for far loads
 /// an address with counts of lines and of elements in each. What lies outside loads as zero, untouched.
 struct Window {
@@ -48,6 +51,8 @@ class TileLoader {
 
   StagedTile new_staging();
   void load(const Window& window, const StagedBlock& block, int block_index);
+  /// For a block of one line along k, which either ends within `depth` or loads as zero.
+  void load_within(const Window& window, Reg line, int block_index, Reg depth);
   void load_to_lds(const Window& window, int block_index, Reg buffer);
   /// Zeroes what wide loads brought from beyond the end of k.
   void clear_beyond(const StagedTile& tile, Reg depth);
@@ -62,6 +67,8 @@ class TileLoader {
   void load_far(const Window& window, const StagedBlock& block, Extent origin);
   /// A thread's bytes from the window to one of its lines, made ahead of the loop. Far ones have 64 bits.
   Reg offset_of_line(int line);
+  /// The line in memory that a block starts on.
+  int first_line(int block_index) const;
   Operand inner(Operand rows, Operand depth) const { return plan_.k_contiguous ? depth : rows; }
   Operand outer(Operand rows, Operand depth) const { return plan_.k_contiguous ? rows : depth; }
 
@@ -71,6 +78,7 @@ class TileLoader {
   Place thread_;
   Operand step_;
   std::map<int, Reg> line_offsets_;
+  std::map<int, Reg> is_within_;  // lane masks, by a block's k
 };
 
 }  // namespace gemmsmith::amdgpu

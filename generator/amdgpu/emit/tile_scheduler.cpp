@@ -4,37 +4,31 @@
 
 namespace gemmsmith::amdgpu {
 
-TileScheduler::TileScheduler(Builder& b, const GemmTypes& types, int tile_m, int tile_n)
-    : b_(b),
-      compute_(types.compute()),
-      tile_m_(tile_m),
-      tile_n_(tile_n),
-      k_(load_argument(b, &Arguments::k)),
-      k_per_split_(load_argument(b, &Arguments::k_per_split)),
-      alpha_(b, compute_, &Arguments::alpha, &Arguments::alpha_address) {}
-
-void TileScheduler::for_each(const Work& work) {
-  Builder& b = b_;
-  const WorkItem item = locate_workgroup(b, tile_m_, tile_n_);
-  const Reg alpha_bits = magnitude_bits(b, compute_, alpha_.resolve(b));
-  const Reg begin = b(Op::s_mul_i32, {item.split, k_per_split_});
-  const Reg share = b(Op::s_min_u32, {b(Op::s_sub_u32, {k_, begin}), k_per_split_});
-  work(item, {begin, b.select(equal(alpha_bits, 0), 0, share)});
+void schedule_tiles(Builder& b, const KernelPlan& plan, const Work& work) {
+  const LoadedArguments arguments(b);
+  const WorkItem item = locate_workgroup(b, arguments, plan.tile.m, plan.tile.n);
+  const DataType compute = plan.type.types.compute();
+  const ScalarArgument alpha(arguments, compute, &Arguments::alpha, &Arguments::alpha_address);
+  const Reg alpha_bits = magnitude_bits(b, compute, alpha.resolve(b));
+  const Reg k_per_split = arguments[&Arguments::k_per_split];
+  const Reg begin = b(Op::s_mul_i32, {item.split, k_per_split});
+  const Reg share = b(Op::s_min_u32, {b(Op::s_sub_u32, {arguments[&Arguments::k], begin}), k_per_split});
+  work(arguments, item, {begin, b.select(equal(alpha_bits, 0), 0, share)});
 }
 
-WorkItem locate_workgroup(Builder& b, int tile_m, int tile_n) {
+WorkItem locate_workgroup(Builder& b, const LoadedArguments& arguments, int tile_m, int tile_n) {
   b.comment("Find this workgroup's batch, K range and tile");
-  const Reg flags = load_argument(b, &Arguments::flags);
-  const Reg die_shift = load_argument(b, &Arguments::die_shift);
-  const Reg per_die = load_argument(b, &Arguments::workgroups_per_die);
-  const Reg first_batch = load_argument(b, &Arguments::first_batch);
-  const Reg first_workgroup = load_argument(b, &Arguments::first_workgroup);
-  const Reg per_batch = load_argument(b, &Arguments::workgroups_per_batch);
-  const Reg per_matrix = load_argument(b, &Arguments::tiles_per_matrix);
-  const Reg per_group = load_argument(b, &Arguments::tiles_per_group);
-  const Reg full_width = load_argument(b, &Arguments::group_width);
-  const Reg last_width = load_argument(b, &Arguments::last_group_width);
-  const Reg last_group = load_argument(b, &Arguments::last_group);
+  const Reg flags = arguments[&Arguments::flags];
+  const Reg die_shift = arguments[&Arguments::die_shift];
+  const Reg per_die = arguments[&Arguments::workgroups_per_die];
+  const Reg first_batch = arguments[&Arguments::first_batch];
+  const Reg first_workgroup = arguments[&Arguments::first_workgroup];
+  const Reg per_batch = arguments[&Arguments::workgroups_per_batch];
+  const Reg per_matrix = arguments[&Arguments::tiles_per_matrix];
+  const Reg per_group = arguments[&Arguments::tiles_per_group];
+  const Reg full_width = arguments[&Arguments::group_width];
+  const Reg last_width = arguments[&Arguments::last_group_width];
+  const Reg last_group = arguments[&Arguments::last_group];
 
   // The few workgroups of an incomplete last round keep their numbers.
   const Reg round = b(Op::s_lshr_b32, {b.workgroup(), die_shift});

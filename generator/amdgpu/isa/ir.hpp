@@ -36,7 +36,8 @@ inline constexpr Reg kNull{File::special, 0, 2, 1};
 inline constexpr Reg kTtmp9{File::special, 0, 3, 1};
 /// Stands for an LDS buffer, so that loads straight into it are waited for like loads into registers.
 constexpr Reg lds_buffer(int index) { return {File::special, 0, 4 + index, 1}; }
-inline constexpr int kSpecialRegisters = 8;
+inline constexpr int kMaxLdsBuffers = 6;  // a barrier names them all
+inline constexpr int kSpecialRegisters = 4 + kMaxLdsBuffers;
 
 /// A register, or a 32-bit constant.
 struct Operand {
@@ -69,6 +70,8 @@ struct Instruction {
   bool masked = false;
   /// Leaves its result's old value in the lanes that are off.
   bool merges = false;
+  /// Tells the caches not to keep the data.
+  bool nontemporal = false;
   /// A comment, or the operands of a wait.
   std::string text;
 

@@ -43,6 +43,7 @@ constexpr Target kCdna3 = [] {
   Target target = kCdna2;
   target.family = Family::cdna3;
   target.hazards = Hazards::cdna3_wait_states;
+  target.nontemporal_load = target.nontemporal_store = "nt";
   return target;
 }();
 
@@ -52,7 +53,7 @@ constexpr Target kCdna4 = [] {
   target.lds_bytes = target.lds_bytes_per_unit = 160 * kKiB;
   target.lds_granule = 1280;
   target.lds_reads = kWideReads;
-  target.has_wide_loads_to_lds = target.has_bf16_conversion = true;
+  target.has_wide_loads_to_lds = target.has_packing_conversions = true;
   return target;
 }();
 
@@ -99,6 +100,8 @@ constexpr Target kRdna4 = [] {
   target.isa = Isa::gfx12;
   target.user_sgprs = 2;
   target.hazards = Hazards::sgpr_writes;
+  target.nontemporal_load = "th:TH_LOAD_NT";
+  target.nontemporal_store = "th:TH_STORE_NT";
   target.has_split_counters = target.has_split_barrier = target.has_workgroup_in_ttmp = true;
   target.has_constant_soffset = false;
   return target;

@@ -11,7 +11,7 @@ namespace gemmsmith::amdgpu {
 /// Generations of the encoding and its mnemonics.
 enum class Isa { gfx9, gfx10, gfx11, gfx12 };
 
-/// The dependencies that a processor leaves to software. passes/hazards.cpp has the rules of each.
+/// The dependencies that a processor leaves to software. passes/hazards.cpp chooses the rules of each.
 enum class Hazards { cdna2_wait_states, cdna3_wait_states, none, transcendental_results, sgpr_writes };
 
 /// What the generator knows about a family of processors. Code asks for a capability by name. Only tables are keyed by
@@ -40,6 +40,8 @@ struct Target {
 
   int constant_bus_limit;  // the SGPRs and literals that one vector instruction may read
   Hazards hazards;
+  /// The modifiers that tell the caches not to keep what is loaded, or stored.
+  std::string_view nontemporal_load = "slc", nontemporal_store = "slc";
   std::string_view code_padding;  // after the last kernel, because instruction prefetch reads ahead
 
   bool has_accumulator_registers = false;  // AccVGPRs, which follow the VGPRs in one file
@@ -47,13 +49,13 @@ struct Target {
   bool has_null_register = false;
   bool has_dual_issue = false;
   bool has_wide_loads_to_lds = false;
-  bool has_bf16_conversion = false;
-  bool has_byte_selection = false;     // SDWA
-  bool has_store_counter = false;      // otherwise stores count among the loads
-  bool has_split_counters = false;     // an instruction waits on each counter, and scalar loads have their own
-  bool has_split_barrier = false;      // a signal, and then a wait
-  bool has_workgroup_in_ttmp = false;  // otherwise its number follows the user SGPRs
-  bool has_constant_soffset = true;    // otherwise a buffer instruction names the null register there
+  bool has_packing_conversions = false;  // two f32 to f16 or bf16, rounded to nearest even
+  bool has_byte_selection = false;       // SDWA
+  bool has_store_counter = false;        // otherwise stores count among the loads
+  bool has_split_counters = false;       // an instruction waits on each counter, and scalar loads have their own
+  bool has_split_barrier = false;        // a signal, and then a wait
+  bool has_workgroup_in_ttmp = false;    // otherwise its number follows the user SGPRs
+  bool has_constant_soffset = true;      // otherwise a buffer instruction names the null register there
 
   /// Whether a wave's share of a large tile is meant to fill its SIMD. Otherwise several waves share a SIMD, hide each
   /// other's latencies, and have few registers each.

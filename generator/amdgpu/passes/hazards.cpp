@@ -1,7 +1,9 @@
+// The wait states that CDNA leaves to software.
+
 #include <algorithm>
-#include <bitset>
 
 #include "generator/amdgpu/passes/control_flow.hpp"
+#include "generator/amdgpu/passes/dependency_waits.hpp"
 #include "generator/amdgpu/passes/passes.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -14,8 +16,6 @@ bool share(Operands left, Operands right) {
     return std::ranges::any_of(right, [&](const Operand& other) { return one.reg.overlaps(other.reg); });
   });
 }
-
-// CDNA: wait states ---------------------------------------------------------------------------------------------------
 
 /// `first` runs before `second`.
 struct Pair {
@@ -73,8 +73,9 @@ bool partial_write_to_valu_use(const Pair& pair) {
 
 /// Table 11: a VALU instruction overwrites the data of a store of more than 8 bytes.
 bool wide_store_to_valu_write(const Pair& pair) {
-  return pair.first.op == Op::global_store && pair.first.bytes > 8 && pair.second.unit() == Unit::vector &&
-         share(pair.first.sources().last(1), pair.second.results());
+  const Instruction& store = pair.first;
+  return pair.are(Unit::vector_memory, Unit::vector) && store.results().empty() && store.bytes > 8 &&
+         share(store.sources().subspan(store.op == Op::global_store ? 1 : 0, 1), pair.second.results());
 }
 
 /// Table 11: a scalar instruction writes M0, from which a load into LDS takes its address.
@@ -182,86 +183,6 @@ Code pad_wait_states(Program& program) {
   return code;
 }
 
-// RDNA: dependency counters -------------------------------------------------------------------------------------------
-// These two rules follow what LLVM 22 generates for gfx1100 and gfx1201.
-
-Instruction dependency_wait(std::string counters) { return {.op = Op::s_waitcnt_depctr, .text = std::move(counters)}; }
-
-/// gfx11 does not interlock on the result of a transcendental. One wait serves a run of independent ones.
-Code await_transcendentals(Program& program) {
-  Code code;
-  std::vector<Operand> unsettled;
-  for (Instruction& instruction : program.code) {
-    const bool is_transcendental = instruction.info().has(kTranscendental);
-    if (!unsettled.empty() && (!is_transcendental || share(unsettled, instruction.sources()))) {
-      code.push_back(dependency_wait("depctr_va_vdst(0)"));
-      unsettled.clear();
-    }
-    if (is_transcendental) unsettled.push_back(instruction.slots[0]);
-    code.push_back(std::move(instruction));
-  }
-  return code;
-}
-
-using SgprSet = std::bitset<kMaxSgprs>;
-
-/// The hardware tracks SGPRs in pairs.
-SgprSet sgprs_of(Operands operands, bool whole_pairs) {
-  SgprSet set;
-  for (const Operand& operand : operands) {
-    if (!operand.is(File::sgpr)) continue;
-    for (int sgpr = operand.reg.first; sgpr < operand.reg.first + operand.reg.count; ++sgpr) {
-      set.set(sgpr).set(whole_pairs ? sgpr ^ 1 : sgpr);
-    }
-  }
-  return set;
-}
-
-/// For each instruction, the SGPRs that a vector instruction may have read before it.
-std::vector<SgprSet> read_by_vector_unit(const Code& code) {
-  const std::vector<Block> blocks = find_blocks(code);
-  std::vector<SgprSet> at_entry(blocks.size()), read(code.size());
-  for (bool grown = true; grown;) {
-    grown = false;
-    for (std::size_t index = 0; index < blocks.size(); ++index) {
-      SgprSet so_far = at_entry[index];
-      for (int at = blocks[index].begin; at < blocks[index].end; ++at) {
-        if (code[at].unit() == Unit::vector) so_far |= sgprs_of(code[at].sources(), true);
-        read[at] = so_far;
-      }
-      for (const int successor : blocks[index].successors) {
-        grown |= (so_far & ~at_entry[successor]).any();
-        at_entry[successor] |= so_far;
-      }
-    }
-  }
-  return read;
-}
-
-/// On gfx12, once the vector unit has read an SGPR, a new value in it must be awaited before it is read.
-Code await_sgpr_writes(Program& program) {
-  const std::vector<SgprSet> watched = read_by_vector_unit(program.code);
-  Code code;
-  SgprSet from_scalar, from_vector;
-  for (std::size_t at = 0; at < watched.size(); ++at) {
-    Instruction& instruction = program.code[at];
-    const Unit unit = instruction.unit();
-    // Nothing stays pending across a branch, so a label need only look at the instructions above it.
-    const bool branches = instruction.info().has(kBranches);
-    const SgprSet reads = branches ? ~SgprSet() : sgprs_of(instruction.sources(), false);
-    const bool on_scalar = (branches || unit == Unit::vector || unit == Unit::scalar) && (reads & from_scalar).any();
-    const bool on_vector = (branches || unit == Unit::vector) && (reads & from_vector).any();
-    if (on_scalar) code.push_back(dependency_wait("depctr_sa_sdst(0)"));
-    if (on_vector) code.push_back(dependency_wait("depctr_va_sdst(0)"));
-    if (on_scalar) from_scalar.reset();
-    if (on_vector) from_vector.reset();
-    if (unit == Unit::scalar) from_scalar |= sgprs_of(instruction.results(), false) & watched[at];
-    if (unit == Unit::vector) from_vector |= sgprs_of(instruction.results(), false) & watched[at];
-    code.push_back(std::move(instruction));
-  }
-  return code;
-}
-
 }  // namespace
 
 void pad_hazards(Program& program) {
@@ -269,8 +190,8 @@ void pad_hazards(Program& program) {
     case Hazards::cdna2_wait_states:
     case Hazards::cdna3_wait_states: program.code = pad_wait_states(program); break;
     case Hazards::none: break;
-    case Hazards::transcendental_results: program.code = await_transcendentals(program); break;
-    case Hazards::sgpr_writes: program.code = await_sgpr_writes(program); break;
+    case Hazards::transcendental_results: await_transcendentals(program); break;
+    case Hazards::sgpr_writes: await_sgpr_writes(program); break;
   }
 }
 

@@ -65,15 +65,17 @@ class Printer {
     print(to_lds ? instruction.operands().subspan(1, 2) : instruction.operands());
     if (instruction.op == Op::s_load) return print_offset(instruction, kMaxScalarOffset, ", ");
     if (instruction.unit() == Unit::lds) return print_offset(instruction, kMaxLdsOffset);
-    if (instruction.op == Op::buffer_load || to_lds) {
+    if (instruction.op == Op::buffer_load || instruction.op == Op::buffer_store || to_lds) {
       // No scalar offset: sources disagree on whether the range check includes it.
       text_ += target_.has_constant_soffset ? ", 0 offen" : ", null offen";
       print_offset(instruction, target_.max_buffer_offset);
-      if (to_lds) text_ += " lds";
-      return;
+    } else {
+      text_ += ", off";
+      print_offset(instruction, target_.max_global_offset);
     }
-    text_ += ", off";
-    print_offset(instruction, target_.max_global_offset);
+    if (instruction.nontemporal)
+      add(" {}", instruction.results().empty() ? target_.nontemporal_store : target_.nontemporal_load);
+    if (to_lds) text_ += " lds";
   }
 
   void print(const Instruction& instruction) {

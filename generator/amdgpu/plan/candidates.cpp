@@ -47,15 +47,27 @@ std::vector<int> depth_choices(const ProblemType& type, int k_bytes) {
   return depths;
 }
 
+Parameters parameters_for(const KernelRequest& request, const Tile& tile, Grid waves, Refill refill) {
+  return {.type = request.type,
+          .tile = tile,
+          .waves = waves,
+          .refill = refill,
+          .instruction_k = request.matrix_instruction ? request.matrix_instruction->k : 0,
+          .k_waves = request.k_waves.value_or(1),
+          .nontemporal = request.nontemporal.value_or(Nontemporal{})};
+}
+
 /// The buffering that keeps the most workgroups resident, and then has the least to do in the loop.
 Planned<KernelPlan> plan_buffering(const Target& target, const KernelRequest& request, const Tile& tile, Grid waves) {
-  Planned<KernelPlan> best = Rejection{"a kernel has 1 or 2 LDS buffers, or 3 with gfx950's aligned loads"};
-  const int instruction_k = request.matrix_instruction ? request.matrix_instruction->k : 0;
-  if (instruction_k > tile.k) return Rejection{"the tile is shallower than its matrix instruction"};
-  for (const Refill refill : {Refill{3, true}, Refill{2, true}, Refill{2, false}, Refill{1, false}}) {
+  Planned<KernelPlan> best = Rejection{
+      "a kernel has 1 or 2 LDS buffers or, with gfx950's aligned loads, one for each step of prefetch and perhaps one "
+      "more"};
+  const int ahead = request.prefetch.value_or(std::max(request.stages.value_or(0), 3) - 1);
+  for (const Refill refill :
+       {Refill{ahead + 1, true, ahead}, Refill{ahead, true, ahead}, Refill{2, false, ahead}, Refill{1, false, ahead}}) {
     if (request.stages && *request.stages != refill.buffers) continue;
     if (refill.direct && request.aligned == false) continue;
-    Planned<KernelPlan> plan = plan_kernel(target, {request.type, tile, waves, refill, false, instruction_k});
+    Planned<KernelPlan> plan = plan_kernel(target, parameters_for(request, tile, waves, refill));
     // Beyond four waves a SIMD, occupancy hides no more latency.
     const auto useful = [&](const KernelPlan& one) { return std::min(one.workgroups_per_unit() * waves.count(), 16); };
     if (!best || (plan && useful(*plan) > useful(*best))) best = std::move(plan);
@@ -84,6 +96,34 @@ Planned<KernelPlan> plan_shape(const Target& target, const KernelRequest& reques
     }
   }
   return *reason;
+}
+
+/// Each wave takes a cache line of each row in a step, and as many steps are in flight as registers allow.
+Planned<KernelPlan> plan_streaming(const Target& target, KernelRequest request) {
+  constexpr int kDeepestPrefetch = 8;
+  if (request.aligned == false) return Rejection{"a streaming kernel needs k to be a multiple of 16 bytes"};
+  request.k_waves = request.k_waves.value_or(kSimdsPerUnit);
+  Tile tile = request.tile.value_or(Tile{16, 16});
+  if (tile.k == 0) tile.k = std::clamp(*request.k_waves, 1, kMaxThreads) * 128 / wider_bytes(request.type.types);
+  const auto plan_for = [&](int prefetch) {
+    return plan_kernel(target, parameters_for(request, tile, request.waves.value_or(Grid{}), {0, false, prefetch}));
+  };
+  if (request.prefetch) return plan_for(*request.prefetch);
+  for (int prefetch = kDeepestPrefetch; prefetch > 2; --prefetch) {
+    Planned<KernelPlan> plan = plan_for(prefetch);
+    if (plan) return plan;
+  }
+  return plan_for(2);
+}
+
+Planned<KernelPlan> plan_open_choices(const Target& target, const KernelRequest& request) {
+  if (request.stages == 0 || (!request.stages && request.k_waves > 1)) return plan_streaming(target, request);
+  if (request.tile) return plan_shape(target, request, {request.tile->m, request.tile->n, 128});
+  Planned<KernelPlan> plan = Rejection{""};
+  for (const int side : {128, 64, 256, 32}) {
+    if (!plan) plan = plan_shape(target, request, {side, side, 128});
+  }
+  return plan;
 }
 
 std::optional<Rejection> check_instruction(const Target& target, const KernelRequest& request) {
@@ -137,12 +177,9 @@ class Proposals {
 
 Planned<KernelPlan> plan_request(const Target& target, const KernelRequest& request) {
   if (auto rejection = check_instruction(target, request)) return *rejection;
-  if (request.prefetch.value_or(2) != 2) return Rejection{"global loads run 2 K steps ahead"};
-  if (request.tile) return plan_shape(target, request, {request.tile->m, request.tile->n, 128});
-  Planned<KernelPlan> plan = Rejection{""};
-  for (const int side : {128, 64, 256, 32}) {
-    if (!plan) plan = plan_shape(target, request, {side, side, 128});
-  }
+  Planned<KernelPlan> plan = plan_open_choices(target, request);
+  if (plan && request.matrix_instruction && plan->matrix_instruction->k != request.matrix_instruction->k)
+    return Rejection{"the tile is shallower than its matrix instruction"};
   return plan;
 }
 

@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "generator/amdgpu/isa/ir.hpp"
 #include "logic/amdgpu/arguments.hpp"
 #include "logic/base/arithmetic.hpp"
 
@@ -13,11 +14,11 @@ namespace {
 constexpr int kMaxTileSide = 1024;
 /// Beyond this the unrolled loop outgrows the instruction cache.
 constexpr int kMaxProducts = 2048;
-/// Shifts each column of a strip to other banks.
-constexpr int kStripPadding = 16;
-constexpr int kFewestStripColumns = 2;
 /// So little that registers limit occupancy first.
 constexpr int kCheapLdsBytes = 20 * 1024;
+/// A streaming kernel needs few workgroups on a unit, and saves barriers with wide strips.
+constexpr int kStreamingLdsBytes = 40 * 1024;
+constexpr int kMaxPrefetch = 16;
 
 bool is_power_of_two(int value) { return value > 0 && std::has_single_bit(static_cast<unsigned>(value)); }
 
@@ -28,12 +29,13 @@ Rejection reject(fmt::format_string<Args...> reason, Args&&... args) {
 
 std::optional<Rejection> check_shape(const Target& target, const Parameters& parameters,
                                      const MatrixInstruction* matrix_instruction) {
-  const auto& [type, tile, waves, refill, far, instruction_k] = parameters;
+  const auto& [type, tile, waves, refill, far, instruction_k, k_waves, nontemporal] = parameters;
   if (std::min({tile.m, tile.n, tile.k}) < 1 || std::max({tile.m, tile.n, tile.k}) > kMaxTileSide) {
     return reject("each side of a tile must be from 1 to {}", kMaxTileSide);
   }
   const int max_waves = kMaxThreads / target.wave_size;
-  if (!is_power_of_two(waves.m) || !is_power_of_two(waves.n) || waves.m > max_waves / waves.n) {
+  if (!is_power_of_two(waves.m) || !is_power_of_two(waves.n) || !is_power_of_two(k_waves) ||
+      waves.m > max_waves / waves.n / k_waves) {
     return reject("waves must be powers of two, and at most {} in all", max_waves);
   }
   if (!is_power_of_two(tile.k)) return reject("a tile's depth must be a power of two");
@@ -45,18 +47,29 @@ std::optional<Rejection> check_shape(const Target& target, const Parameters& par
     return reject("with {}x{} waves, a tile must be a multiple of {}x{}", waves.m, waves.n, waves.m * lanes.m(),
                   waves.n * lanes.n());
   }
-  if (refill.direct && !target.has_wide_loads_to_lds) {
-    return reject("loads straight into LDS need gfx950");
-  }
   return std::nullopt;
 }
 
-const MatrixInstruction* choose_instruction(const Target& target, const Parameters& parameters) {
-  const GemmTypes& types = parameters.type.types;
-  const int most =
-      parameters.instruction_k > 0 ? std::min(parameters.instruction_k, parameters.tile.k) : parameters.tile.k;
-  for (const MatrixInstruction* instruction : matrix_instructions(target, types.a, types.b)) {
-    if (instruction->k <= most) return instruction;
+std::optional<Rejection> check_refill(const KernelPlan& plan) {
+  const Refill& refill = plan.refill;
+  if (refill.prefetch < 2 || refill.prefetch > kMaxPrefetch)
+    return reject("prefetch must be from 2 to {}", kMaxPrefetch);
+  if (refill.direct && !plan.target->has_wide_loads_to_lds) return reject("loads straight into LDS need gfx950");
+  if (refill.buffers > kMaxLdsBuffers) return reject("a kernel has at most {} LDS buffers", kMaxLdsBuffers);
+  if (!plan.streams()) {
+    if (plan.k_waves > 1) return reject("only a streaming kernel, which has 0 stages, shares k among its waves");
+    return std::nullopt;
+  }
+  if (!plan.type.trans_a || plan.type.trans_b) return reject("a streaming kernel is TN");
+  if (plan.matrix_instruction->op != Op::matrix || plan.parts() > 1)
+    return reject("a streaming kernel needs a matrix instruction, and real numbers");
+  if (plan.waves.count() > 1) return reject("a streaming kernel has 1x1 waves, and k_waves of those");
+  return std::nullopt;
+}
+
+const MatrixInstruction* choose_instruction(const Target& target, DataType a, DataType b, int max_k) {
+  for (const MatrixInstruction* instruction : matrix_instructions(target, a, b)) {
+    if (instruction->k <= max_k) return instruction;
   }
   return nullptr;
 }
@@ -87,6 +100,7 @@ OperandShape shape_of(const KernelPlan& plan, Side side) {
           .threads = plan.threads(),
           .far = plan.far,
           .direct = plan.refill.direct,
+          .nontemporal = side == kA ? plan.nontemporal.a : plan.nontemporal.b,
           .max_run = std::min(longest_run(plan, kA), longest_run(plan, kB)),
           .wave = side == kA ? Digit{lane_bits, log2_of(plan.waves.m)}
                              : Digit{lane_bits + log2_of(plan.waves.m), log2_of(plan.waves.n)},
@@ -95,23 +109,67 @@ OperandShape shape_of(const KernelPlan& plan, Side side) {
           .operand_k = plan.matrix_instruction->k_per_lane()};
 }
 
-StripPlan plan_strip(const KernelPlan& plan) {
-  const int rows = plan.tile.m / plan.waves.m;
-  StripPlan strip;
-  strip.lane_rows = rows_per_lane(plan.type.types.d);
-  strip.lanes_per_column = static_cast<int>(std::bit_ceil(static_cast<unsigned>(rows / strip.lane_rows)));
-  strip.columns = plan.matrix_instruction->lanes->n();
-  strip.value_bytes = size_of(part_type(plan.type.types.compute()));
-  strip.element_bytes = strip.value_bytes * plan.parts() * plan.parts();
-  strip.column_bytes = rows * strip.element_bytes + kStripPadding;
-  return strip;
+std::optional<Rejection> plan_operands(KernelPlan& plan) {
+  for (const Side side : kSides) {
+    const OperandShape shape = shape_of(plan, side);
+    const std::optional<OperandPlan> operand =
+        plan.streams() ? plan_streamed_operand(shape, plan.k_waves) : plan_operand(shape);
+    if (!operand) return reject("its threads cannot share the loads of this tile evenly");
+    const int last_offset = operand->inner(operand->block_origin(operand->passes.area() - 1)) * operand->element_bytes;
+    if (last_offset > plan.target->max_buffer_offset) return reject("a tile's contiguous side is too long");
+    plan.operands[side] = *operand;
+  }
+  return std::nullopt;
+}
+
+/// Stores straight from registers wherever the plan allows, which swaps the operands of its matrix instruction.
+void plan_output(KernelPlan& plan) {
+  const GemmTypes& types = plan.type.types;
+  OperandPlan& a = plan.operands[kA];
+  const int spare =
+      plan.streams() ? kStreamingLdsBytes : std::max(plan.buffers() * plan.buffer_bytes(), kCheapLdsBytes);
+  const OutputShape shape{*plan.target,
+                          *plan.matrix_instruction->lanes,
+                          a,
+                          plan.operands[kB],
+                          types.d,
+                          types.compute(),
+                          plan.wave_count(),
+                          plan.k_waves,
+                          spare};
+  const bool may_swap = plan.matrix_instruction->op == Op::matrix && plan.parts() == 1 && !plan.far && !plan.streams();
+  const int rows = may_swap ? rows_for_register_output(a, types.d) : 0;
+  const MatrixInstruction* swapped = choose_instruction(*plan.target, types.b, types.a, plan.matrix_instruction->k);
+  if (rows == 0 || swapped == nullptr) {
+    plan.output = plan_lds_output(shape);
+    return;
+  }
+  a.interleave = rows;
+  plan.matrix_instruction = swapped;
+  plan.output = plan_register_output(shape);
+}
+
+/// Addresses, and the temporaries of one cell.
+constexpr int kEpilogueSpares = 24;
+
+/// What a lane keeps from strip to strip: its scales and biases, the offsets of its runs, and the next strip of C.
+int prepared_registers(const KernelPlan& plan) {
+  const LaneCells& cells = plan.output.cells;
+  return 2 * cells.runs * (cells.rows + 1) + cells.columns + cells.values() * size_of(plan.type.types.d) / 4 + 4;
+}
+
+int epilogue_registers(const KernelPlan& plan) {
+  const LaneCells& cells = plan.output.cells;
+  const int size = size_of(plan.type.types.compute()) / 4;
+  return prepared_registers(plan) + (cells.values() + cells.rows * (plan.k_waves - 1)) * size + kEpilogueSpares;
 }
 
 /// Offsets from the corner of a tile must stay under 2^31 bytes.
 std::int64_t max_leading_dimension(const KernelPlan& plan) {
   std::int64_t limit = kMaxExtent;
   for (const OperandPlan& operand : plan.operands) {
-    const int lines = operand.outer({operand.padded_free(), operand.tile.k});
+    const int lines =
+        operand.outer({round_up(operand.padded_free(), operand.lane_row.size() * operand.interleave), operand.tile.k});
     if (!plan.far) limit = std::min(limit, kMaxExtent / (lines * operand.element_bytes));
   }
   return limit;
@@ -119,11 +177,19 @@ std::int64_t max_leading_dimension(const KernelPlan& plan) {
 
 }  // namespace
 
-int KernelPlan::accumulator_registers() const { return tile.m * tile.n * strip.element_bytes / 4 / threads(); }
+int KernelPlan::accumulator_registers() const {
+  return tile.m * tile.n * size_of(type.types.compute()) * parts() / 4 / (waves.count() * target->wave_size);
+}
 
 int KernelPlan::vgprs() const {
-  constexpr int kLoopSpares = 10;      // shuffles, and gaps between aligned tuples
-  constexpr int kEpilogueSpares = 60;  // a lane's values, scales, biases and addresses
+  constexpr int kLoopSpares = 10;  // shuffles, and gaps between aligned tuples
+  const int accumulators = target->has_accumulator_registers ? 0 : accumulator_registers();
+  if (streams()) {
+    int loop = kLoopSpares + prepared_registers(*this);
+    for (const OperandPlan& operand : operands)
+      loop += refill.prefetch * operand.staging_registers() + operand.passes.free;
+    return std::max(loop, epilogue_registers(*this)) + accumulators;
+  }
   int staging = 0;
   int addresses = 0;
   for (const OperandPlan& operand : operands) {
@@ -134,46 +200,38 @@ int KernelPlan::vgprs() const {
     const int pages = ceil_div(buffers() * operand.lds_bytes(), kMaxLdsOffset + 1);
     addresses += operand.block.area() / operand.written_chunk().area() + std::min(along_line, 16) * pages + 1;
   }
-  const int ahead = refill.direct ? 0 : staging;
+  const int ahead = refill.direct ? 0 : staging * (refill.prefetch - 1);
   const int loop = addresses + kLoopSpares + ahead + pipeline.fragment_registers;
   // The first tile has registers of its own, which the accumulators take over unless they are a file apart.
   const int warm_up = addresses + kLoopSpares + ahead + staging;
-  const int prefetched_columns = ceil_div(strip.columns * strip.lanes_per_column, target->wave_size);
-  const int steady = std::max(loop, kEpilogueSpares + 5 * prefetched_columns);
-  return std::max(warm_up, steady + (target->has_accumulator_registers ? 0 : accumulator_registers()));
+  return std::max(warm_up, std::max(loop, epilogue_registers(*this)) + accumulators);
 }
 
 Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& parameters) {
-  KernelPlan plan{parameters, &target, choose_instruction(target, parameters)};
+  const GemmTypes& types = parameters.type.types;
+  const int wave_k = parameters.tile.k / std::max(parameters.k_waves, 1);
+  const int max_k = parameters.instruction_k > 0 ? std::min(parameters.instruction_k, wave_k) : wave_k;
+  KernelPlan plan{parameters, &target, choose_instruction(target, types.a, types.b, max_k)};
   if (auto rejection = check_shape(target, parameters, plan.matrix_instruction)) return *rejection;
-
-  plan.strip = plan_strip(plan);
+  if (auto rejection = check_refill(plan)) return *rejection;
   if (plan.accumulator_registers() > kMaxVgprs) {
     return reject("it needs {} accumulator registers, of {}", plan.accumulator_registers(), kMaxVgprs);
   }
-  if (plan.strip.lanes_per_column > target.wave_size) return reject("a wave's part of the tile has too many rows");
-  for (const Side side : kSides) {
-    const std::optional<OperandPlan> operand = plan_operand(shape_of(plan, side));
-    if (!operand) return reject("its threads cannot share the loads of this tile evenly");
-    const int last_offset = operand->inner(operand->block_origin(operand->passes.area() - 1)) * operand->element_bytes;
-    if (last_offset > target.max_buffer_offset) return reject("a tile's contiguous side is too long");
-    plan.operands[side] = *operand;
-  }
-  // Narrower strips take more passes, which is better than costing the main loop its occupancy.
-  const int loop_bytes = plan.buffers() * plan.buffer_bytes();
-  while (plan.strip.columns > kFewestStripColumns && plan.lds_bytes() > std::max(loop_bytes, kCheapLdsBytes)) {
-    plan.strip.columns /= 2;
-  }
+  if (auto rejection = plan_operands(plan)) return *rejection;
+  plan_output(plan);
+  if (plan.output.cells.first_row.size() > target.wave_size)
+    return reject("a wave's part of the tile has too many rows");
   if (plan.lds_bytes() > target.lds_bytes)
     return reject("it needs {} bytes of LDS, of {}", plan.lds_bytes(), target.lds_bytes);
   const int products = plan.operands[kA].instructions() * plan.operands[kB].instructions() * plan.parts() *
-                       plan.parts() * (plan.tile.k / plan.matrix_instruction->k);
+                       plan.parts() * (wave_k / plan.matrix_instruction->k);
   if (products > kMaxProducts) return reject("one K step would take {} instructions, of {}", products, kMaxProducts);
 
-  plan.pipeline = plan_pipeline(target, *plan.matrix_instruction, plan.operands, plan.parts(), plan.refill);
+  if (!plan.streams())
+    plan.pipeline = plan_pipeline(target, *plan.matrix_instruction, plan.operands, plan.parts(), plan.refill);
   if (plan.vgprs() > kMaxVgprs) return reject("it needs about {} vector registers, of {}", plan.vgprs(), kMaxVgprs);
   if (plan.workgroups_per_unit() == 0) {
-    return reject("{} waves of about {} registers do not fit on one unit", plan.waves.count(), plan.registers());
+    return reject("{} waves of about {} registers do not fit on one unit", plan.wave_count(), plan.registers());
   }
   return plan;
 }
@@ -183,12 +241,11 @@ Declaration declaration_for(const GemmTypes& types) {
 }
 
 Kernel describe(const KernelPlan& plan) {
-  std::string parameters = fmt::format("{}x{} buffers {} direct {} far {}", plan.waves.m, plan.waves.n, plan.buffers(),
-                                       plan.refill.direct, plan.far);
-  Parameters with_deepest = plan;
-  with_deepest.instruction_k = 0;
-  if (plan.matrix_instruction != choose_instruction(*plan.target, with_deepest))
-    parameters += fmt::format(" instruction {}", plan.matrix_instruction->k);
+  const auto [nontemporal_a, nontemporal_b, nontemporal_d] = plan.nontemporal;
+  const std::string parameters =
+      fmt::format("{}x{}x{} buffers {} direct {} prefetch {} far {} instruction {} nontemporal {} {} {}", plan.waves.m,
+                  plan.waves.n, plan.k_waves, plan.buffers(), plan.refill.direct, plan.refill.prefetch, plan.far,
+                  plan.matrix_instruction->k, nontemporal_a, nontemporal_b, nontemporal_d);
   Kernel kernel{
       .type = plan.type, .tile = plan.tile, .waves = plan.waves, .declares = declaration_for(plan.type.types)};
   kernel.name = kernel_name(plan.type, plan.tile, kernel.declares, parameters);
@@ -200,20 +257,37 @@ Kernel describe(const KernelPlan& plan) {
   // The range check drops a dword that overhangs the tensor. Kernels mend that in the last line only.
   if (!plan.far && narrower_bytes(plan.type.types) == 1) kernel.predicates.min_ld = 3;
   if (plan.refill.direct) kernel.predicates.alignment_a = kernel.predicates.alignment_b = 4;
+  // A streaming kernel takes each of its loads whole, or not at all.
+  if (plan.streams()) {
+    kernel.predicates.rows_multiple_a = plan.operands[kA].block.k;
+    kernel.predicates.rows_multiple_b = plan.operands[kB].block.k;
+  }
   kernel.traits = Traits{.lds_buffers = plan.buffers(),
+                         .k_waves = plan.k_waves,
+                         .prefetch = plan.refill.prefetch,
                          .instruction_m = plan.matrix_instruction->lanes->m(),
                          .instruction_n = plan.matrix_instruction->lanes->n(),
                          .instruction_k = plan.matrix_instruction->k * plan.pipeline.issue_width,
                          .instruction_cycles = plan.matrix_instruction->cycles,
                          .direct_to_lds = plan.refill.direct,
-                         .far = plan.far};
+                         .far = plan.far,
+                         .stores_from_registers = plan.output.from_registers,
+                         .nontemporal_a = nontemporal_a,
+                         .nontemporal_b = nontemporal_b,
+                         .nontemporal_d = nontemporal_d};
   return kernel;
 }
 
 Parameters parameters_of(const Kernel& kernel) {
   const auto& traits = std::get<Traits>(kernel.traits);
-  return {kernel.type, kernel.tile,         kernel.waves, {traits.lds_buffers, traits.direct_to_lds},
-          traits.far,  traits.instruction_k};
+  return {.type = kernel.type,
+          .tile = kernel.tile,
+          .waves = kernel.waves,
+          .refill = {traits.lds_buffers, traits.direct_to_lds, traits.prefetch},
+          .far = traits.far,
+          .instruction_k = traits.instruction_k,
+          .k_waves = traits.k_waves,
+          .nontemporal = {traits.nontemporal_a, traits.nontemporal_b, traits.nontemporal_d}};
 }
 
 std::string reduction_name(const GemmTypes& types) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "generator/amdgpu/plan/output_plan.hpp"
 #include "generator/amdgpu/plan/pipeline.hpp"
 #include "generator/plan/request.hpp"
 #include "logic/types/numeric.hpp"
@@ -16,19 +17,13 @@ struct Parameters {
   bool far = false;
   /// The depth of the matrix instruction. With 0, it is the deepest that the tile allows.
   int instruction_k = 0;
-};
+  /// The waves of a streaming kernel, which share each K step.
+  int k_waves = 1;
+  Nontemporal nontemporal;
 
-/// How a wave's accumulators leave. They pass through LDS a strip of columns at a time, so that each lane ends up with
-/// consecutive rows, and one short loop can finish them all.
-struct StripPlan {
-  int lane_rows = 0;
-  int lanes_per_column = 0;  // a power of two, of which the last may idle
-  int columns = 0;           // those of one instruction, or a fraction of them where LDS is dear
-  int value_bytes = 0;       // of one real accumulator
-  int element_bytes = 0;     // a complex element is still four real accumulators here
-  int column_bytes = 0;      // with padding
-
-  int bytes() const { return columns * column_bytes; }
+  bool streams() const { return refill.buffers == 0; }
+  int wave_count() const { return waves.count() * k_waves; }
+  bool operator==(const Parameters&) const = default;
 };
 
 /// The type of A or B in memory.
@@ -42,18 +37,18 @@ struct KernelPlan : Parameters {
   const MatrixInstruction* matrix_instruction = nullptr;
   std::array<OperandPlan, 2> operands;
   Pipeline pipeline;
-  StripPlan strip;
+  OutputPlan output;
 
-  int threads() const { return waves.count() * target->wave_size; }
+  int threads() const { return wave_count() * target->wave_size; }
   int parts() const { return parts_of(type.types.compute()); }
   int buffers() const { return refill.buffers; }
   int buffer_bytes() const { return operands[kA].lds_bytes() + operands[kB].lds_bytes(); }
-  int lds_bytes() const { return std::max(buffers() * buffer_bytes(), waves.count() * strip.bytes()); }
+  int lds_bytes() const { return std::max(buffers() * buffer_bytes(), wave_count() * output.lds_bytes()); }
   int accumulator_registers() const;
   /// Estimates, on the high side. Allocation has the last word.
   int vgprs() const;
   int registers() const { return vgprs() + (target->has_accumulator_registers ? accumulator_registers() : 0); }
-  int workgroups_per_unit() const { return occupancy(*target, waves.count(), registers(), lds_bytes()); }
+  int workgroups_per_unit() const { return occupancy(*target, wave_count(), registers(), lds_bytes()); }
 };
 
 Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& parameters);

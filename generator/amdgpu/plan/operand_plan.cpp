@@ -11,7 +11,7 @@ constexpr int kCacheLine = 128;
 constexpr int kLdsAlignment = 256;
 
 /// The most instructions that can share a chunk evenly: the lowest set bit of their count.
-int sharers(const OperandShape& shape) { return shape.instructions() & -shape.instructions(); }
+int sharers(const OperandShape& shape) { return lowest_bit(shape.instructions()); }
 
 /// In issue slots of one thread and K step.
 double cost(const OperandPlan& plan) {
@@ -58,6 +58,10 @@ int OperandPlan::lds_offset(Extent place) const {
   return ((place.k / slice * padded_free() + place.free) * slice + place.k % slice) * lds_element_bytes;
 }
 
+BitRotation OperandPlan::to_tile_row() const {
+  return {log2_of(chunk.free), lane_row.bits, log2_of(std::max(interleave / chunk.free, 1))};
+}
+
 Digit OperandPlan::thread_free() const { return {k_contiguous ? log2_of(grid.k) : 0, log2_of(grid.free), block.free}; }
 Digit OperandPlan::thread_k() const { return {k_contiguous ? 0 : log2_of(grid.free), log2_of(grid.k), block.k}; }
 
@@ -68,7 +72,13 @@ Extent OperandPlan::block_origin(int block_index) const {
 Layout OperandPlan::write_layout() const {
   Digit along_k = thread_k();
   along_k.stride = lds_offset({0, block.k});
-  return {{thread_free() * lds_offset({1, 0}), along_k}};
+  const Digit along_free = thread_free();
+  if (k_contiguous || to_lds_row().is_identity()) return {{along_free * lds_offset({1, 0}), along_k}};
+  // Each bit of the thread's place moves on its own.
+  Layout layout{{along_k}};
+  for (int bit = 0; bit < along_free.bits; ++bit)
+    layout.digits.push_back({along_free.shift + bit, 1, lds_offset({to_lds_row()(along_free.stride << bit), 0})});
+  return layout;
 }
 
 Layout OperandPlan::read_layout() const {
@@ -87,6 +97,14 @@ int OperandPlan::read_origin(int instruction, int lane_k) const {
 
 int OperandPlan::first_row(int instruction) const {
   return instruction / chunk.free * chunk.free * lane_row.size() + instruction % chunk.free;
+}
+
+std::optional<OperandPlan> plan_streamed_operand(const OperandShape& shape, int k_waves) {
+  const Extent block{1, kWidestAccess / shape.element_bytes};
+  const int lane_k = shape.lane_k() / k_waves;
+  if (lane_k < std::max(block.k, shape.operand_k)) return std::nullopt;
+  return OperandPlan{
+      shape, block, block, {shape.lane_row.size(), shape.lane_group.size()}, {shape.instructions(), lane_k / block.k}};
 }
 
 std::optional<OperandPlan> plan_operand(const OperandShape& shape) {

@@ -26,6 +26,7 @@ struct OperandShape {
   bool far = false;
   /// Loads land in LDS as they lie in memory, 16 bytes a lane.
   bool direct = false;
+  bool nontemporal = false;
   /// The most consecutive values of k that a lane may take. A and B agree on it, as it sets the order of k.
   int max_run = 0;
 
@@ -75,6 +76,13 @@ struct OperandPlan : OperandShape {
   Extent grid;    // of threads
   Extent passes;  // of that grid over the tile, which they may overshoot along the free index
 
+  /// How many neighbouring instructions take turns at the tile's rows, if that is more than share a chunk. A lane then
+  /// holds so many consecutive rows of D. Rows are reordered on their way into LDS, so the reads stay as they are.
+  int interleave = 1;
+
+  BitRotation to_tile_row() const;
+  BitRotation to_lds_row() const { return to_tile_row().inverse(); }
+
   int chunk_bytes() const { return chunk.area() * lds_element_bytes; }
   Extent written_chunk() const { return direct ? block : chunk; }
   int written_bytes() const { return written_chunk().area() * lds_element_bytes; }
@@ -105,6 +113,10 @@ struct OperandPlan : OperandShape {
 
 /// What a transposing read gives each lane.
 inline constexpr int kTransposingReadBytes = 8;
+
+/// For operands that skip LDS: each of `k_waves` waves loads all rows, for its own part of k. Blocks are then
+/// fragments.
+std::optional<OperandPlan> plan_streamed_operand(const OperandShape& shape, int k_waves);
 
 /// The plan with the fewest instructions and the least waste, if there is any.
 std::optional<OperandPlan> plan_operand(const OperandShape& shape);

@@ -176,7 +176,7 @@ Pipeline plan_pipeline(const Target& target, const MatrixInstruction& matrix_ins
   const int budget = time_for(1) + target.look_ahead_registers;
   int latency = target.lds_latency;
   while (time_for(latency) > budget) latency = std::max(latency * 2 / 3, 1);
-  pipeline.load_slack = static_cast<double>(pipeline.products.size()) - kLoadCycles / cycles;
+  pipeline.load_slack = static_cast<double>(pipeline.products.size()) * (refill.prefetch - 1) - kLoadCycles / cycles;
   pipeline.loads_to = end_of_loads(pipeline, operands, refill, cycles);
   return pipeline;
 }

@@ -12,12 +12,15 @@ inline constexpr std::array kSides{kA, kB};
 
 /// How tiles get into LDS.
 struct Refill {
+  /// With none, operands go straight into the registers of the matrix instruction.
   int buffers = 1;
   /// Straight from memory, with no staging registers. The tile in flight then takes a buffer instead.
   bool direct = false;
+  /// The K steps that global loads run ahead of the multiplication.
+  int prefetch = 2;
 
   /// Whether a step refills the buffer that it reads, which saves LDS and costs a second barrier.
-  bool in_place() const { return buffers == (direct ? 2 : 1); }
+  bool in_place() const { return buffers == (direct ? prefetch : 1); }
   bool operator==(const Refill&) const = default;
 };
 
@@ -38,8 +41,8 @@ struct FragmentRead {
   double time = 0;
 };
 
-/// One K step, as actions with a look-ahead, timed in multiplications. Global loads run two tiles ahead, LDS writes one
-/// tile, and the earliest LDS reads a fraction of one. The warm-up and the loop are both derived from this.
+/// One K step, as actions with a look-ahead, timed in multiplications. Global loads run `prefetch` tiles ahead, LDS
+/// writes one tile, and the earliest LDS reads a fraction of one. The warm-up and the loop are both derived from this.
 struct Pipeline {
   std::vector<Product> products;
   /// How many products issue as one.
@@ -53,7 +56,7 @@ struct Pipeline {
   double refill_from = 0, refill_to = 0;
   /// When the last global load should have issued.
   double loads_to = 0;
-  /// A step's length, less a global load's latency.
+  /// The time from a global load to its LDS write, less the load's latency.
   double load_slack = 0;
   /// The barrier after which the next tile may be read.
   double published = 0;

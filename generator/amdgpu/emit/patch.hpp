@@ -1,0 +1,63 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "generator/amdgpu/emit/builder.hpp"
+#include "generator/amdgpu/plan/output_plan.hpp"
+
+namespace gemmsmith::amdgpu {
+
+/// The part of D that some lanes finish together.
+struct Patch {
+  /// Takes SGPRs, and uses the scalar unit alone.
+  Patch(Builder& b, const LaneCells& lane_cells, Reg m, Reg n, Reg row, Reg column);
+  /// Sets the VGPRs. It is a step of its own because a main loop may have none to spare.
+  void place_lanes(Builder& b);
+
+  LaneCells cells;
+  Reg corner_row, corner_column;
+  Reg rows, columns;  // that exist
+  Reg lane_row;       // an idle lane's is beyond the patch
+  Reg lane_column;
+};
+
+/// Calls `move` with the pieces of a tuple that one memory instruction can take, and their offsets in bytes.
+void for_each_piece(Reg tuple, const std::function<void(Reg, int)>& move);
+
+/// A patch of C, D or the workspace. It moves a strip of cells, each packed as in memory.
+///
+/// Buffer instructions do that with no branch and no lane mask, since their range check drops what lies beyond an edge.
+/// Two cases are awkward, and take masked instructions with 64-bit addresses instead: the edge cuts through a cell, or
+/// the patch spans 2 GiB.
+class PatchWindow {
+ public:
+  /// `rows` of the patch exist. The size of an element is given by its logarithm.
+  PatchWindow(Builder& b, const Patch& patch, Reg corner, Reg ld, Operand size_shift, Reg rows);
+  /// Follows Patch::place_lanes.
+  void place_lanes();
+
+  /// A load has two halves, so that the usual one can start early.
+  void start_load(std::span<const Reg> cells, Operand first_column);
+  void finish_load(std::span<const Reg> cells, Operand first_column);
+  void store(std::span<const Reg> cells, Operand first_column, bool nontemporal);
+  /// For a matrix whose rows are padded to whole cells.
+  void store_padded(std::span<const Reg> cells, Operand first_column);
+
+ private:
+  enum class Transfer { load, store, store_padded };
+
+  void move_plainly(Op op, std::span<const Reg> cells, Operand first_column, bool nontemporal = false);
+  void move_if_awkward(Transfer transfer, std::span<const Reg> cells, Operand first_column);
+  /// For the lanes on the edge, which all have the same few rows.
+  void move_cut_cell(Transfer transfer, Reg cell, Reg address, int offset);
+
+  Builder& b_;
+  const Patch& patch_;
+  Reg descriptor_, ld_, ld_bytes_, rows_;
+  Operand size_shift_;
+  Reg is_awkward_;
+  std::vector<Reg> run_offsets_;
+};
+
+}  // namespace gemmsmith::amdgpu
