@@ -14,6 +14,7 @@ gemmsmith_module(logic
     library/table_check.cpp
     library/table_files.cpp
     library/table_format.cpp
+    library/tuned_index.cpp
     nvidia/arguments.cpp
     nvidia/planner.cpp
     nvidia/simt.cpp

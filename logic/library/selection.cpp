@@ -5,29 +5,16 @@
 #include <cmath>
 #include <map>
 #include <optional>
-#include <unordered_map>
 
 #include "logic/base/bounded_cache.hpp"
 #include "logic/base/error.hpp"
+#include "logic/library/tuned_index.hpp"
 
 namespace gemmsmith {
 namespace {
 
 constexpr std::string_view kSplitKOption = "/split_k=";
 constexpr std::string_view kTileGroupOption = "/tile_group=";
-
-/// Whether every kernel that suits `problem` was open to the tuning. A winner among the kernels for odd leading
-/// dimensions says nothing about the same sizes well aligned.
-bool was_tuned_as_freely(const Demands& tuned, const Demands& problem) {
-  static constexpr int kWidestAccess = 16;
-  const auto aligned = [](int then, int now) { return then >= std::min(now, kWidestAccess); };
-  const auto has_epilogue = [](const Demands& demands) {
-    return !(demands.features - Features{Feature::pointer_arrays, Feature::reads_c}).empty();
-  };
-  return aligned(tuned.alignment_a, problem.alignment_a) && aligned(tuned.alignment_b, problem.alignment_b) &&
-         aligned(tuned.alignment_d, problem.alignment_d) && (!has_epilogue(tuned) || has_epilogue(problem)) &&
-         (!tuned.features.has(Feature::pointer_arrays) || problem.features.has(Feature::pointer_arrays));
-}
 
 std::string with_options(std::string kernel, const LaunchOptions& options) {
   const auto [split_k, tile_group] = options;
@@ -43,27 +30,13 @@ void take_option(std::string_view& text, std::string_view option, int& value) {
   if (error == std::errc{}) text.remove_prefix(static_cast<std::size_t>(end - text.data()));
 }
 
+KernelsByName index_by_name(const Table& table) {
+  KernelsByName kernels(table.kernels.size());
+  for (const Kernel& kernel : table.kernels) kernels.emplace(kernel.name, &kernel);
+  return kernels;
+}
+
 }  // namespace
-
-/// What tuned entries are looked up by.
-struct TunedSizes {
-  explicit TunedSizes(const Problem& problem)
-      : type(problem.type), m(problem.m), n(problem.n), k(problem.k), batch(problem.batch) {}
-  bool operator==(const TunedSizes&) const = default;
-
-  ProblemType type;
-  std::int64_t m, n, k, batch;
-};
-
-struct HashSizes {
-  std::uint64_t operator()(const TunedSizes& sizes) const {
-    const ProblemType& type = sizes.type;
-    const unsigned kind = static_cast<unsigned>(type.types.a) << 16 | static_cast<unsigned>(type.types.b) << 10 |
-                          static_cast<unsigned>(type.types.d) << 2 | (type.trans_a ? 2U : 0U) |
-                          (type.trans_b ? 1U : 0U);
-    return mix_hash(mix_hash(mix_hash(0, kind), sizes.m << 32 | sizes.n), sizes.k << 32 | sizes.batch);
-  }
-};
 
 struct SelectionKey {
   Problem problem;
@@ -71,7 +44,8 @@ struct SelectionKey {
 
   bool operator==(const SelectionKey&) const = default;
   std::uint64_t hash() const {
-    const std::uint64_t sizes = mix_hash(HashSizes{}(TunedSizes(problem)), problem.a.ld << 32 | problem.b.ld);
+    const std::uint64_t sizes =
+        mix_hash(hash_sizes(problem.type, sizes_of(problem)), problem.a.ld << 32 | problem.b.ld);
     return mix_hash(mix_hash(sizes, problem.d.ld), workspace_limit);
   }
 };
@@ -79,74 +53,14 @@ struct SelectionKey {
 class Selector::Index {
  public:
   Index(const Table& table, const Hardware& board, const LaunchPlanner& launches)
-      : hardware(board),
-        planner(launches),
-        ranges_(table.ranges),
-        by_name_(table.kernels.size()),
-        tuned_(table.tuned.size()) {
-    for (const Kernel& kernel : table.kernels) {
-      by_type_[kernel.type].push_back(&kernel);
-      by_name_.emplace(kernel.name, &kernel);
-    }
-    for (const TunedEntry& entry : table.tuned) {
-      if (const Kernel* kernel = find_kernel(entry.kernel))
-        tuned_.emplace(TunedSizes(entry.problem), Tuned{&entry, kernel});
-    }
-  }
-
-  const Kernel* find_kernel(std::string_view name) const {
-    const auto found = by_name_.find(name);
-    return found != by_name_.end() ? found->second : nullptr;
+      : hardware(board), planner(launches), by_name(index_by_name(table)), tuned(table, by_name, hardware, planner) {
+    for (const Kernel& kernel : table.kernels) by_type_[kernel.type].push_back(&kernel);
   }
 
   std::span<const Kernel* const> kernels_of(const ProblemType& type) const {
     const auto found = by_type_.find(type);
     if (found == by_type_.end()) return {};
     return found->second;
-  }
-
-  /// Of the entries for these sizes that fit: the one for this very problem, then one with its epilogue, then one with
-  /// its beta, then the most trusted, then the last.
-  std::optional<Choice> tuned_choice(const Problem& problem, const Demands& demands, std::size_t limit) const {
-    const auto merit = [&](const TunedEntry& entry) {
-      return std::tuple(normalised(entry.problem) == normalised(problem), entry.problem.epilogue == problem.epilogue,
-                        entry.problem.reads_c == problem.reads_c, entry.origin, &entry);
-    };
-    std::optional<Choice> best;
-    const auto [first, last] = tuned_.equal_range(TunedSizes(problem));
-    for (auto found = first; found != last; ++found) {
-      const TunedEntry& entry = *found->second.entry;
-      if (best && merit(entry) < merit(*best->tuned)) continue;
-      const Solution solution{found->second.kernel, entry.options};
-      if (!was_tuned_as_freely(Demands(entry.problem), demands) ||
-          mismatch(*solution.kernel, demands) != Mismatch::none || !planner.allows(solution, problem)) {
-        continue;
-      }
-      const std::size_t workspace = planner.workspace_bytes(solution, problem, hardware);
-      if (workspace <= limit) best = Choice{solution, entry.seconds, workspace, &entry};
-    }
-    return best;
-  }
-
-  /// The kernel of the first range that holds the sizes. No one split suits a whole range, so the cost model chooses
-  /// that, and it passes over a kernel that would be far slower than its own choice.
-  std::optional<Choice> range_choice(const Problem& problem, std::size_t limit, double untuned_seconds) const {
-    constexpr double kFarSlower = 1.5;
-    const GemmSizes sizes = sizes_of(problem);
-    for (const auto& [entry, largest] : ranges_) {
-      if (entry.problem.type != problem.type || !std::ranges::equal(sizes, largest, std::less_equal{}) ||
-          !std::ranges::equal(sizes_of(entry.problem), sizes, std::less_equal{})) {
-        continue;
-      }
-      const Kernel* kernel = find_kernel(entry.kernel);
-      if (kernel == nullptr || !accepts(*kernel, problem)) continue;
-      const Estimate estimate = planner.best_options(*kernel, problem, hardware, limit);
-      if (estimate.seconds > kFarSlower * untuned_seconds) continue;
-      Choice choice = modelled_choice(*kernel, estimate, problem);
-      choice.tuned = &entry;
-      return choice;
-    }
-    return std::nullopt;
   }
 
   Choice modelled_choice(const Kernel& kernel, const Estimate& estimate, const Problem& problem) const {
@@ -171,18 +85,12 @@ class Selector::Index {
 
   const Hardware hardware;
   const LaunchPlanner& planner;
+  const KernelsByName by_name;
+  const TunedIndex tuned;
   BoundedCache<SelectionKey, Choice, 128> cache;
 
  private:
-  struct Tuned {
-    const TunedEntry* entry;
-    const Kernel* kernel;
-  };
-
-  std::span<const RangeEntry> ranges_;
   std::map<ProblemType, std::vector<const Kernel*>> by_type_;
-  std::unordered_map<std::string_view, const Kernel*> by_name_;
-  std::unordered_multimap<TunedSizes, Tuned, HashSizes> tuned_;
 };
 
 std::string solution_name(const Solution& solution) { return with_options(solution.kernel->name, solution.options); }
@@ -196,7 +104,11 @@ Selector::Selector(const Table& table, const Hardware& hardware, const LaunchPla
 
 Selector::~Selector() = default;
 
-const Kernel* Selector::find_kernel(std::string_view name) const { return index_->find_kernel(name); }
+const Kernel* Selector::find_kernel(std::string_view name) const {
+  const auto found = index_->by_name.find(name);
+  return found != index_->by_name.end() ? found->second : nullptr;
+}
+
 std::span<const Kernel* const> Selector::kernels_of(const ProblemType& type) const { return index_->kernels_of(type); }
 const Hardware& Selector::hardware() const { return index_->hardware; }
 const LaunchPlanner& Selector::planner() const { return index_->planner; }
@@ -212,7 +124,7 @@ Choice Selector::select(const Problem& problem, std::size_t workspace_limit) con
 
 Choice Selector::select_uncached(const Problem& problem, std::size_t workspace_limit) const {
   const Demands demands(problem);
-  if (const std::optional<Choice> tuned = index_->tuned_choice(problem, demands, workspace_limit)) return *tuned;
+  if (const std::optional<Choice> tuned = index_->tuned.exact(problem, demands, workspace_limit)) return *tuned;
 
   const Kernel* fastest = nullptr;
   Estimate best{.seconds = std::numeric_limits<double>::infinity()};
@@ -225,13 +137,13 @@ Choice Selector::select_uncached(const Problem& problem, std::size_t workspace_l
     }
   }
   if (fastest == nullptr) index_->refuse(problem, explain(problem, workspace_limit).refused);
-  if (const std::optional<Choice> ranged = index_->range_choice(problem, workspace_limit, best.seconds)) return *ranged;
-  return index_->modelled_choice(*fastest, best, problem);
+  const Choice modelled = index_->modelled_choice(*fastest, best, problem);
+  return index_->tuned.approximate(problem, demands, workspace_limit, modelled).value_or(modelled);
 }
 
 Explanation Selector::explain(const Problem& problem, std::size_t workspace_limit) const {
   const Demands demands(problem);
-  const std::optional<Choice> tuned = index_->tuned_choice(problem, demands, workspace_limit);
+  const std::optional<Choice> tuned = index_->tuned.exact(problem, demands, workspace_limit);
   Explanation explanation;
   for (const Kernel* kernel : index_->kernels_of(problem.type)) {
     if (mismatch(*kernel, demands) != Mismatch::none) {
@@ -251,9 +163,12 @@ Explanation Selector::explain(const Problem& problem, std::size_t workspace_limi
   std::vector<Choice>& ranked = explanation.ranked;
   if (tuned) ranked.insert(ranked.begin(), *tuned);
   if (tuned || ranked.empty()) return explanation;
-  if (const std::optional<Choice> ranged = index_->range_choice(problem, workspace_limit, ranked.front().seconds)) {
-    std::erase_if(ranked, [&](const Choice& choice) { return choice.solution.kernel == ranged->solution.kernel; });
-    ranked.insert(ranked.begin(), *ranged);
+  if (const std::optional<Choice> better =
+          index_->tuned.approximate(problem, demands, workspace_limit, ranked.front())) {
+    std::erase_if(ranked, [&](const Choice& choice) {
+      return choice.solution.kernel == better->solution.kernel && choice.solution.options == better->solution.options;
+    });
+    ranked.insert(ranked.begin(), *better);
   }
   return explanation;
 }

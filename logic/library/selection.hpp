@@ -22,6 +22,8 @@ struct Choice {
   double seconds = 0;  // the tuned entry's if there is one, else the cost model's
   std::size_t workspace_bytes = 0;
   const TunedEntry* tuned = nullptr;
+  /// Set instead of `tuned` if the solution was tuned for a nearby size.
+  const TunedEntry* borrowed = nullptr;
 };
 
 struct Refusal {
@@ -49,8 +51,8 @@ class Selector {
   Selector& operator=(const Selector&) = delete;
   ~Selector();
 
-  /// The tuned entry for these sizes if it fits, else the kernel predicted fastest. It allocates nothing, unless it
-  /// throws because no kernel fits.
+  /// The tuned entry for these sizes if it fits, else one for a range or a nearby size, else the kernel predicted
+  /// fastest. It allocates nothing, unless it throws because no kernel fits.
   Choice select(const Problem& problem, std::size_t workspace_limit = kAnyWorkspace) const;
   Choice select_uncached(const Problem& problem, std::size_t workspace_limit = kAnyWorkspace) const;
   Explanation explain(const Problem& problem, std::size_t workspace_limit = kAnyWorkspace) const;

@@ -70,7 +70,10 @@ std::string to_string(const Explanation& explanation) {
     const bool measured = choice.tuned != nullptr && choice.tuned->origin == Origin::measured;
     text += fmt::format("  {} {}: {:.1f} us {}{}, {} bytes of workspace\n", text.empty() ? "best   " : "fits   ",
                         solution_name(choice.solution), choice.seconds * 1e6, measured ? "measured" : "estimated",
-                        choice.tuned != nullptr ? " (tuned)" : "", choice.workspace_bytes);
+                        choice.tuned != nullptr      ? " (tuned)"
+                        : choice.borrowed != nullptr ? " (tuned nearby)"
+                                                     : "",
+                        choice.workspace_bytes);
   }
   for (const auto& [kernel, reason] : explanation.refused)
     text += fmt::format("  refused {}: {}\n", kernel->name, reason);

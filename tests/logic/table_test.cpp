@@ -237,7 +237,7 @@ TEST(FormatVersion1, TablesAndPlanBlobsStillOpen) {
 }
 
 /// Larger tiles are faster, and so is splitting K in two, for 100 bytes of workspace a part.
-class SimplePlanner final : public LaunchPlanner {
+class SimplePlanner : public LaunchPlanner {
  public:
   bool allows(const Solution& solution, const Problem& problem) const override {
     return solution.options.split_k <= problem.k;
@@ -269,7 +269,7 @@ class Selection : public testing::Test {
   SimplePlanner planner;
   Selector selector{table, hardware_for("gfx942"), planner};
   Problem tuned = table.tuned[0].problem;
-  Problem untuned = packed_problem(kHalf, 512, 255, 1024);
+  Problem untuned = packed_problem(kHalf, 512, 100, 1024);
 };
 
 TEST_F(Selection, PrefersATunedEntryThatFits) {
@@ -287,6 +287,38 @@ TEST_F(Selection, AWinnerForOddColumnsDoesNotBindAlignedOnes) {
   table.tuned[0].problem.a.ld += 1;
   EXPECT_EQ(selected(table.tuned[0].problem), "even/split_k=4/tile_group=8");
   EXPECT_EQ(selected(tuned), "large/split_k=2");
+}
+
+/// Each column of tiles takes a round, and the model thinks larger tiles faster.
+class RoundsPlanner final : public SimplePlanner {
+  double predict_seconds(const Solution& solution, const Problem& problem, const Hardware&) const override {
+    const int side = solution.kernel->tile.n;
+    return static_cast<double>((problem.n + side - 1) / side) * (1 + 1.0 / side);
+  }
+};
+
+TEST(TunedEntries, ServeNearbySizesUntilTheCostModelSeesANewReasonAgainst) {
+  Table table = make_table();
+  table.tuned = {{packed_problem(kHalf, 512, 24, 1024), "small", {4}, Origin::measured}};
+  const RoundsPlanner planner;
+  const auto selected = [&](std::int64_t m, std::int64_t n, std::int64_t k, std::size_t limit = kAnyWorkspace) {
+    const Selector selector(table, hardware_for("gfx942"), planner);
+    const Problem problem = packed_problem(kHalf, m, n, k);
+    const Choice choice = selector.select(problem, limit);
+    EXPECT_EQ(solution_name(selector.explain(problem, limit).ranked.at(0).solution), solution_name(choice.solution));
+    EXPECT_EQ(choice.tuned, nullptr);
+    EXPECT_EQ(choice.borrowed != nullptr, choice.solution.kernel->name == "small");
+    return solution_name(choice.solution);
+  };
+  for (const int n : {13, 23, 25, 32}) EXPECT_EQ(selected(512, n, 1024), "small/split_k=4") << n;
+  EXPECT_EQ(selected(500, 24, 1024), "small/split_k=4");
+  EXPECT_EQ(selected(512, 24, 1600), "small/split_k=4");
+  EXPECT_EQ(selected(512, 33, 1024), "large/split_k=2");  // a second round
+  EXPECT_EQ(selected(512, 12, 1024), "large/split_k=2");  // too far
+  EXPECT_EQ(selected(500, 23, 1024), "large/split_k=2");  // another layer
+  EXPECT_EQ(selected(512, 23, 1024, 399), "large/split_k=2");
+  table.tuned[0].origin = Origin::imported;
+  EXPECT_EQ(selected(512, 23, 1024), "large/split_k=2");
 }
 
 TEST(TunedEntries, OfOneSizeAreToldApartWhateverTheUnusedStrides) {

@@ -29,6 +29,7 @@ Json to_json(const Choice& choice) {
           {"tile_group", choice.solution.options.tile_group},
           {"workspace_bytes", choice.workspace_bytes},
           {"tuned", tuned != nullptr},
+          {"borrowed_from", choice.borrowed != nullptr ? to_json(choice.borrowed->problem) : Json()},
           {"origin", name(tuned != nullptr ? tuned->origin : Origin::modelled)},
           {"expected_seconds", choice.seconds}};
 }
@@ -43,6 +44,8 @@ std::string describe_fully(const Problem& problem) {
 
 std::string time_and_origin(const Choice& choice) {
   const std::string time = choice.seconds > 0 ? format_seconds(choice.seconds) + ", " : "";
+  if (choice.borrowed != nullptr)
+    return fmt::format("{}modelled; tuned for {}", time, to_string(choice.borrowed->problem));
   if (choice.tuned == nullptr) return time + "modelled";
   const bool is_measured = choice.tuned->origin == Origin::measured;
   return fmt::format("{}tuned entry, {}{}", time, name(choice.tuned->origin),
