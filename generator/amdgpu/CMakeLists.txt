@@ -26,6 +26,7 @@ gemmsmith_module(generator_amdgpu
     passes/dependency_waits.cpp
     passes/dual_issue.cpp
     passes/hazards.cpp
+    passes/names.cpp
     passes/printer.cpp
     passes/schedule.cpp
     passes/waits.cpp

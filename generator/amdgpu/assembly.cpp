@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "generator/amdgpu/passes/names.hpp"
 #include "generator/amdgpu/passes/passes.hpp"
 #include "generator/amdgpu/passes/printer.hpp"
 #include "logic/base/error.hpp"
@@ -15,6 +16,31 @@ constexpr std::string_view kMetadataEnd = "...\n.end_amdgpu_metadata\n";
 
 int argument_bytes(const Signature& signature) {
   return signature.arguments.back().offset + signature.arguments.back().bytes;
+}
+
+std::string header(const Program& program, const Signature& signature, const RegisterCounts& counts, int resident) {
+  std::string text = fmt::format("; {}\n", signature.name);
+  for (const std::string& line : signature.description) text += fmt::format("; {}\n", line);
+  text += fmt::format(
+      "; A workgroup has {} threads in waves of {}, and {} bytes of LDS; a unit holds {}.\n"
+      "; A wave has {} SGPRs, {} VGPRs and {} AccVGPRs.\n;\n; Argument block (offset, bytes, name):\n",
+      signature.threads, program.target->wave_size, signature.lds_bytes, resident, counts.sgprs, counts.vgprs,
+      counts.agprs);
+  for (const ArgumentField& field : signature.arguments)
+    text += fmt::format(";   {:>4} {:>3}  {}\n", field.offset, field.bytes, field.name);
+  return text +
+         ";\n; Register map. A register is lent to other values while its own is not needed, so the comment after\n"
+         "; each instruction names the operands there, in order, with _ for a constant or a temporary.\n" +
+         register_map(program) + '\n';
+}
+
+/// Labels are local to one kernel's source, so they take its number when sources are joined.
+void append_with_own_labels(std::string& code, std::string_view text, std::size_t number) {
+  for (std::size_t at = 0; (at = text.find(kLabelStart)) != std::string_view::npos;
+       text.remove_prefix(at + kLabelStart.size())) {
+    code.append(text.substr(0, at)).append(fmt::format("{}{}_", kLabelStart, number));
+  }
+  code += text;
 }
 
 std::string descriptor(const Signature& signature, const RegisterCounts& counts, const Target& target) {
@@ -68,6 +94,7 @@ std::string metadata(const Signature& signature, const RegisterCounts& counts, c
 
 Planned<Source> compile(Program program, const Signature& signature) {
   const Target& target = *program.target;
+  name_operands(program, signature.arguments);
   const Planned<RegisterCounts> counts = allocate_registers(program);
   if (!counts) return Rejection{counts.error()};
   const int resident =
@@ -80,8 +107,9 @@ Planned<Source> compile(Program program, const Signature& signature) {
   pad_hazards(program);
 
   std::string text(kCodeStart);
+  text += header(program, signature, *counts, resident);
   text += fmt::format(".text\n.globl {0}\n.protected {0}\n.p2align 8\n.type {0},@function\n{0}:\n", signature.name);
-  text += print_code(program, signature.name);
+  text += print_code(program);
   text += fmt::format(".size {0}, .-{0}\n\n", signature.name);
   text += descriptor(signature, *counts, target);
   text.append(kMetadataStart).append(metadata(signature, *counts, target)).append(kMetadataEnd);
@@ -101,7 +129,7 @@ std::string join_sources(std::span<const Source> sources, const Hardware& hardwa
       throw Error(ErrorKind::bad_input,
                   "the first four lines of its .amdgpu_metadata must stay as they were generated");
     }
-    code += text.substr(0, cut);
+    append_with_own_labels(code, text.substr(0, cut), static_cast<std::size_t>(&source - sources.data()));
     entries += text.substr(cut + kMetadataStart.size());
   }
   code.append(".text\n").append(target_for(hardware.family).code_padding);

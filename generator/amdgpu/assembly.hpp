@@ -15,6 +15,8 @@ struct Signature {
   int threads = 0;
   int lds_bytes = 0;
   std::span<const ArgumentField> arguments;
+  /// Lines about its parameters, for the header.
+  std::vector<std::string> description;
 };
 
 /// Runs the passes, and prints the kernel with its descriptor and metadata: a file that assembles alone.

@@ -14,6 +14,20 @@
 namespace gemmsmith::amdgpu {
 namespace {
 
+/// What the header of a kernel's assembly says about it.
+std::vector<std::string> description_of(const Kernel& kernel, const KernelPlan& plan, const Hardware& hardware) {
+  std::string traits;
+  Traits listed = std::get<Traits>(kernel.traits);
+  listed.fields([&](std::string_view name, auto value) {
+    traits += fmt::format("{}{} {}", traits.empty() ? "" : ", ", name, static_cast<int>(value));
+  });
+  return {fmt::format("Target: {}", hardware.arch),
+          fmt::format("Problem: {}, with {}", to_string(kernel.type), to_string(kernel.declares.features)),
+          fmt::format("Tile: {}x{}x{} on {}x{} waves, by {}", kernel.tile.m, kernel.tile.n, kernel.tile.k,
+                      kernel.waves.m, kernel.waves.n, plan.matrix_instruction->name),
+          fmt::format("Parameters: {}", traits), fmt::format("Argument version: {}", kernel.declares.argument_version)};
+}
+
 class AmdgpuBackend final : public Backend {
  public:
   explicit AmdgpuBackend(const Hardware& hardware) : hardware_(hardware), target_(target_for(hardware)) {}
@@ -46,7 +60,9 @@ class AmdgpuBackend final : public Backend {
   Planned<Source> emit(const Kernel& kernel) const override {
     const Planned<KernelPlan> plan = plan_kernel(target_, parameters_of(kernel));
     if (!plan) return Rejection{plan.error()};
-    return compile(emit_gemm(*plan), {describe(*plan).name, plan->threads(), plan->lds_bytes(), kArgumentFields});
+    const Kernel planned = describe(*plan);
+    return compile(emit_gemm(*plan), {planned.name, plan->threads(), plan->lds_bytes(), kArgumentFields,
+                                      description_of(planned, *plan, hardware_)});
   }
 
   Source emit_helper(const std::string& entry_point) const override {

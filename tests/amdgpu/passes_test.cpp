@@ -26,7 +26,7 @@ std::string after(void (*pass)(Program&), Family family, const std::function<voi
   Program program = b.finish();
   program.code = std::move(code);
   pass(program);
-  return print_code(program, "");
+  return print_code(program);
 }
 
 void load(Builder& b, Reg to) { b.memory(Op::global_load, {to, v(100, 2)}, 4); }
@@ -118,10 +118,11 @@ TEST(Hazards, AnF64ProductDefeatsTheInterlocksAroundIt) {
 
 TEST(Hazards, AreFoundAcrossBranches) {
   const auto code = [](Builder& b) {
+    const int label = b.new_label();
     b.emit(Op::v_cmp_lt_u32, {s(2, 2), v(0), v(1)});
-    b.branch(Op::s_cbranch_scc0, 7);
+    b.branch(Op::s_cbranch_scc0, label);
     for (int filler = 0; filler < 4; ++filler) use(b, v(9));
-    b.place(7);
+    b.place(label);
     b.emit(Op::v_cndmask_b32, {v(3), v(0), v(1), s(2, 2)});
   };
   EXPECT_THAT(after(pad_hazards, Family::cdna3, code), HasSubstr("s_nop 0\n  v_cndmask"));

@@ -40,11 +40,13 @@ Builder::Builder(const Target& target, const MatrixInstruction* matrix_instructi
   argument_address_ = fixed(File::sgpr, 2, 0);
   thread_ = fixed(File::vgpr, 1, 0);
   workgroup_ = target.has_workgroup_in_ttmp ? copy(File::sgpr, kTtmp9) : fixed(File::sgpr, 1, target.user_sgprs);
+  program_.argument_address = named("argument block", argument_address_);
+  named("thread", thread_);
+  named("workgroup", workgroup_);
 }
 
 Program Builder::finish() {
   emit(Op::s_endpgm);
-  if (!out_of_line_.empty()) comment("The rarer cases");
   append(std::move(out_of_line_));
   return std::move(program_);
 }
@@ -115,7 +117,17 @@ Instruction& Builder::memory(Op op, std::initializer_list<Operand> operands, int
   return instruction;
 }
 
-void Builder::comment(std::string text) { emit(Op::comment).text = std::move(text); }
+void Builder::comment(std::string text) { emit(Op::comment).text = phase_ = std::move(text); }
+
+Reg Builder::named(std::string name, Reg reg) {
+  program_.names.push_back({reg, std::move(name)});
+  return reg;
+}
+
+int Builder::new_label(std::string_view purpose) {
+  program_.labels.push_back(purpose);
+  return static_cast<int>(program_.labels.size()) - 1;
+}
 
 void Builder::move(Reg to, Operand from) {
   constexpr Op kMoves[] = {Op::s_mov_b32, Op::v_mov_b32, Op::v_accvgpr_write_b32, Op::s_mov_b32};
@@ -205,12 +217,12 @@ Reg Builder::vector_add(Reg wide, Reg wide_vector) {
 }
 
 void Builder::when(const Condition& condition, const Body& then, const Body& otherwise) {
-  const int skip = new_label();
+  const int skip = new_label(otherwise ? "else" : "endif");
   test(condition);
   branch(Op::s_cbranch_scc0, skip);
   then();
   if (!otherwise) return place(skip);
-  const int end = new_label();
+  const int end = new_label("endif");
   branch(Op::s_branch, end);
   place(skip);
   otherwise();
@@ -218,13 +230,16 @@ void Builder::when(const Condition& condition, const Body& then, const Body& oth
 }
 
 void Builder::rarely(const Condition& condition, const Body& body, std::optional<int> resume) {
-  const int start = new_label();
-  const int back = resume ? *resume : new_label();
+  const int start = new_label("rare");
+  const int back = resume ? *resume : new_label("resume");
+  const std::string phase = phase_;
   Code code = capture([&] {
+    emit(Op::comment).text = "A rare case of: " + phase;
     place(start);
     body();
     branch(Op::s_branch, back);
   });
+  phase_ = phase;
   std::ranges::move(code, std::back_inserter(out_of_line_));
   test(condition);
   branch(Op::s_cbranch_scc1, start);
@@ -240,7 +255,7 @@ void Builder::optionally(const Condition& condition, const Body& body) {
 }
 
 void Builder::choose(Reg index, int count, const std::function<void(int)>& body) {
-  const int end = new_label();
+  const int end = new_label("end_cases");
   const std::function<void(int, int)> among = [&](int first, int last) {
     if (first == last) {
       body(first);
@@ -248,7 +263,7 @@ void Builder::choose(Reg index, int count, const std::function<void(int)>& body)
       return;
     }
     const int middle = (first + last) / 2;
-    const int upper = new_label();
+    const int upper = new_label("higher_cases");
     test(above(index, middle));
     branch(Op::s_cbranch_scc1, upper);
     among(first, middle);
@@ -260,15 +275,15 @@ void Builder::choose(Reg index, int count, const std::function<void(int)>& body)
 }
 
 void Builder::repeat(const std::function<Condition()>& body) {
-  const int top = new_label();
+  const int top = new_label("loop");
   place(top);
   test(body());
   branch(Op::s_cbranch_scc1, top);
 }
 
 void Builder::count_down(Reg counter, int unroll, const std::function<void(int)>& step) {
-  const int top = new_label();
-  const int end = new_label();
+  const int top = new_label("k_loop");
+  const int end = new_label("k_loop_end");
   place(top);
   for (int copy = 0; copy < unroll; ++copy) {
     step(copy);

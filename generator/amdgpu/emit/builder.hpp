@@ -55,7 +55,10 @@ class Builder {
   /// Emits into a new register of the kind that the instruction makes.
   Reg operator()(Op op, std::initializer_list<Operand> sources);
   Instruction& memory(Op op, std::initializer_list<Operand> operands, int bytes, int offset = 0);
+  /// Begins a phase of the kernel.
   void comment(std::string text);
+  /// Names registers in the assembly's comments, and returns them. The narrowest name wins, then the latest.
+  Reg named(std::string name, Reg reg);
 
   /// Copies register by register. A constant fills them all.
   void move(Reg to, Operand from);
@@ -77,7 +80,8 @@ class Builder {
   /// For main loops: it has no instruction with a carry out, on which llvm-mca can hang.
   Reg vector_add(Reg wide, Reg wide_vector);
 
-  int new_label() { return labels_++; }
+  /// `purpose` is a literal, such as "k_loop".
+  int new_label(std::string_view purpose = "done");
   void place(int label) { emit(Op::label).immediate = label; }
   void branch(Op op, int label) { emit(op).immediate = label; }
   void test(const Condition& condition) { emit(condition.compare, {condition.left, condition.right}); }
@@ -116,7 +120,7 @@ class Builder {
   Program program_;
   Code out_of_line_;
   Scope scope_{&program_.code};
-  int labels_ = 0;
+  std::string phase_;  // the latest comment
   std::map<unsigned, Reg> constants_;
   Reg argument_address_, workgroup_, thread_;
 };

@@ -103,8 +103,8 @@ void Epilogue::store(const Accumulators& accumulators) {
   if (plan_.strips == 1) return output_.finish(fetch({}));
 
   b.comment("For each strip of columns");
-  const Reg strip = b.copy(File::sgpr, 0);
-  const Reg first_column = b.copy(File::sgpr, 0);
+  const Reg strip = b.named("strip", b.copy(File::sgpr, 0));
+  const Reg first_column = b.named("strip's first column", b.copy(File::sgpr, 0));
   b.repeat([&] {
     const Reg values = fetch(strip);
     b.emit(Op::s_add_u32, {strip, strip, 1});
@@ -138,7 +138,8 @@ Reg Epilogue::fetch_from_registers(const Accumulators& accumulators, Reg strip) 
   const OperandPlan& a = kernel_.operands[kA];
   const int size = plan_.value_bytes / 4;
   const int columns = plan_.cells.columns;
-  const Reg values = b_.vgpr(plan_.cells.values() * size);
+  b_.comment("Take the strip's accumulators");
+  const Reg values = b_.named("results", b_.vgpr(plan_.cells.values() * size));
   b_.choose(strip, plan_.strips, [&](int index) {
     const auto [instruction, fraction] = source_of(index);
     for (int column = 0; column < columns; ++column) {
@@ -184,10 +185,11 @@ Reg Epilogue::fetch_through_lds(const Accumulators& accumulators, Reg strip) {
   const LaneCells& cells = plan_.cells;
   const int size = registers_of(compute);
   const bool is_shared = kernel_.k_waves > 1;
+  b.comment("Pass the strip's accumulators through LDS, so that each lane gets whole runs of rows");
   write_to_lds(accumulators, strip);
   if (is_shared) b.emit(Op::s_barrier);
 
-  const Reg values = b.vgpr(cells.values() * size);
+  const Reg values = b.named("results", b.vgpr(cells.values() * size));
   for (int column = 0; column < cells.columns; ++column) {
     const auto read = [&](Reg to, int wave) {
       const int origin = wave * plan_.lds_bytes() + column * cells.first_column.size() * plan_.column_bytes;

@@ -55,13 +55,13 @@ void EpilogueTerms::place_lanes() {
   Builder& b = b_;
   b.optionally(reads_c(), [&] {
     for (int cell = 0; cell < patch_.cells.count(); ++cell)
-      c_cells_.push_back(b.vgpr(patch_.cells.rows * size_of(type_) / 4));
+      c_cells_.push_back(b.named("C", b.vgpr(patch_.cells.rows * size_of(type_) / 4)));
     c_->place_lanes();
     c_->start_load(c_cells_, 0);
   });
   if (!is_fused()) return;
   b.optionally(has_bit(flags_, kScaleBIsVector), [&] {
-    column_scales_ = b.vgpr(patch_.cells.columns);
+    column_scales_ = b.named("column scales", b.vgpr(patch_.cells.columns));
     load_column_scales(0);
   });
   load_row_terms();
@@ -84,9 +84,10 @@ void EpilogueTerms::load_rows(Reg values, Reg vector, DataType type) {
 
 void EpilogueTerms::load_row_terms() {
   Builder& b = b_;
+  b.comment("Load the rows' scales and biases");
   const int rows = patch_.cells.runs * patch_.cells.rows;
-  row_scales_ = b.vgpr(rows);
-  biases_ = b.vgpr(rows);
+  row_scales_ = b.named("row scales", b.vgpr(rows));
+  biases_ = b.named("biases", b.vgpr(rows));
   b.move(row_scales_, 1.0F);
   b.move(biases_, 0);
   b.rarely(has_bit(flags_, kScaleAIsVector), [&] { load_rows(row_scales_, scale_a_, DataType::f32); });
@@ -138,6 +139,7 @@ void EpilogueTerms::scale_columns(Reg values, std::optional<Operand> next_column
 }
 
 void EpilogueTerms::scale_rows_and_add_bias(Reg values) {
+  b_.comment("Scale the rows and add the bias");
   for (int index = 0; index < values.count; ++index) {
     const int row = index % biases_.count;
     b_.emit(Op::v_fma_f32, {values[index], values[index], row_scales_[row], biases_[row]});
@@ -147,6 +149,7 @@ void EpilogueTerms::scale_rows_and_add_bias(Reg values) {
 void EpilogueTerms::add_c(Reg values, Operand first_column, std::optional<Operand> next_column) {
   const int size = registers_of(compute_);
   const int rows = patch_.cells.rows;
+  b_.comment("Add beta times C");
   c_->finish_load(c_cells_, first_column);
   for (int index = 0; index < patch_.cells.values(); ++index) {
     const Reg cell = c_cells_[index / rows];
@@ -161,6 +164,7 @@ void EpilogueTerms::add_c(Reg values, Operand first_column, std::optional<Operan
 /// kernel.
 void EpilogueTerms::activate(Reg values) {
   Builder& b = b_;
+  b.comment("Apply the activation");
   const int together = std::min(lowest_bit(values.count), kActivatedTogether);
   if (values.count <= kActivatedTogether) return emit_activation(b, activation_, values);
   const int rest = values.count - together;

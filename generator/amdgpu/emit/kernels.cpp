@@ -11,8 +11,7 @@ namespace gemmsmith::amdgpu {
 
 Program emit_gemm(const KernelPlan& plan) {
   Builder b(*plan.target, plan.matrix_instruction);
-  b.comment(fmt::format("{}, tile {}x{}x{} on {}x{} waves", to_string(plan.type), plan.tile.m, plan.tile.n, plan.tile.k,
-                        plan.waves.m, plan.waves.n));
+  b.comment("Load the arguments");
   schedule_tiles(b, plan, [&](const LoadedArguments& arguments, const WorkItem& item, const KRange& range) {
     const Accumulators accumulators(b, plan);
     const OperandSources sources(b, plan, arguments, item, range);

@@ -94,6 +94,7 @@ LdsTile::Address LdsTile::address(AddressPool& pool, int origin, int buffer) {
     b_.hoist([&] {
       if (pool.unswizzled.count == 0) pool.unswizzled = b_.evaluate({pool.layout.digits});
       reg = plus(b_.swizzled(plus(pool.unswizzled, origin), pool.layout.swizzle), base(buffer) - immediate);
+      b_.named(of_side(side_, &pool == &reads_ ? "LDS read address" : "LDS write address"), reg);
     });
   }
   return {reg, immediate};

@@ -15,7 +15,7 @@ namespace {
 struct Feed {
   Feed(Builder& b, const KernelPlan& plan, Side side, const OperandSources& sources)
       : lds(b, plan, side),
-        loader(b, plan.operands[side], sources.ld(side), sources.rows(b, side), lds.thread_place()),
+        loader(b, side, plan.operands[side], sources.ld(side), sources.rows(b, side), lds.thread_place()),
         last(loader.open_last(sources.tile_at(b, side, sources.steps().last_begin), sources.steps().last_depth)),
         last_tile(loader.new_staging()) {
     for (int ahead = 1; ahead < plan.refill.prefetch; ++ahead) next_tiles.push_back(loader.new_staging());
@@ -52,11 +52,14 @@ class MainLoop {
         accumulators_(accumulators),
         range_(sources.steps()) {
     for (const FragmentRead& read : pipeline_.reads)
-      fragments_.push_back(b.vgpr(plan.operands[read.side].fragment_registers()));
+      fragments_.push_back(
+          b.named(of_side(read.side, "fragment"), b.vgpr(plan.operands[read.side].fragment_registers())));
   }
 
   void emit(const Builder::Body& meanwhile) {
     Builder& b = b_;
+    b.named("K steps left", range_.whole_steps);
+    b.named("depth of the last step", range_.last_depth);
     load_first_tile();
     // Captured, so that the addresses which they ask for are computed first, while that tile is on its way.
     Code warm_up = b.capture([&] {

@@ -7,13 +7,13 @@ Patch::Patch(Builder& b, const LaneCells& lane_cells, Reg m, Reg n, Reg row, Reg
   const auto present = [&](Reg extent, Reg corner, int span) {
     return b(Op::s_max_i32, {b(Op::s_min_i32, {b(Op::s_sub_u32, {extent, corner}), span}), 0});
   };
-  rows = present(m, row, cells.patch_rows);
-  columns = present(n, column, cells.patch_columns);
+  rows = b.named("rows to store", present(m, row, cells.patch_rows));
+  columns = b.named("columns to store", present(n, column, cells.patch_columns));
 }
 
 void Patch::place_lanes(Builder& b) {
-  lane_column = b.evaluate({{cells.first_column}});
-  lane_row = b.evaluate({{cells.first_row}});
+  lane_column = b.named("lane's column", b.evaluate({{cells.first_column}}));
+  lane_row = b.named("lane's row", b.evaluate({{cells.first_row}}));
   if (!cells.has_idle_columns()) return;
   lane_row = b(Op::v_cndmask_b32, {cells.patch_rows, lane_row, b(Op::v_cmp_lt_u32, {lane_column, cells.idle_from})});
 }
@@ -33,7 +33,7 @@ PatchWindow::PatchWindow(Builder& b, const Patch& patch, Reg corner, Reg ld, Ope
   // Offsets must not wrap, even those of the strip after the last, which is prefetched.
   const Reg longest_ld = b(Op::s_lshr_b32, {(1 << 30) / patch.cells.patch_columns, size_shift});
   is_awkward_ = b.select(above(ld, longest_ld), 1, b(Op::s_and_b32, {rows, patch.cells.rows - 1}));
-  descriptor_ = b.buffer_descriptor(corner);
+  descriptor_ = b.named("C's or D's buffer descriptor", b.buffer_descriptor(corner));
   const Reg bytes = b(Op::s_mul_i32, {patch.columns, ld_bytes_});
   b.test(equal(is_awkward_, 0));
   b.emit(Op::s_cselect_b32, {descriptor_[2], bytes, 0});
@@ -59,11 +59,13 @@ void PatchWindow::finish_load(std::span<const Reg> cells, Operand first_column) 
 }
 
 void PatchWindow::store(std::span<const Reg> cells, Operand first_column, bool nontemporal) {
+  b_.comment("Store D");
   move_plainly(Op::buffer_store, cells, first_column, nontemporal);
   move_if_awkward(Transfer::store, cells, first_column);
 }
 
 void PatchWindow::store_padded(std::span<const Reg> cells, Operand first_column) {
+  b_.comment("Store this K range's share in the workspace");
   move_plainly(Op::buffer_store, cells, first_column);
   move_if_awkward(Transfer::store_padded, cells, first_column);
 }

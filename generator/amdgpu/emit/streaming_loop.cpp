@@ -12,7 +12,7 @@ class Stream {
  public:
   Stream(Builder& b, const KernelPlan& plan, Side side, const OperandSources& sources)
       : plan_(plan.operands[side]),
-        loader_(b, plan_, sources.ld(side), sources.rows(b, side), thread_place(b, plan)),
+        loader_(b, side, plan_, sources.ld(side), sources.rows(b, side), thread_place(b, plan)),
         stages_(plan.refill.prefetch) {
     for (std::vector<Reg>& stage : stages_) {
       for (int row = 0; row < plan_.instructions(); ++row) stage.push_back(b.vgpr(plan_.passes.k * kBlockRegisters));

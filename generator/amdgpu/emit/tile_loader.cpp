@@ -11,24 +11,24 @@ Reg rotate_rows(Builder& b, Reg row, const BitRotation& rotation) {
   return b(Op::v_lshl_or_b32, {low, from + high_bits, b(Op::v_lshl_or_b32, {high, from, outside})});
 }
 
-TileLoader::TileLoader(Builder& b, const OperandPlan& plan, Reg ld, Reg rows, Place thread)
-    : b_(b), plan_(plan), ld_(ld), rows_(rows), thread_(thread), step_(plan.tile.k * plan.element_bytes) {
+TileLoader::TileLoader(Builder& b, Side side, const OperandPlan& plan, Reg ld, Reg rows, Place thread)
+    : b_(b), side_(side), plan_(plan), ld_(ld), rows_(rows), thread_(thread), step_(plan.tile.k * plan.element_bytes) {
   if (!plan.k_contiguous) step_ = b.scalar_product(ld, step_);
   if (plan.far) return;
   const Reg first = plan.k_contiguous ? rotate_rows(b, thread.free, plan.to_tile_row()) : thread.k;
   const Reg line = b(Op::v_mul_lo_u32, {first, ld});
   const Reg elements = b(Op::v_add_u32, {line, inner(thread.free, thread.k)});
-  line_offsets_[0] = b(Op::v_lshlrev_b32, {log2_of(plan.element_bytes), elements});
+  line_offsets_[0] = named("load offset", b(Op::v_lshlrev_b32, {log2_of(plan.element_bytes), elements}));
 }
 
 Window TileLoader::open(Reg address, Operand depth) {
   if (plan_.far) {
-    const Reg words = b_.sgpr(4);
+    const Reg words = named("window", b_.sgpr(4));
     b_.move(words.slice(0, 2), address);
     b_.move(words[3], inner(rows_, depth));
     return {words, b_.copy(File::sgpr, outer(rows_, depth))};
   }
-  const Reg words = b_.buffer_descriptor(address);
+  const Reg words = named("buffer descriptor", b_.buffer_descriptor(address));
   const Reg whole_lines = b_(Op::s_mul_i32, {b_(Op::s_sub_u32, {outer(rows_, depth), 1}), ld_});
   const Reg elements = b_(Op::s_add_u32, {whole_lines, inner(rows_, depth)});
   return {words, b_(Op::s_lshl_b32, {elements, log2_of(plan_.element_bytes)})};
@@ -56,7 +56,8 @@ void TileLoader::advance(const Window& window) { b_.scalar_add(window.address(),
 StagedTile TileLoader::new_staging() {
   StagedTile tile(plan_.passes.area(), StagedBlock(plan_.outer(plan_.block)));
   for (StagedBlock& block : tile) {
-    for (Reg& line : block) line = b_.vgpr(plan_.inner(plan_.block) * plan_.staged_element_bytes() / 4);
+    for (Reg& line : block)
+      line = named("loaded tile", b_.vgpr(plan_.inner(plan_.block) * plan_.staged_element_bytes() / 4));
   }
   return tile;
 }
@@ -75,7 +76,7 @@ Reg TileLoader::offset_of_line(int line) {
       line_offsets_[line] = b(Op::v_add_u32, {distance, line_offsets_.at(0)});
     }
   });
-  return line_offsets_[line];
+  return named("load offset", line_offsets_[line]);
 }
 
 int TileLoader::first_line(int block_index) const {

@@ -5,6 +5,7 @@
 
 #include "generator/amdgpu/emit/builder.hpp"
 #include "generator/amdgpu/plan/operand_plan.hpp"
+#include "generator/amdgpu/plan/pipeline.hpp"
 
 namespace gemmsmith::amdgpu {
 
@@ -40,7 +41,7 @@ struct Overhang {
 class TileLoader {
  public:
   /// `thread` is where the thread's first block lies. `rows` of the tile's free index exist.
-  TileLoader(Builder& b, const OperandPlan& plan, Reg ld, Reg rows, Place thread);
+  TileLoader(Builder& b, Side side, const OperandPlan& plan, Reg ld, Reg rows, Place thread);
 
   /// The tile that ends the K range, with `depth` values of k. It may end where the tensor does.
   Window open_last(Reg address, Reg depth);
@@ -63,6 +64,7 @@ class TileLoader {
   void store_overhang(const Overhang& overhang, Reg depth, const std::function<void(Place, Reg)>& store);
 
  private:
+  Reg named(std::string_view what, Reg reg) { return b_.named(of_side(side_, what), reg); }
   Window open(Reg address, Operand depth);
   void load_far(const Window& window, const StagedBlock& block, Extent origin);
   /// A thread's bytes from the window to one of its lines, made ahead of the loop. Far ones have 64 bits.
@@ -73,6 +75,7 @@ class TileLoader {
   Operand outer(Operand rows, Operand depth) const { return plan_.k_contiguous ? rows : depth; }
 
   Builder& b_;
+  Side side_;
   const OperandPlan& plan_;
   Reg ld_, rows_;
   Place thread_;

@@ -45,8 +45,9 @@ WorkItem locate_workgroup(Builder& b, const LoadedArguments& arguments, int tile
     b.emit(Op::s_cselect_b32, {width[word], last_width[word], full_width[word]});
   const auto [tile_row, in_row] = divide(b, in_group, width);
   const Reg tile_column = b(Op::s_add_u32, {b(Op::s_mul_i32, {group, full_width[0]}), in_row});
-  return {b(Op::s_add_u32, {batch, first_batch}), split, b(Op::s_mul_i32, {tile_row, tile_m}),
-          b(Op::s_mul_i32, {tile_column, tile_n}), flags};
+  return {b.named("batch", b(Op::s_add_u32, {batch, first_batch})), b.named("K range", split),
+          b.named("tile's first row", b(Op::s_mul_i32, {tile_row, tile_m})),
+          b.named("tile's first column", b(Op::s_mul_i32, {tile_column, tile_n})), flags};
 }
 
 }  // namespace gemmsmith::amdgpu

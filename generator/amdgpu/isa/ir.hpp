@@ -44,6 +44,8 @@ struct Operand {
   Reg reg;
   std::int32_t constant = 0;
   bool negated = false;  // for floating-point sources
+  /// Its place in Program::names, once `name_operands` has run.
+  std::int16_t name = -1;
 
   Operand() = default;
   Operand(Reg value) : reg(value) {}
@@ -94,11 +96,21 @@ struct VirtualTuple {
   int fixed_at = -1;  // for what the hardware sets at launch
 };
 
+/// What some virtual registers hold, for the assembly's readers.
+struct NamedReg {
+  Reg reg;
+  std::string name;
+  bool is_argument = false;
+};
+
 struct Program {
   const Target* target = nullptr;
   const MatrixInstruction* matrix_instruction = nullptr;  // if the code has a `matrix` instruction
   Code code;
   std::vector<VirtualTuple> tuples;
+  std::vector<NamedReg> names;
+  std::vector<std::string_view> labels;  // what each is for
+  Reg argument_address;
 };
 
 /// A kernel's needs after allocation.

@@ -10,12 +10,13 @@ namespace {
 
 class Printer {
  public:
-  Printer(const Program& program, std::string_view label_prefix)
-      : program_(program), target_(*program.target), label_prefix_(label_prefix) {}
+  explicit Printer(const Program& program) : program_(program), target_(*program.target) {}
 
   std::string run() && {
     for (const Instruction& instruction : program_.code) {
+      const std::size_t start = text_.size();
       print(instruction);
+      print_names(instruction, text_.size() - start);
       text_ += '\n';
     }
     return std::move(text_);
@@ -50,6 +51,22 @@ class Printer {
     }
   }
 
+  /// The names of its operands in their order, with `_` for one that has none.
+  void print_names(const Instruction& instruction, std::size_t length) {
+    constexpr std::size_t kCommentColumn = 66;
+    std::span<const Operand> operands = instruction.operands();
+    if (instruction.op == Op::buffer_load_lds) operands = operands.subspan(1, 2);
+    while (!operands.empty() && operands.back().name < 0) operands = operands.first(operands.size() - 1);
+    if (operands.empty() || instruction.op == Op::v_dual_fmac_f32) return;
+    text_.append(kCommentColumn - std::min(length, kCommentColumn - 1), ' ');
+    for (const Operand& operand : operands) {
+      text_.append(&operand == operands.data() ? "; " : ", ");
+      text_.append(operand.name < 0 ? std::string_view("_") : program_.names[operand.name].name);
+    }
+  }
+
+  void print_label(int label) { add("{}{}_{}", kLabelStart, program_.labels.at(label), label); }
+
   void print_offset(const Instruction& instruction, int limit, std::string_view lead = " offset:") {
     if (instruction.immediate < 0 || instruction.immediate > limit) {
       throw std::logic_error(
@@ -81,8 +98,8 @@ class Printer {
   void print(const Instruction& instruction) {
     const auto& slots = instruction.slots;
     switch (instruction.op) {
-      case Op::label: return add(".L{}_{}:", label_prefix_, instruction.immediate);
-      case Op::comment: return add("  ; {}", instruction.text);
+      case Op::label: print_label(instruction.immediate); return add(":");
+      case Op::comment: return add("\n  ; {}", instruction.text);
       case Op::s_barrier:
         return add("  {}", target_.has_split_barrier ? "s_barrier_signal -1\n  s_barrier_wait -1" : "s_barrier");
       case Op::matrix:
@@ -99,7 +116,10 @@ class Printer {
     }
     text_.append("  ").append(mnemonic(instruction.op, target_.isa));
     if (instruction.bytes > 0) return print_memory(instruction);
-    if (instruction.info().has(kBranches)) return add(" .L{}_{}", label_prefix_, instruction.immediate);
+    if (instruction.info().has(kBranches)) {
+      text_ += ' ';
+      return print_label(instruction.immediate);
+    }
     if (instruction.info().has(kOnMasks)) add("_b{}", target_.wave_size);
     print(instruction.operands());
     if (!instruction.text.empty()) add(" {}", instruction.text);
@@ -107,14 +127,11 @@ class Printer {
 
   const Program& program_;
   const Target& target_;
-  std::string_view label_prefix_;
   std::string text_;
 };
 
 }  // namespace
 
-std::string print_code(const Program& program, std::string_view label_prefix) {
-  return Printer(program, label_prefix).run();
-}
+std::string print_code(const Program& program) { return Printer(program).run(); }
 
 }  // namespace gemmsmith::amdgpu

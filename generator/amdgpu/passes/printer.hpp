@@ -7,7 +7,9 @@
 
 namespace gemmsmith::amdgpu {
 
+inline constexpr std::string_view kLabelStart = ".L";
+
 /// Prints allocated code. It checks each immediate's range, because the assembler silently truncates some.
-std::string print_code(const Program& program, std::string_view label_prefix);
+std::string print_code(const Program& program);
 
 }  // namespace gemmsmith::amdgpu

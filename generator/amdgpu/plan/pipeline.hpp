@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <vector>
 
 #include "generator/amdgpu/plan/operand_plan.hpp"
@@ -8,6 +9,10 @@
 namespace gemmsmith::amdgpu {
 
 enum Side : int { kA, kB };
+/// Such as "A's fragment".
+inline std::string of_side(Side side, std::string_view what) {
+  return (side == kA ? "A's " : "B's ") + std::string(what);
+}
 inline constexpr std::array kSides{kA, kB};
 
 /// How tiles get into LDS.
