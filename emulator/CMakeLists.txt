@@ -10,7 +10,8 @@ find_library(LLVM_LIBRARY NAMES LLVM-22 HINTS ${llvm_prefixes} PATH_SUFFIXES lib
 gemmsmith_module(gemmsmith_emu_core
   SOURCES code_object.cpp device_memory.cpp launch.cpp metadata.cpp processor.cpp program.cpp recording.cpp
           rules.cpp
-          checks/cdna_wait_states.cpp checks/declarations.cpp checks/operands.cpp checks/rdna_dependencies.cpp
+          checks/cdna_wait_states.cpp checks/coherence.cpp
+          checks/declarations.cpp checks/operands.cpp checks/rdna_dependencies.cpp
           checks/replay_clauses.cpp
           isa/addressing.cpp isa/atomics.cpp isa/cache_policy.cpp
           isa/control.cpp isa/cross_lane.cpp isa/decoder.cpp isa/disassembler.cpp isa/lds_memory.cpp

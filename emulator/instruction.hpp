@@ -11,6 +11,7 @@ namespace gemmsmith::emu {
 /// All registers share one numbering: SGPRs and the special ones first, then VGPRs. AccVGPR n is VGPR
 /// accum_offset + n, as in hardware.
 namespace reg {
+inline constexpr uint16_t kFlatScratch = 102;
 inline constexpr uint16_t kVcc = 106;
 inline constexpr uint16_t kTtmp0 = 108;
 inline constexpr uint16_t kM0 = 124;
@@ -117,7 +118,7 @@ struct Barrier {
 /// Detail of the three memory units.
 struct Transfer {
   enum class Direction : uint8_t { none, load, store, load_to_lds, atomic };
-  enum class Addressing : uint8_t { plain, buffer, flat };
+  enum class Addressing : uint8_t { plain, buffer, flat, scratch };
   /// What a 16-bit load does to the rest of its register.
   enum class OtherHalf : uint8_t { kept, cleared, either };
 
@@ -137,6 +138,8 @@ struct Transfer {
   uint8_t control = 0;
   std::array<int32_t, 2> offsets{};
   uint64_t (*combine)(uint64_t old, uint64_t data, uint64_t compare) = nullptr;  ///< For atomics.
+
+  bool writes_memory() const { return direction == Direction::store || direction == Direction::atomic; }
 };
 
 enum class Element : uint8_t { f64, f32, xf32, f16, bf16, i32, i8, u8, e4m3, e5m2, e4m3_fnuz, e5m2_fnuz };
@@ -148,6 +151,7 @@ struct Product {
   Element a = Element::f32;
   Element b = Element::f32;
   Element d = Element::f32;
+  uint8_t blocks = 1;     ///< Independent products, each in its own lanes of A and B.
   uint8_t passes = 0;     ///< Of four clocks each.
   uint8_t row_run = 0;    ///< How many consecutive rows of D a lane holds.
   bool repeated = false;  ///< Both halves of the wave hold all of A and B.

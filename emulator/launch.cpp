@@ -5,10 +5,12 @@
 #include <atomic>
 #include <cfenv>
 #include <exception>
+#include <numeric>
 #include <system_error>
 #include <thread>
 #include <utility>
 
+#include "emulator/checks/coherence.hpp"
 #include "emulator/fault.hpp"
 #include "emulator/machine/compute_unit.hpp"
 
@@ -129,6 +131,23 @@ class Grid {
   std::vector<std::jthread> helpers_;
 };
 
+/// Falling, scattered and rising orders take turns, since hardware promises none.
+void run_in_varied_order(const Dispatch& dispatch, const DeviceMemory& memory, RunOptions options) {
+  static std::atomic<u64> launches = 0;
+  const u64 launch = launches++;
+  const u64 count = dispatch.workgroup_count();
+  // A golden section puts neighbours far apart.
+  u64 step = std::array{count - 1, count * 5 / 8 + launch % 7, u64{1}}.at(launch % 3);
+  while (std::gcd(step, count) != 1) ++step;
+  u64 index = std::array{count - 1, launch % count, u64{0}}.at(launch % 3);
+
+  CoherenceCheck check(dispatch.program());
+  options.observer = &check;
+  const BorrowedUnit unit;
+  unit->attach(dispatch, memory, options);
+  for (u64 left = count; left > 0; --left, index = (index + step) % count) unit->run_workgroup(index);
+}
+
 template <typename... Args>
 [[noreturn]] void refuse(const Kernel& kernel, fmt::format_string<const Args&...> cause, const Args&... args) {
   fail<Fault::Kind::bad_launch>("{}: {}", kernel.name, fmt::format(cause, args...));
@@ -163,6 +182,9 @@ void validate_resources(const Program& program, const Launch& launch) {
   if (const u64 lds = u64{descriptor.lds_bytes} + launch.dynamic_lds_bytes; lds > processor.lds_bytes) {
     refuse(kernel, "it needs {} bytes of LDS, and a workgroup may have {}", lds, processor.lds_bytes);
   }
+  if (constexpr u32 kMostScratch = 128 * 1024; descriptor.scratch_bytes > kMostScratch)
+    refuse(kernel, "it needs {} bytes of scratch memory, and a work-item may have {}", descriptor.scratch_bytes,
+           kMostScratch);
   const int simds = is_cdna(processor.family) || descriptor.wgp_mode ? 4 : 2;
   const int waves = descriptor.waves_for(launch.workgroup_size());
   const int words = (waves + simds - 1) / simds * descriptor.vgprs * descriptor.wave_size;
@@ -192,6 +214,9 @@ void run(const Program& program, const Launch& launch, const DeviceMemory& memor
   validate(program, launch);
   const DefaultFloatingPoint floating_point;
   const Dispatch dispatch(program, launch);
+  const bool is_whole = options.first_workgroup == 0 && options.max_workgroups >= dispatch.workgroup_count();
+  if (is_whole && options.observer == nullptr && program.enforcement().stops() && program.communicates())
+    return run_in_varied_order(dispatch, memory, options);
   Grid(dispatch, memory, options).run();
 }
 

@@ -31,6 +31,7 @@ struct RunOptions {
 void validate(const Program& program, const Launch& launch);
 
 /// Validates and runs a launch, on all cores if it is long. Throws the Fault of the first workgroup that has one.
+/// Workgroups that can pass data to each other run in another order at each launch, and their handovers are checked.
 void run(const Program& program, const Launch& launch, const DeviceMemory& memory, const RunOptions& options = {});
 
 }  // namespace gemmsmith::emu

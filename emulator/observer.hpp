@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
 
@@ -15,6 +16,13 @@ struct Access {
   uint64_t lanes;
   uint32_t bytes;  ///< For each lane.
   bool is_write;
+
+  bool has_one_address() const {
+    for (uint64_t rest = lanes; rest != 0; rest &= rest - 1) {
+      if (addresses[std::countr_zero(rest)] != addresses[std::countr_zero(lanes)]) return false;
+    }
+    return lanes != 0;
+  }
 };
 
 using LdsAccess = Access<uint32_t>;

@@ -16,6 +16,10 @@ Program::Program(const CodeObject& object, const Kernel& kernel, Enforcement::Po
   sentinel.address = static_cast<uint32_t>(kernel.entry + kernel.code_bytes);
   sentinel.text = "(end of code)";
   link_branches();
+  communicates_ = std::ranges::any_of(instructions_, [](const Instruction& instruction) {
+    const auto* transfer = std::get_if<Transfer>(&instruction.detail);
+    return transfer != nullptr && transfer->device_scope && transfer->writes_memory();
+  });
   if (policy == Enforcement::Policy::ignore) return;
 
   check_declarations(*this, defects_);

@@ -46,6 +46,9 @@ class Program {
   /// From every path, taken or not. Any of them is a breach of Rule::code at the launch.
   std::span<const Defect> defects() const { return defects_; }
 
+  /// Whether it has the means to pass data between workgroups: an atomic, or a store that the whole device sees.
+  bool communicates() const { return communicates_; }
+
   /// "kernel+0x40 (0x1640) `s_nop 0`"
   std::string locate(const Instruction& instruction) const;
 
@@ -56,6 +59,7 @@ class Program {
   const Kernel& kernel_;
   Enforcement enforcement_;
   std::vector<Instruction> instructions_;
+  bool communicates_ = false;
   InstructionExtras extras_;
   std::vector<Defect> defects_;
 };

@@ -46,6 +46,17 @@ std::string json_string(std::string_view text) {
 
 std::string json_list(const Extent& extent) { return fmt::format("[{}, {}, {}]", extent[0], extent[1], extent[2]); }
 
+/// Compiled kernels also take pointers inside structures, which the metadata does not describe.
+std::vector<size_t> possible_pointers(const Metadata& metadata) {
+  std::vector<size_t> offsets;
+  for (const Argument& argument : metadata.arguments) {
+    if (argument.is_hidden()) continue;
+    const size_t end = std::min(argument.offset + argument.size, metadata.kernarg_bytes);
+    for (size_t offset = argument.offset; offset + sizeof(u64) <= end; offset += sizeof(u32)) offsets.push_back(offset);
+  }
+  return offsets;
+}
+
 class Recording {
  public:
   Recording(const Program& program, const Launch& launch, const DeviceMemory& memory, fs::path folder)
@@ -54,12 +65,11 @@ class Recording {
     const auto* segment = reinterpret_cast<const std::byte*>(dispatch.arguments_address());
     std::vector<std::byte> arguments(segment, segment + program.kernel().metadata.kernarg_bytes);
     std::string buffers;
-    for (const Argument& argument : program.kernel().metadata.arguments) {
-      if (argument.value_kind != "global_buffer" || argument.offset + sizeof(u64) > arguments.size()) continue;
-      const std::optional<size_t> index = make_relative(&arguments[argument.offset], memory);
+    for (const size_t offset : possible_pointers(program.kernel().metadata)) {
+      const std::optional<size_t> index = make_relative(&arguments[offset], memory);
       if (!index) continue;
       buffers += fmt::format(R"({}{{"offset": {}, "before": "{}", "after": "{}"}})", buffers.empty() ? "\n  " : ",\n  ",
-                             argument.offset, file_name(*index, "before"), file_name(*index, "after"));
+                             offset, file_name(*index, "before"), file_name(*index, "after"));
     }
     const std::string description = fmt::format(
         "{{\"arch\": \"{}\", \"kernel\": {}, \"grid\": {}, \"block\": {}, {}\"buffers\": [{}]}}\n",

@@ -11,7 +11,7 @@ namespace gemmsmith::emu {
 
 /// The rules that a kernel can break and still give the right result on hardware, by luck or by a behaviour that the
 /// vendor does not promise.
-enum class Rule : uint8_t { code, descriptor, scalar_offset, wait, lds_race, lds_address, undefined_value, coherence };
+enum class Rule : uint8_t { code, descriptor, scalar_offset, wait, lds_race, lds_address, undefined_value };
 
 /// What happens when a kernel breaks one. Safe to use from many threads.
 class Enforcement {

@@ -174,22 +174,27 @@ void measure_decoding(const Options& options) {
       {2880, 2880}, {2048, 4096},  {5120, 2880},  {2112, 7168},  {4096, 4096},
       {6144, 4096}, {4096, 14336}, {10240, 8192}, {28672, 4096}, {8192, 28672}};
   const OurLibrary ours(options.library, options.words[1]);
-  std::vector<double> shares;
+  std::vector<double> whole, running;
   for (const auto& [m, k] : kLayers) {
     for (const std::int64_t n : {1, 16}) {
       const Problem problem = packed_problem(kBf16, m, n, k);
       const Solution solution = ours.select(problem);
       const Launches launches = ours.model(solution, problem);
       const auto bytes = static_cast<double>(2 * (m * k + k * n + m * n));
-      shares.push_back(bytes / launches.front().memory_bytes_per_second / total_seconds(launches));
-      fmt::print("{:.0f}% {} ({:.0f} MB)  {}  {}\n", 100 * shares.back(), to_string(problem), bytes * 1e-6,
-                 solution_name(solution), explain(launches));
+      const double least_seconds = bytes / launches.front().memory_bytes_per_second;
+      whole.push_back(100 * least_seconds / total_seconds(launches));
+      running.push_back(100 * least_seconds / (total_seconds(launches) - launches.front().launch_seconds));
+      fmt::print("{:.0f}% {:.0f}% {} ({:.0f} MB)  {}  {}\n", whole.back(), running.back(), to_string(problem),
+                 bytes * 1e-6, solution_name(solution), explain(launches));
     }
   }
-  fmt::print(
-      "\nShare of the modelled memory bandwidth on {}, launch included: {:.0f}% on average, from {:.0f}% to {:.0f}%\n",
-      options.words[1], 100 * std::reduce(shares.begin(), shares.end()) / static_cast<double>(shares.size()),
-      100 * std::ranges::min(shares), 100 * std::ranges::max(shares));
+  fmt::print("\n| Share of the modelled memory bandwidth on {} | Mean | Lowest | Highest |\n|---|---|---|---|\n",
+             options.words[1]);
+  for (const auto& [title, shares] : {std::pair{"Whole time", whole}, {"Less the time of an empty kernel", running}}) {
+    fmt::print("| {} | {:.0f}% | {:.0f}% | {:.0f}% |\n", title,
+               std::reduce(shares.begin(), shares.end()) / static_cast<double>(shares.size()), std::ranges::min(shares),
+               std::ranges::max(shares));
+  }
 }
 
 void model_ours(const Options& options) {

@@ -44,7 +44,7 @@ std::vector<FreeConstant> free_constants(std::string_view arch) {
       GEMMSMITH_FREE(fabric_seconds),  GEMMSMITH_FREE(memory_seconds),          GEMMSMITH_FREE(follower_share, 1),
       GEMMSMITH_FREE(bytes_in_flight), GEMMSMITH_FREE(memory_efficiency, 0.95), GEMMSMITH_FREE(fabric_efficiency, 1),
       GEMMSMITH_FREE(atomic_cost),     GEMMSMITH_FREE(multiplier_power),        GEMMSMITH_FREE(l2_power),
-      GEMMSMITH_FREE(fabric_power),    GEMMSMITH_FREE(power_exponent)};
+      GEMMSMITH_FREE(fabric_power)};
 }
 
 enum class Use : std::uint8_t { fitted, held_out_layer, held_out_kernel };

@@ -29,9 +29,28 @@ void check_descriptor(const BufferDescriptor& words, Family family, const Enforc
   }
 }
 
+/// `offset` is the same for all lanes.
+void locate_in_scratch(Wave& wave, const Instruction& instruction, u32 offset, GlobalAccess& access) {
+  const Operand& vector = instruction.sources[kVectorAddress];
+  const u32 size = wave.program().kernel().descriptor.scratch_bytes;
+  for_each_bit(access.lanes, [&](int lane) {
+    const u32 place = offset + static_cast<u32>(instruction.as<Transfer>().offsets[0]) +
+                      (vector.is_register() ? wave.row(vector)[lane] : 0);
+    if (u64{place} + access.bytes > size)
+      fail<Fault::Kind::bad_address>("lane {} touches scratch memory at {}, outside its {} bytes", lane, place, size);
+    access.addresses[lane] = reinterpret_cast<u64>(wave.group().scratch.data()) +
+                             static_cast<u64>(wave.index() * wave.lanes() + lane) * size + place;
+  });
+}
+
 void locate_in_buffer(Wave& wave, const Instruction& instruction, GlobalAccess& access, RangeCheck& check) {
   BufferDescriptor words;
   std::copy_n(&wave.scalar(instruction.sources[kScalarBase].registers.first), words.size(), words.begin());
+  if (words == kScratchDescriptor) {
+    // A stack pointer counts the bytes of the whole wave.
+    const auto stack = static_cast<u32>(wave.read(instruction.sources[kScalarOffset]));
+    return locate_in_scratch(wave, instruction, stack / static_cast<u32>(wave.lanes()), access);
+  }
   check_descriptor(words, wave.program().family(), wave.enforcement());
   check.records = words[2];
   check.scalar_offset = static_cast<u32>(wave.read(instruction.sources[kScalarOffset]));
@@ -78,10 +97,11 @@ const GlobalAccess& locate(Wave& wave, const Instruction& instruction, RangeChec
   GlobalAccess& access = wave.group().global_access;
   access.lanes = wave.exec();
   access.bytes = transfer.bytes;
-  access.is_write =
-      transfer.direction == Transfer::Direction::store || transfer.direction == Transfer::Direction::atomic;
+  access.is_write = transfer.writes_memory();
   if (transfer.addressing == Transfer::Addressing::buffer) {
     locate_in_buffer(wave, instruction, access, check);
+  } else if (transfer.addressing == Transfer::Addressing::scratch) {
+    locate_in_scratch(wave, instruction, static_cast<u32>(wave.read(instruction.sources[kScalarBase])), access);
   } else {
     locate_globally(wave, instruction, access);
   }
@@ -110,8 +130,10 @@ void locate_lds_destination(Wave& wave, const Instruction& instruction, LdsAcces
 }
 
 u64 scalar_address(Wave& wave, const Instruction& instruction) {
-  return wave.read(instruction.sources[0]) + wave.read(instruction.sources[1]) +
-         static_cast<u64>(instruction.as<Transfer>().offsets[0]);
+  constexpr u64 kAddressBits = (u64{1} << 48) - 1;
+  const bool is_buffer = instruction.as<Transfer>().addressing == Transfer::Addressing::buffer;
+  return (wave.read(instruction.sources[0]) & (is_buffer ? kAddressBits : ~u64{0})) +
+         wave.read(instruction.sources[1]) + static_cast<u64>(instruction.as<Transfer>().offsets[0]);
 }
 
 }  // namespace gemmsmith::emu

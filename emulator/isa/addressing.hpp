@@ -9,6 +9,9 @@ namespace gemmsmith::emu {
 /// The places of a vector memory instruction's operands in Instruction::sources.
 enum MemorySource : u8 { kVectorAddress, kScalarBase, kScalarOffset, kStoreData };
 
+/// What a wave is given to reach its scratch memory by buffer instructions: a swizzled buffer that adds the lane's id.
+inline constexpr std::array<u32, 4> kScratchDescriptor{0, 0x80000000, 0xffffffff, 0x00ea4fac};
+
 /// The lanes of an access that a buffer's range check cuts short, or that depend on how it treats soffset.
 struct RangeCheck {
   u64 irregular_lanes = 0;

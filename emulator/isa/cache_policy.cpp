@@ -3,9 +3,9 @@
 namespace gemmsmith::emu {
 namespace {
 
-bool has_device_scope(Syntax& syntax) {
-  const std::string_view scope = syntax.take("scope").value_or("");
-  return syntax.take_flag("sc1") || scope == "SCOPE_DEV" || scope == "SCOPE_SYS";
+bool has_device_scope(const Instruction& instruction) {
+  const auto has = [&](std::string_view modifier) { return instruction.text.find(modifier) != std::string::npos; };
+  return has(" sc1") || has("SCOPE_DEV") || has("SCOPE_SYS");
 }
 
 }  // namespace
@@ -17,11 +17,12 @@ bool take_cache_policy(Decoding& decoding, Transfer& transfer) {
   const bool sc0 = syntax.take_flag("sc0");
   const bool slc = syntax.take_flag("slc");
   const std::string_view hint = syntax.take("th").value_or("");
-  syntax.take("scc");
+  for (const std::string_view modifier : {"scc", "sc1", "scope"}) syntax.take(modifier);
 
   transfer.streams = syntax.take_flag("nt") || slc || hint.ends_with("_NT");
   // On gfx10, glc passes only the first cache, and dlc the second.
-  transfer.device_scope = has_device_scope(syntax) || (glc && (dlc || decoding.family() != Family::rdna2)) ||
+  transfer.device_scope = has_device_scope(decoding.instruction) ||
+                          (glc && (dlc || decoding.family() != Family::rdna2)) ||
                           transfer.direction == Transfer::Direction::atomic;
   return transfer.direction == Transfer::Direction::atomic && (glc || sc0 || hint.ends_with("RETURN"));
 }
@@ -29,7 +30,7 @@ bool take_cache_policy(Decoding& decoding, Transfer& transfer) {
 std::optional<Transfer> parse_cache_control(std::string_view name, Decoding& decoding) {
   if (!name.starts_with("wb") && !name.starts_with("inv") && !name.ends_with("_inv")) return std::nullopt;
   Transfer transfer;
-  const bool device_scope = has_device_scope(decoding.syntax);
+  const bool device_scope = has_device_scope(decoding.instruction);
   decoding.syntax.take_all();
   if (device_scope && name.starts_with("wb")) transfer.control |= Transfer::kWritesBack;
   if (name.starts_with("wbinvl1") || (device_scope && name.ends_with("inv")))

@@ -17,6 +17,8 @@ constexpr std::pair<std::string_view, RegisterRange> kNamedRegisters[] = {
     {"exec", {reg::kExec, 2}},
     {"exec_lo", {reg::kExec, 1}},
     {"exec_hi", {reg::kExec + 1, 1}},
+    {"flat_scratch_lo", {reg::kFlatScratch, 1}},
+    {"flat_scratch_hi", {reg::kFlatScratch + 1, 1}},
     {"m0", {reg::kM0, 1}},
     {"src_scc", {reg::kScc, 1}},
     {"null", {}},

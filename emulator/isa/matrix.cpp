@@ -230,6 +230,34 @@ void execute_product(Wave& wave, const Instruction& instruction) {
   add_to_c(wave, instruction, sums.data());
 }
 
+/// Block b has the lanes from b * size on of A and B, and each lane all of k. The blocks' results follow each other in
+/// the registers of D, but those of 4 x 4 lie side by side in its lanes.
+void execute_blocks(Wave& wave, const Instruction& instruction) {
+  const Product& product = instruction.as<Product>();
+  std::array<float, size_t{4} * kMaxLanes> a;
+  std::array<float, size_t{4} * kMaxLanes> b;
+  unpack(fragment_of(wave, instruction, 0), product.a, product.flushes_denormals, a.data());
+  unpack(fragment_of(wave, instruction, 1), product.b, product.flushes_denormals, b.data());
+  const Operand& c = instruction.sources[2];
+  const int size = product.size;
+  const int slots = instruction.result.registers.count;
+  const int slots_of_block = size == 4 ? slots : slots / product.blocks;
+  Rows<32> d;
+  for (int slot = 0; slot < slots; ++slot) {
+    for (int lane = 0; lane < kMaxLanes; ++lane) {
+      const int first = size * (size == 4 ? lane / 4 : slot / slots_of_block);
+      const int row = slot % 4 + (size == 4 ? 0 : 4 * (lane / size + slot % slots_of_block / 4 * (kMaxLanes / size)));
+      float sum = 0;
+      for (int k = 0; k < product.k; ++k)
+        sum += a.at(k * kMaxLanes + first + row) * b.at(k * kMaxLanes + first + lane % size);
+      const u32 addend = c.is_register() ? wave.row(c)[slot * kMaxLanes + lane] : static_cast<u32>(c.constant);
+      d[slot][lane] = product.d == Element::i32 ? static_cast<u32>(static_cast<i32>(sum)) + addend
+                                                : as_bits(sum + as_float(addend));
+    }
+  }
+  std::copy_n(d[0], slots * kMaxLanes, wave.row(instruction.result));
+}
+
 constexpr std::pair<std::string_view, Element> kElementNames[] = {
     {"f64", Element::f64},   {"f32", Element::f32},  {"xf32", Element::xf32}, {"f16", Element::f16},
     {"bf16", Element::bf16}, {"i32", Element::i32},  {"i8", Element::i8},     {"iu8", Element::u8},
@@ -264,8 +292,12 @@ Element take_format(Syntax& syntax, std::string_view modifier) {
 Product parse_product(std::string_view name, Decoding& decoding) {
   Product product;
   product.d = cut_element(name, decoding.family());
-  product.size = strip_prefix(name, "_16x16x") ? 16 : strip_prefix(name, "_32x32x") ? 32 : throw Unsupported{};
+  product.size = strip_prefix(name, "_16x16x")   ? 16
+                 : strip_prefix(name, "_32x32x") ? 32
+                 : strip_prefix(name, "_4x4x")   ? 4
+                                                 : throw Unsupported{};
   product.k = cut_number(name);
+  for (const std::string_view blocks : {"_2b", "_4b", "_16b"}) strip_prefix(name, blocks);
   strip_suffix(name, "_1k");
   if (name == "_f8f6f4") {
     product.a = take_format(decoding.syntax, "cbsz");
@@ -323,9 +355,15 @@ bool decode_matrix(Decoding& decoding) {
     instruction.sources[index] = decoding.source(index + 1, constant_type(product.d));
   read_modifiers(decoding, product);
 
-  // This rules out the instructions that multiply several blocks at once, and wave64 WMMA.
   const int lanes = decoding.context.descriptor.wave_size;
   const int operand_bits = product.size * product.k * element_bits(product.a) * (product.repeated ? 2 : 1);
+  product.blocks = static_cast<u8>(instruction.sources[0].registers.count * 32 * lanes / operand_bits);
+  if (is_cdna(family) && product.blocks * product.size == kMaxLanes && product.d != Element::f64) {
+    product.passes = static_cast<u8>(product.size / 2);
+    decoding.define(Unit::matrix, execute_blocks, product);
+    return true;
+  }
+  // This rules out wave64 WMMA, and blocks of f64.
   if (instruction.sources[0].registers.count * 32 * lanes != operand_bits || (!is_cdna(family) && lanes != 32) ||
       (element_bits(product.d) == 16 && instruction.sources[2].constant != 0)) {
     throw Unsupported{};

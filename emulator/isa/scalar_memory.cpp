@@ -20,6 +20,11 @@ std::byte* begin_scalar_access(Wave& wave, const Instruction& instruction) {
   const u64 address = scalar_address(wave, instruction);
   if (address % std::min<u64>(transfer.bytes, transfer.combine != nullptr ? 8 : 4) != 0)
     fail("misaligned scalar load: hardware would drop the low bits of {:#x}", address);
+  if (transfer.addressing == Transfer::Addressing::buffer) {
+    const u32 records = wave.scalar(instruction.sources[0].registers.first + 2);
+    if (wave.read(instruction.sources[1]) + static_cast<u64>(transfer.offsets[0]) + transfer.bytes > records)
+      fail("the emulator does not implement a scalar load past the range of its buffer, here {}", records);
+  }
   GlobalAccess& access = wave.group().global_access;
   access.addresses[0] = address;
   access.lanes = 1;
@@ -70,10 +75,11 @@ void load_scalars(Wave& wave, const Instruction& instruction) {
 bool decode_scalar_memory(Decoding& decoding) {
   using Direction = Transfer::Direction;
   std::string_view name = decoding.syntax.mnemonic();
-  const Direction direction = strip_prefix(name, "s_load_")     ? Direction::load
-                              : strip_prefix(name, "s_store_")  ? Direction::store
-                              : strip_prefix(name, "s_atomic_") ? Direction::atomic
-                                                                : Direction::none;
+  const bool is_buffer = strip_prefix(name, "s_buffer_load_");
+  const Direction direction = is_buffer || strip_prefix(name, "s_load_") ? Direction::load
+                              : strip_prefix(name, "s_store_")           ? Direction::store
+                              : strip_prefix(name, "s_atomic_")          ? Direction::atomic
+                                                                         : Direction::none;
   if (direction == Direction::none) return false;
   Instruction& instruction = decoding.instruction;
   const bool loads = direction == Direction::load;
@@ -87,6 +93,7 @@ bool decode_scalar_memory(Decoding& decoding) {
   Transfer transfer = direction == Direction::atomic ? parse_atomic(name)
                                                      : parse_width(dwords == 1 ? name : "b32", direction, decoding);
   if (direction != Direction::atomic) transfer.bytes = static_cast<u8>(transfer.bytes * dwords);
+  if (is_buffer) transfer.addressing = Transfer::Addressing::buffer;
   transfer.offsets[0] = static_cast<i32>(decoding.syntax.take_integer("offset"));
   if (take_cache_policy(decoding, transfer)) {
     instruction.result.registers = {data.registers.first, static_cast<u16>(transfer.bytes / 4)};

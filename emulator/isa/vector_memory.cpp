@@ -1,4 +1,4 @@
-// Buffer, global and flat loads, stores and atomics.
+// Buffer, global, flat and scratch loads, stores and atomics.
 
 #include "emulator/fault.hpp"
 #include "emulator/isa/addressing.hpp"
@@ -100,6 +100,8 @@ void store(Wave& wave, const Instruction& instruction) {
   Payload payload;
   collect(wave, instruction.sources[kStoreData], instruction.as<Transfer>().part, payload);
   MemoryView& memory = wave.group().memory;
+  // Compilers spill whole registers, whatever they hold.
+  if (wave.group().is_scratch(access)) payload.has_undefined = false;
   const u64 careful = payload.has_undefined ? access.lanes : check.irregular_lanes;
   with_access_size(access.bytes, [&](auto size) {
     for_each_bit(access.lanes & ~careful, [&](int lane) {
@@ -192,9 +194,10 @@ void read_global_operands(Decoding& decoding, const Transfer& transfer, bool ret
 bool decode_vector_memory(Decoding& decoding) {
   std::string_view name = decoding.syntax.mnemonic();
   Syntax& syntax = decoding.syntax;
-  const Addressing addressing = strip_prefix(name, "buffer_") ? Addressing::buffer
-                                : strip_prefix(name, "flat_") ? Addressing::flat
-                                                              : Addressing::plain;
+  const Addressing addressing = strip_prefix(name, "buffer_")    ? Addressing::buffer
+                                : strip_prefix(name, "scratch_") ? Addressing::scratch
+                                : strip_prefix(name, "flat_")    ? Addressing::flat
+                                                                 : Addressing::plain;
   if (addressing == Addressing::plain && !strip_prefix(name, "global_")) return false;
   if (const std::optional<Transfer> control = parse_cache_control(name, decoding)) {
     decoding.define(Unit::vector_memory, [](Wave&, const Instruction&) {}, *control);

@@ -5,9 +5,8 @@
 namespace gemmsmith::emu {
 
 void ComputeUnit::attach(const Dispatch& dispatch, const DeviceMemory& memory, const RunOptions& options) {
-  state_.dispatch = &dispatch;
+  state_.attach(dispatch, memory);
   state_.observer = options.observer;
-  state_.memory.attach(memory, dispatch.constants());
   instruction_limit_ = options.instruction_limit;
 }
 

@@ -20,7 +20,7 @@ class MemoryView {
     bool contains(u64 start, u64 bytes) const { return start - address < size && start - address + bytes <= size; }
   };
 
-  /// `constants` are the launch's own read-only regions, such as its arguments.
+  /// `constants` are the launch's own regions, such as its arguments.
   void attach(const DeviceMemory& memory, std::span<const Region> constants);
   void detach();
 

@@ -4,6 +4,17 @@
 
 namespace gemmsmith::emu {
 
+void WorkgroupState::attach(const Dispatch& launched, const DeviceMemory& device_memory) {
+  dispatch = &launched;
+  const Descriptor& descriptor = launched.program().kernel().descriptor;
+  const int work_items = descriptor.waves_for(launched.launch().workgroup_size()) * descriptor.wave_size;
+  scratch.resize(size_t{descriptor.scratch_bytes} * static_cast<size_t>(work_items));
+  const auto [arguments, packet, image] = launched.constants();
+  const std::array regions{arguments, packet, image,
+                           MemoryView::Region{reinterpret_cast<u64>(scratch.data()), scratch.size(), true}};
+  memory.attach(device_memory, regions);
+}
+
 [[gnu::always_inline]] inline void Wave::step(const Instruction& instruction) {
   const auto suspects = [&](size_t index) {
     const Instruction::Touch& touch = instruction.touches[index];

@@ -17,7 +17,14 @@ struct WorkgroupState {
   Observer* observer = nullptr;
   Lds lds;
   MemoryView memory;
-  GlobalAccess global_access{};  ///< That of the instruction being executed.
+  GlobalAccess global_access{};    ///< That of the instruction being executed.
+  std::vector<std::byte> scratch;  ///< Each work-item's private memory, one after another.
+
+  void attach(const Dispatch& launched, const DeviceMemory& device_memory);
+  bool is_scratch(const GlobalAccess& access) const {
+    return access.lanes != 0 &&
+           access.addresses[std::countr_zero(access.lanes)] - reinterpret_cast<u64>(scratch.data()) < scratch.size();
+  }
 };
 
 /// One wavefront: its registers, its checks, and the interpreter's loop.
@@ -41,6 +48,7 @@ class Wave {
 
   // For the instructions.
 
+  int index() const { return index_; }
   int lanes() const { return lanes_; }
   u64 all_lanes() const { return all_lanes_; }
   u64 exec() const { return (real_.scalars[reg::kExec] | u64{real_.scalars[reg::kExec + 1]} << 32) & all_lanes_; }

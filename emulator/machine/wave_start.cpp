@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "emulator/fault.hpp"
+#include "emulator/isa/addressing.hpp"
 #include "emulator/machine/wave.hpp"
 
 namespace gemmsmith::emu {
@@ -52,6 +53,10 @@ void Wave::set_up_user_sgprs() {
     id += kinds[kind].count;
   });
 
+  if ((descriptor.user_sgpr_enables & 1) != 0 && descriptor.scratch_bytes != 0) {
+    for (int word = 0; word < std::ssize(kScratchDescriptor); ++word) define_scalar(word, kScratchDescriptor.at(word));
+  }
+
   // Newer firmware preloads arguments and skips the 256 bytes that load them by hand. Workgroups take turns at both.
   if (descriptor.preload_dwords > 0 && group_.index % 2 == 0) {
     for (int i = 0; i < descriptor.preload_dwords; ++i) {
@@ -79,6 +84,8 @@ void Wave::set_up_scalars() {
     for (size_t axis = 0; axis < id.size(); ++axis) {
       if (program().kernel().descriptor.workgroup_id[axis]) define_scalar(next++, id[axis]);
     }
+    // The wave's offset in scratch memory.
+    if (program().kernel().descriptor.scratch_bytes != 0) define_scalar(next, 0);
   }
 
   const int work_items =

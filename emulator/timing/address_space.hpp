@@ -13,7 +13,8 @@ class AddressSpace {
 
   Allocations allocations() const { return allocations_; }
 
-  /// What to add to a host address. Alignment within a cache line is kept. Zero outside every allocation.
+  /// What to add to a host address. Alignment within a cache line is kept. Arguments and other small things
+  /// outside every allocation all go to one page.
   uint64_t shift_of(uint64_t address) const {
     constexpr int kBitsForEach = 40;
     constexpr uint64_t kLargestLine = 128;
@@ -22,7 +23,8 @@ class AddressSpace {
       if (address - start < allocations_[index].size())
         return ((index + 1) << kBitsForEach) - start / kLargestLine * kLargestLine;
     }
-    return 0;
+    constexpr uint64_t kPageBytes = 4096;
+    return allocations_.empty() ? 0 : kPageBytes - address / kPageBytes * kPageBytes;
   }
 
  private:

@@ -42,6 +42,7 @@ class ChipModel {
     const auto [hz, cycles] = settle_clock(at_boost);
     const double seconds = cycles / hz;
     LaunchReport report{.seconds = seconds,
+                        .launch_seconds = calibration_.launch_seconds,
                         .cycles = std::llround(cycles),
                         .clock_hz = hz,
                         .multiplying = at_boost.multiplying_cycles / (cycles * units_ * kSimds),
@@ -84,7 +85,7 @@ class ChipModel {
         (profile_.missed_bytes + profile_.stored_bytes) / (cycles / hz * chip_.fabric_bytes_per_second());
     const double power =
         calibration_.multiplier_power * multiplier + calibration_.l2_power * l2 + calibration_.fabric_power * fabric;
-    return boost_hz_ / (1 + std::pow(power, calibration_.power_exponent));
+    return boost_hz_ / (1 + power);
   }
 
   Run run_at(double hz) const {

@@ -41,10 +41,9 @@ constexpr Calibration kCdna4{.launch_seconds = 2.54e-06,
                              .memory_efficiency = 0.782,
                              .fabric_efficiency = 0.529,
                              .atomic_cost = 3.6,
-                             .multiplier_power = 0.408,
+                             .multiplier_power = 0.45,
                              .l2_power = 0.228,
                              .fabric_power = 0.228,
-                             .power_exponent = 0.778,
                              .bank_stall_cycles = 0};
 
 /// gfx950's, but for those fitted to AITER's times for its int8 assembly kernels on gfx942.

@@ -34,11 +34,10 @@ struct Calibration {
   double fabric_efficiency;
   double atomic_cost;  ///< In stores.
 
-  // The clock is the boost clock over 1 + (the sum of each of these times its use) ^ power_exponent.
+  // The clock is the boost clock over one plus each of these times the share of its peak rate that is in use.
   double multiplier_power;
   double l2_power;
   double fabric_power;
-  double power_exponent;
 
   double bank_stall_cycles;  ///< On RDNA, for each further register that an instruction reads from one bank.
 };

@@ -45,8 +45,7 @@ Cycle DataPaths::access_memory(const Event& event, int pair, Cycle issued) {
   const Cycle start = std::max(issued, unit_free);
   unit_free = start + event.address_cycles;
   const Transfer& transfer = event.instruction->as<Transfer>();
-  const bool is_write =
-      transfer.direction == Transfer::Direction::store || transfer.direction == Transfer::Direction::atomic;
+  const bool is_write = transfer.writes_memory();
   Cycle served = unit_free;
   Cycle latency = kL1Latency;
   if (event.l2_bytes != 0) {

@@ -51,6 +51,10 @@ InstructionCost vector_cost(const Instruction& instruction, const IssueDesign& i
           .port = cycles,
           .result = cycles + issue.result_latency - issue.turn,
           .multiplies = mentions(instruction, {"fma", "dot"}),
+          // Where f32 products take the vector unit's multipliers, packed f32 arithmetic takes the matrix unit's. For
+          // that reason LLVM unpacks it beside an MFMA.
+          .holds_matrix_unit =
+              issue.widest_concurrent_input == 2 && mentions(instruction, {"pk_fma_f32", "pk_mul_f32", "pk_add_f32"}),
           .rate = operation && operation->partner ? 1 : 0.5F};
 }
 

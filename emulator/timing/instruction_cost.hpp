@@ -14,7 +14,8 @@ struct InstructionCost {
   int result = 0;  ///< Until its result can be read, if no counter tracks that.
   int stall = 0;   ///< For which its unit stays held after `port`, since register banks conflict.
   bool multiplies = false;
-  float rate = 1;  ///< Of a multiplication: how much of the multipliers it uses while it holds them.
+  bool holds_matrix_unit = false;  ///< Of a vector instruction.
+  float rate = 1;                  ///< Of a multiplication: how much of the multipliers it uses while it holds them.
 };
 
 bool uses_matrix_unit(const Program& program);

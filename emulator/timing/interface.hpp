@@ -108,7 +108,8 @@ struct Report {
 };
 
 struct LaunchReport {
-  double seconds = 0;  ///< As a profiler gives a kernel's duration: without the host's time to launch it.
+  double seconds = 0;         ///< As a profiler gives a kernel's duration: without the host's time to launch it.
+  double launch_seconds = 0;  ///< The part of that which an empty kernel would take too.
   int64_t cycles = 0;
   double clock_hz = 0;
   int64_t rounds = 0;      ///< Of as many workgroups as the chip holds.

@@ -169,6 +169,10 @@ class Simulation {
     return first;
   }
 
+  const InstructionCost& cost_of(const Instruction& instruction) const {
+    return costs_[static_cast<size_t>(&instruction - program_.instructions().data())];
+  }
+
   SimdState& simd_of(const WaveState& wave) { return simds_.at(static_cast<size_t>(wave.simd)); }
 
   Cycle& port_for(const WaveState& wave, Unit unit) {
@@ -203,6 +207,9 @@ class Simulation {
       }
       case Unit::barrier:
         if (!pass_barrier(wave, instruction.as<Barrier>())) return;
+        break;
+      case Unit::vector:
+        if (cost_of(instruction).holds_matrix_unit) wave.needs[1] = &simd_of(wave).port(Unit::matrix);
         break;
       case Unit::matrix: wave.needs[1] = &simd_of(wave).port(Unit::vector); break;
       case Unit::lds:
@@ -240,7 +247,7 @@ class Simulation {
 
   void issue(WaveState& wave) {
     const Instruction& instruction = *wave.next->instruction;
-    const InstructionCost& cost = costs_[static_cast<size_t>(&instruction - program_.instructions().data())];
+    const InstructionCost& cost = cost_of(instruction);
     const Cycle now = wave.earliest();
     wave.pass_time(now, activity_of_issuing(instruction));
     if (cost.multiplies) record_multiplication(wave, cost);

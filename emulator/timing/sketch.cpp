@@ -26,15 +26,6 @@ SmallList<Instruction::Touch, 9> touches_of(const SmallList<RegisterRange, kRang
   return touches;
 }
 
-bool has_one_address(const GlobalAccess& access) {
-  if (access.lanes == 0) return false;
-  const u64 first = access.addresses.at(std::countr_zero(access.lanes));
-  for (u64 lanes = access.lanes; lanes != 0; lanes &= lanes - 1) {
-    if (access.addresses[std::countr_zero(lanes)] != first) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
 bool Sketch::SketchedWave::knows(const Touches& touches) const {
@@ -60,8 +51,7 @@ void Sketch::SketchedWave::mark(RegisterRange range, bool is_known) {
 }
 
 Sketch::Sketch(const Dispatch& dispatch, const DeviceMemory& memory, Needs needs) : memory_(memory), needs_(needs) {
-  group_.dispatch = &dispatch;
-  group_.memory.attach(memory, dispatch.constants());
+  group_.attach(dispatch, memory);
   for (const Instruction& instruction : dispatch.program().instructions()) {
     const auto is_exec = [](RegisterRange range) { return range.overlaps({reg::kExec, 2}); };
     footprints_.push_back({touches_of(instruction.reads), touches_of(instruction.writes),
@@ -213,6 +203,7 @@ void Sketch::access_memory(SketchedWave& sketched, const Instruction& instructio
   for_each_bit(check.irregular_lanes, [&](int lane) {
     if (check.certain_bytes(lane, access.bytes) == 0) group_.global_access.lanes &= ~(u64{1} << lane);
   });
+  if (group_.is_scratch(access)) return access_scratch(sketched, instruction, footprint);
   LdsAccess destination;
   const bool to_lds = transfer.direction == Direction::load_to_lds;
   if (to_lds) {
@@ -221,7 +212,7 @@ void Sketch::access_memory(SketchedWave& sketched, const Instruction& instructio
   }
   recorder_->executed({instruction, group_.index, sketched.index, 0, {&destination, to_lds ? 1U : 0U}, &access});
 
-  const bool is_control = !to_lds && has_one_address(access);
+  const bool is_control = !to_lds && access.has_one_address();
   bool is_real = is_control || needs_.data;
   if (access.is_write) {
     const bool returns_value = instruction.result.is_register();
@@ -240,6 +231,18 @@ void Sketch::access_memory(SketchedWave& sketched, const Instruction& instructio
         is_allocated(std::countr_zero(access.lanes)) && is_allocated(kMaxLanes - 1 - std::countl_zero(access.lanes));
   if (is_real) instruction.execute(wave, instruction);
   sketched.mark(footprint.writes, is_real || needs_.data);
+}
+
+void Sketch::access_scratch(SketchedWave& sketched, const Instruction& instruction, const Footprint& footprint) {
+  // Spilled registers may hold addresses, so all are kept.
+  instruction.execute(*sketched.wave, instruction);
+  sketched.mark(footprint.writes, true);
+  // Hardware interleaves the lanes' words, where the emulator keeps each lane's together.
+  GlobalAccess& access = group_.global_access;
+  const u64 first =
+      (access.addresses[std::countr_zero(access.lanes)] - reinterpret_cast<u64>(group_.scratch.data())) * kMaxLanes;
+  for_each_bit(access.lanes, [&](int lane) { access.addresses[lane] = first + u64{access.bytes} * lane; });
+  recorder_->executed({instruction, group_.index, sketched.index, 0, {}, &access});
 }
 
 void Sketch::access_scalar_memory(SketchedWave& sketched, const Instruction& instruction, const Footprint& footprint) {

@@ -70,6 +70,7 @@ class Sketch {
   static bool knows_low_words(const SketchedWave& sketched, const Instruction& instruction);
   void access_lds(SketchedWave& sketched, const Instruction& instruction, const Footprint& footprint);
   void access_memory(SketchedWave& sketched, const Instruction& instruction, const Footprint& footprint);
+  void access_scratch(SketchedWave& sketched, const Instruction& instruction, const Footprint& footprint);
   void access_scalar_memory(SketchedWave& sketched, const Instruction& instruction, const Footprint& footprint);
   void mark_lds(const LdsAccess& access, bool is_known);
   bool knows_lds(const LdsAccess& access) const;

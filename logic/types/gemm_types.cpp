@@ -98,7 +98,8 @@ std::vector<GemmTypes> all_gemm_types() {
 std::string to_string(const GemmTypes& types) {
   std::string text(name(types.a));
   if (types.b != types.a) text += fmt::format(",{}", name(types.b));
-  if (types.d != types.a) text += fmt::format(":{}", name(types.d));
+  // An 8-bit input alone would be read back with its default output.
+  if (types.d != types.a || is_fp8(types.a)) text += fmt::format(":{}", name(types.d));
   return text;
 }
 

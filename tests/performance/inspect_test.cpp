@@ -6,6 +6,7 @@
 #include "generator/process.hpp"
 #include "logic/base/error.hpp"
 #include "tests/support/files.hpp"
+#include "tuner/cli/json.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -70,6 +71,84 @@ TEST_F(Inspect, ACodeObjectNeedsNoTable) {
   const std::string alone = inspect(scratch_.write("copy.hsaco", object.bytes));
   EXPECT_THAT(alone, AllOf(HasSubstr("Main loops"), HasSubstr("reduce_to_f32")));
   EXPECT_EQ(alone, inspect(library_ / object.file));
+}
+
+TEST(InspectedTypes, CanBePassedBackToTheTypesOption) {
+  for (const GemmTypes& types : all_gemm_types()) {
+    for (const Fp8Encoding plain : {Fp8Encoding::ocp, Fp8Encoding::fnuz})
+      EXPECT_EQ(parse_gemm_types(to_string(types), plain), types) << to_string(types);
+  }
+}
+
+class InspectRecording : public Inspect {
+ protected:
+  /// Runs one GEMM of the library on the emulator, and gives the folder of its recordings.
+  std::filesystem::path record(const std::string& name, const std::string& size, bool is_dry) const {
+    const std::filesystem::path folder = scratch_ / name;
+    run_program("/usr/bin/env",
+                {"GEMMSMITH_EMU_RECORD=" + folder.string(),
+                 is_dry ? "GEMMSMITH_EMU_DRY_RUN=1" : "GEMMSMITH_EMU_DRY_RUN=",
+                 test::build_dir() / "bin/gemmsmith",
+                 "run",
+                 "--library",
+                 library_,
+                 "--device",
+                 "emu:gfx90a",
+                 "--types",
+                 "f16:f32",
+                 "--trans",
+                 "TN",
+                 "-m",
+                 size,
+                 "-n",
+                 size,
+                 "-k",
+                 size,
+                 "--workspace",
+                 "0"},
+                scratch_.path());
+    return folder;
+  }
+};
+
+TEST_F(InspectRecording, ModelsTheWholeLaunch) {
+  const std::filesystem::path folder = record("small", "256", false);
+  const Json json = Json::parse(inspect(folder / "000000", {"--json"}));
+  EXPECT_EQ(json.at("origin"), "modelled");
+  EXPECT_EQ(json.at("kernel"), kernel_.name);
+  EXPECT_NEAR(json.at("cycles").get<double>(), json.at("seconds").get<double>() * json.at("clock_hz").get<double>(), 1);
+  // One workgroup alone multiplies for 8 K steps of 1024 cycles.
+  EXPECT_THAT(json.at("cycles").get<int>(), AllOf(testing::Gt(8 * 1024), testing::Lt(30'000)));
+  EXPECT_EQ(Json::parse(inspect(folder, {"--json"})).at(0), json);
+  EXPECT_THAT(inspect(folder), AllOf(HasSubstr("Launches (modelled, not measured)"), HasSubstr("Main loops")));
+  EXPECT_THAT(refusal(folder, {"--arch", "gfx942"}), HasSubstr("no launch in"));
+}
+
+TEST_F(InspectRecording, ADryRunIsModelledAsARealOne) {
+  const auto cycles = [&](bool is_dry) {
+    return Json::parse(inspect(record(is_dry ? "dry" : "real", "640", is_dry) / "000000", {"--json"})).at("cycles");
+  };
+  EXPECT_EQ(cycles(true), cycles(false));
+}
+
+TEST_F(InspectRecording, SaysWhatIsDamaged) {
+  const std::filesystem::path folder = record("damaged", "64", true) / "000000";
+  const std::string description = read_file(folder / "launch.json");
+  const auto refusal_with = [&](const std::string& key, const Json& value) {
+    Json json = Json::parse(description);
+    json[key] = value;
+    write_file(folder / "launch.json", json.dump());
+    return refusal(folder);
+  };
+  EXPECT_THAT(refusal_with("grid", {1, -1, 1}), HasSubstr("is damaged: -1 is not a count"));
+  EXPECT_THAT(refusal_with("grid", {0, 1, 1}), HasSubstr("grid limits"));
+  EXPECT_THAT(refusal_with("block", 256), HasSubstr("not a list of x, y and z"));
+  EXPECT_THAT(refusal_with("kernel", "absent"), HasSubstr("no kernel absent"));
+  EXPECT_THAT(refusal_with("buffers", Json::parse(R"([{"offset": 4096, "before": "x"}])")),
+              HasSubstr("past the end of kernarg.bin"));
+  EXPECT_THAT(refusal_with("buffers", Json::parse(R"([{"offset": 0, "before": "x"}])")), HasSubstr("cannot read"));
+  write_file(folder / "launch.json", description.substr(0, 20));
+  EXPECT_THAT(refusal(folder), HasSubstr("is damaged"));
 }
 
 TEST_F(Inspect, SaysWhyThereIsNothingToShow) {

@@ -164,6 +164,24 @@ TEST(TimingModel, RdnaWaitsFiveCyclesForAVectorResult) {
   }
 }
 
+TEST(TimingModel, DualIssuePairsStallWhenTheirRegistersCrowdABank) {
+  const auto iteration = [](const std::string& second_pair) {
+    const std::string body = "v_dual_fmac_f32 v[8+{0}*8], v2, v4 :: v_dual_fmac_f32 v[9+{0}*8], v3, v5;" + second_pair;
+    return model_loop("gfx1100", {repeat(6, body)}).loop.cycles_per_iteration;
+  };
+  const double spread = iteration("v_dual_fmac_f32 v[10+{0}*8], v2, v4 :: v_dual_fmac_f32 v[11+{0}*8], v3, v5");
+  const double crowded = iteration("v_dual_fmac_f32 v[12+{0}*8], v2, v0 :: v_dual_fmac_f32 v[13+{0}*8], v3, v1");
+  EXPECT_LT(spread, 12 + 3 + 16 + 6) << "a pair a cycle, and the loop's own instructions";
+  EXPECT_GT(crowded, spread + 12);
+}
+
+TEST(TimingModel, PackedSinglePrecisionDoesNotHideUnderAProduct) {
+  const auto iteration = [](const std::string& filler) {
+    return model_loop("gfx950", {products(8, filler) + products(1)}).loop.cycles_per_iteration;
+  };
+  EXPECT_DOUBLE_EQ(iteration("v_pk_mul_f32 v[10:11], v[2:3], v[4:5]"), iteration("v_mul_f32 v10, v2, v4") + 8 * 4);
+}
+
 TEST(TimingModel, WmmaTakesItsFamilysCycles) {
   const std::string wmma = "v_wmma_f32_16x16x16_f16 v[32+{0}*8:39+{0}*8], {1}, v[32+{0}*8:39+{0}*8];";
   const auto busy_cycles = [&](const char* target, const char* inputs) {
