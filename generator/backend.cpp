@@ -36,8 +36,12 @@ void check_supported(const Backend& backend, const GemmTypes& types) {
 }
 
 Kernel nearest_kernel(const Backend& backend, const KernelRequest& request) {
-  // Give up the least telling parameter first: the buffering, then the depth, then the waves.
+  // Give up the least telling parameter first: the prefetch, the instruction, the buffering, the depth, the waves.
   KernelRequest relaxed = request;
+  if (auto kernel = backend.plan(relaxed)) return *kernel;
+  relaxed.prefetch.reset();
+  if (auto kernel = backend.plan(relaxed)) return *kernel;
+  relaxed.matrix_instruction.reset();
   if (auto kernel = backend.plan(relaxed)) return *kernel;
   relaxed.stages.reset();
   if (auto kernel = backend.plan(relaxed)) return *kernel;

@@ -5,10 +5,15 @@ gemmsmith_module(generator_config
     config_builder.cpp
     csv.cpp
     formats.cpp
+    logs/aiter.cpp
+    logs/arguments.cpp
     logs/call.cpp
+    logs/command_lines.cpp
     logs/csv_reader.cpp
     logs/log_lines.cpp
     logs/log_reader.cpp
+    logs/result_table.cpp
+    logs/traces.cpp
     own_reader.cpp
     own_writer.cpp
     problem_fields.cpp

@@ -28,6 +28,16 @@ void keep_first_of_each(std::vector<T>& values) {
 void remove_repeats(std::vector<KernelRequest>& values) { keep_first_of_each(values); }
 void remove_repeats(std::vector<int>& values) { keep_first_of_each(values); }
 
+void Target::require(const GemmTypes& types) const {
+  if (all_types.empty() || std::ranges::count(all_types, types) > 0) return;
+  throw Error(ErrorKind::unsupported, "{} has no {} GEMM", hardware.arch, to_string(types));
+}
+
+void Faults::add(const Location& location, std::string_view reason) {
+  constexpr std::size_t kShown = 3;
+  if (++count_ <= kShown) first_.push_back(fmt::format("{}: {}", location.text(), reason));
+}
+
 void Allowance::spend(double count, const Location& location) {
   spent_ += count;
   if (spent_ > static_cast<double>(limit_)) {

@@ -20,6 +20,8 @@ struct Target {
   CsvMeaning csv;
 
   Fp8Encoding plain_fp8() const { return hardware.fp8_encoding(); }
+  /// Throws if the target is known to have no kernels for them.
+  void require(const GemmTypes& types) const;
 };
 
 inline constexpr std::string_view kHalfSumsNote =
@@ -36,6 +38,18 @@ class Allowance {
   std::string_view what_;
   std::size_t limit_;
   double spent_ = 0;
+};
+
+/// The lines of a program's output that cannot be tuned. They are counted, and the first few are shown.
+class Faults {
+ public:
+  void add(const Location& location, std::string_view reason);
+  std::size_t count() const { return count_; }
+  const std::vector<std::string>& first() const { return first_; }
+
+ private:
+  std::size_t count_ = 0;
+  std::vector<std::string> first_;
 };
 
 /// Gathers what a reader finds. Groups with the same type and search become one, as do repeated problems.

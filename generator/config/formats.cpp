@@ -4,6 +4,7 @@
 
 #include "generator/config/logs/log_lines.hpp"
 #include "generator/config/logs/readers.hpp"
+#include "generator/config/logs/result_table.hpp"
 #include "generator/config/own_reader.hpp"
 #include "generator/config/tensile/readers.hpp"
 
@@ -23,8 +24,20 @@ bool has_telling_key(std::string_view line) {
   return same_word(key, "problems") || same_word(key, "MinimumRequiredVersion") || find_word(key, tensile::kConfigKeys);
 }
 
+/// Whether the line could be part of our YAML with its first key misspelt or missing, or of a profile in block style.
+bool has_familiar_key(std::string_view line) {
+  constexpr std::string_view kKeys[] = {"types",    "trans", "sizes", "search", "function", "rocblas_function",
+                                        "Solutions"};
+  const std::vector<std::string_view> words = words_between(line.substr(0, line.rfind(':')), " \t:,-[{\"'");
+  return line.find(':') != std::string_view::npos && std::ranges::any_of(words, [&](std::string_view word) {
+           return find_word(word, kKeys) || folded(word).starts_with("probl");
+         });
+}
+
 bool could_start_yaml(std::string_view line) {
-  return line.ends_with(':') || line.find(": ") != std::string_view::npos || line.find_first_of("-[{%") == 0;
+  const std::string_view key = line.substr(0, line.find(':'));
+  return line.find_first_of("-[{%`") == 0 ||
+         (key.size() < line.size() && key.find_first_of(" (") == std::string_view::npos);
 }
 
 Syntax syntax_of(TextReader& reader) {
@@ -36,19 +49,22 @@ Syntax syntax_of(TextReader& reader) {
   const std::size_t first_zero = sample.find('\0');
   if (first_zero < 16 || sample.starts_with("\x1F\x8B") || sample.starts_with("PK\3\4")) throw not_text();
   std::string_view first;
-  bool has_commented_header = false;
+  bool has_commented_header = false, looks_familiar = false;
+  ResultTable table;
   for (const std::string_view line : split(sample, '\n')) {
     if (line.starts_with('#')) has_commented_header |= is_csv_header(line);
     if (line.empty() || line.starts_with('#')) continue;
     if (has_telling_key(line)) return Syntax::yaml;
-    if (parse_log_line(line)) return Syntax::log;
+    if (table.read_header(line) || table.read_row(line)) return Syntax::log;
     if (is_csv_header(line)) return Syntax::csv;
+    if (parse_log_line(line)) return Syntax::log;
+    looks_familiar |= has_familiar_key(line);
     if (first.empty()) first = line;
   }
   if (first_zero != std::string_view::npos) throw not_text();
   if (first.empty()) return Syntax::yaml;
   // A short file with a misspelt key deserves YAML's message. A long one without any known key is a program's output.
-  if (could_start_yaml(first) && sample.size() < kSampleBytes) return Syntax::yaml;
+  if (looks_familiar && could_start_yaml(first) && sample.size() < kSampleBytes) return Syntax::yaml;
   return has_commented_header ? Syntax::csv : Syntax::log;
 }
 

@@ -1,6 +1,7 @@
 #include "generator/config/own_reader.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "generator/config/choice_fields.hpp"
@@ -220,12 +221,36 @@ class OwnReader {
     return all;
   }
 
+  /// `n: 128,256` may be a list without its brackets, or one number. Only the likes of `8,192` are taken as a number.
+  void check_separators(const Node& map) {
+    for (const auto& [key, value, location] : map.entries("a size")) {
+      const std::string_view text = value->scalar;
+      const std::size_t first = text.find_first_of(", ");
+      if (first == std::string_view::npos || text.find_first_not_of("0123456789, ") != std::string_view::npos) continue;
+      std::vector<std::string_view> items = split(text, text[first]);
+      std::erase(items, "");
+      const auto is_thousands = [](std::string_view item) { return item.size() == 3; };
+      const bool could_be_a_number = first <= 3 && text.find(", ") == std::string_view::npos &&
+                                     std::ranges::all_of(items | std::views::drop(1), is_thousands);
+      if (could_be_a_number && !has_doubtful_separators(text)) continue;
+      if (!could_be_a_number || first == 3 || items.size() > 2) {
+        throw location.error("{} is {}: write a list in brackets, as [{}], and one number without separators", key,
+                             quote(text), joined(items).substr(0, kMaxNameBytes));
+      }
+      if (std::exchange(has_noted_separators_, true)) continue;
+      builder_.note(fmt::format("{}: {} is {}, which is read as one number; a list needs brackets", location.text(),
+                                key, quote(text)));
+    }
+  }
+
   void spend(const Keys& keys, double groups, const Location& location) {
     groups_.spend(groups, location);
     for (const Node* size : keys.values("sizes")) {
+      check_separators(*size);
       problems_.spend(groups * combinations(Keys(*size, "a size", size_keys_).entries()), size->location);
     }
     for (const Node* search : keys.values("search")) {
+      check_separators(*search);
       candidates_.spend(groups * combinations(Keys(*search, "search", search_keys_).entries()), search->location);
     }
   }
@@ -288,6 +313,7 @@ class OwnReader {
   const Target& target_;
   const std::vector<std::string_view> search_keys_ = search_keys(), size_keys_ = size_keys();
   ConfigBuilder builder_;
+  bool has_noted_separators_ = false;
   Allowance groups_{"combinations of types and transposes", kMaxGroups};
   Allowance problems_{"sizes", kMaxProblems};
   Allowance candidates_{"candidates", kMaxCandidates};

@@ -79,10 +79,18 @@ Transposes parse_transposes(std::string_view text) {
   return {parse_transpose("trans", word.substr(0, 1)), parse_transpose("trans", word.substr(1))};
 }
 
+std::string without_module(std::string_view text) {
+  std::string plain(text);
+  for (const std::string_view module : {"torch.", "jax.numpy.", "numpy.", "jnp.", "np.", "tf.", "tl.", "dtypes."}) {
+    for (std::size_t at = 0; (at = plain.find(module, at)) != std::string::npos;) plain.erase(at, module.size());
+  }
+  return plain;
+}
+
 GemmTypes parse_types(std::string_view text, Fp8Encoding plain_fp8) {
   const std::string shown = quote(text);
   if (shown.size() != text.size() + 2) throw Error(ErrorKind::bad_input, "unknown type {}", shown);
-  return parse_gemm_types(text, plain_fp8);
+  return parse_gemm_types(without_module(text), plain_fp8);
 }
 
 void ProblemFields::set(Field field, std::string_view text) {

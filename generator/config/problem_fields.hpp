@@ -51,6 +51,8 @@ struct Transposes {
 Transpose parse_transpose(std::string_view what, std::string_view text);
 /// Takes such as `TN`.
 Transposes parse_transposes(std::string_view text);
+/// Such as `bfloat16` for `torch.bfloat16`, wherever in the text a framework's module stands before a type.
+std::string without_module(std::string_view text);
 /// As `parse_gemm_types`, with a message that is safe to print.
 GemmTypes parse_types(std::string_view text, Fp8Encoding plain_fp8);
 

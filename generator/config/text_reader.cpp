@@ -41,6 +41,7 @@ std::optional<std::string_view> TextReader::next_line() {
     if (!read_block()) {
       if (text_.empty()) return std::nullopt;
       text_ += '\n';
+      ended_within_line_ = true;
     }
     end = text_.find('\n', searched);
   }

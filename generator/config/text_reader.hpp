@@ -26,6 +26,8 @@ class TextReader {
   /// The start of the text, without consuming it. Like a line, it lasts until the next call.
   std::string_view peek(std::size_t bytes);
   std::optional<std::string_view> next_line();
+  /// Whether the line last returned was the last, and had no line end.
+  bool ended_within_line() const { return ended_within_line_; }
   /// Nothing if the text is longer than `limit`.
   std::optional<std::string> read_all(std::size_t limit);
 
@@ -40,7 +42,7 @@ class TextReader {
   bool at_start_ = true;
   std::unique_ptr<void, int (*)(iconv_t)> utf16_{nullptr, iconv_close};
   std::string undecoded_;
-  bool after_carriage_return_ = false;
+  bool after_carriage_return_ = false, ended_within_line_ = false;
   std::string text_;
   std::size_t consumed_ = 0;
   std::size_t line_ = 0;

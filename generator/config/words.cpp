@@ -202,6 +202,12 @@ std::int64_t parse_integer(std::string_view what, std::string_view text, std::in
   return *value;
 }
 
+bool has_doubtful_separators(std::string_view text) {
+  const std::size_t first = text.find_first_of(",. ");
+  if (first == std::string_view::npos || !without_grouping(text, text.substr(first, 1))) return false;
+  return text[first] == '.' || text.find(std::string{text[first], '0'}) == std::string_view::npos;
+}
+
 double parse_amount(std::string_view what, std::string_view text) {
   constexpr double kLargest = 1e18;
   const std::optional<double> value = parse_number(trimmed(text));

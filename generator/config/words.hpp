@@ -32,6 +32,9 @@ std::size_t choose(std::string_view what, std::string_view word, std::span<const
 
 /// Takes `4096`, `4,096` and `4096.0`.
 std::int64_t parse_integer(std::string_view what, std::string_view text, std::int64_t least, std::int64_t most);
+/// Whether the text has separators that could also part a list or mark decimals, as in `8,192` or `1.500`, but not in
+/// `1,024`.
+bool has_doubtful_separators(std::string_view text);
 /// A finite number that is not negative.
 double parse_amount(std::string_view what, std::string_view text);
 bool parse_bool(std::string_view what, std::string_view text);

@@ -81,17 +81,19 @@ TEST(Logs, TheSamplesHaveTheirShapesAndTypes) {
   const std::string sgemm = "f32 NT m: 1200, n: 340, k: 777", layer = "bf16 TN m: 5632, n: 384, k: 2048";
   const std::string pointers =
       "f16 NN m: 33, n: 17, k: 65, batch: 300, lda: 40, ldb: 72, ldc: 40, batching: pointer_array";
-  const std::string shared_a = "f64 NN m: 24, n: 24, k: 24, batch: 70000, stride_a: 0";
+  const std::string shared_a = "f64 NN m: 24, n: 24, k: 24, batch: 70000, stride_a: 0, reads_c: true";
   const std::string heads = "f16 TN m: 320, n: 48, k: 80, batch: 40, lda: 640, batching: pointer_array";
   const std::string scores = " TN m: 200, n: 200, k: 64, batch: 48",
                     biased = "f16 TN m: 2560, n: 96, k: 640, bias: output_type";
   const std::string scaled = "e4m3_fnuz:bf16 TN m: 3584, n: 24, k: 7168, scale_a: tensor, scale_b: tensor";
   const std::map<std::string, Lines> samples{
-      {"rocblas-bench.log", {sgemm, "c64 CN m: 96, n: 80, k: 50000", pointers, shared_a, layer, heads, "f16" + scores}},
+      {"rocblas-bench.log",
+       {sgemm, "c64 CN m: 96, n: 80, k: 50000, reads_c: true", pointers, shared_a, layer, heads, "f16" + scores}},
       {"rocblas-profile.yaml",
        {sgemm + ", calls: 250", pointers + ", calls: 3", shared_a + ", calls: 12", layer + ", calls: 4400",
         heads + ", calls: 64", "f16" + scores + ", calls: 96"}},
-      {"hipblaslt-bench.log", {sgemm, biased + ", activation: gelu", scaled, "bf16" + scores, layer}},
+      {"hipblaslt-bench.log",
+       {sgemm, biased + ", activation: gelu", scaled, "bf16" + scores, layer + ", reads_c: true"}},
       {"tunableop-results.csv", {layer, sgemm, biased, "f16" + scores, scaled}},
       {"tunableop-results-old.csv", {sgemm, layer, "f16 NN m: 640, n: 96, k: 2560"}},
       {"tunableop-untuned.csv",

@@ -180,7 +180,7 @@ TEST(OwnFormat, ErrorsNameTheLineAndTheCause) {
       {with_size("{m: \"\\e[2J\", n: 2, k: 3}"), "'\\x1b[2J'"},
       {"problems:\n", "lists no problem"},
       {"# nothing\n", "in: the file is empty"},
-      {"Dear reader,\nthis is a letter.\n", "in: no GEMM found: expected"},
+      {"Dear reader,\nthis is a letter.\n", "in: no GEMM found. These formats"},
       {std::string("\x1F\x8B\x08\0\0", 5), "not a text file"},
       {std::string(99, '\x93') + '\0' + std::string(99, '\x93'), "not a text file"},
   };

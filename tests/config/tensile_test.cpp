@@ -60,8 +60,7 @@ TEST(TensileTypes, SpellingsAndSwitchesAreRead) {
       {"DataType: 4xi8, DestDataType: I, TransposeA: True, TransposeB: False", "i8:i32 TN m: 2, n: 3, k: 16"},
       {"DataType: d, DataType: s, MirrorDimsA: []", "f32 NT m: 2, n: 3, k: 4"},
       {"<<: {DataType: d, TransposeA: True}, DataType: s", "f32 TT m: 2, n: 3, k: 4"},
-      {"DataType: h, UseBias: 1, UseScaleAB: Scalar",
-       "f16 NT m: 2, n: 3, k: 4, bias: f32, scale_a: tensor, scale_b: tensor"},
+      {"DataType: h, UseBias: 1, UseScaleAB: Scalar", "f16 NT m: 2, n: 3, k: 4"},
   };
   for (const auto& [type, expected] : cases) EXPECT_EQ(sizes_of("Exact: [2, 3, 4]", type), Lines{expected});
   EXPECT_THAT(sizes_of("Exact: [2, 3, 4, 5]", kBatched + ", StridedBatched: False").at(0), HasSubstr("pointer_array"));
@@ -109,14 +108,34 @@ TEST(TensileForks, GroupsChangeTogether) {
 
 TEST(TensileForks, ThoseThatComeToOneKernelAreOne) {
   const Config config = read(tensile(kBatched, "",
-                                     "VectorWidth: [1, 2], prefetchglobalread: [0, 1], DepthU: [4], DepthU: [8, 8], "
+                                     "VectorWidth: [1, 2], prefetchlocalread: [0, 1], DepthU: [4], DepthU: [8, 8], "
                                      "GlobalSplitU: [1, 4], WorkGroupMapping: [0, 8]"));
   const ProblemGroup& group = config.groups.at(0);
   EXPECT_EQ(requests_of(group), Lines{"64x64x8 2x2"});
   EXPECT_EQ(group.split_k, (std::vector{1, 4}));
   EXPECT_EQ(group.tile_group, (std::vector{1, 8}));
   EXPECT_TRUE(group.nearest);
-  EXPECT_EQ(config.notes, Lines{"superseded, as the generator derives them: PrefetchGlobalRead, VectorWidth"});
+  EXPECT_EQ(config.notes, Lines{"superseded, as the generator derives them: PrefetchLocalRead, VectorWidth"});
+}
+
+TEST(TensileForks, TheMainLoopsParametersCarryOver) {
+  const ProblemGroup group = forked(
+      "MatrixInstruction: [[16, 16, 4, 1, 1, 2, 2, 2, 2]], PrefetchGlobalRead: [2], WavefrontSize: [-1], "
+      "StreamK: [3], GlobalSplitU: [1]");
+  ASSERT_EQ(requests_of(group), Lines{"64x64x0 2x2"});
+  EXPECT_EQ(group.requests[0].matrix_instruction, (Tile{16, 16, 4}));
+  EXPECT_EQ(group.requests[0].prefetch, 2);
+  EXPECT_THAT(group.split_k, testing::IsEmpty());
+}
+
+TEST(TensileConfigs, WhatCanBeTunedIsAndTheRestIsNamed) {
+  const std::string sparse = tensile(kBatched + ", Sparse: 1", "Exact: [8, 8, 1, 8]");
+  const Config config =
+      read(tensile(kBatched + ", UseE: True, ANewSwitch: True", "Exact: [2, 3, 1, 5]", "ANewParameter: [1]") +
+           sparse.substr(sparse.find("- - ")));
+  EXPECT_EQ(problems_of(config), Lines{"f32 NN m: 2, n: 3, k: 5"});
+  EXPECT_THAT(config.notes, testing::UnorderedElementsAre(HasSubstr("UseE"), HasSubstr("'ANewSwitch'"),
+                                                          HasSubstr("'ANewParameter'"), HasSubstr("in:5: Sparse")));
 }
 
 TEST(TensileConfigs, WhatWouldChangeTheResultIsRefusedByName) {

@@ -1,66 +1,14 @@
 #include "generator/config/logs/call.hpp"
 
 #include <algorithm>
-#include <unordered_map>
 
+#include "generator/config/logs/arguments.hpp"
 #include "generator/config/problem_fields.hpp"
 
 namespace gemmsmith::config {
 namespace {
 
 using Library = Call::Library;
-
-/// Our name and its other spellings. The names of Field count too.
-constexpr std::string_view kArgumentSpellings[] = {
-    "function f rocblas_function",
-    "m sizem",
-    "n sizen",
-    "k sizek",
-    "types type data_type precision r",
-    "a_type type_a",
-    "b_type type_b",
-    "c_type type_c",
-    "d_type type_d out_type output_type out_dtype",
-    "compute_type",
-    "math_mode",
-    "trans transpose transposes",
-    "trans_a transpose_a a_t a_transpose op_a",
-    "trans_b transpose_b b_t b_transpose op_b",
-    "batch batch_count batch_size batches b",
-    "calls call_count count weight",
-    "activation activation_type",
-    "bias_vector",
-    "bias_type",
-    "batch_mode",
-    "gradient",
-    "use_e",
-    "scale_alpha_vector",
-};
-
-/// A call's arguments under our names.
-class Arguments {
- public:
-  explicit Arguments(const Call& call) {
-    all_.reserve(call.arguments.size());
-    for (const auto& [name, value] : call.arguments) {
-      if (const std::optional<std::string_view> ours = argument_name(name)) all_.push_back({*ours, value});
-    }
-  }
-
-  const std::vector<Call::Argument>& all() const { return all_; }
-  std::optional<std::string_view> find(std::string_view name) const {
-    const auto found = std::ranges::find(all_.rbegin(), all_.rend(), name, &Call::Argument::name);
-    return found == all_.rend() ? std::nullopt : std::optional(found->value);
-  }
-  /// A flag without a value is on.
-  bool is_on(std::string_view name) const {
-    const std::optional<std::string_view> value = find(name);
-    return value && (value->empty() || parse_bool(name, *value));
-  }
-
- private:
-  std::vector<Call::Argument> all_;
-};
 
 struct Routine {
   std::string_view precision;
@@ -92,51 +40,94 @@ std::optional<Routine> gemm_routine(std::string_view function) {
   return rest.empty() ? std::optional(routine) : std::nullopt;
 }
 
-GemmTypes types_of(const Arguments& arguments, std::string_view otherwise, Fp8Encoding plain_fp8) {
-  const auto spelled = [](std::string_view text) { return blas_precision(text).empty() ? text : blas_precision(text); };
-  const std::string_view common = spelled(arguments.find("types").value_or(otherwise));
-  const std::string_view a = spelled(arguments.find("a_type").value_or(common));
-  const std::optional<std::string_view> b = arguments.find("b_type"), c = arguments.find("c_type");
-  const std::optional<std::string_view> d = arguments.find("d_type") ? arguments.find("d_type") : c;
+std::string_view spelled(std::string_view type) { return blas_precision(type).empty() ? type : blas_precision(type); }
+
+std::optional<DataType> type_named(std::optional<std::string_view> text, Fp8Encoding plain_fp8) {
+  return text ? parse_data_type(without_module(spelled(*text)), plain_fp8) : std::nullopt;
+}
+
+/// Takes such as `0.000000`, `(1,0)` and `device`. A beta that the logger could not read may be anything.
+bool may_be_nonzero(std::string_view name, std::string_view text) {
+  constexpr std::string_view kUnknown[] = {"device", "?", "nan", ".nan", "inf", ".inf"};
+  if (find_word(text, kUnknown)) return true;
+  if (text.find_first_of("0123456789") == std::string_view::npos ||
+      text.find_first_not_of("0123456789+-.,eEij() ") != std::string_view::npos) {
+    throw Error(ErrorKind::bad_input, "{} is {}, but must be a number", name, quote(text));
+  }
+  return text.find_first_of("123456789") != std::string_view::npos;
+}
+
+bool has_beta(const Arguments& arguments) {
+  return std::ranges::any_of(std::array<std::string_view, 2>{"beta", "betai"}, [&](std::string_view name) {
+    return may_be_nonzero(name, arguments.find(name).value_or("0"));
+  });
+}
+
+/// `precision` is the benchmark programs' type for any matrix that has none of its own. It is empty for our own lines
+/// and tables, where B and D follow from A.
+GemmTypes types_of(const Arguments& arguments, std::string_view precision, Fp8Encoding plain_fp8) {
+  const std::string_view common = arguments.find("types").value_or(precision);
+  const std::string_view a = arguments.find("a_type").value_or(common);
   if (a.empty()) throw Error(ErrorKind::bad_input, "the type is missing");
-  std::string text(a);
-  if (b) text += fmt::format(",{}", spelled(*b));
-  if (d) text += fmt::format(":{}", spelled(*d));
+  const std::string_view unsaid = precision.empty() || !arguments.find("a_type") ? std::string_view() : common;
+  const std::string_view b = arguments.find("b_type").value_or(unsaid);
+  const std::string_view d = arguments.find("d_type").value_or(arguments.find("c_type").value_or(unsaid));
+  std::string text(spelled(a));
+  if (!b.empty()) text += fmt::format(",{}", spelled(b));
+  if (!d.empty()) text += fmt::format(":{}", spelled(d));
   GemmTypes types = parse_types(text, plain_fp8);
 
-  if (c && parse_data_type(spelled(*c), plain_fp8) != types.d) {
+  if (precision.empty() && a != common && !common.empty() && parse_types(spelled(common), plain_fp8).a != types.a) {
+    throw Error(ErrorKind::bad_input, "types is {} and a_type is {}, which disagree", quote(common), quote(a));
+  }
+  if (arguments.find("c_type") && type_named(arguments.find("c_type"), plain_fp8) != types.d && has_beta(arguments)) {
     throw Error(ErrorKind::unsupported, "C and D have different types");
   }
   const std::string compute = folded(arguments.find("compute_type").value_or(""));
-  if (types.a == DataType::f32 && (compute.find("xf32") != std::string::npos || arguments.find("math_mode") == "1")) {
+  const bool asks_for_xf32 = compute == "x" || compute.find("xf32") != std::string::npos || compute.ends_with("tf32");
+  if (types.a == DataType::f32 && (asks_for_xf32 || arguments.find("math_mode") == "1")) {
     types.a = types.b = DataType::xf32;
   }
   return types;
 }
 
 Transposes transposes_of(const Arguments& arguments) {
-  Transposes trans = parse_transposes(arguments.find("trans").value_or("NN"));
-  if (const auto text = arguments.find("trans_a")) trans.a = parse_transpose("trans_a", *text);
-  if (const auto text = arguments.find("trans_b")) trans.b = parse_transpose("trans_b", *text);
+  const std::optional<std::string_view> both = arguments.find("trans");
+  Transposes trans = parse_transposes(both.value_or("NN"));
+  for (const auto& [name, one] : {std::pair{"trans_a", &trans.a}, {"trans_b", &trans.b}}) {
+    const std::optional<std::string_view> text = arguments.find(name);
+    if (!text) continue;
+    const Transpose given = parse_transpose(name, *text);
+    if (both && given != *one) {
+      throw Error(ErrorKind::bad_input, "trans is {} and {} is {}, which disagree", quote(*both), name, quote(*text));
+    }
+    *one = given;
+  }
   return trans;
 }
 
-/// Older releases write a letter, later ones a number.
-std::string_view hipblaslt_scale(std::string_view text) {
-  constexpr std::string_view kNone[] = {"0", "false", "none"}, kTensor[] = {"", "s", "1", "true", "scalar"};
-  constexpr std::string_view kVector[] = {"v", "2", "vector"};
+/// hipBLASLt's older releases write a letter, its later ones a number, PyTorch the scale's type, and cuBLASLt a name.
+std::string_view scale_word(std::string_view text) {
+  constexpr std::string_view kNone[] = {"0", "false", "none"};
+  constexpr std::string_view kTensor[] = {"", "s", "1", "true", "scalar", "tensor", "f32_r", "SCALAR_32F"};
+  constexpr std::string_view kVector[] = {"v", "2", "vector", "OUTER_VEC_32F"};
   if (find_word(text, kNone)) return "none";
   if (find_word(text, kTensor)) return "tensor";
   if (find_word(text, kVector)) return "vector";
-  throw Error(ErrorKind::unsupported, "the scale mode {} is not supported", quote(text));
+  return text;
 }
 
 /// The value as our YAML would have it.
-std::string_view hipblaslt_value(Field field, std::string_view text) {
-  if (field == field_of(Setting::scale_a) || field == field_of(Setting::scale_b)) return hipblaslt_scale(text);
-  if (field == field_of(Setting::scale_d) && text.empty()) return "true";
+std::string_view our_word(Field field, std::string_view text) {
+  constexpr std::string_view kYes[] = {"true", "yes", "1"}, kNo[] = {"false", "no", "0"};
+  if (field == field_of(Setting::scale_a) || field == field_of(Setting::scale_b)) return scale_word(text);
   if (field == field_of(Setting::activation) && same_word(text, "swish")) return "silu";
-  return text;
+  if (field == field_of(Setting::bias) && find_word(text, kYes)) return "output_type";
+  if (field == field_of(Setting::bias) && find_word(text, kNo)) return "none";
+  const auto is_this_switch = [&](const SettingInfo& setting) {
+    return field == field_of(setting.setting) && setting.is_switch();
+  };
+  return text.empty() && std::ranges::any_of(kSettings, is_this_switch) ? "true" : text;
 }
 
 void read_hipblaslt_flags(const Arguments& arguments, const GemmTypes& types, Fp8Encoding plain_fp8,
@@ -147,40 +138,48 @@ void read_hipblaslt_flags(const Arguments& arguments, const GemmTypes& types, Fp
   if (arguments.is_on("batch_mode")) fields.assign(Setting::batching, Batching::pointer_array);
   if (arguments.is_on("scale_alpha_vector")) fields.assign(Setting::scale_a, ScaleMode::vector);
   if (arguments.is_on("bias_vector")) {
-    const DataType type = parse_data_type(arguments.find("bias_type").value_or(""), plain_fp8).value_or(types.d);
+    const DataType type = type_named(arguments.find("bias_type"), plain_fp8).value_or(types.d);
     fields.assign(Setting::bias, type == types.d && size_of(type) == 2 ? BiasMode::output_type : BiasMode::f32);
   }
 }
 
+std::vector<std::string> notes_on(const Call& call, const Arguments& arguments, const GemmTypes& types,
+                                  Fp8Encoding plain_fp8) {
+  constexpr std::string_view kOff[] = {"0", "false", "none", "no"};
+  std::vector<std::string> notes;
+  const auto leave_out = [&](std::string_view what, std::string_view meaning) {
+    notes.push_back(fmt::format("{} ({}) is left out: the GEMM is tuned without it", what, meaning));
+  };
+  for (const auto& [name, meaning] : left_out_arguments()) {
+    if (!find_word(arguments.find(name).value_or("0"), kOff))
+      leave_out(fmt::format("{}{}", call.is_command ? "--" : "", name), meaning);
+  }
+  for (const auto& [name, stored] : {std::pair{"compute_input_typeA", types.a}, {"compute_input_typeB", types.b}}) {
+    if (type_named(arguments.find(name), plain_fp8).value_or(stored) != stored)
+      leave_out(name, "converting an input as it is read");
+  }
+  const std::string compute = folded(arguments.find("compute_type").value_or(""));
+  const bool narrows =
+      compute.find("fast16") != std::string::npos || compute.ends_with("f32bf16r") || compute.ends_with("f32f16r");
+  if (narrows && size_of(types.a) > 2) leave_out("compute_type", "multiplying in 16 bits");
+  const bool sums_in_half = compute.empty()
+                                ? call.library == Library::rocblas && types.d == DataType::f16
+                                : compute == "compute16f" || type_named(compute, plain_fp8) == DataType::f16;
+  if (sums_in_half && types.a == DataType::f16) notes.emplace_back(kHalfSumsNote);
+  for (const Call::Argument& argument : call.arguments) {
+    if (!call.is_command || is_known_option(argument.name)) continue;
+    notes.push_back(fmt::format("the option {} is not known, and is ignored", quote(argument.name)));
+  }
+  return notes;
+}
+
 }  // namespace
-
-std::optional<std::string_view> argument_name(std::string_view name) {
-  static const std::unordered_map<std::string, std::string_view> kNames = [] {
-    std::unordered_map<std::string, std::string_view> names;
-    for (const std::string_view field : field_names()) names[folded(field)] = field;
-    for (const std::string_view row : kArgumentSpellings) {
-      const std::vector<std::string_view> spellings = split(row, ' ');
-      for (const std::string_view spelling : spellings) names[folded(spelling)] = spellings.front();
-    }
-    return names;
-  }();
-  const std::string word = folded(name);
-  // The one place where `_` matters: d_type is D's alone.
-  if (word == "dtype" && name.size() == word.size()) return "types";
-  const auto found = kNames.find(word);
-  return found == kNames.end() ? std::nullopt : std::optional(found->second);
-}
-
-std::vector<std::string_view> argument_spellings() {
-  std::vector<std::string_view> all(field_names().begin(), field_names().end());
-  for (const std::string_view row : kArgumentSpellings) std::ranges::copy(split(row, ' '), std::back_inserter(all));
-  return all;
-}
 
 Gemms interpret(const Call& call, const Target& target) {
   const Arguments arguments(call);
   const std::optional<Routine> routine = gemm_routine(arguments.find("function").value_or("gemm"));
   if (!routine) return {};
+  if (!call.damage.empty()) throw Error(ErrorKind::bad_input, "the line is damaged: {}", call.damage);
   // The two benchmark programs have a default precision each.
   std::string_view precision = routine->precision;
   if (precision.empty() && call.library != Library::gemmsmith)
@@ -192,7 +191,8 @@ Gemms interpret(const Call& call, const Target& target) {
   const auto members = std::max<std::ptrdiff_t>(std::ranges::count(arguments.all(), "m", &Call::Argument::name), 1);
   constexpr std::ptrdiff_t kMostMembers = 1024;
   if (members > kMostMembers) throw Error(ErrorKind::unsupported, "a group has more than {} GEMMs", kMostMembers);
-  Gemms gemms;
+  if (members > 1 && !arguments.find("grouped_gemm")) throw Error(ErrorKind::bad_input, "m is given {} times", members);
+  Gemms gemms{.notes = notes_on(call, arguments, types, target.plain_fp8())};
   for (std::ptrdiff_t member = 0; member < members; ++member) {
     ProblemFields fields;
     std::array<std::ptrdiff_t, kFieldCount> seen{};
@@ -200,16 +200,13 @@ Gemms interpret(const Call& call, const Target& target) {
       const auto index = static_cast<std::size_t>(std::ranges::find(field_names(), name) - field_names().begin());
       if (index == seen.size() || (members > 1 && seen[index]++ > member)) continue;
       const auto field = static_cast<Field>(index);
-      fields.set(field, call.library == Library::hipblaslt ? hipblaslt_value(field, value) : value);
+      fields.set(field, our_word(field, value));
     }
     if (routine->pointer_arrays) fields.assign(Setting::batching, Batching::pointer_array);
-    if (call.library == Library::hipblaslt) read_hipblaslt_flags(arguments, types, target.plain_fp8(), fields);
+    if (has_beta(arguments)) fields.assign(Setting::reads_c, true);
+    read_hipblaslt_flags(arguments, types, target.plain_fp8(), fields);
     gemms.problems.push_back(fields.problem(types, trans));
-    gemms.problems.back().calls *= call.repeats;
   }
-  const std::string_view compute = arguments.find("compute_type").value_or(name(types.a));
-  gemms.asks_for_half_sums =
-      call.library == Library::rocblas && parse_data_type(compute, target.plain_fp8()) == DataType::f16;
   return gemms;
 }
 

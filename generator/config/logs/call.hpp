@@ -15,26 +15,37 @@ struct Call {
   struct Argument {
     std::string_view name, value;
   };
+  /// How the line compares with those that its library's logger writes.
+  enum class Form : std::uint8_t {
+    other,
+    whole,
+    /// It stops after the sizes: typed by hand, or cut short. Whole lines of the same logger tell which.
+    short_form,
+  };
 
   Library library = Library::gemmsmith;
   std::vector<Argument> arguments;
-  /// How often the line says that it stands for, as after `uniq -c`.
-  double repeats = 1;
+  Form form = Form::other;
+  /// Any name for what writes such lines, in static storage.
+  std::string_view logger;
+  /// Why the line cannot be trusted, if it cannot.
+  std::string_view damage;
+  /// A command's options are few and all known, so the user hears of any other.
+  bool is_command = false;
 };
+
+inline constexpr std::string_view kCutShort = "it is cut short";
+inline constexpr std::string_view kMixedUp = "it is mixed with other output";
 
 /// What a call comes to.
 struct Gemms {
   /// None for another routine; several for a grouped GEMM.
   std::vector<WeightedProblem> problems;
-  bool asks_for_half_sums = false;
+  /// What the call asks for and the problems leave out.
+  std::vector<std::string> notes;
 };
 
-/// Throws, without a location, for a GEMM that is invalid or that we lack. Arguments that do not matter are ignored.
+/// Throws, without a location, for a GEMM that is damaged or invalid, or that we lack.
 Gemms interpret(const Call& call, const Target& target);
-
-/// Our name for what logs and tables call `name`; nothing if it does not matter.
-std::optional<std::string_view> argument_name(std::string_view name);
-/// Every name that `argument_name` takes.
-std::vector<std::string_view> argument_spellings();
 
 }  // namespace gemmsmith::config

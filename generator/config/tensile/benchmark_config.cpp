@@ -19,7 +19,7 @@ constexpr std::string_view kParameterLists[] = {
     "InitialSolutionParameters", "BenchmarkCommonParameters", "ForkParameters",
     "BenchmarkForkParameters",   "BenchmarkJoinParameters",   "BenchmarkFinalParameters"};
 constexpr std::string_view kOtherGroupKeys[] = {"JoinParameters", "CustomKernels", "GroupForkParameters"};
-/// What the lists may hold beside solution parameters. All but the first three only steer Tensile's client.
+/// What the lists may hold beside solution parameters. All but the first two only steer Tensile's client.
 constexpr std::string_view kListKeys[] = {"ProblemSizes",  "Groups",      "ActivationArgs", "BiasTypeArgs",
                                           "FactorDimArgs", "BiasDimArgs", "ICacheFlush"};
 constexpr std::string_view kResultChangingParameters[] = {"Fp16AltImpl", "Fp16AltImplRound"};
@@ -32,23 +32,7 @@ struct SizeGroup {
   /// One for each honoured parameter, empty if it is not given, and then one for each of `Groups`.
   std::vector<Fork> forks{std::size(kParameterNames)};
   const Node* sizes = nullptr;
-  Activation activation = Activation::none;
 };
-
-/// Our kernels take any activation at launch, so the first stands for all.
-Activation read_activations(const Node& list) {
-  std::optional<Activation> first;
-  for (const Node* arguments : list.items("ActivationArgs")) {
-    for (const Node* argument : arguments->one_or_many()) {
-      const Node* name = argument->find("Enum");
-      if (name == nullptr) continue;
-      const std::optional<std::size_t> index = find_word(name->scalar, kActivationNames);
-      if (!index) throw name->location.unsupported("the activation {} is not supported", quote(name->scalar));
-      first = first.value_or(static_cast<Activation>(*index));
-    }
-  }
-  return first.value_or(Activation::none);
-}
 
 template <class Visit>
 void for_each_solution(std::span<const Fork> forks, const Solution& so_far, const Visit& visit) {
@@ -64,20 +48,36 @@ void for_each_solution(std::span<const Fork> forks, const Solution& so_far, cons
 
 class ConfigReader {
  public:
-  explicit ConfigReader(const Target& target) : target_(target) {
+  ConfigReader(const Target& target, bool times_with_beta) : target_(target), times_with_beta_(times_with_beta) {
     for (const auto keys : std::initializer_list<std::span<const std::string_view>>{
              kParameterNames, kListKeys, kResultChangingParameters, kSupersededParameters}) {
       parameter_names_.insert(parameter_names_.end(), keys.begin(), keys.end());
     }
   }
 
+  /// A problem type that we lack must not cost the file's others.
   void read_problem(const Node& type, std::span<const Node* const> size_groups) {
-    const Contraction contraction = read_problem_type(type, Source::config, target_, builder_);
-    for (const Node* group : size_groups) read_size_group(*group, contraction);
-    if (size_groups.empty()) read_size_group(Node{.location = type.location}, contraction);
+    try {
+      Contraction contraction = read_problem_type(type, Source::config, target_, builder_);
+      contraction.reads_c = contraction.has_beta && times_with_beta_;
+      std::vector<ProblemGroup> groups;
+      for (const Node* group : size_groups) groups.push_back(read_size_group(*group, contraction));
+      if (size_groups.empty()) groups.push_back(read_size_group(Node{.location = type.location}, contraction));
+      for (ProblemGroup& group : groups) builder_.add(std::move(group));
+      has_read_a_problem_ = true;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::unsupported) throw;
+      refusals_.emplace_back(error.what());
+    }
   }
 
   Config finish() && {
+    if (!has_read_a_problem_ && !refusals_.empty()) throw Error(ErrorKind::unsupported, "{}", refusals_.front());
+    for (const std::string& refusal : refusals_) builder_.note(refusal + "; this problem type is left out");
+    if (!unknown_.empty()) {
+      const std::vector<std::string_view> names(unknown_.begin(), unknown_.end());
+      builder_.note(fmt::format("parameters that are not known, and are ignored: {}", joined(names)));
+    }
     if (!superseded_.empty()) {
       const std::vector names(superseded_.begin(), superseded_.end());
       builder_.note(fmt::format("superseded, as the generator derives them: {}", joined(names)));
@@ -86,7 +86,7 @@ class ConfigReader {
   }
 
  private:
-  void read_size_group(const Node& node, Contraction contraction) {
+  ProblemGroup read_size_group(const Node& node, const Contraction& contraction) {
     groups_.spend(1, node.location);
     for (const Entry& entry : node.entries("a size group")) {
       if (find_word(entry.key, kOtherGroupKeys)) continue;
@@ -100,11 +100,6 @@ class ConfigReader {
         for (const Entry& entry : item->entries(key)) read_list_entry(entry, size_group);
       }
     }
-    if (contraction.types.compute() == DataType::f32) {
-      contraction.epilogue.activation = size_group.activation;
-    } else if (size_group.activation != Activation::none) {
-      throw node.location.unsupported("ActivationArgs are not supported for {}", to_string(contraction.types));
-    }
 
     ProblemGroup group{.type = problem_type_of(contraction), .nearest = true, .location = node.location.text()};
     group.problems = size_group.sizes != nullptr ? read_sizes(*size_group.sizes, contraction, problems_)
@@ -114,12 +109,16 @@ class ConfigReader {
       add_solutions(std::move(size_group.forks), node.location, group);
     if (custom != nullptr && !custom->is_null())
       add_solutions({fork_of(Parameter::custom_kernel_name, *custom)}, node.location, group);
-    builder_.add(std::move(group));
+    return group;
   }
 
-  /// The name as Tensile spells it.
-  std::string_view parameter_name(const Entry& entry) const {
-    return parameter_names_[located(entry.location, [&] { return choose("parameter", entry.key, parameter_names_); })];
+  /// The name as Tensile spells it. Each release adds some, so only a near miss is an error, and others give nothing.
+  std::string_view parameter_name(const Entry& entry) {
+    if (const std::optional<std::size_t> index = find_word(entry.key, parameter_names_))
+      return parameter_names_[*index];
+    located(entry.location, [&] { check_spelling("parameter", entry.key, parameter_names_); });
+    unknown_.insert(quote(entry.key));
+    return {};
   }
 
   /// Which parameter it is, if it is one that we honour.
@@ -127,7 +126,7 @@ class ConfigReader {
     if (const std::optional<std::size_t> index = find_word(name, kParameterNames))
       return static_cast<Parameter>(*index);
     if (!find_word(name, kResultChangingParameters)) {
-      if (!find_word(name, kListKeys)) superseded_.insert(name);
+      if (!name.empty() && !find_word(name, kListKeys)) superseded_.insert(name);
     } else if (std::ranges::any_of(values.one_or_many(), [](const Node* value) { return is_switched_on(*value); })) {
       throw values.location.unsupported("{} (multiplying f16 as bf16) is not supported", name);
     }
@@ -144,8 +143,6 @@ class ConfigReader {
     const std::string_view name = parameter_name(entry);
     if (name == "ProblemSizes") {
       group.sizes = entry.value;
-    } else if (name == "ActivationArgs") {
-      group.activation = read_activations(*entry.value);
     } else if (name == "Groups") {
       for (const Node* list : entry.value->items(name)) group.forks.push_back(read_linked_fork(*list));
     } else if (const std::optional<Parameter> parameter = classify(name, *entry.value)) {
@@ -169,10 +166,12 @@ class ConfigReader {
   /// The split and the tile order are launch arguments here, so they are gathered apart from the kernels.
   void add_solutions(std::vector<Fork> forks, const Location& location, ProblemGroup& group) {
     double count = 1;
+    bool streams_k = false;
     for (Fork& fork : forks) {
       for (Solution& solution : fork) {
         const Node* split = std::exchange(solution[Parameter::global_split_u], nullptr);
         const Node* mapping = std::exchange(solution[Parameter::work_group_mapping], nullptr);
+        streams_k |= is_stream_k(std::exchange(solution[Parameter::stream_k], nullptr));
         if (const auto split_k = split_k_of(split)) group.split_k.push_back(*split_k);
         if (const auto tile_group = tile_group_of(mapping)) {
           group.tile_group.push_back(*tile_group);
@@ -184,6 +183,7 @@ class ConfigReader {
         fork.clear();
       count *= static_cast<double>(std::max<std::size_t>(fork.size(), 1));
     }
+    if (streams_k) group.split_k.clear();  // so that the tuner finds the split that fills the GPU
     std::erase_if(forks, [](const Fork& fork) { return fork.empty(); });
     if (forks.size() > kMaxNesting) throw location.error("there are more than {} forks here", kMaxNesting);
     candidates_.spend(count, location);
@@ -198,7 +198,11 @@ class ConfigReader {
   }
 
   const Target& target_;
+  bool times_with_beta_;
+  bool has_read_a_problem_ = false;
+  std::vector<std::string> refusals_;
   std::vector<std::string_view> parameter_names_;
+  std::set<std::string> unknown_;
   std::set<std::string_view> superseded_;
   ConfigBuilder builder_;
   Allowance groups_{"size groups", kMaxGroups};
@@ -212,7 +216,9 @@ Config read_benchmark_config(const Node& document, const Target& target) {
   for (const Entry& entry : document.entries("the file")) {
     located(entry.location, [&] { check_spelling("key", entry.key, kConfigKeys); });
   }
-  ConfigReader reader(target);
+  const Node* globals = document.find("GlobalParameters");
+  const Node* beta = globals != nullptr ? globals->find("DataInitTypeBeta") : nullptr;
+  ConfigReader reader(target, beta != nullptr && is_switched_on(*beta));
   const Node* problems = document.find("BenchmarkProblems");
   if (const Node* type = document.find("ProblemType"); type != nullptr && problems == nullptr) {
     // The "alternate format": one problem type, with the keys of a size group beside it.

@@ -89,7 +89,7 @@ WeightedProblem fold(const Contraction& contraction, const Extents& extents) {
   if (std::ranges::count(extents.sizes, 0) > 0) return {packed_problem(problem_type_of(contraction), 0, 0, 0)};
   Problem problem =
       contraction.is_gemm ? gemm_problem(contraction, extents) : contraction_problem(contraction, extents);
-  problem.epilogue = contraction.epilogue;
+  problem.reads_c = contraction.reads_c;
   return {problem, extents.calls};
 }
 

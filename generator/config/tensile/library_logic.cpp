@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 #include <set>
 
 #include "generator/config/choice_fields.hpp"
@@ -13,10 +14,13 @@ namespace {
 
 using yaml::Node;
 
-/// A part of a logic file, which is a list in most releases and a map in some.
+/// A part of a logic file, which is a list in most releases and a map in some. Null if it has none.
+const Node* find_part(const Node& document, std::size_t position, std::string_view key) {
+  return document.is_list() && position < document.children.size() ? document.children[position] : document.find(key);
+}
+
 const Node& part(const Node& document, std::size_t position, std::string_view key) {
-  const Node* node =
-      document.is_list() && position < document.children.size() ? document.children[position] : document.find(key);
+  const Node* node = find_part(document, position, key);
   if (node == nullptr) throw document.location.error("this Tensile logic file lacks its {}: is it cut short?", key);
   return *node;
 }
@@ -31,10 +35,24 @@ std::string device_of(const Node& document) {
   return name.substr(0, kMaxNameBytes);
 }
 
-KernelChoice read_solution(const Node& node, const ProblemType& type) {
-  return {derived_request_of(node, type),
-          {.split_k = split_k_of(node.find("GlobalSplitU")).value_or(1),
-           .tile_group = tile_group_of(node.find("WorkGroupMapping")).value_or(0)}};
+/// A row of a `Range` library has the least and the largest of m, n, batch and k. -1 is no bound.
+KnownWinner read_bounds(const Node& row, const Contraction& contraction) {
+  constexpr std::size_t kIndices = 4;
+  const auto bounds = row.items("a row of a Range library");
+  if (bounds.size() != 2 * kIndices || !contraction.is_gemm || contraction.index_count != kIndices) {
+    throw row.location.error("a row of a Range library must bound m, n, batch and k of a batched GEMM");
+  }
+  Extents least;
+  std::vector<std::int64_t> most;
+  for (std::size_t index = 0; index < kIndices; ++index) {
+    least.sizes.push_back(std::max<std::int64_t>(bounds[2 * index]->integer("a lower bound", -1, kMaxExtent), 1));
+    const std::int64_t bound =
+        bounds[2 * index + 1]->integer("an upper bound", -1, std::numeric_limits<std::int64_t>::max());
+    most.push_back(bound == -1 ? kMaxExtent : std::min(bound, kMaxExtent));
+    if (most.back() < least.sizes.back()) throw row.location.error("an upper bound is below its lower bound");
+  }
+  return {.problem = located(row.location, [&] { return fold(contraction, least).problem; }),
+          .largest = GemmSizes{most[0], most[1], most[3], most[2]}};
 }
 
 }  // namespace
@@ -49,10 +67,16 @@ Config read_library_logic(const Node& document, const Target& target) {
   const Contraction contraction = read_problem_type(part(document, 4, "ProblemType"), Source::logic, target, builder);
   ProblemGroup group{.type = problem_type_of(contraction), .nearest = true, .location = contraction.location.text()};
   std::vector<KernelChoice> solutions;
+  const Node* defaults = find_part(document, 12, "DefaultSolution");
   for (const Node* node : part(document, 5, "Solutions").items("Solutions"))
-    solutions.push_back(read_solution(*node, group.type));
+    solutions.push_back(derived_choice_of(*node, defaults, group.type));
 
-  const Node& table = part(document, 7, "ExactLogic");
+  // Libraries that predict, or that take any size, have no table.
+  const Node* kind = find_part(document, 11, "LibraryType");
+  const bool has_ranges = kind != nullptr && same_word(kind->scalar, "Range");
+  const Node no_rows{.location = document.location};
+  const Node& table =
+      kind != nullptr && find_part(document, 7, "ExactLogic") == nullptr ? no_rows : part(document, 7, "ExactLogic");
   const std::string device = device_of(document);
   Allowance("sizes", kMaxProblems).spend(static_cast<double>(table.items("the table of sizes").size()), table.location);
   std::set<Problem> seen;
@@ -63,9 +87,18 @@ Config read_library_logic(const Node& document, const Target& target) {
     }
     const auto index = pair[1]->children[0]->integer("the solution's number", 0, std::ssize(solutions) - 1);
     const KernelChoice& choice = solutions[static_cast<std::size_t>(index)];
-    const Problem problem = read_exact(*pair[0], contraction).problem;
-    if (!seen.insert(problem).second) continue;
-    group.winners.push_back({problem, choice.request, choice.options, Origin::imported, device});
+    KnownWinner winner =
+        has_ranges ? read_bounds(*pair[0], contraction) : KnownWinner{read_exact(*pair[0], contraction).problem};
+    if (!has_ranges && !seen.insert(winner.problem).second) continue;
+    winner.request = choice.request;
+    winner.options = choice.options;
+    winner.device = device;
+    group.winners.push_back(std::move(winner));
+  }
+  if (const Node* old_ranges = find_part(document, 8, "RangeLogic");
+      old_ranges != nullptr && !old_ranges->children.empty()) {
+    builder.note(fmt::format("{}: RangeLogic is left out: the cost model chooses for sizes that have no row",
+                             document.location.file));
   }
   if (group.winners.empty()) {
     for (const KernelChoice& choice : solutions) group.requests.push_back(choice.request);

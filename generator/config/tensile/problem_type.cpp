@@ -30,14 +30,20 @@ constexpr TypeName kTypeNames[] = {
     {"b", "bfloat16", "7", "7", "bf16"},
     {"i8", "int8", "8", "8", "i8"},
     {"x", "xfloat32", "9", "10", "xf32"},
-    {"f8", "float8", "10", "11", "f8"},
-    {"b8", "bfloat8", "11", "12", "bf8"},
-    {"f8b8", "float8Bfloat8", "12", "13", "f8", "bf8"},
-    {"b8f8", "bfloat8Float8", "13", "14", "bf8", "f8"},
-    {"f8n", "float8_fnuz", "", "", "e4m3_fnuz"},
-    {"b8n", "bfloat8_fnuz", "", "", "e5m2_fnuz"},
-    {"f8b8n", "float8Bfloat8_fnuz", "", "", "e4m3_fnuz", "e5m2_fnuz"},
-    {"b8f8n", "bfloat8Float8_fnuz", "", "", "e5m2_fnuz", "e4m3_fnuz"},
+    {"f8", "float8", "10", "", "f8"},
+    {"b8", "bfloat8", "11", "", "bf8"},
+    {"f8b8", "float8Bfloat8", "12", "", "f8", "bf8"},
+    {"b8f8", "bfloat8Float8", "13", "", "bf8", "f8"},
+    {"f8n", "float8_fnuz", "", "11", "e4m3_fnuz"},
+    {"b8n", "bfloat8_fnuz", "", "12", "e5m2_fnuz"},
+    {"f8b8n", "float8Bfloat8_fnuz", "", "13", "e4m3_fnuz", "e5m2_fnuz"},
+    {"b8f8n", "bfloat8Float8_fnuz", "", "14", "e5m2_fnuz", "e4m3_fnuz"},
+    // TensileLite's letters for these once meant FNUZ, so only its numbers settle the encoding.
+    {"", "", "", "15", "e4m3"},
+    {"", "", "", "16", "e5m2"},
+    {"", "", "", "17", "e4m3", "e5m2"},
+    {"", "", "", "18", "e5m2", "e4m3"},
+    {"", "complexFloat", "", "", "c32"},
 };
 
 struct Feature {
@@ -61,11 +67,13 @@ constexpr Feature kMissingFeatures[] = {
     {"MXBlockA", "scales for each block"},
     {"MXBlockB", "scales for each block"},
     {"B2BGemm", "two fused GEMMs"},
+    {"FusedGemmA2A", "sending D to other GPUs"},
+    {"UseGateResidual", "a gate on the result", true},
     {"GroupedGemm", "several sizes in one launch", true},
     {"Gradient", "gradients in the epilogue", true},
     {"UseE", "a second output", true},
     {"OutputAmaxD", "a second output", true},
-    {"UseScaleCD", "a scale on C", true},
+    {"UseScaleCD", "scales on C and D", true},
 };
 
 // clang-format off
@@ -74,7 +82,7 @@ constexpr std::string_view kTypeKeys[] = {
     "OperationType", "DataType", "DataTypeA", "DataTypeB", "DestDataType", "ComputeDataType", "F32XdlMathOp",
     "HighPrecisionAccumulate", "TransposeA", "TransposeB", "ComplexConjugateA", "ComplexConjugateB", "Batched",
     "StridedBatched", "IndexAssignmentsA", "IndexAssignmentsB", "NumIndicesC", "SetConstStrideA", "SetConstStrideB",
-    "Fp32toFp8SWClip", "UseBias", "UseScaleAB", "UseScaleAlphaVec",
+    "Fp32toFp8SWClip", "UseBias", "UseScaleAB", "UseScaleAlphaVec", "MacDataTypeA", "MacDataTypeB",
 
     "UseBeta", "UseInitialStrides", "UseInitialStridesAB", "UseInitialStridesCD", "AllowNoFreeDims",
     "SilentHighPrecisionAccumulate", "TileAwareSelection", "Fp8NoPackUpConversion", "ConvolutionConfig", "NumIndicesLD",
@@ -84,6 +92,9 @@ constexpr std::string_view kTypeKeys[] = {
     "AssignedDerivedParameters", "TotalIndices", "IndicesFree", "IndicesBatch", "IndicesSummation", "NumIndicesFree",
     "NumIndicesBatch", "NumIndicesSummation", "IndexUnroll", "IndexUnrollA", "IndexUnrollB", "Index0", "Index1",
     "Index01A", "Index01B", "Tensor0", "Tensor1", "TileA", "TileB", "TLUA", "TLUB",
+    "BetaOnlyUseBias", "DataTypeMetadata", "DataTypeMXSA", "DataTypeMXSB", "IndexAssignmentsMetadata", "IndexUnrollM",
+    "Int4EncodingA", "isMixMode", "MetadataLayout", "MirrorDimsMXSA", "MirrorDimsMXSB", "ScaleBlockSizeA",
+    "ScaleZeroPointA", "SetConstStrideGate",
 };
 // clang-format on
 
@@ -98,15 +109,18 @@ void check_keys(const Node& type, Source source, ConfigBuilder& notes) {
     valid.push_back(feature.key);
     const Node* value = type.find(feature.key);
     if (value == nullptr || !is_switched_on(*value)) continue;
-    if (source == Source::config || !feature.optional_at_launch) {
+    if (!feature.optional_at_launch) {
       throw value->location.unsupported("{} ({}) is not supported", feature.key, feature.meaning);
     }
     notes.note(fmt::format("{} ({}) is left out: the entries serve plain GEMMs", feature.key, feature.meaning));
   }
-  // A logic file also holds whatever its release derived.
-  if (source == Source::logic) return;
   for (const yaml::Entry& entry : type.entries("ProblemType")) {
-    located(entry.location, [&] { choose("ProblemType key", entry.key, valid); });
+    if (find_word(entry.key, valid)) continue;
+    // A logic file also holds whatever its release derived.
+    if (source == Source::logic && !same_word(entry.value->scalar, "true")) continue;
+    if (source == Source::config) located(entry.location, [&] { check_spelling("ProblemType key", entry.key, valid); });
+    if (is_switched_on(*entry.value))
+      notes.note(fmt::format("the ProblemType key {} is not known, and is ignored", quote(entry.key)));
   }
 }
 
@@ -119,7 +133,7 @@ TypeName read_type(const Node& type, std::string_view key, const TypeName& other
   const std::optional<DataType> common = parse_data_type(text, Fp8Encoding::ocp);
   for (const TypeName& known : kTypeNames) {
     const std::string_view number = is_lite ? known.lite_number : known.tensile_number;
-    if (same_word(text, known.letters) || same_word(text, known.name) || (text == number && !text.empty()))
+    if (!folded(text).empty() && (same_word(text, known.letters) || same_word(text, known.name) || text == number))
       return known;
   }
   if (common) return {.a = name(*common)};
@@ -127,8 +141,10 @@ TypeName read_type(const Node& type, std::string_view key, const TypeName& other
 }
 
 void read_types(const Node& type, const Target& target, Contraction& contraction, ConfigBuilder& notes) {
-  const TypeName input = read_type(type, "DataType", {});
-  if (input.a.empty()) throw type.location.error("the ProblemType has no DataType");
+  TypeName input = read_type(type, "DataType", {});
+  input.a = read_type(type, "MacDataTypeA", input).a;
+  input.b = read_type(type, "MacDataTypeB", input).b;
+  if (input.a.empty() || input.b.empty()) throw type.location.error("the ProblemType has no DataType");
   const auto ours = [&](std::string_view text) { return *parse_data_type(text, target.plain_fp8()); };
   const TypeName output = read_type(type, "DestDataType", input);
   GemmTypes& types = contraction.types = {ours(input.a), ours(input.b), ours(output.a)};
@@ -139,7 +155,10 @@ void read_types(const Node& type, const Target& target, Contraction& contraction
   if (types.a == DataType::f32 && read_type(type, "F32XdlMathOp", input).a == "xf32")
     types.a = types.b = DataType::xf32;
   if (input.letters == kPackedInt8) contraction.packing = 4;
-  located(type.location, [&] { check(types); });
+  located(type.location, [&] {
+    check(types);
+    target.require(types);
+  });
 
   if (is_fp8(types.d) && !flag(type, "Fp32toFp8SWClip", true)) {
     throw type.location.unsupported("Fp32toFp8SWClip: False is not supported: 8-bit results always saturate");
@@ -201,24 +220,18 @@ void read_constant_strides(const Node& type, std::string_view key, std::map<std:
   }
 }
 
-/// TensileLite's vectors run along m (1), n (2) or either (3).
-bool has_vector_along_m(const Node& type, std::string_view key) {
-  const Node* value = type.find(key);
-  if (value == nullptr || !is_switched_on(*value)) return false;
-  if (value->scalar == "2" || value->scalar == "3") {
-    throw value->location.unsupported("{}: {} (a vector along n) is not supported", key, value->scalar);
+/// These say what a kernel can do, not what a call asks for, and our kernels can do it too.
+void note_epilogue(const Node& type, ConfigBuilder& notes) {
+  if (const Node* scales = type.find("UseScaleAB"); scales != nullptr && same_word(scales->scalar, "Block")) {
+    throw scales->location.unsupported("UseScaleAB: Block (scales for each block) is not supported");
   }
-  return true;
-}
-
-Epilogue read_epilogue(const Node& type) {
-  Epilogue epilogue;
-  if (has_vector_along_m(type, "UseBias")) epilogue.bias = BiasMode::f32;
-  if (const Node* scales = type.find("UseScaleAB"); scales != nullptr && is_switched_on(*scales)) {
-    epilogue.scale_a = epilogue.scale_b = same_word(scales->scalar, "Vector") ? ScaleMode::vector : ScaleMode::tensor;
-  }
-  if (has_vector_along_m(type, "UseScaleAlphaVec")) epilogue.scale_a = ScaleMode::vector;
-  return epilogue;
+  std::vector<std::string_view> keys{"UseBias", "UseScaleAB", "UseScaleAlphaVec", "Activation"};
+  std::erase_if(keys,
+                [&](std::string_view key) { return type.find(key) == nullptr || !is_switched_on(*type.find(key)); });
+  if (keys.empty()) return;
+  notes.note(
+      fmt::format("{}: the sizes are plain GEMMs, whose entries also serve calls with our bias, scales and activations",
+                  joined(keys)));
 }
 
 }  // namespace
@@ -249,11 +262,8 @@ Contraction read_problem_type(const Node& node, Source source, const Target& tar
   }
   contraction.conjugate = {flag(node, "ComplexConjugateA"), flag(node, "ComplexConjugateB")};
   if (!flag(node, "StridedBatched", true)) contraction.batching = Batching::pointer_array;
-  if (source == Source::config) contraction.epilogue = read_epilogue(node);
-  if (contraction.epilogue != Epilogue{} && contraction.types.compute() != DataType::f32) {
-    throw node.location.unsupported("UseBias, UseScaleAB and UseScaleAlphaVec are not supported for {}",
-                                    to_string(contraction.types));
-  }
+  contraction.has_beta = flag(node, "UseBeta", true);
+  note_epilogue(node, notes);
   return contraction;
 }
 

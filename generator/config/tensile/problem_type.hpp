@@ -27,11 +27,12 @@ struct Contraction {
   /// How many products one element holds along k: four for `4xi8`.
   int packing = 1;
   Batching batching = Batching::strided;
-  Epilogue epilogue;
+  /// Whether its kernels take a beta, and whether a config times them with one other than 0.
+  bool has_beta = true, reads_c = false;
   Location location;
 };
 
-/// A config asks for everything that it switches on. A logic file says what its kernels could also do.
+/// People write configs, so a misspelt key is an error there. A logic file also has keys that Tensile derived.
 enum class Source : std::uint8_t { config, logic };
 
 /// Refuses by name whatever would change the result and has no counterpart here.

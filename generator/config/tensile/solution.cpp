@@ -4,6 +4,8 @@
 #include <cmath>
 #include <vector>
 
+#include "generator/config/tensile/problem_type.hpp"
+
 namespace gemmsmith::config::tensile {
 namespace {
 
@@ -88,6 +90,31 @@ std::optional<Tile> tile_in_name(const Node& node) {
 /// A negative DepthU asks Tensile to choose.
 int depth_of(const Node* depth_u) { return std::max(number_of(depth_u, "DepthU", -kLargestNumber, 0), 0); }
 
+/// -1 stands for the architecture's own size.
+int wavefront_of(const Solution& solution) {
+  constexpr int kNarrowest = 32;
+  const int size = number_of(solution[Parameter::wavefront_size], "WavefrontSize", -1, -1);
+  return size < kNarrowest ? kDefaultWavefront : size;
+}
+
+std::vector<int> instruction_of(const Solution& solution) {
+  return numbers_of(solution[Parameter::matrix_instruction], "MatrixInstruction", {4, 9, 0}, {});
+}
+
+/// What the solution says beyond its shape. Where it says nothing, the generator chooses.
+void add_main_loop_choices(const Solution& solution, KernelRequest& request) {
+  if (const std::vector<int> instruction = instruction_of(solution); !instruction.empty()) {
+    request.matrix_instruction = Tile{instruction[0], instruction[1], instruction[2]};
+  }
+  if (const Node* prefetch = solution[Parameter::prefetch_global_read];
+      prefetch != nullptr && is_switched_on(*prefetch)) {
+    constexpr int kDeepest = 64;
+    request.prefetch = same_word(prefetch->scalar, "true")
+                           ? 1
+                           : static_cast<int>(prefetch->integer("PrefetchGlobalRead", 1, kDeepest));
+  }
+}
+
 }  // namespace
 
 std::optional<KernelRequest> request_of(const Solution& solution, const ProblemType& type) {
@@ -95,10 +122,10 @@ std::optional<KernelRequest> request_of(const Solution& solution, const ProblemT
     const std::optional<Tile> tile = tile_in_name(*name);
     return tile ? std::optional(KernelRequest{.type = type, .tile = tile}) : std::nullopt;
   }
-  const auto instruction = numbers_of(solution[Parameter::matrix_instruction], "MatrixInstruction", {4, 9, 0}, {});
+  const auto instruction = instruction_of(solution);
   const auto group = numbers_of(solution[Parameter::work_group], "WorkGroup", {3}, {16, 16, 1});
   const auto thread_tile = numbers_of(solution[Parameter::thread_tile], "ThreadTile", {2}, {4, 4});
-  const int wavefront = number_of(solution[Parameter::wavefront_size], "WavefrontSize", 32, kDefaultWavefront);
+  const int wavefront = wavefront_of(solution);
   if (wavefront > kDefaultWavefront) return std::nullopt;
 
   const std::optional<Shape> shape = instruction.empty()
@@ -109,22 +136,40 @@ std::optional<KernelRequest> request_of(const Solution& solution, const ProblemT
   const std::vector<int> sides{tile.m, tile.n};
   if (numbers_of(solution[Parameter::macro_tile], "MacroTile", {2}, sides) != sides) return std::nullopt;
   const Grid waves = shape->waves ? *shape->waves : arrange_waves(group[0] * group[1] / wavefront, tile);
-  return KernelRequest{.type = type, .tile = tile, .waves = waves};
+  KernelRequest request{.type = type, .tile = tile, .waves = waves};
+  add_main_loop_choices(solution, request);
+  return request;
 }
 
-KernelRequest derived_request_of(const Node& solution, const ProblemType& type) {
+KernelChoice derived_choice_of(const Node& solution, const Node* defaults, const ProblemType& type) {
+  const auto find = [&](std::string_view name) {
+    const Node* own = solution.find(name);
+    return own != nullptr || defaults == nullptr ? own : defaults->find(name);
+  };
+  Solution given;
+  std::ranges::transform(kParameterNames, given.values.begin(), find);
   const auto side = [&](std::string_view name) {
-    const int value = number_of(solution.find(name), name, 1, 0);
+    const int value = number_of(find(name), name, 1, 0);
     if (value == 0) throw solution.location.error("this solution has no {}", name);
     return value;
   };
-  const Tile tile{side("MacroTile0"), side("MacroTile1"), depth_of(solution.find("DepthU"))};
-  const std::vector<int> waves = numbers_of(solution.find("MIWaveGroup"), "MIWaveGroup", {2, 0}, {});
-  if (!waves.empty()) return {.type = type, .tile = tile, .waves = Grid{waves[0], waves[1]}};
-  const std::vector<int> group = numbers_of(solution.find("WorkGroup"), "WorkGroup", {3}, {16, 16, 1});
-  const int wavefront = number_of(solution.find("WavefrontSize"), "WavefrontSize", 32, kDefaultWavefront);
-  return {.type = type, .tile = tile, .waves = arrange_waves(group[0] * group[1] / wavefront, tile)};
+  const Tile tile{side("MacroTile0"), side("MacroTile1"), depth_of(given[Parameter::depth_u])};
+  const std::vector<int> waves = numbers_of(find("MIWaveGroup"), "MIWaveGroup", {2, 0}, {});
+  const std::vector<int> group = numbers_of(given[Parameter::work_group], "WorkGroup", {3}, {16, 16, 1});
+  KernelRequest request{.type = type, .tile = tile};
+  request.waves =
+      waves.empty() ? arrange_waves(group[0] * group[1] / wavefront_of(given), tile) : Grid{waves[0], waves[1]};
+  add_main_loop_choices(given, request);
+
+  // Stream-K shares K out among all the compute units, as our launch does when it chooses the split.
+  const Node* split = given[Parameter::global_split_u];
+  const bool is_open = is_stream_k(given[Parameter::stream_k]) || (split != nullptr && !split_k_of(split));
+  return {request,
+          {.split_k = is_open ? kOpenSplit : split_k_of(split).value_or(1),
+           .tile_group = tile_group_of(given[Parameter::work_group_mapping]).value_or(0)}};
 }
+
+bool is_stream_k(const Node* stream_k) { return number_of(stream_k, "StreamK", 0, 0) > 0; }
 
 std::optional<int> split_k_of(const Node* global_split_u) {
   const int split = number_of(global_split_u, "GlobalSplitU", -1, 0);
@@ -133,8 +178,11 @@ std::optional<int> split_k_of(const Node* global_split_u) {
 
 std::optional<int> tile_group_of(const Node* work_group_mapping) {
   // 0 and -1 keep the hardware's order, as 1 does. Other negative numbers group along m.
-  const int mapping = number_of(work_group_mapping, "WorkGroupMapping", -kLargestNumber, -kLargestNumber);
-  return mapping >= -1 ? std::optional(std::max(mapping, 1)) : std::nullopt;
+  // Large ones encode a space-filling curve.
+  if (work_group_mapping == nullptr) return std::nullopt;
+  const std::int64_t mapping = work_group_mapping->integer("WorkGroupMapping", -2 * kMaxExtent, 2 * kMaxExtent);
+  return mapping >= -1 && mapping <= kLargestNumber ? std::optional(std::max(static_cast<int>(mapping), 1))
+                                                    : std::nullopt;
 }
 
 }  // namespace gemmsmith::config::tensile

@@ -5,8 +5,8 @@
 #include <span>
 #include <string_view>
 
+#include "generator/config/choice_fields.hpp"
 #include "generator/config/yaml.hpp"
-#include "generator/plan/request.hpp"
 
 namespace gemmsmith::config::tensile {
 
@@ -21,10 +21,12 @@ enum class Parameter : std::uint8_t {
   custom_kernel_name,
   global_split_u,
   work_group_mapping,
+  stream_k,
+  prefetch_global_read,
 };
 inline constexpr std::string_view kParameterNames[] = {
-    "WorkGroup", "ThreadTile",       "MatrixInstruction", "MacroTile",        "WavefrontSize",
-    "DepthU",    "CustomKernelName", "GlobalSplitU",      "WorkGroupMapping",
+    "WorkGroup",        "ThreadTile",   "MatrixInstruction", "MacroTile", "WavefrontSize",      "DepthU",
+    "CustomKernelName", "GlobalSplitU", "WorkGroupMapping",  "StreamK",   "PrefetchGlobalRead",
 };
 
 /// One value for each parameter. Those left out have Tensile's defaults.
@@ -38,10 +40,12 @@ struct Solution {
 /// The tile, depth and waves that Tensile would derive. Nothing if Tensile itself rejects the combination.
 std::optional<KernelRequest> request_of(const Solution& solution, const ProblemType& type);
 /// For a solution of a logic file, in which Tensile has written down what it derived.
-KernelRequest derived_request_of(const yaml::Node& solution, const ProblemType& type);
+/// `defaults` has what its solutions leave out, and may be null.
+KernelChoice derived_choice_of(const yaml::Node& solution, const yaml::Node* defaults, const ProblemType& type);
 
 /// Nothing where the solution leaves the choice open, or makes one that we lack.
 std::optional<int> split_k_of(const yaml::Node* global_split_u);
+bool is_stream_k(const yaml::Node* stream_k);
 std::optional<int> tile_group_of(const yaml::Node* work_group_mapping);
 
 }  // namespace gemmsmith::config::tensile

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "generator/config/logs/call.hpp"
+
+/// What other programs call the arguments of a GEMM.
+namespace gemmsmith::config {
+
+/// Our name for what logs and tables call `name`; nothing if it does not bear on the problem.
+std::optional<std::string_view> argument_name(std::string_view name);
+/// Every name that `argument_name` takes.
+std::vector<std::string_view> argument_spellings();
+/// Whether it is an option of a benchmark program, whether or not it bears on the problem.
+bool is_known_option(std::string_view name);
+/// Whether a known option starts with this, and is longer.
+bool starts_an_option(std::string_view name);
+
+/// An argument that changes the work in a way that no kernel of ours has, but leaves a GEMM that is worth tuning.
+struct LeftOut {
+  std::string_view name, meaning;
+};
+std::span<const LeftOut> left_out_arguments();
+
+/// A call's arguments under our names.
+class Arguments {
+ public:
+  explicit Arguments(const Call& call);
+
+  const std::vector<Call::Argument>& all() const { return all_; }
+  /// The last value that is given.
+  std::optional<std::string_view> find(std::string_view name) const;
+  /// A flag without a value is on.
+  bool is_on(std::string_view name) const;
+
+ private:
+  std::vector<Call::Argument> all_;
+};
+
+}  // namespace gemmsmith::config
