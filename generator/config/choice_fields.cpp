@@ -53,6 +53,22 @@ std::string parse_file_name(std::string_view text) {
   return std::string(text);
 }
 
+/// Takes `none`, or letters such as `ad`.
+Nontemporal parse_nontemporal(std::string_view text) {
+  const std::string letters = folded(text);
+  if (letters == "none") return {};
+  if (letters.empty() || letters.find_first_not_of("abd") != std::string::npos) {
+    throw Error(ErrorKind::bad_input, "nontemporal is {}, but must be none, or some of the letters a, b and d",
+                quote(text));
+  }
+  const auto has = [&](char letter) { return letters.find(letter) != std::string::npos; };
+  return {has('a'), has('b'), has('d')};
+}
+
+std::string text_of(const Nontemporal& operands) {
+  if (operands == Nontemporal{}) return "none";
+  return fmt::format("{}{}{}", operands.a ? "a" : "", operands.b ? "b" : "", operands.d ? "d" : "");
+}
 std::string text_of(const Grid& grid) { return fmt::format("{}x{}", grid.m, grid.n); }
 std::string text_of(const Tile& tile) {
   return tile.k == 0 ? fmt::format("{}x{}", tile.m, tile.n) : fmt::format("{}x{}x{}", tile.m, tile.n, tile.k);
@@ -78,7 +94,7 @@ constexpr ChoiceField kChoiceFields[] = {
     {"waves", [](KernelChoice& choice, std::string_view text) { choice.request.waves = parse_grid("waves", text); },
      write_requested<&KernelRequest::waves>},
     {"stages",
-     [](KernelChoice& choice, std::string_view text) { choice.request.stages = parse_count("stages", text, 1, 64); },
+     [](KernelChoice& choice, std::string_view text) { choice.request.stages = parse_count("stages", text, 0, 64); },
      write_requested<&KernelRequest::stages>},
     {"cluster",
      [](KernelChoice& choice, std::string_view text) { choice.request.cluster = parse_grid("cluster", text); },
@@ -96,6 +112,12 @@ constexpr ChoiceField kChoiceFields[] = {
        choice.request.prefetch = parse_count("prefetch", text, 1, 64);
      },
      write_requested<&KernelRequest::prefetch>},
+    {"k_waves",
+     [](KernelChoice& choice, std::string_view text) { choice.request.k_waves = parse_count("k_waves", text, 1, 64); },
+     write_requested<&KernelRequest::k_waves>},
+    {"nontemporal",
+     [](KernelChoice& choice, std::string_view text) { choice.request.nontemporal = parse_nontemporal(text); },
+     write_requested<&KernelRequest::nontemporal>},
     {"fallback",
      [](KernelChoice& choice, std::string_view text) { choice.request.fallback = parse_bool("fallback", text); },
      [](const KernelChoice& choice) { return std::string(choice.request.fallback ? "true" : ""); }},

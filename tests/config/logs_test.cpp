@@ -25,8 +25,8 @@ TEST(Logs, EachLibrarysLinesAreRead) {
                 "e4m3_fnuz,e5m2_fnuz:f16 TN m: 32, n: 8, k: 64, " + fused,
                 "f16 NT m: 3, n: 4, k: 5, calls: 9",
                 "e4m3,e5m2:f16 TN m: 16, n: 32, k: 48, bias: output_type, scale_a: vector, scale_b: vector",
-                "c32 NT m: 2, n: 3, k: 4, batch: 5",
                 "bf16:f32 TN m: 7, n: 8, k: 9, ldd: 16, bias: f32",
+                "c32 NT m: 2, n: 3, k: 4, batch: 5",
             }));
   EXPECT_THAT(config.notes, Contains("in: skipped 1 line of other routines"));
 }

@@ -121,10 +121,11 @@ TEST(TensileForks, ThoseThatComeToOneKernelAreOne) {
 TEST(TensileForks, TheMainLoopsParametersCarryOver) {
   const ProblemGroup group = forked(
       "MatrixInstruction: [[16, 16, 4, 1, 1, 2, 2, 2, 2]], PrefetchGlobalRead: [2], WavefrontSize: [-1], "
-      "StreamK: [3], GlobalSplitU: [1]");
+      "NonTemporalA: [3], NonTemporalB: [6], StreamK: [3], GlobalSplitU: [1]");
   ASSERT_EQ(requests_of(group), Lines{"64x64x0 2x2"});
   EXPECT_EQ(group.requests[0].matrix_instruction, (Tile{16, 16, 4}));
   EXPECT_EQ(group.requests[0].prefetch, 2);
+  EXPECT_EQ(group.requests[0].nontemporal, (Nontemporal{.b = true}));
   EXPECT_THAT(group.split_k, testing::IsEmpty());
 }
 

@@ -284,7 +284,7 @@ TEST(Stopwatch, RotatesOperandsWithinTheDevicesMemory) {
   // The emulator would fault on a layout or a vector that the rings do not hold.
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     const Problem problem = random_test_case(seed, kernel.type, limits_for(kernel)).problem;
-    if (accepts(kernel, problem)) stopwatch.time(library, {&kernel}, problem, 2, {1}, {1});
+    if (accepts(kernel, problem)) stopwatch.time(library, {&kernel}, problem, 2, {1}, Scalar{1});
   }
 }
 

@@ -5,6 +5,8 @@
 
 #include "logic/library/selection.hpp"
 #include "tests/tuner/command.hpp"
+#include "tuner/library/recipe.hpp"
+#include "tuner/library/winners.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -83,6 +85,27 @@ TEST_F(Import, ExportKeepsEntriesThatTheFallbackWon) {
     return solutions;
   };
   EXPECT_EQ(entries("again"), entries("tuned"));
+}
+
+TEST(Export, EveryKernelThatASearchCanProposeIsAskedForAgainByItsKeys) {
+  for (const char* arch : {"gfx942", "gfx950", "gfx1030", "gfx1201", "sm_90a"}) {
+    const std::unique_ptr<Backend> backend = make_backend(hardware_for(arch));
+    for (const char* types : {"f16", "f32"}) {
+      const ProblemType type{parse_gemm_types(types, Fp8Encoding::ocp), true, false};
+      Table table{arch, backend->propose(type, Breadth::search)};
+      table.kernels.push_back(backend->fallback(type));
+      for (const Kernel& kernel : table.kernels) {
+        table.tuned.push_back({packed_problem(type, 64 * (1 + std::ssize(table.tuned)), 512, 512), kernel.name});
+      }
+      const test::ScratchDir folder;
+      const Config config = read_config(folder.write("winners.yaml", write_config(winners_of(*backend, table).config)),
+                                        backend->hardware());
+      const Table again = plan_library(*backend, config).table;
+      ASSERT_EQ(again.tuned.size(), table.tuned.size()) << arch << ' ' << types;
+      for (std::size_t index = 0; index < table.tuned.size(); ++index)
+        ASSERT_EQ(again.tuned[index].kernel, table.tuned[index].kernel) << arch;
+    }
+  }
 }
 
 }  // namespace

@@ -9,22 +9,36 @@
 namespace gemmsmith {
 namespace {
 
+bool is_fallback(const Backend& backend, const Kernel& kernel) {
+  if (const auto* traits = std::get_if<amdgpu::Traits>(&kernel.traits)) return traits->far;
+  return kernel.name == backend.fallback(kernel.type).name;
+}
+
 /// Every key is spelt out, so that the request keeps its meaning when the back end's defaults change.
 std::optional<KernelRequest> request_for(const Backend& backend, const Kernel& kernel) {
-  const Kernel fallback = backend.fallback(kernel.type);
-  if (kernel.tile == fallback.tile && kernel.waves == fallback.waves && kernel.traits == fallback.traits) {
-    return KernelRequest{.type = kernel.type, .fallback = true};
-  }
+  if (is_fallback(backend, kernel)) return KernelRequest{.type = kernel.type, .fallback = true};
   KernelRequest request{kernel.type, kernel.tile, kernel.waves};
-  if (const auto* traits = std::get_if<amdgpu::Traits>(&kernel.traits)) request.stages = traits->lds_buffers;
+  std::optional<Tile> instruction;
+  if (const auto* traits = std::get_if<amdgpu::Traits>(&kernel.traits)) {
+    request.stages = traits->lds_buffers;
+    request.prefetch = traits->prefetch;
+    if (traits->lds_buffers == 0) request.k_waves = traits->k_waves;
+    const Nontemporal nontemporal{traits->nontemporal_a, traits->nontemporal_b, traits->nontemporal_d};
+    if (nontemporal != Nontemporal{}) request.nontemporal = nontemporal;
+    instruction = {traits->instruction_m, traits->instruction_n, traits->instruction_k};
+  }
   if (const auto* traits = std::get_if<hopper::Traits>(&kernel.traits)) {
     if (traits->stages > 0) request.stages = traits->stages;
     request.cluster = {traits->cluster_m, traits->cluster_n};
   }
-  for (const std::optional<bool> aligned : {std::optional<bool>{}, {true}, {false}}) {
-    request.aligned = aligned;
-    const Planned<Kernel> planned = backend.plan(request);
-    if (planned && planned->name == kernel.name) return request;
+  // A table does not record whether these two were asked for, or came about.
+  for (const std::optional<Tile>& matrix_instruction : {instruction, {}}) {
+    for (const std::optional<bool> aligned : {std::optional<bool>{}, {true}, {false}}) {
+      request.matrix_instruction = matrix_instruction;
+      request.aligned = aligned;
+      const Planned<Kernel> planned = backend.plan(request);
+      if (planned && planned->name == kernel.name) return request;
+    }
   }
   // Another release made the kernel. Today's with the same parameters takes its place.
   request.aligned.reset();

@@ -125,7 +125,8 @@ std::optional<Call> parse_tunable_op(std::string_view line) {
   if (!find_word(name[0], kOperators) || name.size() < 3) return Call{.arguments = {{"function", name[0]}}};
 
   const bool has_solution =
-      cells.end() - cell > 2 && (same_word(cell[2], "Default") || folded(cell[2]).starts_with("gemm"));
+      cells.end() - cell > 2 &&
+      std::string_view(cell[1].end(), cell[2].begin()).find_first_not_of(' ') != std::string_view::npos;
   Call call{.form = has_solution ? Call::Form::whole : Call::Form::short_form,
             .logger = kOperators[*find_word(name[0], kOperators)]};
   if (has_solution && cell[2].find("TunableOp") != std::string_view::npos) call.damage = kMixedUp;

@@ -113,6 +113,18 @@ void add_main_loop_choices(const Solution& solution, KernelRequest& request) {
                            ? 1
                            : static_cast<int>(prefetch->integer("PrefetchGlobalRead", 1, kDeepest));
   }
+  // Tensile's numbers are the instruction's bits: two for its scope, and then this one. NonTemporal overrides the rest.
+  constexpr int kNontemporalBit = 4;
+  const int for_all = number_of(solution[Parameter::nontemporal], "NonTemporal", -1, -1);
+  const auto is_nontemporal = [&](Parameter parameter) {
+    const Node* bits = solution[parameter];
+    const bool is_number = bits != nullptr && bits->scalar.find_first_not_of("0123456789") == std::string_view::npos;
+    return ((for_all >= 0 ? for_all : number_of(is_number ? bits : nullptr, "NonTemporal", 0, 0)) & kNontemporalBit) !=
+           0;
+  };
+  const Nontemporal operands{is_nontemporal(Parameter::nontemporal_a), is_nontemporal(Parameter::nontemporal_b),
+                             is_nontemporal(Parameter::nontemporal_d)};
+  if (operands != Nontemporal{}) request.nontemporal = operands;
 }
 
 }  // namespace

@@ -23,10 +23,15 @@ enum class Parameter : std::uint8_t {
   work_group_mapping,
   stream_k,
   prefetch_global_read,
+  nontemporal,
+  nontemporal_a,
+  nontemporal_b,
+  nontemporal_d,
 };
 inline constexpr std::string_view kParameterNames[] = {
     "WorkGroup",        "ThreadTile",   "MatrixInstruction", "MacroTile", "WavefrontSize",      "DepthU",
-    "CustomKernelName", "GlobalSplitU", "WorkGroupMapping",  "StreamK",   "PrefetchGlobalRead",
+    "CustomKernelName", "GlobalSplitU", "WorkGroupMapping",  "StreamK",   "PrefetchGlobalRead", "NonTemporal",
+    "NonTemporalA",     "NonTemporalB", "NonTemporalD",
 };
 
 /// One value for each parameter. Those left out have Tensile's defaults.
