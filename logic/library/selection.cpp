@@ -141,6 +141,21 @@ Choice Selector::select_uncached(const Problem& problem, std::size_t workspace_l
   return index_->tuned.approximate(problem, demands, workspace_limit, modelled).value_or(modelled);
 }
 
+Choice Selector::select_unsplit(const Problem& problem, std::size_t workspace_limit) const {
+  const Demands demands(problem);
+  Choice best{.seconds = std::numeric_limits<double>::infinity()};
+  for (const Kernel* kernel : index_->kernels_of(problem.type)) {
+    const auto* amd = std::get_if<amdgpu::Traits>(&kernel->traits);
+    if (mismatch(*kernel, demands) != Mismatch::none || (amd != nullptr && amd->k_waves > 1)) continue;
+    const Estimate estimate{.seconds = planner().predict_seconds({kernel}, problem, hardware())};
+    if (estimate.seconds >= best.seconds) continue;
+    const Choice choice = index_->modelled_choice(*kernel, estimate, problem);
+    if (choice.workspace_bytes <= workspace_limit) best = choice;
+  }
+  if (best.solution.kernel == nullptr) index_->refuse(problem, explain(problem, workspace_limit).refused);
+  return best;
+}
+
 Explanation Selector::explain(const Problem& problem, std::size_t workspace_limit) const {
   const Demands demands(problem);
   const std::optional<Choice> tuned = index_->tuned.exact(problem, demands, workspace_limit);

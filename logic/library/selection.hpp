@@ -55,6 +55,8 @@ class Selector {
   /// fastest. It allocates nothing, unless it throws because no kernel fits.
   Choice select(const Problem& problem, std::size_t workspace_limit = kAnyWorkspace) const;
   Choice select_uncached(const Problem& problem, std::size_t workspace_limit = kAnyWorkspace) const;
+  /// The solution predicted fastest of those that split K neither among workgroups nor among waves.
+  Choice select_unsplit(const Problem& problem, std::size_t workspace_limit = kAnyWorkspace) const;
   Explanation explain(const Problem& problem, std::size_t workspace_limit = kAnyWorkspace) const;
   /// Takes a `solution_name`. Throws, with the reason, unless it fits.
   Choice force(std::string_view name, const Problem& problem, std::size_t workspace_limit = kAnyWorkspace) const;
