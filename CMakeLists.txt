@@ -26,7 +26,7 @@ add_subdirectory(emulator)
 add_subdirectory(tuner)
 add_subdirectory(kernels)
 include(cmake/Install.cmake)
-add_custom_target(product DEPENDS gemmsmith_command gemmsmith gemmsmith_blas gemmsmith_rocblas gemmsmith_emu kernels)
+add_custom_target(product DEPENDS gemmsmith_command gemmsmith front_ends gemmsmith_emu kernels)
 
 if(GEMMSMITH_TESTS)
   enable_testing()

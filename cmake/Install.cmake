@@ -4,14 +4,15 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set_target_properties(gemmsmith_emu PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-foreach(part blas rocblas emu)
+foreach(part blas cublas hipblaslt rocblas emu)
   set_target_properties(gemmsmith_${part} PROPERTIES EXPORT_NAME ${part})
+  install(TARGETS gemmsmith_${part} EXPORT gemmsmith-targets)
 endforeach()
-install(TARGETS gemmsmith gemmsmith_blas gemmsmith_rocblas gemmsmith_emu EXPORT gemmsmith-targets)
+install(TARGETS gemmsmith EXPORT gemmsmith-targets)
 install(TARGETS gemmsmith_command)
 install(DIRECTORY runtime/include/ TYPE INCLUDE)
 install(DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gemmsmith TYPE LIB
-        FILES_MATCHING PATTERN *.table PATTERN *.hsaco PATTERN *.cubin)
+        FILES_MATCHING PATTERN *.table PATTERN *.hsaco PATTERN *.cubin PATTERN libamdhip64.so.*)
 
 set(doc_dir ${CMAKE_INSTALL_DATAROOTDIR}/doc/gemmsmith)
 install(FILES LICENSE DESTINATION ${doc_dir} RENAME copyright)

@@ -4,7 +4,7 @@
 include(ExternalProject)
 
 set(tree ${PROJECT_BINARY_DIR}/tree)
-set(libraries gemmsmith gemmsmith_blas gemmsmith_rocblas gemmsmith_emu)
+set(libraries gemmsmith gemmsmith_blas gemmsmith_cublas gemmsmith_hipblaslt gemmsmith_rocblas gemmsmith_emu)
 list(TRANSFORM libraries REPLACE ".+" "${tree}/lib/lib\\0.so" OUTPUT_VARIABLE library_files)
 
 set(settings -DGEMMSMITH_TESTS:BOOL=OFF -DGEMMSMITH_BENCHMARKS:BOOL=OFF -DGEMMSMITH_WERROR:BOOL=OFF)

@@ -15,6 +15,8 @@ namespace gemmsmith {
 
 /// A hipStream_t or CUstream. Null is the default stream.
 using Stream = void*;
+/// A hipEvent_t or CUevent.
+using Event = void*;
 /// A hipFunction_t or CUfunction, valid while its module lives.
 using Function = void*;
 
@@ -40,8 +42,11 @@ class Device {
   virtual const DeviceInfo& info() const = 0;
   virtual std::size_t free_bytes() const = 0;
 
+  /// Like `load`, it leaves alone a graph that any thread is capturing.
   virtual DeviceAddress allocate(std::size_t bytes) = 0;
   virtual void release(DeviceAddress address) noexcept = 0;
+  /// A number that the driver gives each allocation once, or 0 if there is none at the address.
+  virtual std::uint64_t allocation_id(DeviceAddress /*address*/) const { return 0; }
   /// Copies are ordered after the stream's earlier work, and done on return.
   virtual void upload(DeviceAddress to, const void* from, std::size_t bytes, Stream stream = nullptr) = 0;
   virtual void download(void* to, DeviceAddress from, std::size_t bytes, Stream stream = nullptr) = 0;
@@ -50,6 +55,7 @@ class Device {
   virtual void launch(Function function, const Launch& launch, Stream stream) = 0;
   /// False only if the stream is known not to be recording a graph.
   virtual bool may_be_capturing(Stream /*stream*/) const { return true; }
+  virtual void record(Event event, Stream stream) = 0;
   virtual void synchronize(Stream stream = nullptr) = 0;
   /// The device's seconds, by events, for the launches that `enqueue` makes on the stream that it is given.
   virtual double time(const std::function<void(Stream)>& enqueue) = 0;
@@ -82,6 +88,22 @@ class DeviceBuffer {
   };
   std::unique_ptr<Device, Release> memory_{nullptr, Release{0}};
   std::size_t bytes_ = 0;
+};
+
+/// Notices a reset of a device, or the end of its context, by the loss of a small allocation. The drivers announce
+/// neither.
+class ResetWatch {
+ public:
+  explicit ResetWatch(Device& device) : device_(device), marker_(device, 1), id_(current_id()) {}
+
+  bool was_reset() const { return current_id() != id_; }
+
+ private:
+  std::uint64_t current_id() const { return device_.allocation_id(marker_.address()); }
+
+  const Device& device_;
+  DeviceBuffer marker_;
+  std::uint64_t id_;
 };
 
 }  // namespace gemmsmith

@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <cstdio>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,11 +20,15 @@ void* image_of(void* address) {
   return dladdr(address, &symbol) != 0 ? symbol.dli_fbase : nullptr;
 }
 
+void* look_up(void* scope, const Symbol& symbol) {
+  return symbol.version != nullptr ? dlvsym(scope, symbol.name, symbol.version) : dlsym(scope, symbol.name);
+}
+
 /// A library that has the symbol stays open, since we keep its address.
-void* find_in_library(const char* file, int mode, const char* name) {
+void* find_in_library(const char* file, int mode, const Symbol& wanted) {
   void* library = dlopen(file, RTLD_LAZY | mode);
   if (library == nullptr) return nullptr;
-  void* symbol = dlsym(library, name);
+  void* symbol = look_up(library, wanted);
   if (symbol != nullptr && image_of(symbol) != image_of(reinterpret_cast<void*>(&image_of))) return symbol;
   dlclose(library);
   return nullptr;
@@ -41,16 +46,37 @@ std::vector<std::string> loaded_libraries() {
 
 }  // namespace
 
-void* find_next_symbol(const char* name) {
-  if (void* symbol = dlsym(RTLD_NEXT, name)) return symbol;
+void* find_next_symbol(const Symbol& symbol) {
+  if (void* found = look_up(RTLD_NEXT, symbol)) return found;
   // RTLD_NEXT does not see what Python's extensions load, and wheels rename their copies.
   for (const std::string& file : loaded_libraries()) {
-    if (void* symbol = find_in_library(file.c_str(), RTLD_NOLOAD, name)) return symbol;
+    if (void* found = find_in_library(file.c_str(), RTLD_NOLOAD, symbol)) return found;
   }
-  return nullptr;
+  // A caller that asks for no version, or looks us up by name, reaches our default one whichever release it has.
+  return symbol.version != nullptr ? find_next_symbol({symbol.name}) : nullptr;
 }
 
-void* find_installed_symbol(const char* soname, const char* name) { return find_in_library(soname, 0, name); }
+void* find_installed_symbol(const char* soname, const char* name) { return find_in_library(soname, 0, {name}); }
+
+std::string_view library_holding(const void* address) {
+  struct Search {
+    std::uintptr_t address;
+    std::string_view file;
+  } search{reinterpret_cast<std::uintptr_t>(address), {}};
+  // dladdr would go through all of the library's symbols, which takes milliseconds in PyTorch.
+  const auto visit = [](dl_phdr_info* library, std::size_t, void* state) {
+    Search& wanted = *static_cast<Search*>(state);
+    for (const auto& segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
+      if (segment.p_type != PT_LOAD || wanted.address - library->dlpi_addr - segment.p_vaddr >= segment.p_memsz)
+        continue;
+      wanted.file = library->dlpi_name;
+      return 1;
+    }
+    return 0;
+  };
+  dl_iterate_phdr(visit, &search);
+  return search.file.substr(search.file.rfind('/') + 1);
+}
 
 void report_forwarding(std::string_view cause) noexcept {
   static std::atomic_flag reported;

@@ -1,4 +1,4 @@
-add_library(rocblas_stand_in MODULE rocblas_stand_in.cpp)
+add_library(rocblas_stand_in SHARED rocblas_stand_in.cpp)
 target_include_directories(rocblas_stand_in PRIVATE ${PROJECT_SOURCE_DIR})
 set_target_properties(rocblas_stand_in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
 

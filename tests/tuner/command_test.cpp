@@ -259,6 +259,7 @@ class SmallGpu final : public Device {
     arguments.emplace(launch.arguments.begin(), launch.arguments.end());
     real_->launch(function, launch, stream);
   }
+  void record(Event, Stream) override {}
   void synchronize(Stream) override {}
   double time(const std::function<void(Stream)>& enqueue) override {
     enqueue(nullptr);

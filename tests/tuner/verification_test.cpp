@@ -39,6 +39,7 @@ class HostMemory final : public Device {
   }
   std::unique_ptr<Module> load(std::string_view) override { return nullptr; }
   void launch(Function, const Launch&, Stream) override {}
+  void record(Event, Stream) override {}
   void synchronize(Stream) override {}
   double time(const std::function<void(Stream)>&) override { return 0; }
 

@@ -48,20 +48,25 @@ std::optional<DeviceInfo> describe_device(int ordinal) {
   return DeviceInfo{fmt::format("cuda:{}", ordinal), board_name(device), hardware};
 }
 
-/// A GPU's primary context, kept alive by the device and its modules.
+/// A GPU's primary context, kept alive by the device and its modules, or a context of the caller's.
 class Context {
  public:
-  explicit Context(int device) : device_(device) { driver().retain_context(&handle_, device); }
+  Context(int device, Handle borrowed) : device_(device), handle_(borrowed), is_borrowed_(borrowed != nullptr) {
+    if (!is_borrowed_) driver().retain_context(&handle_, device);
+  }
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
-  ~Context() { driver().release_context.unchecked(device_); }
+  ~Context() {
+    if (!is_borrowed_) driver().release_context.unchecked(device_);
+  }
 
   int device() const { return device_; }
   Handle handle() const { return handle_; }
 
  private:
   int device_;
-  Handle handle_ = nullptr;
+  Handle handle_;
+  bool is_borrowed_;
 };
 
 /// Makes a context current for a scope. If that fails, the calls within the scope say so.
@@ -77,6 +82,20 @@ class Current {
 
  private:
   bool pushed_;
+};
+
+constexpr int kRelaxedCapture = 2;
+
+/// The driver ruins a graph that any thread is capturing if another allocates, unless that one is in relaxed mode.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { driver().exchange_capture_mode(&mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { driver().exchange_capture_mode.unchecked(&mode_); }
+
+ private:
+  int mode_ = kRelaxedCapture;
 };
 
 /// A stream, event or graph.
@@ -101,6 +120,7 @@ class CudaModule final : public Module {
  public:
   CudaModule(std::shared_ptr<Context> context, std::string_view code_object) : context_(std::move(context)) {
     const Current current(*context_);
+    const RelaxedCapture relaxed;
     driver().load_module(&handle_, code_object.data());
   }
   CudaModule(const CudaModule&) = delete;
@@ -112,6 +132,7 @@ class CudaModule final : public Module {
 
   Function function(const std::string& entry_point) override {
     const Current current(*context_);
+    const RelaxedCapture relaxed;
     Handle function = nullptr;
     driver().function(&function, handle_, entry_point.c_str());
     int static_bytes = 0;
@@ -144,7 +165,8 @@ void encode(const hopper::TensorMap& map, std::span<std::byte> arguments) {
 
 class CudaDevice final : public Device {
  public:
-  CudaDevice(int device, DeviceInfo info) : context_(std::make_shared<Context>(device)), info_(std::move(info)) {}
+  CudaDevice(int device, DeviceInfo info, Handle context)
+      : context_(std::make_shared<Context>(device, context)), info_(std::move(info)) {}
 
   const DeviceInfo& info() const override { return info_; }
 
@@ -158,6 +180,7 @@ class CudaDevice final : public Device {
 
   DeviceAddress allocate(std::size_t bytes) override {
     const Current current(*context_);
+    const RelaxedCapture relaxed;
     DeviceAddress address = 0;
     driver().allocate(&address, bytes);
     return address;
@@ -166,6 +189,12 @@ class CudaDevice final : public Device {
   void release(DeviceAddress address) noexcept override {
     const Current current(*context_);
     driver_.release.unchecked(address);
+  }
+
+  std::uint64_t allocation_id(DeviceAddress address) const override {
+    constexpr int kBufferId = 7;
+    std::uint64_t id = 0;
+    return driver_.pointer_attribute.unchecked(&id, kBufferId, address) == 0 ? id : 0;
   }
 
   void upload(DeviceAddress to, const void* from, std::size_t bytes, Stream stream) override {
@@ -198,6 +227,17 @@ class CudaDevice final : public Device {
     driver().launch(&config, function, &block, nullptr);
   }
 
+  bool may_be_capturing(Stream stream) const override {
+    const Current current(*context_);
+    int status = 0;
+    return driver_.capture_status.unchecked(stream, &status) != 0 || status != 0;
+  }
+
+  void record(Event event, Stream stream) override {
+    const Current current(*context_);
+    driver().record_event(event, stream, 0);
+  }
+
   void synchronize(Stream stream) override {
     const Current current(*context_);
     driver().synchronize_stream(stream);
@@ -205,7 +245,6 @@ class CudaDevice final : public Device {
 
   /// The launches and both events make one graph, so the host's speed does not count.
   double time(const std::function<void(Stream)>& enqueue) override {
-    constexpr int kRelaxedCapture = 2;  // lets `enqueue` load modules
     constexpr unsigned kRecordInGraph = 1;
     const Current current(*context_);
     const Driver& cu = driver();
@@ -243,6 +282,14 @@ class CudaDevice final : public Device {
   DeviceInfo info_;
 };
 
+/// A null context is the primary one.
+std::shared_ptr<Device> open_in_context(int ordinal, Handle context) {
+  const int device = device_at(ordinal);
+  std::optional<DeviceInfo> info = describe_device(ordinal);
+  if (!info) throw Error(ErrorKind::unsupported, "cuda:{} ({}) is not a Hopper GPU", ordinal, board_name(device));
+  return std::make_shared<CudaDevice>(device, std::move(*info), context);
+}
+
 }  // namespace
 
 std::vector<DeviceInfo> list_devices() {
@@ -261,10 +308,19 @@ std::shared_ptr<Device> open_device(int ordinal) {
   if (const int count = device_count(); ordinal < 0 || ordinal >= count) {
     throw Error(ErrorKind::environment, "there is no device cuda:{}: this machine has {} NVIDIA GPUs", ordinal, count);
   }
-  const int device = device_at(ordinal);
-  std::optional<DeviceInfo> info = describe_device(ordinal);
-  if (!info) throw Error(ErrorKind::unsupported, "cuda:{} ({}) is not a Hopper GPU", ordinal, board_name(device));
-  return std::make_shared<CudaDevice>(device, std::move(*info));
+  return open_in_context(ordinal, nullptr);
+}
+
+void* current_context() {
+  Handle context = nullptr;
+  driver().current_context(&context);
+  return context;
+}
+
+std::shared_ptr<Device> open_current_context() {
+  int ordinal = 0;
+  driver().current_device(&ordinal);
+  return open_in_context(ordinal, current_context());
 }
 
 }  // namespace gemmsmith::cuda

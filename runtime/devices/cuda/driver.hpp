@@ -73,10 +73,13 @@ struct Driver {
   Call<int> release_context{"cuDevicePrimaryCtxRelease_v2"};
   Call<Handle> push_context{"cuCtxPushCurrent_v2"};
   Call<Handle*> pop_context{"cuCtxPopCurrent_v2"};
+  Call<Handle*> current_context{"cuCtxGetCurrent"};
+  Call<int*> current_device{"cuCtxGetDevice"};
 
   Call<std::size_t*, std::size_t*> memory_info{"cuMemGetInfo_v2"};
   Call<std::uint64_t*, std::size_t> allocate{"cuMemAlloc_v2"};
   Call<std::uint64_t> release{"cuMemFree_v2"};
+  Call<void*, int, std::uint64_t> pointer_attribute{"cuPointerGetAttribute"};
   Call<std::uint64_t, const void*, std::size_t, Handle> upload{"cuMemcpyHtoDAsync_v2"};
   Call<void*, std::uint64_t, std::size_t, Handle> download{"cuMemcpyDtoHAsync_v2"};
 
@@ -99,6 +102,8 @@ struct Driver {
   Call<Handle, Handle, unsigned> record_event{"cuEventRecordWithFlags"};
   Call<float*, Handle, Handle> elapsed_milliseconds{"cuEventElapsedTime"};
 
+  Call<int*> exchange_capture_mode{"cuThreadExchangeStreamCaptureMode"};
+  Call<Handle, int*> capture_status{"cuStreamIsCapturing"};
   Call<Handle, int> begin_capture{"cuStreamBeginCapture_v2"};
   Call<Handle, Handle*> end_capture{"cuStreamEndCapture"};
   Call<Handle> destroy_graph{"cuGraphDestroy"};

@@ -14,9 +14,11 @@ namespace {
 constexpr const char* kEmulatorFile = "libgemmsmith_emu.so";
 constexpr std::array kSonames{"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", "libamdhip64.so"};
 
-Api bind_api(void* library) {
+/// Takes each function from `first` if it is there, and else from `library`.
+Api bind_api(void* first, void* library) {
   const auto bind_if_present = [&]<class Pointer>(Pointer& pointer, const char* symbol) {
-    pointer = reinterpret_cast<Pointer>(dlsym(library, symbol));
+    void* found = dlsym(first, symbol);
+    pointer = reinterpret_cast<Pointer>(found != nullptr ? found : dlsym(library, symbol));
     return pointer != nullptr;
   };
   const auto bind = [&](auto& pointer, const char* symbol) {
@@ -51,6 +53,9 @@ Api bind_api(void* library) {
     bind(api.get_device_properties, "hipGetDeviceProperties");
     api.arch_name_offset = 396;
   }
+  bind_if_present(api.runtime_get_version, "hipRuntimeGetVersion");
+  bind_if_present(api.pointer_get_attribute, "hipPointerGetAttribute");
+  bind_if_present(api.exchange_capture_mode, "hipThreadExchangeStreamCaptureMode");
   bind_if_present(api.emulated_device, "gemmsmith_emu_device");
   bind_if_present(api.last_fault, "gemmsmith_emu_last_fault");
   return api;
@@ -71,6 +76,11 @@ void* open_system_library() {
 
 }  // namespace
 
+int Api::release() const {
+  int version = 0;
+  return runtime_get_version != nullptr && succeeds(runtime_get_version(&version)) ? version / 100000 : 0;
+}
+
 void Api::fail(Status status, std::string_view action, std::string_view subject) const {
   get_last_error();  // HIP 7 would keep the error for the caller's next check
   // The emulator's report outlives its failure, so it is news only if it says something else.
@@ -85,9 +95,10 @@ void Api::fail(Status status, std::string_view action, std::string_view subject)
 
 const Api* system_api() {
   static const std::optional<Api> api = []() -> std::optional<Api> {
+    // A preloaded HIP, or a tracer that wraps some of its functions, comes first for us as it does for the program.
     void* library = open_system_library();
-    if (library == nullptr) return std::nullopt;
-    return bind_api(library);
+    if (library == nullptr && dlsym(RTLD_DEFAULT, "hipGetDeviceCount") == nullptr) return std::nullopt;
+    return bind_api(RTLD_DEFAULT, library != nullptr ? library : RTLD_DEFAULT);
   }();
   return api ? &*api : nullptr;
 }
@@ -101,7 +112,7 @@ const Api& emulator_api() {
   static const Api api = [] {
     void* library = dlopen(installed_file(kEmulatorFile).c_str(), RTLD_NOW);
     if (library == nullptr) throw Error(ErrorKind::environment, "cannot load the emulator: {}", dlerror());
-    const Api bound = bind_api(library);
+    const Api bound = bind_api(library, library);
     if (bound.emulated_device == nullptr) throw Error(ErrorKind::environment, "{} is not the emulator", kEmulatorFile);
     return bound;
   }();

@@ -35,12 +35,25 @@ struct Api {
   Status (*get_last_error)();
   const char* (*get_error_string)(Status);
 
+  // Null if the library lacks them.
+  Status (*runtime_get_version)(int*);
+  Status (*pointer_get_attribute)(void*, int, void*);
+  Status (*exchange_capture_mode)(int*);
+
   /// Where `get_device_properties` puts `gcnArchName`.
   std::size_t arch_name_offset;
 
   // Null unless this is the emulator.
   int (*emulated_device)(const char*);
   const char* (*last_fault)();
+
+  /// Such as 604 for HIP 6.4, or 0 if it does not say.
+  int release() const;
+  /// Clears a failure that we expected, which HIP 7 would keep for the caller's next check.
+  bool succeeds(Status status) const {
+    if (status != 0) get_last_error();
+    return status == 0;
+  }
 
   /// Throws an ErrorKind::device that says what could not be done, and why.
   void check(Status status, std::string_view action, std::string_view subject = {}) const {
@@ -49,7 +62,7 @@ struct Api {
   [[noreturn]] void fail(Status status, std::string_view action, std::string_view subject) const;
 };
 
-/// The HIP library that the process has loaded, else the newest installed. Null if there is none.
+/// The HIP library that the process calls or has loaded, else the newest installed. Null if there is none.
 const Api* system_api();
 /// Throws if the emulator is not installed.
 const Api& emulator_api();

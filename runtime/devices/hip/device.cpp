@@ -12,11 +12,17 @@ namespace {
 
 // These values are the same in HIP 5, 6 and 7.
 constexpr int kMultiprocessorCountAttribute = 63;
+constexpr int kBufferIdAttribute = 7;
+constexpr int kRelaxedCapture = 2;
 constexpr int kHostToDevice = 1;
 constexpr int kDeviceToHost = 2;
 constexpr std::uintptr_t kBufferPointerMarker = 1;
 constexpr std::uintptr_t kBufferSizeMarker = 2;
 constexpr std::uintptr_t kEndMarker = 3;
+
+constexpr int kDieCountAttribute = 10018;  // from HIP 7 on
+/// The oldest that we know to load code objects of version 5.
+constexpr int kOldestRelease = 507;
 
 void* as_pointer(std::uint64_t address) { return reinterpret_cast<void*>(address); }
 
@@ -41,6 +47,23 @@ class CurrentDevice {
   int to_restore_ = -1;
 };
 
+/// HIP ruins a graph that any thread is capturing if another allocates, unless that one is in relaxed mode.
+class RelaxedCapture {
+ public:
+  explicit RelaxedCapture(const Api& api) : api_(api) { exchange(); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { exchange(); }
+
+ private:
+  void exchange() {
+    if (api_.exchange_capture_mode != nullptr) api_.exchange_capture_mode(&mode_);
+  }
+
+  const Api& api_;
+  int mode_ = kRelaxedCapture;
+};
+
 using Handle = std::unique_ptr<void, Status (*)(void*)>;
 
 class HipModule final : public Module {
@@ -48,13 +71,21 @@ class HipModule final : public Module {
   HipModule(const Api& api, int ordinal, std::string_view code_object)
       : api_(api), ordinal_(ordinal), image_(code_object), module_(nullptr, api.module_unload) {
     const CurrentDevice current(api_, ordinal_);
+    const RelaxedCapture relaxed(api_);
     void* module = nullptr;
-    api_.check(api_.module_load_data(&module, image_.data()), "load", "a code object");
+    const Status status = api_.module_load_data(&module, image_.data());
+    if (const int release = api_.release(); status != 0 && release != 0 && release < kOldestRelease) {
+      api_.get_last_error();
+      throw Error(ErrorKind::environment, "HIP {}.{} is too old to load our kernels: they need ROCm {}.{} or later",
+                  release / 100, release % 100, kOldestRelease / 100, kOldestRelease % 100);
+    }
+    api_.check(status, "load", "a code object");
     module_.reset(module);
   }
 
   Function function(const std::string& entry_point) override {
     const CurrentDevice current(api_, ordinal_);
+    const RelaxedCapture relaxed(api_);
     Function function = nullptr;
     api_.check(api_.module_get_function(&function, module_.get(), entry_point.c_str()), "find", entry_point);
     return function;
@@ -83,6 +114,7 @@ class HipDevice final : public Device {
 
   DeviceAddress allocate(std::size_t bytes) override {
     const CurrentDevice current(api_, ordinal_);
+    const RelaxedCapture relaxed(api_);
     void* memory = nullptr;
     if (const Status status = api_.malloc(&memory, bytes)) {
       api_.fail(status, fmt::format("allocate {} bytes on {}", bytes, info_.id), {});
@@ -91,6 +123,12 @@ class HipDevice final : public Device {
   }
 
   void release(DeviceAddress address) noexcept override { api_.free(as_pointer(address)); }
+
+  std::uint64_t allocation_id(DeviceAddress address) const override {
+    std::uint64_t id = 0;  // HIP fills the low half
+    const auto query = api_.pointer_get_attribute;
+    return query != nullptr && api_.succeeds(query(&id, kBufferIdAttribute, as_pointer(address))) ? id : 0;
+  }
 
   void upload(DeviceAddress to, const void* from, std::size_t bytes, Stream stream) override {
     copy(as_pointer(to), from, bytes, kHostToDevice, stream);
@@ -117,7 +155,12 @@ class HipDevice final : public Device {
   bool may_be_capturing(Stream stream) const override {
     const CurrentDevice current(api_, ordinal_);
     int capture_status = 0;
-    return api_.stream_is_capturing(stream, &capture_status) != 0 || capture_status != 0;
+    return !api_.succeeds(api_.stream_is_capturing(stream, &capture_status)) || capture_status != 0;
+  }
+
+  void record(Event event, Stream stream) override {
+    const CurrentDevice current(api_, ordinal_);
+    api_.check(api_.event_record(event, stream), "record an event");
   }
 
   void synchronize(Stream stream) override {
@@ -159,10 +202,7 @@ class HipDevice final : public Device {
 
 int count_devices(const Api* api) {
   int count = 0;
-  if (api == nullptr) return 0;
-  if (api->get_device_count(&count) == 0) return count;
-  api->get_last_error();
-  return 0;
+  return api != nullptr && api->succeeds(api->get_device_count(&count)) ? count : 0;
 }
 
 struct BoardNames {
@@ -182,15 +222,26 @@ bool is_known_processor(std::string_view processor) {
   return std::ranges::find(known_hardware(), processor, &Hardware::arch) != known_hardware().end();
 }
 
+int count_dies(const Api& api, int ordinal, const Hardware& typical, int units) {
+  int dies = 0;
+  if (typical.dies > 1 && api.release() >= 700 &&
+      api.succeeds(api.device_get_attribute(&dies, kDieCountAttribute, ordinal)) && dies > 0) {
+    return dies;
+  }
+  // A smaller board or a partition has the fewest equal dies that can hold its units: four for the 80 of an MI308X.
+  dies = ceil_div(typical.dies * units, typical.compute_units);
+  while (dies < typical.dies && units % dies != 0) ++dies;
+  return std::min(dies, typical.dies);
+}
+
 DeviceInfo describe_board(const Api& api, int ordinal, const BoardNames& names) {
   const Hardware& typical = hardware_for(names.processor);
   DeviceInfo info{fmt::format("hip:{}", ordinal), names.board, typical, api.emulated_device != nullptr};
   int units = 0;
   api.check(api.device_get_attribute(&units, kMultiprocessorCountAttribute, ordinal), "query the device");
   if (units > 0) {
-    // A smaller board or a partition has its share of the dies.
     info.hardware.compute_units = units;
-    info.hardware.dies = std::min(typical.dies, ceil_div(typical.dies * units, typical.compute_units));
+    info.hardware.dies = count_dies(api, ordinal, typical, units);
   }
   return info;
 }
@@ -224,12 +275,12 @@ std::shared_ptr<Device> open_device(int ordinal) {
   return std::make_shared<HipDevice>(*api, ordinal, describe_board(*api, ordinal, names));
 }
 
-std::string current_device_id() {
+int current_ordinal() {
   const Api* api = system_api();
   if (api == nullptr) throw Error(ErrorKind::environment, "HIP is not installed");
   int ordinal = 0;
   api->check(api->get_device(&ordinal), "find the current device");
-  return fmt::format("hip:{}", ordinal);
+  return ordinal;
 }
 
 std::vector<DeviceInfo> list_emulated_devices() {

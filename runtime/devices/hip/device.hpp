@@ -11,8 +11,8 @@ namespace gemmsmith::hip {
 /// The AMD GPUs that we have kernels for. Empty without HIP.
 std::vector<DeviceInfo> list_devices();
 std::shared_ptr<Device> open_device(int ordinal);
-/// The calling thread's current device, such as `hip:0`. Throws without HIP.
-std::string current_device_id();
+/// The calling thread's current device. Throws without HIP.
+int current_ordinal();
 
 /// Empty if the emulator is not installed. It does not load it.
 std::vector<DeviceInfo> list_emulated_devices();

@@ -70,10 +70,11 @@ class MirroredMatrix {
 /// The process's device, and the memory of its last call, which saves the next an allocation.
 class Accelerator {
  public:
-  explicit Accelerator(const std::string& device) : catalog_(open_device(device), default_library_folder()) {}
+  explicit Accelerator(const std::string& device)
+      : catalog_(open_device(device), default_library_folder()), reset_watch_(catalog_.device()) {}
 
-  /// A GPU does not survive a fork.
-  bool belongs_to_this_process() const { return getpid() == process_; }
+  /// Our kernels and memory survive neither a fork nor a reset of the device.
+  bool is_intact() const { return getpid() == process_ && !reset_watch_.was_reset(); }
 
   void compute(const HostGemm& call, const Problem& problem) {
     Operands operands;
@@ -122,6 +123,7 @@ class Accelerator {
   }
 
   Catalog catalog_;
+  ResetWatch reset_watch_;
   pid_t process_ = getpid();
   std::mutex mutex_;
   DeviceBuffer spare_;
@@ -174,7 +176,7 @@ bool compute_on_device(const HostGemm& call, bool has_next_blas) noexcept try {
   if (problem.flops() < min_flops && has_next_blas) return false;
 
   static Accelerator* const accelerator = open_accelerator();
-  if (accelerator == nullptr || !accelerator->belongs_to_this_process()) return false;
+  if (accelerator == nullptr || !accelerator->is_intact()) return false;
   problem.conjugate_a = is_complex(call.type) && call.trans_a == 'C';
   problem.conjugate_b = is_complex(call.type) && call.trans_b == 'C';
   check(problem);

@@ -73,7 +73,7 @@ void print_bad_argument(const char* routine, int argument) {
 }
 
 FortranGemm* find_next_gemm(const char* symbol) {
-  void* next = find_next_symbol(symbol);
+  void* next = find_next_symbol({symbol});
   for (const char* soname : {"libblas.so.3", "libopenblas.so.0"}) {
     if (next == nullptr) next = find_installed_symbol(soname, symbol);
   }

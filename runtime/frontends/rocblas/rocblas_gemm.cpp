@@ -4,15 +4,18 @@
 
 #include <algorithm>
 #include <array>
+#include <variant>
 
 #include "logic/base/error.hpp"
 #include "logic/types/host_scalar.hpp"
-#include "logic/types/numeric.hpp"
+#include "runtime/frontends/front_end.hpp"
 #include "runtime/frontends/interposition.hpp"
-#include "runtime/frontends/stream_runner.hpp"
+#include "runtime/library/installation.hpp"
 
 namespace gemmsmith::rocblas {
 namespace {
+
+constexpr blas::FrontEnd kRocblas{"rocBLAS", Vendor::amd};
 
 constexpr std::uint32_t kUseCuEfficiencyFlag = 2;  // a hint
 constexpr std::uint32_t kFp16AltImplFlag = 4;      // keeps denormals, which only gfx90a flushes
@@ -28,7 +31,7 @@ struct HandleState {
 template <class Signature>
 Signature* find_getter(const char* name) {
   void* symbol = dlsym(RTLD_DEFAULT, name);
-  return reinterpret_cast<Signature*>(symbol != nullptr ? symbol : blas::find_next_symbol(name));
+  return reinterpret_cast<Signature*>(symbol != nullptr ? symbol : blas::find_next_symbol({name}));
 }
 
 HandleState read_handle(void* handle) {
@@ -99,98 +102,109 @@ std::optional<Status> check_in_place(const Call& call) {
 }
 
 /// The status of a call that ends for its pointers, or because it has nothing to do.
-std::optional<Status> check_pointers(const Call& call, const Operands& operands) {
+std::optional<Status> check_pointers(const Call& call, const Scalar& alpha, const Scalar& beta) {
   if (call.beta == nullptr) return Status::invalid_pointer;
-  const bool multiplies = call.k != 0 && (call.alpha == nullptr || !operands.alpha.is_known_zero());
-  const bool beta_is_one = operands.beta.address == 0 && operands.beta.real == 1 && operands.beta.imaginary == 0;
+  const bool multiplies = call.k != 0 && (call.alpha == nullptr || !alpha.is_known_zero());
+  const bool beta_is_one = beta.address == 0 && beta.real == 1 && beta.imaginary == 0;
   if (!call.extension && beta_is_one && !multiplies) return Status::success;
-  if (call.d().pointer == nullptr || (call.c.pointer == nullptr && !operands.beta.is_known_zero()) ||
+  if (call.d().pointer == nullptr || (call.c.pointer == nullptr && !beta.is_known_zero()) ||
       (multiplies && (call.alpha == nullptr || call.a.pointer == nullptr || call.b.pointer == nullptr))) {
     return Status::invalid_pointer;
   }
   return check_in_place(call);
 }
 
-DeviceAddress address_of(const void* pointer) { return reinterpret_cast<DeviceAddress>(pointer); }
-
-Operands read_operands(const Call& call, const TypeCombination& types, const HandleState& handle, Device& device) {
-  // rocBLAS waits for scalars in device memory. Our kernels load them, unless they are halves or decide a check.
-  const bool kernel_loads = handle.scalars_on_device && types.scalar == types.types.compute() &&
-                            call.a.pointer != nullptr && call.b.pointer != nullptr && call.c.pointer != nullptr;
-  const auto read = [&](const void* scalar) -> Scalar {
-    if (scalar == nullptr) return {};
-    if (kernel_loads) return {.address = address_of(scalar)};
-    std::array<double, 2> copy{};
-    if (handle.scalars_on_device) {
-      device.download(copy.data(), address_of(scalar), static_cast<std::size_t>(size_of(types.scalar)), handle.stream);
-    }
-    return read_host_scalar("a scalar", types.scalar, handle.scalars_on_device ? copy.data() : scalar,
-                            types.types.compute());
-  };
-  return {address_of(call.a.pointer),
-          address_of(call.b.pointer),
-          address_of(call.c.pointer),
-          address_of(call.d().pointer),
-          read(call.k != 0 ? call.alpha : nullptr),
-          read(call.beta)};
+/// rocBLAS waits for scalars in device memory. Our kernels load them, unless they are halves or decide a check.
+Scalar read_scalar(const void* scalar, const Call& call, const TypeCombination& types, const HandleState& handle,
+                   Device& device) {
+  if (scalar == nullptr) return {};
+  const DataType compute = types.types.compute();
+  if (!handle.scalars_on_device) return read_host_scalar("a scalar", types.scalar, scalar, compute);
+  if (types.scalar == compute && call.a.pointer != nullptr && call.b.pointer != nullptr && call.c.pointer != nullptr) {
+    return {.address = blas::address_of(scalar)};
+  }
+  std::array<double, 2> copy{};
+  device.download(copy.data(), blas::address_of(scalar), static_cast<std::size_t>(size_of(types.scalar)),
+                  handle.stream);
+  return read_host_scalar("a scalar", types.scalar, copy.data(), compute);
 }
 
-bool asks_for_rocblas(const Call& call, const Hardware& hardware) {
-  if (call.batch > 1 && std::min({call.a.stride, call.b.stride, call.c.stride, call.d().stride}) < 0) return true;
-  if (!call.extension) return false;
-  const std::uint32_t harmless = kUseCuEfficiencyFlag | (hardware.family == Family::cdna2 ? 0 : kFp16AltImplFlag);
+std::optional<blas::Reason> why_it_needs_rocblas(const Call& call, const Hardware& hardware) {
+  static const bool checks_numerics = environment_variable("ROCBLAS_CHECK_NUMERICS").value_or("0") != "0";
+  if (checks_numerics) return "ROCBLAS_CHECK_NUMERICS is set";
+  if (!call.extension) return std::nullopt;
   const auto& [d, compute, algorithm, solution_index, flags] = *call.extension;
-  return (algorithm != 0 && solution_index != 0) || (flags & ~harmless) != 0;
+  if (algorithm != 0 && solution_index != 0) return "the call names one of rocBLAS's solutions";
+  const std::uint32_t harmless = kUseCuEfficiencyFlag | (hardware.family == Family::cdna2 ? 0 : kFp16AltImplFlag);
+  if ((flags & ~harmless) != 0) return "the call has a flag that we do not implement";
+  return std::nullopt;
 }
 
-Problem describe(const Call& call, GemmTypes types, const Operands& operands) {
-  const auto layout = [&](const Matrix& matrix, DataType type) {
-    // The pointers in an array cannot be seen from here.
-    return MatrixLayout{std::max<std::int64_t>(matrix.ld, 1), matrix.stride, size_of(real_type(type))};
-  };
-  Problem problem{
-      {types, call.trans_a != Transpose::none, call.trans_b != Transpose::none}, call.m, call.n, call.k, call.batch};
-  problem.a = layout(call.a, types.a);
-  problem.b = layout(call.b, types.b);
-  problem.c = layout(call.c, types.d);
-  problem.d = layout(call.d(), types.d);
-  problem.conjugate_a = is_complex(types.a) && call.trans_a == Transpose::conjugate;
-  problem.conjugate_b = is_complex(types.b) && call.trans_b == Transpose::conjugate;
-  problem.batching = call.batching;
-  if (call.batching == Batching::strided) take_alignments(problem, operands);
-  check(problem);
-  return problem;
+/// rocBLAS takes a leading dimension of zero for a matrix without rows.
+blas::Matrix matrix_of(const Matrix& matrix, DataType type, Transpose trans = Transpose::none) {
+  return {matrix.pointer,
+          type,
+          std::max<std::int64_t>(matrix.ld, 1),
+          matrix.stride,
+          trans != Transpose::none,
+          trans == Transpose::conjugate};
 }
 
-std::optional<Status> serve_or_throw(const Call& call) {
+/// A call that is invalid or has nothing to do gets rocBLAS's status, without a kernel.
+std::variant<Status, blas::OrReason<blas::Gemm>> translate(const Call& call) try {
   if (call.handle == nullptr) return Status::invalid_handle;
   const HandleState handle = read_handle(call.handle);
-  if (handle.is_size_query) return std::nullopt;
-  if (const std::optional<Status> status = check_sizes(call)) return status;
+  if (handle.is_size_query) return blas::Decline("the call only asks for the size of its workspace");
+  if (const std::optional<Status> status = check_sizes(call)) return *status;
   const TypeCombination* combination = find_combination(call);
-  if (combination == nullptr) return check_in_place(call);
-  blas::StreamRunner* runner = blas::runner_for_current_device();
-  if (runner == nullptr) return std::nullopt;
-  Device& device = runner->catalog().device();
-  if (asks_for_rocblas(call, device.info().hardware)) return std::nullopt;
-
-  const Operands operands = read_operands(call, *combination, handle, device);
-  if (const std::optional<Status> status = check_pointers(call, operands)) return status;
-  GemmTypes types = combination->types;
-  if (handle.allows_xf32 && types.a == DataType::f32 && info(device.info().hardware.family).has_xf32) {
-    types.a = types.b = DataType::xf32;
+  if (combination == nullptr) {
+    if (const std::optional<Status> status = check_in_place(call)) return *status;
+    return blas::Decline("the types are not a combination of ours");
   }
-  return runner->run(describe(call, types, operands), operands, handle.stream) ? Status::success
-                                                                               : Status::internal_error;
+  const blas::OrReason<blas::Gpu*> gpu = kRocblas.gpu();
+  if (!gpu) return blas::Decline(gpu.error());
+  Device& device = (*gpu)->device();
+  if (const auto reason = why_it_needs_rocblas(call, device.info().hardware)) return blas::Decline(*reason);
+
+  const Scalar alpha = read_scalar(call.k != 0 ? call.alpha : nullptr, call, *combination, handle, device);
+  const Scalar beta = read_scalar(call.beta, call, *combination, handle, device);
+  if (const std::optional<Status> status = check_pointers(call, alpha, beta)) return *status;
+  return blas::Gemm{.m = call.m,
+                    .n = call.n,
+                    .k = call.k,
+                    .batch = call.batch,
+                    .batching = call.batching,
+                    .a = matrix_of(call.a, combination->types.a, call.trans_a),
+                    .b = matrix_of(call.b, combination->types.b, call.trans_b),
+                    .c = matrix_of(call.c, combination->types.d),
+                    .d = matrix_of(call.d(), combination->types.d),
+                    .alpha = alpha,
+                    .beta = beta,
+                    .stream = handle.stream,
+                    .events = handle_events().find(call.handle).value_or(blas::Events{}),
+                    .allows_xf32 = handle.allows_xf32};
+} catch (const std::exception& error) {
+  return blas::Decline(blas::reason_for(error));
 }
 
 }  // namespace
 
-std::optional<Status> serve(const Call& call) noexcept try {
-  return serve_or_throw(call);
-} catch (const std::exception& error) {
+blas::AddressMap<blas::Events>& handle_events() {
+  static auto& events = *new blas::AddressMap<blas::Events>;  // Never destroyed: exit handlers destroy handles.
+  return events;
+}
+
+bool initialize() noexcept try { return kRocblas.gpu().has_value(); } catch (const std::exception& error) {
   blas::report_forwarding(error.what());
-  return std::nullopt;
+  return false;
+}
+
+std::optional<Status> serve(const Call& call) noexcept {
+  const auto translation = translate(call);
+  if (const Status* status = std::get_if<Status>(&translation)) return *status;
+  const blas::Verdict verdict = kRocblas.offer([&] { return std::get<blas::OrReason<blas::Gemm>>(translation); });
+  if (verdict == blas::Verdict::declined) return std::nullopt;
+  return verdict == blas::Verdict::served ? Status::success : Status::internal_error;
 }
 
 }  // namespace gemmsmith::rocblas

@@ -3,7 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "logic/gemm/problem.hpp"
+#include "runtime/frontends/address_map.hpp"
+#include "runtime/frontends/gemm.hpp"
 
 // rocBLAS's GEMM as its binary interface has it. We build without its headers.
 
@@ -54,6 +55,12 @@ struct Call {
   /// Of alpha and beta.
   Type scalar_type() const { return extension ? extension->compute : a.type; }
 };
+
+/// What `rocblas_set_start_stop_events` has put on each handle, as rocBLAS has no getter for it.
+blas::AddressMap<blas::Events>& handle_events();
+
+/// Opens our library on the current device. False if we cannot serve that device.
+bool initialize() noexcept;
 
 /// Checks and enqueues the call. Empty if it is one for rocBLAS itself.
 std::optional<Status> serve(const Call& call) noexcept;

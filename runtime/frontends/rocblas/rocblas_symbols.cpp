@@ -13,8 +13,7 @@ using Stride = std::int64_t;
 template <auto kSelf, class... Arguments>
 Status serve_or_forward(const char* name, const Call& call, Arguments... arguments) {
   if (const std::optional<Status> status = serve(call)) return *status;
-  static const auto next = reinterpret_cast<decltype(kSelf)>(blas::find_next_symbol(name));
-  return next != nullptr ? next(arguments...) : Status::not_implemented;
+  return blas::call_next<kSelf>({name}, Status::not_implemented, arguments...);
 }
 
 }  // namespace
@@ -23,6 +22,24 @@ Status serve_or_forward(const char* name, const Call& call, Arguments... argumen
 #define GEMMSMITH_HEAD(Int) void *handle, Transpose trans_a, Transpose trans_b, Int m, Int n, Int k, const void *alpha
 #define GEMMSMITH_HEAD_NAMES handle, trans_a, trans_b, m, n, k, alpha
 #define GEMMSMITH_EXPORT extern "C" [[gnu::visibility("default")]] Status
+
+/// rocBLAS's own loads its kernels ahead of their first use, and aborts on a GPU that it has none for.
+extern "C" [[gnu::visibility("default")]] void rocblas_initialize() {
+  if (initialize()) return;
+  if (auto* next = blas::find_next_function<void()>({__func__})) next();
+}
+
+GEMMSMITH_EXPORT rocblas_set_start_stop_events(void* handle, Event start, Event stop) {
+  const Status status =
+      blas::call_next<rocblas_set_start_stop_events>({__func__}, Status::not_implemented, handle, start, stop);
+  if (status == Status::success) handle_events().set(handle, {start, stop});
+  return status;
+}
+
+GEMMSMITH_EXPORT rocblas_destroy_handle(void* handle) {
+  handle_events().erase(handle);
+  return blas::call_next<rocblas_destroy_handle>({__func__}, Status::not_implemented, handle);
+}
 
 // clang-format off
 #define GEMMSMITH_DEFINE_TYPED(plain, batched, stepped, type, Int)                                                    \

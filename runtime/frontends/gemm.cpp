@@ -1,0 +1,95 @@
+#include "runtime/frontends/gemm.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "logic/types/host_scalar.hpp"
+#include "logic/types/numeric.hpp"
+#include "runtime/library/catalog.hpp"
+
+namespace gemmsmith::blas {
+namespace {
+
+int part_bytes(const Matrix& matrix) { return size_of(real_type(matrix.type)); }
+
+MatrixLayout layout_of(const Matrix& matrix, Batching batching) {
+  // The pointers in an array cannot be seen from here.
+  const int alignment = batching == Batching::strided ? alignment_of(address_of(matrix.pointer)) : part_bytes(matrix);
+  return {matrix.ld, matrix.stride, alignment};
+}
+
+std::optional<Reason> fault_in_matrices(const Gemm& gemm, const Matrix& c) {
+  if (std::min({gemm.m, gemm.n, gemm.batch}) <= 0) return "the result is empty, or a size is negative";
+  const bool multiplies = gemm.k != 0 && !gemm.alpha.is_known_zero();
+  if (c.pointer == nullptr || gemm.d.pointer == nullptr ||
+      (multiplies && (gemm.a.pointer == nullptr || gemm.b.pointer == nullptr))) {
+    return "a matrix is null";
+  }
+  if (c.type != gemm.d.type) return "C and D have different types";
+  if (c.pointer == gemm.d.pointer && (c.ld != gemm.d.ld || (gemm.batch > 1 && c.stride != gemm.d.stride))) {
+    return "C and D are one matrix with two layouts";
+  }
+  for (const Matrix* matrix : {&gemm.a, &gemm.b, &c, &gemm.d}) {
+    if (matrix->ld <= 0) return "a leading dimension is not positive";
+    if (gemm.batch > 1 && matrix->stride < 0) return "a batch stride is negative";
+    if (layout_of(*matrix, gemm.batching).alignment < part_bytes(*matrix)) return "a matrix is not aligned to its type";
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Reason lasting(std::string_view text) {
+  constexpr std::size_t kMostTexts = 1024;
+  static std::mutex mutex;
+  static auto& texts = *new std::set<std::string, std::less<>>;  // Never destroyed: exit handlers may multiply.
+  const std::scoped_lock lock(mutex);
+  if (texts.size() == kMostTexts && !texts.contains(text)) return "another reason";
+  return *texts.emplace(text).first;
+}
+
+OrReason<KernelCall> to_kernel_call(const Gemm& gemm, const Hardware& hardware) {
+  // A C that is not read may be anything, and must not hold the choice of kernel back.
+  const bool reads_c = !gemm.beta.is_known_zero();
+  const Matrix& c = reads_c ? gemm.c : gemm.d;
+  if (const std::optional<Reason> fault = fault_in_matrices(gemm, c)) return Decline(*fault);
+
+  GemmTypes types{gemm.a.type, gemm.b.type, gemm.d.type};
+  if (gemm.allows_xf32 && types == GemmTypes{} && info(hardware.family).has_xf32) types.a = types.b = DataType::xf32;
+  return KernelCall{{.type = {types, gemm.a.transposed, gemm.b.transposed},
+                     .m = gemm.m,
+                     .n = gemm.n,
+                     .k = gemm.k,
+                     .batch = gemm.batch,
+                     .a = layout_of(gemm.a, gemm.batching),
+                     .b = layout_of(gemm.b, gemm.batching),
+                     .c = layout_of(c, gemm.batching),
+                     .d = layout_of(gemm.d, gemm.batching),
+                     .conjugate_a = gemm.a.conjugated && is_complex(types.a),
+                     .conjugate_b = gemm.b.conjugated && is_complex(types.b),
+                     .batching = gemm.batching,
+                     .epilogue = gemm.epilogue,
+                     .reads_c = reads_c},
+                    {.a = address_of(gemm.a.pointer),
+                     .b = address_of(gemm.b.pointer),
+                     .c = address_of(c.pointer),
+                     .d = address_of(gemm.d.pointer),
+                     .alpha = gemm.alpha,
+                     .beta = gemm.beta,
+                     .bias = gemm.bias,
+                     .scale_a = gemm.scale_a,
+                     .scale_b = gemm.scale_b,
+                     .scale_d = gemm.scale_d}};
+}
+
+OrReason<Scalar> read_scalar(const void* pointer, DataType type, ScalarPlace place, DataType input) {
+  const DataType accumulator = info(input).accumulator;
+  if (pointer == nullptr) return Decline("alpha or beta is null");
+  if (place == ScalarPlace::host) return read_host_scalar("alpha or beta", type, pointer, accumulator);
+  if (type != accumulator) return Decline("alpha and beta are halves in device memory");
+  return Scalar{.address = address_of(pointer)};
+}
+
+}  // namespace gemmsmith::blas

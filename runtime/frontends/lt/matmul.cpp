@@ -1,0 +1,237 @@
+#include "runtime/frontends/lt/matmul.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace gemmsmith::lt {
+namespace {
+
+using blas::Gemm;
+using blas::Matrix;
+using blas::ScalarPlace;
+using Step = OrReason<void>;
+
+constexpr std::int32_t kColumnOrder = 0, kRowOrder = 1;
+constexpr std::int32_t kStridedBatch = 0, kPointerArrayBatch = 1;
+constexpr std::uint32_t kNoEpilogue = 1, kBiasBit = 4;
+
+enum PointerMode : std::int32_t { kOnHost, kOnDevice, kBothVectors, kAlphaVectorBetaZero, kAlphaVectorBetaOnHost };
+
+bool is_default(std::int32_t type) { return type == kDefaultType || type == 255; }
+
+/// hipBLASLt's compute type of an input is another way to give a fast compute type. f32 leaves any input as it is.
+bool narrows(std::int32_t input_type, const Operand& operand) {
+  if (is_default(input_type) || data_type(input_type) == DataType::f32) return false;
+  const OrReason<DataType> from = data_type(operand.layout.type);
+  const OrReason<DataType> to = data_type(input_type);
+  return !from || !to || (*to != *from && bits_of(*to) < std::max(bits_of(*from), 16));
+}
+
+Decline decline_number(std::string_view what, std::int64_t number) {
+  return Decline(blas::lasting(fmt::format("{} {} is not one of ours", what, number)));
+}
+
+/// Builds the Gemm a step at a time. Each step may decline.
+class Translation {
+ public:
+  Translation(const Matmul& matmul, const Dialect& dialect)
+      : matmul_(matmul), descriptor_(matmul.descriptor), dialect_(dialect) {
+    gemm_.stream = matmul.stream;
+    gemm_.workspace = matmul.workspace;
+  }
+
+  OrReason<Gemm> run() {
+    for (const auto step : {&Translation::check_attributes, &Translation::take_matrices, &Translation::take_sizes,
+                            &Translation::take_scalars, &Translation::take_epilogue, &Translation::take_input_scales,
+                            &Translation::take_output_scales, &Translation::store_by_columns}) {
+      if (const Step result = (this->*step)(); !result) return Decline(result.error());
+    }
+    return gemm_;
+  }
+
+ private:
+  Step check_attributes() {
+    if (descriptor_.unknown >= 0) return decline_number("descriptor attribute", descriptor_.unknown);
+    if (descriptor_.amax_d != 0) return Decline("the call asks for D's largest magnitude");
+    if (descriptor_.multiprocessors != 0) return Decline("the call keeps some multiprocessors free");
+    if (narrows(descriptor_.input_type_a, matmul_.a) || narrows(descriptor_.input_type_b, matmul_.b)) {
+      return Decline("the call lets its inputs be narrowed");
+    }
+    return {};
+  }
+
+  /// A matrix in row order is the transpose of one in column order.
+  OrReason<Matrix> matrix(const Operand& operand, int operation) const {
+    const Layout& layout = operand.layout;
+    if (layout.unknown >= 0) return decline_number("layout attribute", layout.unknown);
+    if (layout.order != kColumnOrder && layout.order != kRowOrder) return decline_number("order", layout.order);
+    if (layout.batch != matmul_.d.layout.batch || layout.batch_mode != matmul_.d.layout.batch_mode) {
+      return Decline("the matrices have different batches");
+    }
+    return data_type(layout.type).and_then([&](DataType type) {
+      return operated({operand.pointer, type, layout.ld, layout.stride, layout.order == kRowOrder}, operation,
+                      dialect_);
+    });
+  }
+
+  Step take_matrices() {
+    const OrReason<Matrix> a = matrix(matmul_.a, descriptor_.operation_a);
+    const OrReason<Matrix> b = matrix(matmul_.b, descriptor_.operation_b);
+    const OrReason<Matrix> c = matrix(matmul_.c, dialect_.no_transpose);
+    const OrReason<Matrix> d = matrix(matmul_.d, dialect_.no_transpose);
+    for (const OrReason<Matrix>* one : {&a, &b, &c, &d}) {
+      if (!*one) return Decline(one->error());
+    }
+    if (c->transposed != d->transposed) return Decline("C and D have different orders");
+    std::tie(gemm_.a, gemm_.b, gemm_.c, gemm_.d) = std::tie(*a, *b, *c, *d);
+    return {};
+  }
+
+  Step take_sizes() {
+    const auto shape = [&](const Operand& operand, int operation) {
+      const Layout& layout = operand.layout;
+      return operation == dialect_.no_transpose ? std::pair(layout.rows, layout.columns)
+                                                : std::pair(layout.columns, layout.rows);
+    };
+    const auto [m, k] = shape(matmul_.a, descriptor_.operation_a);
+    const auto [depth, n] = shape(matmul_.b, descriptor_.operation_b);
+    if (depth != k || shape(matmul_.c, dialect_.no_transpose) != std::pair(m, n) ||
+        shape(matmul_.d, dialect_.no_transpose) != std::pair(m, n)) {
+      return Decline("the shapes of the matrices do not agree");
+    }
+    const Layout& d = matmul_.d.layout;
+    if (d.batch_mode != kStridedBatch && d.batch_mode != kPointerArrayBatch) {
+      return decline_number("batch mode", d.batch_mode);
+    }
+    std::tie(gemm_.m, gemm_.n, gemm_.k, gemm_.batch) = std::tie(m, n, k, d.batch);
+    gemm_.batching = d.batch_mode == kStridedBatch ? Batching::strided : Batching::pointer_array;
+    return {};
+  }
+
+  bool has_alpha_vector() const {
+    return descriptor_.pointer_mode == kAlphaVectorBetaZero || descriptor_.pointer_mode == kAlphaVectorBetaOnHost;
+  }
+
+  Step take_scalars() {
+    const std::int32_t mode = descriptor_.pointer_mode;
+    if (mode != kOnHost && mode != kOnDevice && !has_alpha_vector()) return decline_number("pointer mode", mode);
+    const OrReason<Arithmetic> sums = arithmetic(descriptor_.compute_type, gemm_.a.type, gemm_.d.type, dialect_);
+    if (!sums) return Decline(sums.error());
+    if (data_type(descriptor_.scale_type) != sums->scalar) return Decline("alpha and beta lack the compute type");
+    gemm_.allows_xf32 = sums->allows_xf32;
+
+    const ScalarPlace place = mode == kOnDevice ? ScalarPlace::device : ScalarPlace::host;
+    const auto read = [&](const void* scalar) { return blas::read_scalar(scalar, sums->scalar, place, gemm_.a.type); };
+    const OrReason<Scalar> alpha = has_alpha_vector() ? Scalar{1} : read(matmul_.alpha);
+    const OrReason<Scalar> beta = mode == kAlphaVectorBetaZero ? Scalar{0} : read(matmul_.beta);
+    if (!alpha || !beta) return Decline(alpha ? beta.error() : alpha.error());
+    if (has_alpha_vector() && (matmul_.alpha == nullptr || sums->scalar != DataType::f32)) {
+      return Decline("the vector of alphas is null or not f32");
+    }
+    gemm_.alpha = *alpha;
+    gemm_.beta = *beta;
+    return {};
+  }
+
+  Step take_epilogue() {
+    if (descriptor_.epilogue == kNoEpilogue) return {};
+    if (descriptor_.epilogue != kBiasBit) {
+      const auto found = std::ranges::find(dialect_.activations, descriptor_.epilogue & ~kBiasBit, &ActivationBit::bit);
+      if (found == dialect_.activations.end()) return decline_number("epilogue", descriptor_.epilogue);
+      gemm_.epilogue.activation = found->activation;
+      // hipBLASLt's swish is SiLU as long as its argument is unset or one.
+      const float argument = descriptor_.activation_argument;
+      if (found->activation == Activation::silu && argument != 0 && argument != 1) {
+        return Decline("the activation has an argument");
+      }
+    }
+    return (descriptor_.epilogue & kBiasBit) != 0 ? take_bias() : Step{};
+  }
+
+  Step take_bias() {
+    if (descriptor_.bias == 0) return Decline("the bias is null");
+    if (gemm_.batching != Batching::strided) return Decline("a batch of pointers has a bias");
+    const DataType output = gemm_.d.type;
+    // For 8-bit floats, the vendors' default is a 16-bit bias whatever D is.
+    const bool defaults_to_output = !is_fp8(gemm_.a.type) || size_of(output) == 2;
+    const bool is_unset = is_default(descriptor_.bias_type);
+    if (is_unset ? defaults_to_output : data_type(descriptor_.bias_type) == output) {
+      gemm_.epilogue.bias = output == DataType::f32 ? BiasMode::f32 : BiasMode::output_type;
+    } else if (!is_unset && data_type(descriptor_.bias_type) == DataType::f32) {
+      gemm_.epilogue.bias = BiasMode::f32;
+    } else {
+      return Decline("the bias is neither f32 nor of D's type");
+    }
+    gemm_.bias = descriptor_.bias;
+    return {};
+  }
+
+  static OrReason<ScaleMode> scale_mode(std::int32_t mode, DeviceAddress scale) {
+    if (mode != kTensorScale && mode != kVectorScale) return decline_number("scale mode", mode);
+    if (scale == 0) return ScaleMode::none;
+    return mode == kTensorScale ? ScaleMode::tensor : ScaleMode::vector;
+  }
+
+  Step take_input_scales() {
+    const OrReason<ScaleMode> a = scale_mode(descriptor_.scale_mode_a, descriptor_.scale_a);
+    const OrReason<ScaleMode> b = scale_mode(descriptor_.scale_mode_b, descriptor_.scale_b);
+    if (!a || !b) return Decline(a ? b.error() : a.error());
+    if ((*a != ScaleMode::none || *b != ScaleMode::none) && !dialect_.scales_any_type && !is_fp8(gemm_.a.type)) {
+      return Decline("the inputs have scales but are not 8-bit floats");
+    }
+    // cuBLASLt steps through vectors of scales with the batch, and our kernels share them.
+    if ((*a == ScaleMode::vector || *b == ScaleMode::vector) && gemm_.batch > 1) {
+      return Decline("a batch has vectors of scales");
+    }
+    gemm_.epilogue.scale_a = *a;
+    gemm_.epilogue.scale_b = *b;
+    gemm_.scale_a = descriptor_.scale_a;
+    gemm_.scale_b = descriptor_.scale_b;
+    if (!has_alpha_vector()) return {};
+
+    // The alphas scale the rows, as a vector for A does. One scale for all of A can then take alpha's place.
+    if (*a == ScaleMode::vector) return Decline("both alpha and A's scale are vectors");
+    if (*a == ScaleMode::tensor) gemm_.alpha = {.address = descriptor_.scale_a};
+    gemm_.epilogue.scale_a = ScaleMode::vector;
+    gemm_.scale_a = blas::address_of(matmul_.alpha);
+    return {};
+  }
+
+  Step take_output_scales() {
+    const bool scales_c = descriptor_.scale_c != 0 && !gemm_.beta.is_known_zero();
+    if ((scales_c || descriptor_.scale_d != 0) && !is_fp8(gemm_.d.type)) {
+      return Decline("C or D has a scale but is not an 8-bit float");
+    }
+    gemm_.epilogue.scale_d = descriptor_.scale_d != 0;
+    gemm_.scale_d = descriptor_.scale_d;
+    if (!scales_c) return {};
+    if (gemm_.beta.address != 0 || gemm_.beta.real != 1) return Decline("C has a scale, and beta is not 0 or 1");
+    gemm_.beta = {.address = descriptor_.scale_c};
+    return {};
+  }
+
+  /// A D in row order is the transposed product, with A and B changing places.
+  Step store_by_columns() {
+    if (!gemm_.d.transposed) return {};
+    if (gemm_.epilogue.bias != BiasMode::none) return Decline("D is in row order and has a bias");
+    std::swap(gemm_.m, gemm_.n);
+    std::swap(gemm_.a, gemm_.b);
+    std::swap(gemm_.scale_a, gemm_.scale_b);
+    std::swap(gemm_.epilogue.scale_a, gemm_.epilogue.scale_b);
+    for (Matrix* matrix : {&gemm_.a, &gemm_.b, &gemm_.c, &gemm_.d}) matrix->transposed = !matrix->transposed;
+    return {};
+  }
+
+  const Matmul& matmul_;
+  const Descriptor& descriptor_;
+  const Dialect& dialect_;
+  Gemm gemm_;
+};
+
+}  // namespace
+
+OrReason<Gemm> describe(const Matmul& matmul, const Dialect& dialect) { return Translation(matmul, dialect).run(); }
+
+}  // namespace gemmsmith::lt
