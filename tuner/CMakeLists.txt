@@ -58,6 +58,7 @@ add_executable(gemmsmith_command
   commands/choice_output.cpp
   commands/compare.cpp
   commands/devices.cpp
+  commands/exec.cpp
   commands/export.cpp
   commands/generate.cpp
   commands/import.cpp
@@ -71,9 +72,10 @@ add_executable(gemmsmith_command
   commands/shared_options.cpp
   commands/tune.cpp
   commands/tuning_output.cpp
+  exec/program.cpp
   inspection.cpp
 )
 set_target_properties(gemmsmith_command PROPERTIES OUTPUT_NAME gemmsmith)
 gemmsmith_compile_strictly(gemmsmith_command)
 target_compile_options(gemmsmith_command PRIVATE -O0)
-target_link_libraries(gemmsmith_command PRIVATE command_line generator_process report timing_model tuning)
+target_link_libraries(gemmsmith_command PRIVATE call_statistics command_line generator_process report timing_model tuning)

@@ -8,6 +8,7 @@ int main(int argc, char** argv) {
   TemporaryDirectory::remove_all_on_interrupt();
   // clang-format off
   const std::vector<Command> commands{
+      exec_command(),
       generate_command(),
       tune_command(),
       run_command(),

@@ -31,6 +31,8 @@ struct Command {
   std::string example;
   std::vector<Option> options;
   std::function<void()> run;
+  /// If set, it receives the words after `--`, exactly as they were given.
+  std::vector<std::string>* program = nullptr;
 };
 
 /// Parses the arguments and runs the chosen command. Returns the exit status, having printed any error.

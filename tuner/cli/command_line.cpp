@@ -2,6 +2,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <charconv>
 #include <cstdio>
 #include <span>
@@ -78,6 +79,17 @@ std::string dash_hint(std::span<const char* const> arguments) {
   return {};
 }
 
+/// Takes another program's words off the end, before CLI11 can split those in brackets. Gives the number left.
+int take_program(const std::vector<Command>& commands, std::span<const char* const> arguments) {
+  const auto chosen = std::ranges::find(commands, arguments.size() > 1 ? arguments[1] : "", &Command::name);
+  const auto dashes = std::ranges::find(arguments, std::string_view("--"));
+  if (chosen == commands.end() || chosen->program == nullptr || dashes == arguments.end()) {
+    return static_cast<int>(arguments.size());
+  }
+  chosen->program->assign(dashes + 1, arguments.end());
+  return static_cast<int>(dashes - arguments.begin());
+}
+
 void parse_and_run(const std::vector<Command>& commands, int argc, const char* const* argv) {
   CLI::App app("Generates, tunes, selects and runs GEMM kernels.", "gemmsmith");
   app.set_version_flag("--version", "gemmsmith " GEMMSMITH_VERSION);
@@ -91,7 +103,7 @@ void parse_and_run(const std::vector<Command>& commands, int argc, const char* c
     for (const Option& option : command.options) add_option(*subcommand, option);
   }
   try {
-    app.parse(argc, argv);
+    app.parse(take_program(commands, {argv, argv + argc}), argv);
   } catch (const CLI::Success& request) {
     app.exit(request);
     return;

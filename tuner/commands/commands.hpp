@@ -6,6 +6,7 @@ namespace gemmsmith {
 
 // Each is defined in the file of its name.
 Command devices_command();
+Command exec_command();
 Command export_command();
 Command generate_command();
 Command import_command();
