@@ -250,8 +250,8 @@ class OwnReader {
       problems_.spend(groups * combinations(Keys(*size, "a size", size_keys_).entries()), size->location);
     }
     for (const Node* search : keys.values("search")) {
-      check_separators(*search);
       candidates_.spend(groups * combinations(Keys(*search, "search", search_keys_).entries()), search->location);
+      check_separators(*search);
     }
   }
 

@@ -111,6 +111,7 @@ TEST(Kinds, TensileLitesNumbersSettleTheEncoding) {
   for (const auto& [number, types] : cases) {
     EXPECT_EQ(to_string(read(with(logic, ": 15", ": " + number)).groups.at(0).type), types + ":bf16 TN");
   }
+  EXPECT_EQ(to_string(read(with(with(logic, ": 15", ": 11"), "gfx950", "gfx1201")).groups.at(0).type), "e4m3:bf16 TN");
 }
 
 TEST(Kinds, ALogicListHasItsDefaultsLastAndRangesMayBeOpen) {
@@ -246,6 +247,12 @@ TEST(Kinds, NoCutOrCollisionOfALoggedLineGivesAnotherProblem) {
       }
     }
   }
+}
+
+TEST(Kinds, PastedLinesAndSpreadsheetErrorsAreSeenForWhatTheyAre) {
+  const std::string message = read_text(input("rocblas-error.log"));
+  EXPECT_EQ(problems_of(read(with(message, " ", "\xC2\xA0"))), problems_of(read(message)));
+  EXPECT_THAT(error_of("m,n,k\n1,2,3\n#DIV/0!,2,3\n"), HasSubstr("in:3: m is '#DIV/0!'"));
 }
 
 TEST(Kinds, SeparatorsNeverChangeANumberSilently) {

@@ -8,6 +8,7 @@
 #include "tests/support/files.hpp"
 #include "tests/tuner/altered_backend.hpp"
 #include "tests/tuner/command.hpp"
+#include "tuner/library/comparison.hpp"
 #include "tuner/library/tables.hpp"
 #include "tuner/measure/stopwatch.hpp"
 #include "tuner/measure/worker.hpp"
@@ -241,7 +242,7 @@ TEST_F(Command, RunAndSelftestReportAWrongKernel) {
 }
 
 /// The emulator with little memory, noting each launch's arguments.
-class SmallGpu final : public Device {
+class SmallGpu : public Device {
  public:
   const DeviceInfo& info() const override { return real_->info(); }
   std::size_t free_bytes() const override { return 4 << 20; }
@@ -287,6 +288,38 @@ TEST(Stopwatch, RotatesOperandsWithinTheDevicesMemory) {
     const Problem problem = random_test_case(seed, kernel.type, limits_for(kernel)).problem;
     if (accepts(kernel, problem)) stopwatch.time(library, {&kernel}, problem, 2, {1}, Scalar{1});
   }
+}
+
+/// Passes for a real GPU, on which a launch takes a second for each workgroup, and whose clock slows as it goes.
+class DriftingGpu final : public SmallGpu {
+ public:
+  DriftingGpu() { info_.emulated = false; }
+
+  const DeviceInfo& info() const override { return info_; }
+  void launch(Function, const Launch& launch, Stream) override { workgroups.push_back(launch.workgroups); }
+  double time(const std::function<void(Stream)>& enqueue) override {
+    enqueue(nullptr);
+    return workgroups.back() * (1 + 0.01 * workgroups.size());
+  }
+
+  std::vector<std::int64_t> workgroups;
+
+ private:
+  DeviceInfo info_ = SmallGpu::info();
+};
+
+TEST_F(Command, CompareTimesTheLibrariesInTurnsOnAGpu) {
+  for (const std::string tile : {"32x32x64", "64x64x64"}) {
+    scratch.write("one.yaml", fmt::format("problems: [{{types: f16, trans: TN, search: {{tile: {0}}}, "
+                                          "sizes: [{{m: 64, n: 64, k: 64, tile: {0}}}]}}]",
+                                          tile));
+    succeed("generate one.yaml --arch gfx942 -o " + tile);
+  }
+  const auto gpu = std::make_shared<DriftingGpu>();
+  Comparison comparison({scratch / "32x32x64", scratch / "64x64x64"}, {}, gpu->info().hardware, gpu);
+  const ComparedProblem row = comparison.compare(comparison.tuned_problems().at(0));
+  EXPECT_NEAR(row.speed_up().value_or(0), 4, 0.05);
+  EXPECT_THAT(std::vector(gpu->workgroups.end() - 6, gpu->workgroups.end()), testing::ElementsAre(4, 1, 1, 4, 4, 1));
 }
 
 }  // namespace

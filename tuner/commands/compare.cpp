@@ -96,6 +96,11 @@ Json comparison_json(const std::vector<ComparedProblem>& rows, const Venue& venu
           {"speed_up", totals.count > 0 ? Json(totals.speed_up) : Json()}};
 }
 
+std::string basis_of(const Choice& choice) {
+  if (choice.tuned != nullptr) return fmt::format("{} entry", name(choice.tuned->origin));
+  return choice.borrowed != nullptr ? "entry for " + to_string(choice.borrowed->problem) : "no entry";
+}
+
 void print_comparison(const std::vector<ComparedProblem>& rows, const CompareOptions& options) {
   const std::array<std::string, 2> names{options.first.string(), options.second.string()};
   for (const ComparedProblem& row : rows) {
@@ -103,10 +108,7 @@ void print_comparison(const std::vector<ComparedProblem>& rows, const CompareOpt
     for (std::size_t index = 0; index < names.size(); ++index) {
       const auto& [choice, refusal, seconds] = row.sides[index];
       const std::string what =
-          !choice ? refusal
-                  : fmt::format(
-                        "{} ({})", solution_name(choice->solution),
-                        choice->tuned != nullptr ? fmt::format("{} entry", name(choice->tuned->origin)) : "no entry");
+          choice ? fmt::format("{} ({})", solution_name(choice->solution), basis_of(*choice)) : refusal;
       fmt::print("  {:<{}} {:>11}  {}\n", names[index], std::max(names[0].size(), names[1].size()),
                  seconds > 0 ? format_seconds(seconds) : "-", what);
     }

@@ -82,11 +82,13 @@ class CsvReader {
   bool has_column(std::string_view name) const { return std::ranges::count(columns_, name) > 0; }
   void note(std::string_view text) { builder_.note(fmt::format("{}: {}", reader_.name(), text)); }
 
-  /// A label such as `#1` starts a row, but any other `#` starts a comment.
+  /// A label such as `#1` or a spreadsheet's error starts a row, but any other `#` starts a comment.
   bool is_comment(std::string_view line) {
     if (!line.starts_with('#')) return false;
     const Cells cells = csv::split_record(line, header_.separator).value_or(Cells{});
     if (cells.size() < std::size(kSizeColumns) || (header_.separator == ' ' && cells.front() == "#")) return true;
+    constexpr std::string_view kErrors[] = {"#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!"};
+    if (find_word(cells.front(), kErrors)) return false;
     if (columns_.front().empty() && cells.front().find_first_not_of("#0123456789 ") == std::string::npos) return false;
     commented_rows_ += cells.size() == columns_.size() ? 1 : 0;
     return true;
@@ -157,7 +159,8 @@ class CsvReader {
     } catch (const Error& error) {
       // A program wrote AITER's files, for several GPUs at once.
       if (is_aiter_ && error.kind() == ErrorKind::unsupported) return faults_.add(location, error.what());
-      throw Error(error.kind(), "{}: {}", location.text(), error.what());
+      throw Error(error.kind(), "{}: {}{}", location.text(), error.what(),
+                  is_linear_ ? " (m is the column N here, and n is M)" : "");
     }
     for (const WeightedProblem& weighted : problems) {
       if (builder_.add(weighted, location)) distinct_.spend(1, location);

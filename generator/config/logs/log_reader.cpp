@@ -143,14 +143,16 @@ class Tally {
   bool has_ranks_ = false;
 };
 
-/// Launchers colour the output of each rank.
-std::string without_colours(std::string_view line) {
+/// Launchers colour the output of each rank, and a line that is pasted from a page has no-break spaces.
+std::string plain_text(std::string_view line) {
   std::string plain;
   for (std::size_t at = 0; (at = line.find("\x1b[")) != std::string_view::npos;) {
     plain += line.substr(0, at);
     line.remove_prefix(std::min(line.find_first_not_of("0123456789;", at + 2), line.size() - 1) + 1);
   }
-  return plain += line;
+  plain += line;
+  for (std::size_t at = 0; (at = plain.find("\xC2\xA0", at)) != std::string::npos;) plain.replace(at, 2, "  ");
+  return plain;
 }
 
 /// Programs repeat a few calls millions of times, so a line is parsed once.
@@ -162,7 +164,7 @@ class ReadingCache {
       readings_.clear();
       bytes_ = 0;
     }
-    const std::string plain = without_colours(line);
+    const std::string plain = plain_text(line);
     const Reading& reading = readings_.emplace(line, reading_of(parse_log_line(plain), target)).first->second;
     bytes_ += line.size() + sizeof(Reading) + reading.gemms.problems.size() * sizeof(WeightedProblem);
     return reading;

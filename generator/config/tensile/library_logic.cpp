@@ -25,12 +25,15 @@ const Node& part(const Node& document, std::size_t position, std::string_view ke
   return *node;
 }
 
-/// Such as `aldebaran (gfx90a)`.
-std::string device_of(const Node& document) {
+std::string_view architecture_of(const Node& document) {
   const Node& architecture = part(document, 2, "ArchitectureName");
   const Node* inner = architecture.find("Architecture");
-  std::string name = fmt::format("{} ({})", part(document, 1, "ScheduleName").scalar,
-                                 (inner != nullptr ? *inner : architecture).scalar);
+  return (inner != nullptr ? *inner : architecture).scalar;
+}
+
+/// Such as `aldebaran (gfx90a)`.
+std::string device_of(const Node& document) {
+  std::string name = fmt::format("{} ({})", part(document, 1, "ScheduleName").scalar, architecture_of(document));
   std::erase_if(name, [](char letter) { return letter < ' ' || letter > '~'; });
   return name.substr(0, kMaxNameBytes);
 }
@@ -64,7 +67,8 @@ bool is_library_logic(const Node& document) {
 
 Config read_library_logic(const Node& document, const Target& target) {
   ConfigBuilder builder;
-  const Contraction contraction = read_problem_type(part(document, 4, "ProblemType"), Source::logic, target, builder);
+  const Contraction contraction =
+      read_problem_type(part(document, 4, "ProblemType"), Source::logic, target, builder, architecture_of(document));
   ProblemGroup group{.type = problem_type_of(contraction), .nearest = true, .location = contraction.location.text()};
   std::vector<KernelChoice> solutions;
   const Node* defaults = find_part(document, 12, "DefaultSolution");

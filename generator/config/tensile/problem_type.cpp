@@ -140,12 +140,17 @@ TypeName read_type(const Node& type, std::string_view key, const TypeName& other
   throw value->location.unsupported("{} {} is not a type that is supported", key, quote(text));
 }
 
-void read_types(const Node& type, const Target& target, Contraction& contraction, ConfigBuilder& notes) {
+void read_types(const Node& type, const Target& target, std::string_view written_for, Contraction& contraction,
+                ConfigBuilder& notes) {
   TypeName input = read_type(type, "DataType", {});
   input.a = read_type(type, "MacDataTypeA", input).a;
   input.b = read_type(type, "MacDataTypeB", input).b;
   if (input.a.empty() || input.b.empty()) throw type.location.error("the ProblemType has no DataType");
-  const auto ours = [&](std::string_view text) { return *parse_data_type(text, target.plain_fp8()); };
+  const auto ours = [&](std::string_view text) {
+    // gfx12 has only OCP types, and its first logic files gave them the numbers that are now FNUZ's.
+    if (written_for.starts_with("gfx12")) text = text.substr(0, text.find("_fnuz"));
+    return *parse_data_type(text, target.plain_fp8());
+  };
   const TypeName output = read_type(type, "DestDataType", input);
   GemmTypes& types = contraction.types = {ours(input.a), ours(input.b), ours(output.a)};
   if (ours(read_type(type, "DataTypeA", input).a) != types.a ||
@@ -241,7 +246,8 @@ bool is_switched_on(const Node& node) {
   return node.is_scalar() ? !find_word(node.scalar, kOff) : !node.children.empty();
 }
 
-Contraction read_problem_type(const Node& node, Source source, const Target& target, ConfigBuilder& notes) {
+Contraction read_problem_type(const Node& node, Source source, const Target& target, ConfigBuilder& notes,
+                              std::string_view written_for) {
   Contraction contraction{.location = node.location};
   if (const Node* operation = node.find("OperationType")) {
     const std::string_view text = operation->text("OperationType");
@@ -252,7 +258,7 @@ Contraction read_problem_type(const Node& node, Source source, const Target& tar
     }
   }
   check_keys(node, source, notes);
-  read_types(node, target, contraction, notes);
+  read_types(node, target, written_for, contraction, notes);
   read_indices(node, contraction);
   read_constant_strides(node, "SetConstStrideA", contraction.constant_strides[kA]);
   read_constant_strides(node, "SetConstStrideB", contraction.constant_strides[kB]);

@@ -36,7 +36,9 @@ struct Contraction {
 enum class Source : std::uint8_t { config, logic };
 
 /// Refuses by name whatever would change the result and has no counterpart here.
-Contraction read_problem_type(const yaml::Node& node, Source source, const Target& target, ConfigBuilder& notes);
+/// `written_for` is the architecture that a logic file names.
+Contraction read_problem_type(const yaml::Node& node, Source source, const Target& target, ConfigBuilder& notes,
+                              std::string_view written_for = {});
 
 /// Whether a switch, or a list of things to do, asks for anything.
 bool is_switched_on(const yaml::Node& node);
