@@ -21,7 +21,8 @@ if(TARGET CUDA::cublasLt)
   target_link_libraries(bench_host_time PRIVATE gemmsmith benchmark::benchmark CUDA::cublasLt CUDA::cudart_static)
 
   add_executable(bench_cublaslt
-    cublaslt/contenders.cpp cublaslt/main.cpp cublaslt/results.cpp cublaslt/track.cpp cublaslt/workload.cpp)
+    cublaslt/contenders.cpp cublaslt/main.cpp cublaslt/results.cpp cublaslt/track.cpp cublaslt/workload.cpp
+    ${PROJECT_SOURCE_DIR}/tuner/measure/foreign_kernel.cpp)
   gemmsmith_compile_strictly(bench_cublaslt)
   # It times the device alone, so its own speed is of no account.
   target_compile_options(bench_cublaslt PRIVATE -O0)

@@ -17,6 +17,7 @@ gemmsmith_module(logic
     library/tuned_index.cpp
     nvidia/arguments.cpp
     nvidia/planner.cpp
+    nvidia/shortlist.cpp
     nvidia/simt.cpp
     nvidia/wgmma/cost.cpp
     nvidia/wgmma/launch.cpp

@@ -12,7 +12,7 @@ namespace {
 
 void* pointer(DeviceAddress address) { return reinterpret_cast<void*>(address); }
 
-api::Operation our_operation(const Problem& problem) {
+api::Operation our_operation(const Problem& problem, std::size_t workspace_limit) {
   const auto tensor = [&](DataType type, std::int64_t rows, std::int64_t columns, const MatrixLayout& layout,
                           bool trans) {
     return api::Tensor(static_cast<gemmsmith_type>(type), {rows, columns, problem.batch},
@@ -23,16 +23,30 @@ api::Operation our_operation(const Problem& problem) {
   operation.tensor(GEMMSMITH_A, GEMMSMITH_A, tensor(types.a, problem.m, problem.k, problem.a, trans_a))
       .tensor(GEMMSMITH_B, GEMMSMITH_B, tensor(types.b, problem.k, problem.n, problem.b, trans_b))
       .tensor(GEMMSMITH_D, GEMMSMITH_D, tensor(types.d, problem.m, problem.n, problem.d, false))
-      .option(GEMMSMITH_WORKSPACE_LIMIT, kWorkspaceBytes);
+      .scalar(GEMMSMITH_BETA, problem.reads_c ? 1 : 0)
+      .option(GEMMSMITH_ACTIVATION, static_cast<int>(problem.epilogue.activation))
+      .option(GEMMSMITH_WORKSPACE_LIMIT, static_cast<std::int64_t>(workspace_limit));
+  if (problem.epilogue.bias != BiasMode::none) {
+    operation.tensor(GEMMSMITH_BIAS, GEMMSMITH_BIAS, api::Tensor(static_cast<gemmsmith_type>(types.d), {problem.m}));
+  }
+  if (problem.epilogue.scale_a != ScaleMode::none) {
+    operation.tensor(GEMMSMITH_SCALE_A, GEMMSMITH_SCALE_A, api::Tensor(GEMMSMITH_F32, {problem.m}))
+        .tensor(GEMMSMITH_SCALE_B, GEMMSMITH_SCALE_B, api::Tensor(GEMMSMITH_F32, {problem.n}));
+  }
   return operation;
 }
 
-Contender contender_of(const api::Plan& plan) {
-  return {plan.solution(), plan.workspace_bytes(), [plan](const Operands& operands, Stream stream) {
-            plan.execute({{GEMMSMITH_A, pointer(operands.a)},
-                          {GEMMSMITH_B, pointer(operands.b)},
-                          {GEMMSMITH_D, pointer(operands.d)}},
-                         pointer(operands.workspace), plan.workspace_bytes(), stream);
+Contender contender_of(const api::Plan& plan, const Epilogue& epilogue) {
+  return {plan.solution(), plan.workspace_bytes(), [plan, epilogue](const Operands& operands, Stream stream) {
+            std::vector<gemmsmith_binding> bindings{{GEMMSMITH_A, pointer(operands.a)},
+                                                    {GEMMSMITH_B, pointer(operands.b)},
+                                                    {GEMMSMITH_D, pointer(operands.d)}};
+            if (epilogue.bias != BiasMode::none) bindings.push_back({GEMMSMITH_BIAS, pointer(operands.bias)});
+            if (epilogue.scale_a != ScaleMode::none) {
+              bindings.insert(bindings.end(), {{GEMMSMITH_SCALE_A, pointer(operands.scale_a)},
+                                               {GEMMSMITH_SCALE_B, pointer(operands.scale_b)}});
+            }
+            plan.execute(bindings, pointer(operands.workspace), plan.workspace_bytes(), stream);
           }};
 }
 
@@ -56,6 +70,7 @@ cudaDataType cuda_type(DataType type) {
   switch (type) {
     case DataType::f16: return CUDA_R_16F;
     case DataType::bf16: return CUDA_R_16BF;
+    case DataType::xf32:
     case DataType::f32: return CUDA_R_32F;
     case DataType::f64: return CUDA_R_64F;
     case DataType::c32: return CUDA_C_32F;
@@ -68,14 +83,16 @@ cudaDataType cuda_type(DataType type) {
   }
 }
 
-cublasComputeType_t cublas_compute_type(DataType compute) {
+cublasComputeType_t cublas_compute_type(const GemmTypes& types) {
+  if (types.a == DataType::xf32) return CUBLAS_COMPUTE_32F_FAST_TF32;
+  const DataType compute = types.compute();
   if (compute == DataType::i32) return CUBLAS_COMPUTE_32I;
   return real_type(compute) == DataType::f64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
 }
 
 /// A problem as cuBLASLt describes it, with its defaults for all else.
 struct Matmul {
-  explicit Matmul(const Problem& problem) {
+  explicit Matmul(const Problem& problem) : epilogue(problem.epilogue) {
     const auto layout = [&](DataType type, std::int64_t rows, std::int64_t columns, const MatrixLayout& matrix) {
       auto made = make_owned(cublasLtMatrixLayoutCreate, cublasLtMatrixLayoutDestroy, cuda_type(type), rows, columns,
                              matrix.ld);
@@ -89,41 +106,64 @@ struct Matmul {
     a = layout(types.a, problem.rows_a(), problem.columns_a(), problem.a);
     b = layout(types.b, problem.rows_b(), problem.columns_b(), problem.b);
     d = layout(types.d, problem.m, problem.n, problem.d);
-    operation = make_owned(cublasLtMatmulDescCreate, cublasLtMatmulDescDestroy, cublas_compute_type(types.compute()),
+    operation = make_owned(cublasLtMatmulDescCreate, cublasLtMatmulDescDestroy, cublas_compute_type(types),
                            cuda_type(types.compute()));
     set_attribute(cublasLtMatmulDescSetAttribute, operation, CUBLASLT_MATMUL_DESC_TRANSA,
                   trans_a ? CUBLAS_OP_T : CUBLAS_OP_N);
     set_attribute(cublasLtMatmulDescSetAttribute, operation, CUBLASLT_MATMUL_DESC_TRANSB,
                   trans_b ? CUBLAS_OP_T : CUBLAS_OP_N);
-    store_number(types.compute(), 1, one.data());
+    store_number(types.compute(), 1, alpha.data());
+    store_number(types.compute(), problem.reads_c ? 1 : 0, beta.data());
+    if (epilogue.bias != BiasMode::none) {
+      set_attribute(cublasLtMatmulDescSetAttribute, operation, CUBLASLT_MATMUL_DESC_EPILOGUE,
+                    epilogue.activation == Activation::gelu ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_BIAS);
+    }
+    if (epilogue.scale_a != ScaleMode::none) {
+      for (const auto mode : {CUBLASLT_MATMUL_DESC_A_SCALE_MODE, CUBLASLT_MATMUL_DESC_B_SCALE_MODE}) {
+        set_attribute(cublasLtMatmulDescSetAttribute, operation, mode, CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F);
+      }
+    }
+    // Its heuristic wants pointers, but reads only their alignment.
+    bind({.bias = kBestAlignment, .scale_a = kBestAlignment, .scale_b = kBestAlignment});
   }
 
+  void bind(const Operands& operands) const {
+    if (epilogue.bias != BiasMode::none)
+      set_attribute(cublasLtMatmulDescSetAttribute, operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, operands.bias);
+    if (epilogue.scale_a == ScaleMode::none) return;
+    set_attribute(cublasLtMatmulDescSetAttribute, operation, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, operands.scale_a);
+    set_attribute(cublasLtMatmulDescSetAttribute, operation, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, operands.scale_b);
+  }
+
+  Epilogue epilogue;
   std::shared_ptr<cublasLtMatmulDescOpaque_t> operation;
   std::shared_ptr<cublasLtMatrixLayoutOpaque_t> a, b, d;
-  alignas(16) std::array<std::byte, 16> one{}, zero{};
+  alignas(16) std::array<std::byte, 16> alpha{}, beta{};
 };
 
 }  // namespace
 
-std::vector<Contender> our_contenders(const api::Context& context, const Problem& problem, std::size_t most) {
-  api::Operation operation = our_operation(problem);
+std::vector<Contender> our_contenders(const api::Context& context, const Problem& problem, std::size_t workspace_limit,
+                                      std::size_t most) {
+  api::Operation operation = our_operation(problem, workspace_limit);
   const api::Plan selected(context, operation);
-  std::vector<Contender> contenders{contender_of(selected)};
+  std::vector<Contender> contenders{contender_of(selected, problem.epilogue)};
   for (const api::Candidate& candidate : selected.candidates()) {
     if (contenders.size() == most) break;
     if (candidate.name == selected.solution()) continue;
-    contenders.push_back(contender_of(api::Plan(context, operation.force_solution(candidate.name))));
+    contenders.push_back(contender_of(api::Plan(context, operation.force_solution(candidate.name)), problem.epilogue));
   }
   return contenders;
 }
 
 CublasLt::CublasLt() : handle_(make_owned(cublasLtCreate, cublasLtDestroy)) {}
 
-std::vector<Contender> CublasLt::contenders(const Problem& problem, std::size_t most) const {
+std::vector<Contender> CublasLt::contenders(const Problem& problem, std::size_t workspace_limit,
+                                            std::size_t most) const {
   const Matmul matmul(problem);
   const auto preference = make_owned(cublasLtMatmulPreferenceCreate, cublasLtMatmulPreferenceDestroy);
   set_attribute(cublasLtMatmulPreferenceSetAttribute, preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
-                kWorkspaceBytes);
+                workspace_limit);
   std::vector<cublasLtMatmulHeuristicResult_t> picks(most);
   int found = 0;
   const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
@@ -134,13 +174,14 @@ std::vector<Contender> CublasLt::contenders(const Problem& problem, std::size_t 
 
   std::vector<Contender> contenders;
   for (const cublasLtMatmulHeuristicResult_t& pick : picks) {
-    const auto enqueue = [handle = handle_, matmul, pick](const Operands& operands, Stream stream) {
-      require(cublasLtMatmul(handle.get(), matmul.operation.get(), matmul.one.data(), pointer(operands.a),
-                             matmul.a.get(), pointer(operands.b), matmul.b.get(), matmul.zero.data(),
+    const auto enqueue = [handle = handle_, matmul, pick, workspace_limit](const Operands& operands, Stream stream) {
+      matmul.bind(operands);
+      require(cublasLtMatmul(handle.get(), matmul.operation.get(), matmul.alpha.data(), pointer(operands.a),
+                             matmul.a.get(), pointer(operands.b), matmul.b.get(), matmul.beta.data(),
                              pointer(operands.d), matmul.d.get(), pointer(operands.d), matmul.d.get(), &pick.algo,
-                             pointer(operands.workspace), kWorkspaceBytes, static_cast<cudaStream_t>(stream)));
+                             pointer(operands.workspace), workspace_limit, static_cast<cudaStream_t>(stream)));
     };
-    contenders.push_back({fmt::format("pick {}", contenders.size() + 1), kWorkspaceBytes, enqueue});
+    contenders.push_back({fmt::format("pick {}", contenders.size() + 1), workspace_limit, enqueue});
   }
   return contenders;
 }

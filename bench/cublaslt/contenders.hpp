@@ -12,26 +12,24 @@ struct cublasLtContext;
 
 namespace gemmsmith::bench {
 
-/// What each side may use.
-inline constexpr std::size_t kWorkspaceBytes = std::size_t{64} << 20;
-
-/// One way to compute D = op(A) * op(B) for a packed problem.
+/// One way to compute a packed problem with the terms of `with_terms`. C is D, and alpha is 1.
 struct Contender {
   std::string name;
   std::size_t workspace_bytes = 0;
-  /// Reads a, b, d and the workspace, which has at least `workspace_bytes`.
+  /// Reads a, b, d, the bias, the scales and the workspace, which has at least `workspace_bytes`.
   std::function<void(const Operands&, Stream)> enqueue;
 };
 
 /// Through the public API: the solution that it selects, and then the next best, up to `most` in all.
-std::vector<Contender> our_contenders(const api::Context& context, const Problem& problem, std::size_t most);
+std::vector<Contender> our_contenders(const api::Context& context, const Problem& problem, std::size_t workspace_limit,
+                                      std::size_t most);
 
 class CublasLt {
  public:
   CublasLt();
 
   /// Its heuristic's picks in order, up to `most`. None if it cannot do the problem.
-  std::vector<Contender> contenders(const Problem& problem, std::size_t most) const;
+  std::vector<Contender> contenders(const Problem& problem, std::size_t workspace_limit, std::size_t most) const;
   static std::string version();
 
  private:

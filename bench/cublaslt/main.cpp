@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "bench/cublaslt/results.hpp"
+#include "bench/cublaslt/terms.hpp"
 #include "bench/cublaslt/track.hpp"
 #include "generator/files.hpp"
 #include "logic/base/error.hpp"
@@ -20,21 +21,25 @@ namespace {
 constexpr const char* kDeviceId = "cuda:0";
 constexpr std::size_t kTheirPicks = 8;
 constexpr std::string_view kUsage = R"(usage: bench_cublaslt WORKLOAD.csv [option...] [--benchmark_filter=REGEX]
-  --types=T        such as bf16 (the default), f16:f32, f8:bf16, i8, f32 or f64
+  --types=T        such as bf16 (the default), f16:f32, f8:bf16, i8, xf32, f32 or f64
+  --terms=NAME     plain (the default), beta (of 1), bias, gelu (with a bias) or scales (of rows and columns)
+  --workspace=MIB  what each side may use (32)
+  --back-to-back   run no foreign kernel between the calls
   --rounds=N       timings of each side, of which the median counts (7)
   --candidates=N   also time our next best solutions, N in all, to show what selection loses (1)
   --output=PREFIX  write PREFIX.csv, PREFIX.md and PREFIX.svg)";
 
 struct Options {
-  std::string workload, output;
+  std::string workload, output, terms = "plain";
+  Conditions conditions;
   GemmTypes types{DataType::bf16, DataType::bf16, DataType::bf16};
   std::size_t rounds = 7, candidates = 1;
 };
 
-std::size_t parse_count(std::string_view text) {
+std::size_t parse_count(std::string_view text, std::size_t least = 1) {
   std::size_t count = 0;
-  if (std::from_chars(text.begin(), text.end(), count).ptr != text.end() || count == 0) {
-    throw Error(ErrorKind::bad_input, "'{}' is not a positive count\n{}", text, kUsage);
+  if (std::from_chars(text.begin(), text.end(), count).ptr != text.end() || text.empty() || count < least) {
+    throw Error(ErrorKind::bad_input, "'{}' is not a count from {}\n{}", text, least, kUsage);
   }
   return count;
 }
@@ -45,6 +50,12 @@ Options parse_options(std::span<char*> arguments) {
     const std::string_view value = argument.substr(argument.find('=') + 1);
     if (argument.starts_with("--types=")) {
       options.types = parse_gemm_types(value, Fp8Encoding::ocp);
+    } else if (argument.starts_with("--terms=")) {
+      options.terms = value;
+    } else if (argument.starts_with("--workspace=")) {
+      options.conditions.workspace_bytes = parse_count(value, 0) << 20;
+    } else if (argument == "--back-to-back") {
+      options.conditions.back_to_back = true;
     } else if (argument.starts_with("--rounds=")) {
       options.rounds = parse_count(value);
     } else if (argument.starts_with("--candidates=")) {
@@ -72,12 +83,16 @@ struct Finalist {
 class Comparison {
  public:
   Comparison(Options options, const std::vector<WorkloadRow>& rows)
-      : options_(std::move(options)), device_(open_device(kDeviceId)), context_(kDeviceId), track_(*device_, rows) {}
+      : options_(std::move(options)),
+        device_(open_device(kDeviceId)),
+        context_(kDeviceId),
+        track_(*device_, rows, options_.conditions) {}
 
   void run(benchmark::State& state, const WorkloadRow& row) {
     const Problem& problem = row.problem;
-    const std::vector<Contender> ours = our_contenders(context_, problem, options_.candidates);
-    const std::vector<Contender> theirs = cublas_.contenders(problem, kTheirPicks);
+    const std::vector<Contender> ours =
+        our_contenders(context_, problem, options_.conditions.workspace_bytes, options_.candidates);
+    const std::vector<Contender> theirs = cublas_.contenders(problem, options_.conditions.workspace_bytes, kTheirPicks);
     if (theirs.empty()) {
       state.SkipWithError("cuBLASLt cannot do this problem");
       ++skipped_;
@@ -87,7 +102,7 @@ class Comparison {
     track_.warm_up(theirs[0], problem);
     Finalist selected{&ours[0]}, our_other{fastest_alternative(ours, problem, calls)};
     Finalist first_pick{&theirs[0]}, their_other{fastest_alternative(theirs, problem, calls)};
-    Trial trial(*device_, {.problem = problem, .in_place = true});
+    Trial trial(*device_, {.problem = problem, .beta = {problem.reads_c ? 1.0 : 0.0}, .in_place = true});
     verify(trial, problem, *selected.contender);
 
     // The chip throttles on power, so whoever runs later runs slower: each round reverses the order.
@@ -116,9 +131,12 @@ class Comparison {
 
   void report() const {
     if (results_.empty()) return;
-    std::string summary =
-        fmt::format("{} on {}, against cuBLASLt {}. Geometric means; every result of ours was verified.\n\n{}",
-                    to_string(options_.types), device_->info().name, CublasLt::version(), summary_markdown(results_));
+    std::string summary = fmt::format(
+        "{} {} on {}, {}, with {} MiB of workspace, against cuBLASLt {}.\nGeometric means; every result of ours was "
+        "verified.\n\n{}",
+        to_string(options_.types), options_.terms, device_->info().name,
+        options_.conditions.back_to_back ? "back to back" : "between foreign kernels",
+        options_.conditions.workspace_bytes >> 20, CublasLt::version(), summary_markdown(results_));
     if (skipped_ > 0) summary += fmt::format("\nRows left out, which cuBLASLt cannot do: {}.\n", skipped_);
     if (options_.candidates > 1) {
       double loss = 0;
@@ -164,7 +182,8 @@ class Comparison {
 };
 
 void compare(const Options& options) {
-  const std::vector<WorkloadRow> rows = read_workload(options.workload, options.types);
+  std::vector<WorkloadRow> rows = read_workload(options.workload, options.types);
+  for (WorkloadRow& row : rows) row.problem = with_terms(row.problem, options.terms);
   Comparison comparison(options, rows);
   for (const WorkloadRow& row : rows) {
     std::string name = fmt::format("{}/{}", row.set, shape_text(row.problem));

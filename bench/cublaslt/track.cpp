@@ -30,10 +30,18 @@ std::vector<std::byte> make_noise(DataType type) {
   return noise;
 }
 
+void fill(Device& device, const DeviceBuffer& buffer, DataType type) {
+  const std::vector<std::byte> noise = make_noise(type);
+  for (std::size_t at = 0; at < buffer.bytes(); at += kNoiseBytes) {
+    device.upload(buffer.address() + at, noise.data(), std::min(kNoiseBytes, buffer.bytes() - at));
+  }
+}
+
 }  // namespace
 
-Track::Track(Device& device, const std::vector<WorkloadRow>& rows)
-    : device_(device), workspace_(device, kWorkspaceBytes) {
+Track::Track(Device& device, const std::vector<WorkloadRow>& rows, const Conditions& conditions)
+    : device_(device), workspace_(device, conditions.workspace_bytes), vectors_(device, kNoiseBytes) {
+  if (!conditions.back_to_back) foreign_.emplace(device);
   const GemmTypes& types = rows.at(0).problem.type.types;
   std::size_t input_bytes = kLeastRingBytes;
   std::size_t output_bytes = kLeastRingBytes;
@@ -44,17 +52,20 @@ Track::Track(Device& device, const std::vector<WorkloadRow>& rows)
   }
   inputs_.memory = DeviceBuffer(device, input_bytes);
   outputs_.memory = DeviceBuffer(device, output_bytes);
-  const std::vector<std::byte> noise = make_noise(types.a);
-  for (std::size_t at = 0; at < input_bytes; at += kNoiseBytes) {
-    device.upload(inputs_.memory.address() + at, noise.data(), kNoiseBytes);
-  }
+  fill(device, inputs_.memory, types.a);
+  if (rows[0].problem.reads_c) fill(device, outputs_.memory, types.d);
+  // Pairs of bf16 values are ordinary numbers as f32 and as f16 too.
+  fill(device, vectors_, DataType::bf16);
 }
 
 double Track::seconds_per_call(const Contender& contender, const Problem& problem, int calls) {
   const auto enqueue = [&](Stream stream) {
-    for (int call = 0; call < calls; ++call) contender.enqueue(next_operands(problem), stream);
+    for (int call = 0; call < calls; ++call) {
+      if (foreign_) foreign_->launch(stream);
+      contender.enqueue(next_operands(problem), stream);
+    }
   };
-  return device_.time(enqueue) / calls;
+  return device_.time(enqueue) / calls - (foreign_ ? foreign_->seconds() : 0);
 }
 
 int Track::warm_up(const Contender& contender, const Problem& problem) {
@@ -77,6 +88,9 @@ Operands Track::next_operands(const Problem& problem) {
   return {.a = a,
           .b = a + a_bytes,
           .d = outputs_.take(matrix_bytes(problem, problem.d, types.d)),
+          .bias = vectors_.address(),
+          .scale_a = vectors_.address(),
+          .scale_b = vectors_.address(),
           .workspace = workspace_.address()};
 }
 

@@ -7,6 +7,7 @@
 #include <set>
 #include <thread>
 
+#include "bench/cublaslt/terms.hpp"
 #include "bench/cublaslt/workload.hpp"
 #include "bench/hopper_costs/fit.hpp"
 #include "logic/base/error.hpp"
@@ -16,7 +17,8 @@
 namespace gemmsmith::bench {
 namespace {
 
-constexpr std::string_view kUsage = R"(usage: bench_hopper_costs measure WORKLOAD.csv TYPES > TIMINGS
+constexpr std::string_view kUsage =
+    R"(usage: bench_hopper_costs measure WORKLOAD.csv TYPES plain|beta|bias|gelu|scales > TIMINGS
        bench_hopper_costs fit TIMINGS)";
 
 /// The library's wgmma solutions that the model likes best, with each kernel's splits up to twice its favourite.
@@ -39,13 +41,14 @@ std::vector<Survey::Timing> shortlist(const Selector& selector, const Problem& p
   return timings;
 }
 
-void measure(const std::filesystem::path& workload, const GemmTypes& types) {
+void measure(const std::filesystem::path& workload, const GemmTypes& types, std::string_view terms) {
   constexpr double kSampleSeconds = 0.4e-3;
   const std::vector<WorkloadRow> rows = read_workload(workload, types);
   const Library library(open_device("cuda:0"), default_library_folder());
   Stopwatch stopwatch(library.device());
   fmt::print("# Measured on an {} by bench_hopper_costs.\n", library.device().info().name);
-  for (const auto& [set, problem] : rows) {
+  for (const WorkloadRow& row : rows) {
+    const Problem problem = with_terms(row.problem, terms);
     Survey survey{problem, shortlist(library.selector(), problem)};
     if (survey.timings.empty()) continue;
     const int launches = std::clamp(launches_to_fill(kSampleSeconds, survey.timings[0].seconds), 2, 30);
@@ -76,8 +79,8 @@ void fit(const std::vector<Survey>& surveys) {
 int main(int argc, char** argv) try {
   using namespace gemmsmith;
   const std::vector<std::string_view> arguments(argv + 1, argv + argc);
-  if (arguments.size() == 3 && arguments[0] == "measure") {
-    bench::measure(arguments[1], parse_gemm_types(arguments[2], Fp8Encoding::ocp));
+  if (arguments.size() == 4 && arguments[0] == "measure") {
+    bench::measure(arguments[1], parse_gemm_types(arguments[2], Fp8Encoding::ocp), arguments[3]);
   } else if (arguments.size() == 2 && arguments[0] == "fit") {
     bench::fit(bench::read_surveys(arguments[1]));
   } else {

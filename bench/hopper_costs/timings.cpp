@@ -4,6 +4,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "bench/cublaslt/terms.hpp"
 #include "generator/nvidia/family.hpp"
 #include "logic/base/error.hpp"
 
@@ -11,24 +12,27 @@ namespace gemmsmith::bench {
 namespace {
 
 Survey::Timing parse_timing(std::string text, const ProblemType& type) {
+  const bool realigns = text.starts_with('u');
+  text.erase(0, realigns ? 1 : 0);
   std::ranges::replace_if(text, [](char letter) { return letter == 'x' || letter == '/' || letter == '='; }, ' ');
   Tile tile;
   Grid cluster;
-  int split_k = 0;
+  int stages = 0, split_k = 0;
   double microseconds = 0;
-  std::istringstream(text) >> tile.m >> tile.n >> tile.k >> cluster.m >> cluster.n >> split_k >> microseconds;
-  const Planned<Kernel> kernel = ptx::wgmma_generator().plan({.type = type, .tile = tile, .cluster = cluster});
+  std::istringstream(text) >> tile.m >> tile.n >> tile.k >> stages >> cluster.m >> cluster.n >> split_k >> microseconds;
+  const Planned<Kernel> kernel = ptx::wgmma_generator().plan(
+      {.type = type, .tile = tile, .stages = stages, .cluster = cluster, .aligned = !realigns});
   if (!kernel || split_k < 1 || microseconds <= 0) throw Error(ErrorKind::bad_input, "'{}' is no timing", text);
   return {*kernel, split_k, microseconds * 1e-6};
 }
 
 Survey parse_survey(const std::string& line) {
   std::istringstream words(line);
-  std::string types, trans;
+  std::string types, trans, terms;
   std::int64_t m = 0, n = 0, k = 0, batch = 0;
-  words >> types >> trans >> m >> n >> k >> batch;
+  words >> types >> trans >> m >> n >> k >> batch >> terms;
   const ProblemType type{parse_gemm_types(types, Fp8Encoding::ocp), trans.starts_with('T'), trans.ends_with('T')};
-  Survey survey{packed_problem(type, m, n, k, batch)};
+  Survey survey{with_terms(packed_problem(type, m, n, k, batch), terms)};
   check(survey.problem);
   for (std::string word; words >> word;) survey.timings.push_back(parse_timing(word, type));
   if (survey.timings.empty()) throw Error(ErrorKind::bad_input, "'{}' has no timings", line);
@@ -51,12 +55,12 @@ std::vector<double> Survey::predict(const hopper::WgmmaCosts& costs) const {
 
 std::string to_string(const Survey& survey) {
   const Problem& problem = survey.problem;
-  std::string line =
-      fmt::format("{} {} {} {} {}", to_string(problem.type), problem.m, problem.n, problem.k, problem.batch);
+  std::string line = fmt::format("{} {} {} {} {} {}", to_string(problem.type), problem.m, problem.n, problem.k,
+                                 problem.batch, terms_of(problem));
   for (const auto& [kernel, split_k, seconds] : survey.timings) {
-    const Grid cluster = hopper::Geometry(kernel).cluster;
-    line += fmt::format(" {}x{}x{}/{}x{}/{}={:.4g}", kernel.tile.m, kernel.tile.n, kernel.tile.k, cluster.m, cluster.n,
-                        split_k, seconds * 1e6);
+    const hopper::Geometry geometry(kernel);
+    line += fmt::format(" {}{}x{}x{}/{}/{}x{}/{}={:.4g}", geometry.realigns ? "u" : "", kernel.tile.m, kernel.tile.n,
+                        kernel.tile.k, geometry.stages, geometry.cluster.m, geometry.cluster.n, split_k, seconds * 1e6);
   }
   return line;
 }

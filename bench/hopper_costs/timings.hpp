@@ -23,8 +23,9 @@ struct Survey {
   std::vector<double> predict(const hopper::WgmmaCosts& costs) const;
 };
 
-/// One line, such as `bf16 TN 4096 16 4096 1 64x16x256/1x1/2=12.5 ...`: the types, transposes, m, n, k and batch, and
-/// then for each timing the tile, cluster, split and microseconds.
+/// One line, such as `bf16 TN 4096 16 4096 1 plain 64x16x256/5/1x1/2=12.5 ...`: the types, transposes, m, n, k, batch
+/// and the name of the terms, and then for each timing the tile, stages, cluster, split and microseconds. A `u` before
+/// the tile marks a kernel for unaligned operands.
 std::string to_string(const Survey& survey);
 /// Reads such lines, except those that begin with `#`.
 std::vector<Survey> read_surveys(const std::filesystem::path& file);

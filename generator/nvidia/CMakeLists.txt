@@ -20,10 +20,13 @@ gemmsmith_module(generator_nvidia
     wgmma/gemm.cpp
     wgmma/generator.cpp
     wgmma/helpers.cpp
-    wgmma/loader.cpp
     wgmma/main_loop.cpp
     wgmma/proposals.cpp
+    wgmma/realigning_loader.cpp
+    wgmma/staged_c.cpp
     wgmma/subtile_store.cpp
+    wgmma/tile_terms.cpp
+    wgmma/tma_loader.cpp
     writer.cpp
   PUBLIC logic tl::expected
   PRIVATE generator_process)

@@ -38,9 +38,9 @@ class PtxBackend final : public Backend {
 
   std::vector<GemmTypes> supported_types() const override {
     using enum DataType;
-    std::vector<GemmTypes> types{{f16, f16, f16},   {f16, f16, f32}, {bf16, bf16, bf16},
-                                 {bf16, bf16, f32}, {f32, f32, f32}, {f64, f64, f64},
-                                 {c32, c32, c32},   {c64, c64, c64}, {i8, i8, i32}};
+    std::vector<GemmTypes> types{{f16, f16, f16}, {f16, f16, f32},  {bf16, bf16, bf16}, {bf16, bf16, f32},
+                                 {f32, f32, f32}, {f64, f64, f64},  {c32, c32, c32},    {c64, c64, c64},
+                                 {i8, i8, i32},   {xf32, xf32, f32}};
     for (const DataType a : {e4m3, e5m2}) {
       for (const DataType b : {e4m3, e5m2}) {
         for (const DataType d : {f16, bf16, f32, e4m3, e5m2}) types.push_back({a, b, d});

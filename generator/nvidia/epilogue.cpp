@@ -14,20 +14,16 @@ using hopper::GemmArguments;
 using hopper::MatrixArgument;
 using hopper::ScalarArgument;
 
-/// The bits of one element, or zero where the predicate fails.
-Value load_bits(Writer& w, DataType type, const Value& address, const Value& predicate) {
-  Value bits = w.variable(size_of(type) == 4 ? Type::u32 : Type::b16, 0);
-  w.op_if(predicate, fmt::format("ld.global.u{}", 8 * size_of(type)), {bits, at(address)});
-  return bits;
+/// Loads the bits of one element into a 32-bit register, unless the predicate fails.
+void load_bits(const Value& bits, DataType type, const Value& address, const Value& predicate) {
+  bits.writer()->op_if(predicate, fmt::format("ld.global.u{}", 8 * size_of(type)), {bits, at(address)});
 }
 
 Value widen_element(Writer& w, DataType type, const Value& bits) {
   if (size_of(type) == 4) return w.variable(type == DataType::i32 ? Type::s32 : Type::f32, bits);
-  if (!is_fp8(type)) return w.compute(Type::f32, fmt::format("cvt.f32.{}", name(type)), {bits});
-  const Value half = w.declare(Type::b16);
-  const Value pair = w.compute(Type::u32, fmt::format("cvt.rn.f16x2.{}x2", name(type)), {bits});
-  w.op("mov.b32", {vector_of({half, "_"}), pair});
-  return w.compute(Type::f32, "cvt.f32.f16", {half});
+  if (!is_fp8(type)) return unpack_pair(type, bits)[0];
+  const Value low = w.compute(Type::b16, "cvt.u16.u32", {bits});
+  return unpack_pair(DataType::f16, w.compute(Type::u32, fmt::format("cvt.rn.f16x2.{}x2", name(type)), {low}))[0];
 }
 
 Value narrow_element(Writer& w, DataType type, const Value& value) {
@@ -59,138 +55,173 @@ Value pack_pair(DataType type, const Value& low, const Value& high) {
   return low.writer()->compute(Type::u32, fmt::format("cvt.rn.{}x2.f32", name(type)), {high, low});
 }
 
-FusedEpilogue::FusedEpilogue(Writer& w, std::vector<DataType> outputs, const Value& batch_index)
+std::array<Value, 2> unpack_pair(DataType type, const Value& pair) {
+  Writer& w = *pair.writer();
+  // A bf16 is the upper half of an f32.
+  if (type == DataType::bf16) return {w.variable(Type::f32, pair << 16), w.variable(Type::f32, pair & 0xFFFF0000U)};
+  const std::vector<Value> halves = w.declare(Type::b16, 2);
+  w.op("mov.b32", {vector_of(halves), pair});
+  return {w.compute(Type::f32, "cvt.f32.f16", {halves[0]}), w.compute(Type::f32, "cvt.f32.f16", {halves[1]})};
+}
+
+std::vector<DataType> output_types(DataType input) {
+  using enum DataType;
+  if (is_fp8(input)) return {f16, bf16, f32, e4m3, e5m2};
+  if (size_of(input) == 2) return {input, f32};
+  return {info(input).accumulator};
+}
+
+FusedEpilogue::FusedEpilogue(Writer& w, std::vector<DataType> outputs)
     : w_(w),
       outputs_(std::move(outputs)),
-      accumulator_type_(is_integer(outputs_.front()) ? Type::s32 : Type::f32),
-      output_type_(w.argument(Type::u32, offsetof(GemmArguments, output_type))),
-      alpha_(load_scalar(w, accumulator_type_, offsetof(GemmArguments, alpha))),
-      beta_(load_scalar(w, accumulator_type_, offsetof(GemmArguments, beta))),
-      reads_c_(beta_ != (accumulator_type_ == Type::f32 ? f32(0) : Value(0))),
-      c_(w.variable(Type::u64, 0)),
-      d_(matrix_address(w, offsetof(GemmArguments, d), batch_index)) {
-  w.when(reads_c_, [&] { c_.set(matrix_address(w, offsetof(GemmArguments, c), batch_index)); });
+      type_(is_integer(outputs_.front()) ? Type::s32 : Type::f32),
+      common_factor_(load_scalar(w, type_, offsetof(GemmArguments, alpha))) {
+  if (!has_fused_terms()) return;
+  const Value scale_b = address_argument(offsetof(GemmArguments, scale_b));
+  w.when((scale_b != 0) & !has_column_scales(),
+         [&] { common_factor_.set(common_factor_ * w.compute(Type::f32, "ld.global.f32", {at(scale_b)})); });
 }
 
-FusedEpilogue::Values FusedEpilogue::apply(std::span<const Element> elements) const {
-  Values values;
-  for (const Element& element : elements) values.push_back(alpha_ * element.accumulator);
-  if (accumulator_type_ == Type::f32) {
-    scale(offsetof(GemmArguments, scale_a), offsetof(GemmArguments, scale_a_step), &Element::row, elements, values);
-    scale(offsetof(GemmArguments, scale_b), offsetof(GemmArguments, scale_b_step), &Element::column, elements, values);
-  }
-  w_.when(reads_c_, [&] { add_c(elements, values); });
-  if (accumulator_type_ == Type::f32) {
-    add_bias(elements, values);
-    activate(w_, values);
-    scale_output(values);
-  }
-  return values;
-}
-
-void FusedEpilogue::apply_in_place(const Values& accumulators, std::span<const RowTerms> terms,
-                                   const std::function<std::vector<Element>()>& elements) const {
-  w_.when(w_.argument(Type::u32, offsetof(GemmArguments, scale_b_step)) != 0, [&] {
-    scale(offsetof(GemmArguments, scale_b), offsetof(GemmArguments, scale_b_step), &Element::column, elements(),
-          accumulators);
-  });
-  for (std::size_t i = 0; i < accumulators.size(); ++i)
-    accumulators[i].set(fma(accumulators[i], terms[i].factor, terms[i].bias));
-  w_.when(reads_c_, [&] { add_c(elements(), accumulators); });
-  activate(w_, accumulators);
-  scale_output(accumulators);
-}
-
-void FusedEpilogue::write(std::span<const Element> elements, const Values& values,
-                          const std::vector<DataType>& types) const {
-  const Value ld = w_.argument(Type::u64, offsetof(GemmArguments, d.ld));
-  for_type(output_type_, types, [&](DataType type) {
-    for (std::size_t i = 0; i < elements.size(); ++i) {
-      const Value address = d_ + ld * elements[i].column + wide_product(elements[i].row, size_of(type));
-      w_.op_if(elements[i].inside, fmt::format("st.global.b{}", 8 * size_of(type)),
-               {at(address), narrow_element(w_, type, values[i])});
-    }
-  });
-}
-
-Value FusedEpilogue::is_affine() const {
-  const Value others = w_.argument(Type::u64, offsetof(GemmArguments, scale_d)) |
-                       w_.argument(Type::u32, offsetof(GemmArguments, activation)) |
-                       w_.argument(Type::u32, offsetof(GemmArguments, scale_b_step));
-  return (others == 0) & !reads_c_;
-}
-
-std::vector<FusedEpilogue::RowTerms> FusedEpilogue::row_terms(std::span<const Value> rows) const {
-  const Value m = w_.argument(Type::u32, offsetof(GemmArguments, m));
-  std::vector<Element> elements;
-  Values factors;
-  Values biases;
-  for (const Value& row : rows) {
-    elements.push_back({.row = row, .column = w_.variable(Type::u32, 0), .inside = row < m});
-    factors.push_back(w_.variable(Type::f32, alpha_));
-    biases.push_back(w_.variable(Type::f32, f32(0)));
-  }
-  scale(offsetof(GemmArguments, scale_a), offsetof(GemmArguments, scale_a_step), &Element::row, elements, factors);
-  w_.when(w_.argument(Type::u32, offsetof(GemmArguments, scale_b_step)) == 0, [&] {
-    scale(offsetof(GemmArguments, scale_b), offsetof(GemmArguments, scale_b_step), &Element::column, elements, factors);
-  });
-  add_bias(elements, biases);
-  std::vector<RowTerms> terms(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) terms[i] = {factors[i], biases[i]};
-  return terms;
-}
-
-void FusedEpilogue::for_type(const Value& selector, const std::vector<DataType>& types,
-                             const std::function<void(DataType)>& body) const {
-  if (types.size() == 1) {
-    body(types.front());
-    return;
-  }
-  for (const DataType type : types) w_.when(selector == static_cast<int>(type), [&] { body(type); });
-}
-
-void FusedEpilogue::scale(std::size_t address_offset, std::size_t step_offset, Value Element::* index,
-                          std::span<const Element> elements, const Values& values) const {
-  const Value scales = w_.argument(Type::u64, address_offset);
-  w_.when(scales != 0, [&] {
-    const Value step = w_.argument(Type::u32, step_offset);
-    for (std::size_t i = 0; i < elements.size(); ++i) {
-      const Value address = scales + wide_product(elements[i].*index, step);
-      values[i].set(values[i] * load_bits(w_, DataType::f32, address, elements[i].inside));
-    }
-  });
-}
-
-void FusedEpilogue::add_c(std::span<const Element> elements, const Values& values) const {
-  const Value ld = w_.argument(Type::u64, offsetof(GemmArguments, c.ld));
-  for_type(output_type_, outputs_, [&](DataType type) {
-    for (std::size_t i = 0; i < elements.size(); ++i) {
-      const Value address = c_ + ld * elements[i].column + wide_product(elements[i].row, size_of(type));
-      values[i].set(fma(beta_, widen_element(w_, type, load_bits(w_, type, address, elements[i].inside)), values[i]));
-    }
-  });
-}
-
-void FusedEpilogue::add_bias(std::span<const Element> elements, const Values& values) const {
-  std::vector<DataType> types = outputs_;
-  if (std::ranges::find(types, DataType::f32) == types.end()) types.push_back(DataType::f32);
-  const Value bias = w_.argument(Type::u64, offsetof(GemmArguments, bias));
-  w_.when(bias != 0, [&] {
-    for_type(w_.argument(Type::u32, offsetof(GemmArguments, bias_type)), types, [&](DataType type) {
-      for (std::size_t i = 0; i < elements.size(); ++i) {
-        const Value address = bias + wide_product(elements[i].row, size_of(type));
-        values[i].set(values[i] + widen_element(w_, type, load_bits(w_, type, address, elements[i].inside)));
-      }
+void FusedEpilogue::apply_linear(std::span<const Value> values, const Sources& sources) const {
+  if (has_fused_terms()) {
+    w_.when(has_column_scales(), [&] {
+      sources.column_scales([&](std::size_t i, const Value& scale) { values[i].set(values[i] * scale); });
     });
+  }
+  w_.when(has_row_inputs() | (common_factor_ != constant(1)), [&] {
+    sources.row_terms([&](std::size_t i, const RowTerms& row) { values[i].set(fma(values[i], row.factor, row.bias)); });
   });
+  const Value beta = load_scalar(w_, type_, offsetof(GemmArguments, beta));
+  w_.when(beta != constant(0),
+          [&] { sources.c([&](std::size_t i, const Value& c) { values[i].set(fma(beta, c, values[i])); }); });
 }
 
-void FusedEpilogue::scale_output(const Values& values) const {
-  const Value scale_d = w_.argument(Type::u64, offsetof(GemmArguments, scale_d));
+void FusedEpilogue::apply_nonlinear(std::span<const Value> values) const {
+  if (!has_fused_terms()) return;
+  activate(w_, values);
+  const Value scale_d = address_argument(offsetof(GemmArguments, scale_d));
   w_.when(scale_d != 0, [&] {
     const Value factor = w_.compute(Type::f32, "ld.global.f32", {at(scale_d)});
     for (const Value& value : values) value.set(value * factor);
   });
+}
+
+Value FusedEpilogue::applies_only(Activation activation) const {
+  return (w_.argument(Type::u32, offsetof(GemmArguments, activation)) == static_cast<int>(activation)) &
+         (address_argument(offsetof(GemmArguments, scale_d)) == 0);
+}
+
+Value FusedEpilogue::has_column_scales() const {
+  return w_.argument(Type::u32, offsetof(GemmArguments, scale_b_step)) != 0;
+}
+
+Value FusedEpilogue::reads_c() const { return load_scalar(w_, type_, offsetof(GemmArguments, beta)) != constant(0); }
+
+Value FusedEpilogue::has_row_inputs() const {
+  return (address_argument(offsetof(GemmArguments, scale_a)) | address_argument(offsetof(GemmArguments, bias))) != 0;
+}
+
+void FusedEpilogue::load_row(const RowInputs& inputs, const Value& row, const Value& inside) const {
+  if (!has_fused_terms()) return;
+  const Value scales = address_argument(offsetof(GemmArguments, scale_a));
+  const Value step = w_.argument(Type::u32, offsetof(GemmArguments, scale_a_step));
+  load_bits(inputs.scale, DataType::f32, scales + wide_product(row, step), inside & (scales != 0));
+  for_bias_type([&](DataType type) {
+    load_bits(inputs.bias_bits, type,
+              address_argument(offsetof(GemmArguments, bias)) + wide_product(row, size_of(type)), inside);
+  });
+}
+
+FusedEpilogue::RowTerms FusedEpilogue::terms_of(const RowInputs& inputs) const {
+  RowTerms terms{common_factor_ * inputs.scale, w_.variable(type_, constant(0))};
+  if (has_fused_terms())
+    for_bias_type([&](DataType type) { terms.bias.set(widen_element(w_, type, inputs.bias_bits)); });
+  return terms;
+}
+
+void FusedEpilogue::load_column_scale(const Value& scale, const Value& column, const Value& inside) const {
+  load_bits(scale, DataType::f32,
+            address_argument(offsetof(GemmArguments, scale_b)) + wide_product(column, sizeof(float)), inside);
+}
+
+FusedEpilogue::Sources FusedEpilogue::global_sources(const Value& batch_index,
+                                                     const std::function<Elements()>& elements) const {
+  const auto column_scales = [=, this](const Sink<Value>& take) {
+    for (std::size_t i = 0; const Element& element : elements()) {
+      const Value scale = w_.variable(Type::f32, f32(1));
+      load_column_scale(scale, element.column, element.inside);
+      take(i++, scale);
+    }
+  };
+  const auto row_terms = [=, this](const Sink<RowTerms>& take) {
+    std::vector<RowInputs> rows;
+    for (const Element& element : elements()) load_row(rows.emplace_back(neutral_row()), element.row, element.inside);
+    for (std::size_t i = 0; i < rows.size(); ++i) take(i, terms_of(rows[i]));
+  };
+  const auto c = [=, this](const Sink<Value>& take) {
+    const Value matrix = matrix_address(w_, offsetof(GemmArguments, c), batch_index);
+    const Value ld = address_argument(offsetof(GemmArguments, c.ld));
+    const Elements places = elements();
+    for_output_type(outputs_, [&](DataType type) {
+      for (std::size_t i = 0; const Element& element : places) {
+        const Value bits = w_.variable(Type::u32, 0);
+        load_bits(bits, type, matrix + ld * element.column + wide_product(element.row, size_of(type)), element.inside);
+        take(i++, widen_element(w_, type, bits));
+      }
+    });
+  };
+  return {column_scales, row_terms, c};
+}
+
+void FusedEpilogue::write(const Value& batch_index, const Elements& elements,
+                          const std::vector<DataType>& types) const {
+  const Value matrix = matrix_address(w_, offsetof(GemmArguments, d), batch_index);
+  const Value ld = address_argument(offsetof(GemmArguments, d.ld));
+  for_output_type(types, [&](DataType type) {
+    for (const auto& [value, row, column, inside] : elements) {
+      w_.op_if(inside, fmt::format("st.global.b{}", 8 * size_of(type)),
+               {at(matrix + ld * column + wide_product(row, size_of(type))), narrow_element(w_, type, value)});
+    }
+  });
+}
+
+void FusedEpilogue::store(const Value& batch_index, Elements elements) const {
+  Values values;
+  for (Element& element : elements) values.push_back(element.accumulator = w_.variable(type_, element.accumulator));
+  apply_linear(values, global_sources(batch_index, [&] { return elements; }));
+  apply_nonlinear(values);
+  write(batch_index, elements, outputs_);
+}
+
+void FusedEpilogue::for_output_type(const std::vector<DataType>& types,
+                                    const std::function<void(DataType)>& body) const {
+  for_type(offsetof(GemmArguments, output_type), types, body);
+}
+
+Value FusedEpilogue::constant(int number) const {
+  return type_ == Type::f32 ? f32(static_cast<float>(number)) : Value(number);
+}
+
+void FusedEpilogue::for_type(std::size_t selector_offset, const std::vector<DataType>& types,
+                             const std::function<void(DataType)>& body) const {
+  // A chain of alternatives, so that ptxas sees that exactly one of them runs.
+  const std::function<void(std::size_t)> from = [&](std::size_t index) {
+    if (index + 1 == types.size()) {
+      body(types[index]);
+    } else {
+      w_.when(
+          w_.argument(Type::u32, selector_offset) == static_cast<int>(types[index]), [&] { body(types[index]); },
+          [&] { from(index + 1); });
+    }
+  };
+  from(0);
+}
+
+void FusedEpilogue::for_bias_type(const std::function<void(DataType)>& body) const {
+  std::vector<DataType> types = outputs_;
+  if (std::ranges::find(types, DataType::f32) == types.end()) types.push_back(DataType::f32);
+  w_.when(address_argument(offsetof(GemmArguments, bias)) != 0,
+          [&] { for_type(offsetof(GemmArguments, bias_type), types, body); });
 }
 
 }  // namespace gemmsmith::ptx

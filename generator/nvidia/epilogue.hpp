@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "generator/nvidia/writer.hpp"
+#include "logic/gemm/epilogue.hpp"
 #include "logic/types/data_type.hpp"
 
 namespace gemmsmith::ptx {
@@ -17,53 +18,89 @@ Value load_scalar(Writer& w, Type type, std::size_t offset);
 
 /// Rounds two f32 values to a 16-bit type and packs them into one register.
 Value pack_pair(DataType type, const Value& low, const Value& high);
+std::array<Value, 2> unpack_pair(DataType type, const Value& pair);
 
-/// The whole of gemmsmith::Epilogue for accumulators in f32 or i32, decided at run time from GemmArguments. It is a few
-/// hundred instructions long, so kernels call `store` from a loop and do not unroll it.
+/// The types of D that one entry point serves for this type of A.
+std::vector<DataType> output_types(DataType input);
+
+/// The whole of gemmsmith::Epilogue for accumulators in f32 or i32, decided at run time from GemmArguments.
+///
+/// `apply_linear` and `apply_nonlinear` state its terms. Kernels differ only in how they fetch the terms' inputs.
 class FusedEpilogue {
  public:
+  using Values = std::vector<Value>;
+
   /// One accumulator and its place in D. Nothing is read or written for it unless `inside` holds.
   struct Element {
     Value accumulator, row, column, inside;
   };
+  using Elements = std::vector<Element>;
 
-  /// `outputs` are the values that GemmArguments::output_type may take.
-  FusedEpilogue(Writer& w, std::vector<DataType> outputs, const Value& batch_index);
-
-  using Values = std::vector<Value>;
-
-  /// The elements' loads are in flight together.
-  void store(std::span<const Element> elements) const { write(elements, apply(elements), outputs_); }
-  /// The two halves of `store`. `types` are those that D may have here.
-  Values apply(std::span<const Element> elements) const;
-  void write(std::span<const Element> elements, const Values& values, const std::vector<DataType>& types) const;
-
-  /// Where `is_affine` holds, an element of D is factor * accumulator + bias, with the terms of its row.
+  /// A row's scale and bias as they lie in memory. Until they are used, nothing waits for their loads.
+  struct RowInputs {
+    Value scale, bias_bits;
+  };
+  /// The factor holds alpha, A's scale, and B's if it has only one.
   struct RowTerms {
     Value factor, bias;
   };
-  Value is_affine() const;
-  std::vector<RowTerms> row_terms(std::span<const Value> rows) const;
-  /// A shorter `apply` for f32 accumulators, given the terms of each. It asks for `elements` only where it needs their
-  /// places.
-  void apply_in_place(const Values& accumulators, std::span<const RowTerms> terms,
-                      const std::function<std::vector<Element>()>& elements) const;
 
-  const Value& d_address() const { return d_; }
+  /// Takes the input of the value with this index.
+  template <class Input>
+  using Sink = std::function<void(std::size_t, const Input&)>;
+  /// Each fetches one input for every value. It is called within the branch that needs it.
+  struct Sources {
+    std::function<void(const Sink<Value>&)> column_scales;
+    std::function<void(const Sink<RowTerms>&)> row_terms;
+    std::function<void(const Sink<Value>&)> c;
+  };
+
+  /// `outputs` are the values that GemmArguments::output_type may take.
+  FusedEpilogue(Writer& w, std::vector<DataType> outputs);
+
+  /// value = alpha * scale_a * scale_b * value + bias + beta * C, in place.
+  void apply_linear(std::span<const Value> values, const Sources& sources) const;
+  /// value = scale_d * activation(value), in place.
+  void apply_nonlinear(std::span<const Value> values) const;
+  /// Whether `apply_linear` changes anything.
+  Value has_linear_terms() const { return has_vectors() | reads_c() | (common_factor_ != constant(1)); }
+  /// Whether this activation is all that `apply_nonlinear` applies.
+  Value applies_only(Activation activation) const;
+  /// Whether any row or column has something to load.
+  Value has_vectors() const { return has_row_inputs() | has_column_scales(); }
+  Value has_column_scales() const;
+  Value reads_c() const;
+
+  /// The loads leave their targets as they are where there is nothing to load.
+  RowInputs neutral_row() const { return {w_.variable(type_, constant(1)), w_.variable(Type::u32, 0)}; }
+  void load_row(const RowInputs& inputs, const Value& row, const Value& inside) const;
+  RowTerms terms_of(const RowInputs& inputs) const;
+  void load_column_scale(const Value& scale, const Value& column, const Value& inside) const;
+  /// Sources that read global memory element by element, with all the loads in flight together.
+  Sources global_sources(const Value& batch_index, const std::function<Elements()>& elements) const;
+
+  /// Stores the elements' accumulators. `types` are those that D may have here.
+  void write(const Value& batch_index, const Elements& elements, const std::vector<DataType>& types) const;
+  /// Applies every term and writes D. That is a few hundred instructions, so kernels call it from a loop.
+  void store(const Value& batch_index, Elements elements) const;
+
+  /// Runs `body` for the one of `types` that D has.
+  void for_output_type(const std::vector<DataType>& types, const std::function<void(DataType)>& body) const;
 
  private:
-  void for_type(const Value& selector, const std::vector<DataType>& types,
+  bool has_fused_terms() const { return type_ == Type::f32; }
+  Value address_argument(std::size_t offset) const { return w_.argument(Type::u64, offset); }
+  Value has_row_inputs() const;
+  Value constant(int number) const;
+  void for_type(std::size_t selector_offset, const std::vector<DataType>& types,
                 const std::function<void(DataType)>& body) const;
-  void scale(std::size_t address_offset, std::size_t step_offset, Value Element::* index,
-             std::span<const Element> elements, const Values& values) const;
-  void add_c(std::span<const Element> elements, const Values& values) const;
-  void add_bias(std::span<const Element> elements, const Values& values) const;
-  void scale_output(const Values& values) const;
+  void for_bias_type(const std::function<void(DataType)>& body) const;
 
   Writer& w_;
   std::vector<DataType> outputs_;
-  Type accumulator_type_;
-  Value output_type_, alpha_, beta_, reads_c_, c_, d_;
+  Type type_;
+  /// alpha, times B's scale if it has only one.
+  Value common_factor_;
 };
 
 }  // namespace gemmsmith::ptx

@@ -26,15 +26,15 @@ BlockWork find_block_work(Writer& w, const Tile& tile) {
 }
 
 PersistentScheduler::PersistentScheduler(Writer& w, const Tile& tile, ClusterPlace place)
-    : first_item(w.variable(Type::u32, "%clusterid.x")),
-      item_step(w.variable(Type::u32, "%nclusterid.x")),
-      items(w.argument(Type::u32, offsetof(WgmmaArguments, order.items))),
-      w_(w),
-      tile_(tile),
-      place_(std::move(place)) {}
+    : w_(w), tile_(tile), place_(std::move(place)) {}
+
+Value PersistentScheduler::advance(const Value& item) const {
+  item.set(item + argument(offsetof(WgmmaArguments, clusters)));
+  return item < argument(offsetof(WgmmaArguments, order.items));
+}
 
 WorkItem PersistentScheduler::decode(const Value& item) const {
-  const auto& [cluster_m_log2, cluster_n_log2, cluster_splits, split_rank, member_m, member_n] = place_;
+  const auto& [cluster, cluster_m_log2, cluster_n_log2, cluster_splits, split_rank, member_m, member_n] = place_;
   const auto [partial_sum_index, tile] = divide(item, offsetof(WgmmaArguments, order.tiles));
   const auto [matrix, workspace_range] = divide(partial_sum_index, offsetof(WgmmaArguments, order.workspace_splits));
   const auto [group, place] = divide(tile, offsetof(WgmmaArguments, order.group_tiles));
@@ -50,16 +50,18 @@ WorkItem PersistentScheduler::decode(const Value& item) const {
   const Value range = fma(workspace_range, cluster_splits, split_rank);
   const Value range_steps = argument(offsetof(WgmmaArguments, order.range_steps));
   const Value long_ranges = argument(offsetof(WgmmaArguments, order.long_ranges));
-  return {
-      .tile_m = tile_m,
-      .tile_n = tile_n,
-      .row = min(((tile_m << cluster_m_log2) + member_m) * tile_.m, argument(offsetof(WgmmaArguments, order.last_row))),
-      .column =
-          min(((tile_n << cluster_n_log2) + member_n) * tile_.n, argument(offsetof(WgmmaArguments, order.last_column))),
-      .matrix = matrix,
-      .partial_sum_index = partial_sum_index,
-      .first_step = fma(range, range_steps, min(range, long_ranges)),
-      .steps = range_steps + select(range < long_ranges, 1, 0)};
+  const Value row = ((tile_m << cluster_m_log2) + member_m) * tile_.m;
+  const Value column = ((tile_n << cluster_n_log2) + member_n) * tile_.n;
+  return {.tile_m = tile_m,
+          .tile_n = tile_n,
+          .row = min(row, argument(offsetof(WgmmaArguments, order.last_row))),
+          .column = min(column, argument(offsetof(WgmmaArguments, order.last_column))),
+          .own_row = row,
+          .own_column = column,
+          .matrix = matrix,
+          .partial_sum_index = partial_sum_index,
+          .first_step = fma(range, range_steps, min(range, long_ranges)),
+          .steps = range_steps + select(range < long_ranges, 1, 0)};
 }
 
 }  // namespace gemmsmith::ptx

@@ -20,6 +20,8 @@ BlockWork find_block_work(Writer& w, const Tile& tile);
 struct WorkItem {
   Value tile_m, tile_n;  // of the cluster
   Value row, column;     // where its tile begins
+  /// Where it would begin if it were not moved back over its neighbours, which store what lies before.
+  Value own_row, own_column;
   Value matrix;
   /// Counts the K ranges that meet in the workspace, through the batch.
   Value partial_sum_index;
@@ -28,18 +30,20 @@ struct WorkItem {
 
 /// Where a block stands in its cluster. WgmmaBlock explains the members.
 struct ClusterPlace {
+  Value cluster;
   Value cluster_m_log2, cluster_n_log2, cluster_splits;
   Value split_rank, member_m, member_n;
 };
 
-/// Hands out the items of a hopper::WorkOrder to clusters that stay on their SMs: each takes every `item_step`-th.
+/// Hands out the items of a hopper::WorkOrder to clusters that stay on their SMs: they take them in turns.
 class PersistentScheduler {
  public:
   PersistentScheduler(Writer& w, const Tile& tile, ClusterPlace place);
 
+  Value first_item() const { return place_.cluster; }
+  /// Moves on to the cluster's next item, and tells whether there is one.
+  Value advance(const Value& item) const;
   WorkItem decode(const Value& item) const;
-
-  const Value first_item, item_step, items;
 
  private:
   Value argument(std::size_t offset) const { return w_.argument(Type::u32, offset); }

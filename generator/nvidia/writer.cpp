@@ -134,6 +134,10 @@ Value fma(const Value& left, const Value& right, const Value& addend) {
   return lead.writer()->compute(lead.type(), opcode, {left, right, addend});
 }
 
+Value shuffle(const Value& value, const Value& lane) {
+  return value.writer()->compute(value.type(), "shfl.sync.idx.b32", {value, lane, 31, "0xffffffff"});
+}
+
 Value f32(float number) { return fmt::format("0f{:08X}", std::bit_cast<std::uint32_t>(number)); }
 Value f64(double number) { return fmt::format("0d{:016X}", std::bit_cast<std::uint64_t>(number)); }
 

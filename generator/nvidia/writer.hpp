@@ -66,6 +66,8 @@ Value select(const Value& predicate, const Value& if_true, const Value& if_false
 /// The 64-bit product of two unsigned 32-bit values.
 Value wide_product(const Value& left, const Value& right);
 Value fma(const Value& left, const Value& right, const Value& addend);
+/// What another lane of the warp holds. All lanes must take part.
+Value shuffle(const Value& value, const Value& lane);
 
 /// Exact floating-point literals.
 Value f32(float number);

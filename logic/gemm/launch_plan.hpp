@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <span>
 
 #include "logic/gemm/kernel.hpp"
 #include "logic/gemm/launch.hpp"
@@ -14,6 +16,8 @@ struct Estimate {
   double seconds = 0;
 };
 
+using Shortlist = std::array<const Kernel*, 24>;
+
 /// How one back end's kernels are priced and launched. Problems are checked, and accepted by the kernel's predicates.
 class LaunchPlanner {
  public:
@@ -26,6 +30,12 @@ class LaunchPlanner {
   /// kernel.
   virtual Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
                                 std::size_t workspace_limit) const = 0;
+  /// Where `best_options` is too slow to ask about all of one type's kernels, this fills the front of `room` with those
+  /// that are worth asking about, and returns it. Selection asks about all if none of them will do.
+  virtual std::span<const Kernel* const> shortlist(std::span<const Kernel* const> kernels, const Problem& /*problem*/,
+                                                   const Hardware& /*hardware*/, Shortlist& /*room*/) const {
+    return kernels;
+  }
   /// Sends the launches that compute the problem: none for an empty D. It allocates nothing.
   virtual void launch(const Solution& solution, const Problem& problem, const Operands& operands,
                       const Hardware& hardware, LaunchSink& sink) const = 0;

@@ -68,6 +68,31 @@ class Selector::Index {
     return {solution, estimate.seconds, planner.workspace_bytes(solution, problem, hardware)};
   }
 
+  std::optional<Choice> fastest_of(std::span<const Kernel* const> kernels, const Problem& problem,
+                                   const Demands& demands, std::size_t limit) const {
+    const Kernel* fastest = nullptr;
+    Estimate best{.seconds = std::numeric_limits<double>::infinity()};
+    for (const Kernel* kernel : kernels) {
+      if (mismatch(*kernel, demands) != Mismatch::none) continue;
+      const Estimate estimate = planner.best_options(*kernel, problem, hardware, limit);
+      if (estimate.seconds < best.seconds) {
+        fastest = kernel;
+        best = estimate;
+      }
+    }
+    if (fastest == nullptr) return std::nullopt;
+    return modelled_choice(*fastest, best, problem);
+  }
+
+  /// The cost model's choice.
+  std::optional<Choice> fastest(const Problem& problem, const Demands& demands, std::size_t limit) const {
+    Shortlist room;
+    const std::span<const Kernel* const> all = kernels_of(problem.type);
+    const std::optional<Choice> listed =
+        fastest_of(planner.shortlist(all, problem, hardware, room), problem, demands, limit);
+    return listed ? listed : fastest_of(all, problem, demands, limit);
+  }
+
   [[noreturn]] void refuse(const Problem& problem, std::span<const Refusal> refusals) const {
     const GemmTypes& types = problem.type.types;
     const bool fnuz = types.a == DataType::e4m3_fnuz || types.a == DataType::e5m2_fnuz;
@@ -126,19 +151,9 @@ Choice Selector::select_uncached(const Problem& problem, std::size_t workspace_l
   const Demands demands(problem);
   if (const std::optional<Choice> tuned = index_->tuned.exact(problem, demands, workspace_limit)) return *tuned;
 
-  const Kernel* fastest = nullptr;
-  Estimate best{.seconds = std::numeric_limits<double>::infinity()};
-  for (const Kernel* kernel : index_->kernels_of(problem.type)) {
-    if (mismatch(*kernel, demands) != Mismatch::none) continue;
-    const Estimate estimate = planner().best_options(*kernel, problem, hardware(), workspace_limit);
-    if (estimate.seconds < best.seconds) {
-      fastest = kernel;
-      best = estimate;
-    }
-  }
-  if (fastest == nullptr) index_->refuse(problem, explain(problem, workspace_limit).refused);
-  const Choice modelled = index_->modelled_choice(*fastest, best, problem);
-  return index_->tuned.approximate(problem, demands, workspace_limit, modelled).value_or(modelled);
+  const std::optional<Choice> modelled = index_->fastest(problem, demands, workspace_limit);
+  if (!modelled) index_->refuse(problem, explain(problem, workspace_limit).refused);
+  return index_->tuned.approximate(problem, demands, workspace_limit, *modelled).value_or(*modelled);
 }
 
 Choice Selector::select_unsplit(const Problem& problem, std::size_t workspace_limit) const {
@@ -178,13 +193,11 @@ Explanation Selector::explain(const Problem& problem, std::size_t workspace_limi
   std::vector<Choice>& ranked = explanation.ranked;
   if (tuned) ranked.insert(ranked.begin(), *tuned);
   if (tuned || ranked.empty()) return explanation;
-  if (const std::optional<Choice> better =
-          index_->tuned.approximate(problem, demands, workspace_limit, ranked.front())) {
-    std::erase_if(ranked, [&](const Choice& choice) {
-      return choice.solution.kernel == better->solution.kernel && choice.solution.options == better->solution.options;
-    });
-    ranked.insert(ranked.begin(), *better);
-  }
+  const Choice selected = select_uncached(problem, workspace_limit);
+  std::erase_if(ranked, [&](const Choice& choice) {
+    return choice.solution.kernel == selected.solution.kernel && choice.solution.options == selected.solution.options;
+  });
+  ranked.insert(ranked.begin(), selected);
   return explanation;
 }
 

@@ -1,6 +1,7 @@
 #include "logic/nvidia/planner.hpp"
 
 #include "logic/base/error.hpp"
+#include "logic/nvidia/shortlist.hpp"
 
 namespace gemmsmith::hopper {
 namespace {
@@ -28,6 +29,10 @@ class FamilyDispatcher final : public LaunchPlanner {
   Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
                         std::size_t workspace_limit) const override {
     return planner_of(kernel).best_options(kernel, problem, hardware, workspace_limit);
+  }
+  std::span<const Kernel* const> shortlist(std::span<const Kernel* const> kernels, const Problem& problem,
+                                           const Hardware& hardware, Shortlist& room) const override {
+    return kernels.size() <= room.size() ? kernels : make_shortlist(kernels, problem, hardware, room);
   }
   void launch(const Solution& solution, const Problem& problem, const Operands& operands, const Hardware& hardware,
               LaunchSink& sink) const override {

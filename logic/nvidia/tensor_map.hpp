@@ -21,6 +21,7 @@ inline constexpr int kTmaAlignment = 16;
 struct TensorMap {
   std::size_t argument_offset = 0;
   DeviceAddress address = 0;
+  /// Elements of four bytes are rounded to tf32 as they are loaded.
   int element_bytes = 0;
   std::uint64_t rows = 0, columns = 0, matrices = 1;
   std::uint64_t ld_bytes = 0, stride_bytes = 0;

@@ -21,7 +21,7 @@ constexpr bool is_cluster(int along_m, int along_n) {
 /// The parameters of a Hopper kernel beyond its types, tile and waves.
 struct Traits {
   /// Launches can fill the argument blocks of every version up to this one.
-  static constexpr int kNewestArgumentVersion = 1;
+  static constexpr int kNewestArgumentVersion = 2;
 
   KernelFamily family = KernelFamily::wgmma;
   int stages = 0;
@@ -29,6 +29,8 @@ struct Traits {
   int cluster_m = 1, cluster_n = 1;
   /// Of the ring through which a warpgroup sends D.
   int store_slots = 0;
+  /// Whether a wgmma kernel's loader copies and realigns A and B itself, so that they need not be aligned for TMA.
+  bool realigns = false;
 
   void fields(auto&& visit) {
     visit("family", family);
@@ -36,8 +38,12 @@ struct Traits {
     visit("cluster_m", cluster_m);
     visit("cluster_n", cluster_n);
     visit("store_slots", store_slots);
+    visit("realigns", realigns);
   }
-  bool valid() const { return family <= KernelFamily::simt && stages >= 0 && is_cluster(cluster_m, cluster_n); }
+  bool valid() const {
+    return family <= KernelFamily::simt && stages >= 0 && is_cluster(cluster_m, cluster_n) &&
+           (!realigns || cluster_m * cluster_n == 1);
+  }
   bool operator==(const Traits&) const = default;
 };
 

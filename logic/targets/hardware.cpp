@@ -19,7 +19,7 @@ constexpr auto kFamilies = std::to_array<FamilyInfo>({
     {Family::rdna2, Vendor::amd, Fp8Encoding::ocp, false, 128 * kMiB, 23},
     {Family::rdna3, Vendor::amd, Fp8Encoding::ocp, false, 96 * kMiB, 23},
     {Family::rdna4, Vendor::amd, Fp8Encoding::ocp, false, 64 * kMiB, 23},
-    {Family::hopper, Vendor::nvidia, Fp8Encoding::ocp, false, 0, 13},
+    {Family::hopper, Vendor::nvidia, Fp8Encoding::ocp, true, 0, 13},
 });
 static_assert(is_in_enum_order(kFamilies, &FamilyInfo::family));
 

@@ -112,6 +112,14 @@ TEST(ArgumentVersion1, WgmmaArguments) {
   // clang-format on
 }
 
+TEST(ArgumentVersion2, WgmmaArguments) {
+  using Block = hopper::WgmmaArguments;
+  // clang-format off
+  AT(cluster_blocks, 484); AT(clusters, 496); AT(whole_tile_epilogue, 500); AT(c_steps, 504); AT(lead_steps, 508);
+  AT(map_c, 896); AT(use_c, 1024);
+  // clang-format on
+}
+
 TEST(ArgumentVersion1, ReduceArguments) {
   using Block = hopper::ReduceArguments;
   // clang-format off

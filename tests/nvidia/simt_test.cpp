@@ -54,8 +54,8 @@ TEST(SimtPlan, EveryFallbackAsksNothingOfAProblem) {
     EXPECT_TRUE(names.insert(kernel.name).second);
     entry_points.insert(kernel.entry_point());
   }
-  // f16, bf16, f32, f64, c32, c64, i8 and four pairs of 8-bit floats, whatever D's type.
-  EXPECT_EQ(entry_points.size(), 11U * 4);
+  // f16, bf16, xf32, f32, f64, c32, c64, i8 and four pairs of 8-bit floats, whatever D's type.
+  EXPECT_EQ(entry_points.size(), 12U * 4);
 }
 
 TEST(SimtPlan, StagesHoldEachElementOnceAndChunksAreAligned) {

@@ -4,10 +4,12 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <map>
 #include <random>
 #include <set>
+#include <utility>
 
 #include "bench/hopper_costs/timings.hpp"
 #include "generator/files.hpp"
@@ -37,7 +39,8 @@ const Hardware& sm_90a() { return hardware_for("sm_90a"); }
 const std::vector<Kernel>& search_kernels() {
   static const std::vector<Kernel> kernels = [] {
     std::vector<Kernel> all;
-    for (const GemmTypes types : {GemmTypes{bf16, bf16, bf16}, {f16, f16, f32}, {e4m3, e5m2, f16}, {i8, i8, i32}}) {
+    for (const GemmTypes types :
+         {GemmTypes{bf16, bf16, bf16}, {f16, f16, f32}, {e4m3, e5m2, f16}, {i8, i8, i32}, {xf32, xf32, f32}}) {
       for (const int trans : {0, 1, 2, 3}) {
         const ProblemType type{types, trans / 2 == 1, trans % 2 == 1};
         std::ranges::move(ptx::wgmma_generator().propose(type, Breadth::search), std::back_inserter(all));
@@ -63,6 +66,7 @@ struct Execution final : LaunchSink {
       : workspace_bytes(launch_planner(sm_90a()).workspace_bytes(solution, problem, sm_90a())) {
     operands.a = (DeviceAddress{1} << 40) + problem.a.alignment;
     operands.b = (DeviceAddress{2} << 40) + problem.b.alignment;
+    operands.c = (DeviceAddress{4} << 40) + problem.c.alignment;
     operands.d = (DeviceAddress{3} << 40) + problem.d.alignment;
     operands.workspace = kWorkspace;
     launch_planner(sm_90a()).launch(solution, problem, operands, sm_90a(), *this);
@@ -126,8 +130,12 @@ TEST(WgmmaDivisor, DividesEveryNumberOf31Bits) {
 TEST(WgmmaPlan, AKernelsOwnParametersGiveItBack) {
   for (const Kernel& kernel : search_kernels()) {
     const Geometry geometry(kernel);
-    const auto again =
-        ptx::wgmma_generator().plan({kernel.type, kernel.tile, kernel.waves, geometry.stages, geometry.cluster});
+    const auto again = ptx::wgmma_generator().plan({.type = kernel.type,
+                                                    .tile = kernel.tile,
+                                                    .waves = kernel.waves,
+                                                    .stages = geometry.stages,
+                                                    .cluster = geometry.cluster,
+                                                    .aligned = !geometry.realigns});
     ASSERT_TRUE(again) << kernel.name;
     EXPECT_EQ(*again, kernel);
   }
@@ -158,6 +166,9 @@ TEST(WgmmaPlan, RejectsWithAReason) {
   EXPECT_THAT(reason({.cluster = Grid{3, 1}}), HasSubstr("cluster"));
   EXPECT_THAT(reason({.cluster = Grid{4, 4}}), HasSubstr("cluster"));
   EXPECT_THAT(reason({.aligned = false}), HasSubstr("aligned"));
+  EXPECT_THAT(reason({.tile = Tile{128, 128}, .cluster = Grid{2, 1}, .aligned = false}), HasSubstr("cluster"));
+  EXPECT_THAT(reason({.tile = Tile{128, 96}, .aligned = false}, true), HasSubstr("64 with B transposed"));
+  EXPECT_THAT(reason({.tile = Tile{128, 128}, .stages = 2, .aligned = false}), HasSubstr("3 stages"));
 }
 
 TEST(WgmmaPlan, ATableCannotAskForAnImpossibleCluster) {
@@ -200,7 +211,7 @@ TEST(WgmmaLaunch, RepacksLargeOperandsInPartsThatCoverD) {
   const Kernel kernel = wgmma_kernel({128, 256});
   const Problem problem = packed_problem(kBf16Tn, 9001, 7001, 8001, 2);
   const Execution execution({&kernel}, problem);
-  EXPECT_LE(execution.workspace_bytes, 64U << 20);
+  EXPECT_LE(execution.workspace_bytes, 32U << 20);
   std::set<DeviceAddress> corners;
   std::int64_t elements = 0;
   for (const auto& [arguments, blocks, cluster] : execution.products) {
@@ -210,15 +221,42 @@ TEST(WgmmaLaunch, RepacksLargeOperandsInPartsThatCoverD) {
   EXPECT_EQ(elements, problem.m * problem.n * problem.batch);
 }
 
-TEST(WgmmaLaunch, TilesOverlapOnlyIfDIsNotRead) {
+TEST(WgmmaLaunch, WhereCIsReadTilesOverlapOnlyByBoxesThatOneOfThemStores) {
   const Kernel kernel = wgmma_kernel({128, 128});
-  const auto last_column = [&](const Scalar& beta) {
-    const Execution execution({&kernel}, packed_problem(kBf16Tn, 256, 200, 64), {.beta = beta});
+  const auto last_column = [&](std::int64_t m, const Scalar& beta) {
+    const Execution execution({&kernel}, packed_problem(kBf16Tn, m, 200, 64), {.beta = beta});
     return execution.products[0].arguments.order.last_column;
   };
-  EXPECT_EQ(last_column({0}), 72U);
-  EXPECT_GE(last_column({1}), 128U);
-  EXPECT_GE(last_column({.address = 256}), 128U);
+  EXPECT_EQ(last_column(256, {0}), 72U);
+  EXPECT_EQ(last_column(256, {1}), 96U);
+  // Plain stores know nothing of their neighbours.
+  EXPECT_GE(last_column(255, {1}), 128U);
+  EXPECT_GE(last_column(256, {.address = 256}), 128U);
+}
+
+/// The consumers wait for the stages of C if they see a beta and products, so the loader must agree with them.
+TEST(WgmmaLaunch, StagesCOnlyWhereTheKernelIsSureToReadIt) {
+  const Kernel kernel = wgmma_kernel({128, 256});
+  const auto c_steps = [&](const Operands& operands, int split_k = 1) {
+    const Execution execution({&kernel, {.split_k = split_k}}, packed_problem(kBf16Tn, 256, 256, 256), operands);
+    const WgmmaArguments& arguments = execution.products[0].arguments;
+    EXPECT_TRUE(arguments.c_steps == 0 || (arguments.whole_tile_epilogue != 0 && arguments.knows_operands != 0));
+    return arguments.c_steps;
+  };
+  EXPECT_EQ(c_steps({.beta = {1}}), 2U);
+  EXPECT_EQ(c_steps({.beta = {1}}, 2), 0U);
+  for (const Scalar& zero_or_unknown : {Scalar{0}, Scalar{-0.0}, Scalar{1e-60}, Scalar{.real = 1, .address = 256}}) {
+    EXPECT_EQ(c_steps({.beta = zero_or_unknown}), 0U);
+    EXPECT_EQ(c_steps({.alpha = zero_or_unknown, .beta = {1}}), 0U);
+  }
+}
+
+TEST(WgmmaLaunch, AKernelOfVersion1GetsNothingThatItDoesNotKnow) {
+  Kernel released = wgmma_kernel({128, 128});
+  released.declares.argument_version = 1;
+  const Execution execution({&released}, packed_problem(kBf16Tn, 256, 200, 64), {.beta = {1}});
+  EXPECT_EQ(execution.maps.size(), 3U);
+  EXPECT_GE(execution.products[0].arguments.order.last_column, 128U);
 }
 
 TEST(WgmmaLaunch, TensorMapsKeepTheRulesOfTma) {
@@ -247,6 +285,9 @@ TEST(WgmmaLaunch, TilesAndRangesCoverTheProblem) {
                 ceil_div(gemm.k, geometry.tile.k));
       EXPECT_EQ(order.items, order.tiles.value * order.workspace_splits.value * gemm.batch);
       EXPECT_TRUE(cluster <= kLargestCluster && blocks % cluster == 0 && blocks / cluster <= order.items);
+      EXPECT_TRUE(arguments.cluster_blocks.value == cluster && arguments.clusters * cluster == blocks);
+      // A consumer that waited for a longer lead would hold a stage that the leader needs.
+      EXPECT_LT(arguments.lead_steps, geometry.stages);
       // Sums are exchanged through the ring, which a next tile's loads would overwrite.
       EXPECT_TRUE(order.cluster_splits == 1 || blocks / cluster == order.items);
     }
@@ -255,6 +296,7 @@ TEST(WgmmaLaunch, TilesAndRangesCoverTheProblem) {
 
 TEST(WgmmaLaunch, TheSharesOfAClusterFillAStage) {
   for_random_executions([](const Geometry& geometry, const Problem&, const Execution& execution) {
+    if (geometry.realigns) return;
     for (const auto& [arguments, blocks, cluster] : execution.products) {
       std::uint32_t arriving = 0;
       for (const auto& [operand, use, length] : {std::tuple{geometry.a, arguments.use_a, arguments.gemm.m},
@@ -276,22 +318,27 @@ TEST(WgmmaLaunch, TheSharesOfAClusterFillAStage) {
 
 TEST(WgmmaLaunch, CopiesAndPartialSumsLieApartWithinTheWorkspace) {
   for_random_executions([](const Geometry&, const Problem&, const Execution& execution) {
-    DeviceAddress end = kWorkspace;
-    const auto take = [&](DeviceAddress address, std::uint64_t bytes) {
-      EXPECT_GE(address, end);
-      end = address + bytes;
+    // Each part uses the same places again, so these are the spans that A, B and the partial sums ever take.
+    std::map<int, std::pair<DeviceAddress, DeviceAddress>> spans;
+    const auto take = [&](int user, DeviceAddress address, std::uint64_t bytes) {
+      auto& [first, end] = spans.try_emplace(user, address, address).first->second;
+      first = std::min(first, address);
+      end = std::max(end, address + bytes);
     };
     for (const RepackArguments& repack : execution.repacks) {
-      for (const RepackJob& job : {repack.a, repack.b}) {
+      for (int user = 0; const RepackJob& job : {repack.a, repack.b}) {
         const std::uint64_t each = job.column_bytes == 0 ? sizeof(EncodedTensorMap) : job.target_stride;
-        if (job.threads != 0) take(job.target, each * repack.gemm.batch);
+        if (job.threads != 0) take(user, job.target, each * repack.gemm.batch);
+        ++user;
       }
     }
     for (const auto& [arguments, blocks, cluster] : execution.products) {
       const auto [address, fragments_m, fragments_n] = arguments.partial_sums;
       const std::uint64_t ranges = arguments.order.workspace_splits.value * arguments.gemm.batch;
-      if (address != 0) take(address, ranges * fragments_m * fragments_n * kFragmentBytes);
+      if (address != 0) take(2, address, ranges * fragments_m * fragments_n * kFragmentBytes);
     }
+    DeviceAddress end = kWorkspace;
+    for (const auto& [user, span] : spans) EXPECT_GE(span.first, std::exchange(end, span.second));
     EXPECT_LE(end, kWorkspace + execution.workspace_bytes);
   });
 }
@@ -309,6 +356,45 @@ TEST(WgmmaCost, EveryProblemHasAPriceAndOptionsThatFit) {
   }
 }
 
+Table library_table(const ProblemType& type) {
+  Table table{"sm_90a", make_backend(sm_90a())->propose(type, Breadth::library)};
+  table.kernels.push_back(make_backend(sm_90a())->fallback(type));
+  return table;
+}
+
+TEST(WgmmaSelection, UnalignedOperandsRunOnWgmmaWithAnyWorkspace) {
+  for (const int trans : {0, 1, 2, 3}) {
+    const ProblemType type{kBf16Tn.types, trans / 2 == 1, trans % 2 == 1};
+    const Table table = library_table(type);
+    const Selector selector(table, sm_90a());
+    for (const Problem& problem : {packed_problem(type, 4097, 4097, 4097), packed_problem(type, 1001, 999, 1001),
+                                   packed_problem(type, 768, 8192, 50257)}) {
+      for (const std::size_t workspace : {0U, 1U << 20, 32U << 20}) {
+        const Choice choice = selector.select(problem, workspace);
+        EXPECT_EQ(std::get<Traits>(choice.solution.kernel->traits).family, KernelFamily::wgmma) << to_string(problem);
+        EXPECT_LE(choice.workspace_bytes, workspace);
+      }
+    }
+  }
+}
+
+TEST(WgmmaSelection, TheShortlistLosesLittleAgainstAskingAboutEveryKernel) {
+  constexpr int kProblems = 300;
+  const Table table = library_table(kBf16Tn);
+  const Selector selector(table, sm_90a());
+  std::mt19937_64 random;
+  const auto side = [&] { return 8 * std::llround(std::exp2(std::uniform_real_distribution(0.0, 11.0)(random))); };
+  double loss = 0;
+  for (int count = 0; count < kProblems; ++count) {
+    const std::array sides{side(), side(), side()};
+    const Problem problem = packed_problem(kBf16Tn, sides[0], sides[1], sides[2]);
+    const std::vector<Choice> ranked = selector.explain(problem).ranked;
+    ASSERT_EQ(solution_name(ranked.front().solution), solution_name(selector.select(problem).solution));
+    loss += ranked.front().seconds / std::ranges::min(ranked, {}, &Choice::seconds).seconds - 1;
+  }
+  EXPECT_LT(loss / kProblems, 0.01);
+}
+
 TEST(WgmmaCost, ChoosesWellAmongRecordedTimingsAndPredictsThem) {
   const std::vector<bench::Survey> surveys = bench::read_surveys(test::source_dir() / "tests/nvidia/h100-timings.txt");
   ASSERT_EQ(surveys.size(), 40U);
@@ -322,10 +408,14 @@ TEST(WgmmaCost, ChoosesWellAmongRecordedTimingsAndPredictsThem) {
 TEST(WgmmaAssembly, TheFullestKernelsNeitherSpillNorWaitForEachProduct) {
   const auto ptxas = find_program({"ptxas", "/usr/local/cuda/bin/ptxas"});
   if (!ptxas) GTEST_SKIP() << "there is no ptxas";
-  std::map<std::tuple<DataType, int, int>, Kernel> widest;
+  std::map<std::tuple<DataType, int, bool>, Kernel> widest;
   for (const Kernel& kernel : search_kernels()) {
-    if (kernel.type.types.a == f16 || kernel.type.trans_b || !kernel.type.trans_a) continue;
-    Kernel& held = widest[{kernel.type.types.a, kernel.tile.m, kernel.waves.m}];
+    // A tf32 A that is not transposed takes registers.
+    if (kernel.type.types.a == f16 || kernel.type.trans_b || kernel.type.trans_a == (kernel.type.types.a == xf32))
+      continue;
+    const Geometry geometry(kernel);
+    if (kernel.tile.m == 64 || (geometry.realigns && kernel.tile.m == 256)) continue;
+    Kernel& held = widest[{kernel.type.types.a, kernel.tile.m, geometry.realigns}];
     if (kernel.tile.n > held.tile.n) held = kernel;
   }
   // Two of these would fit an SM, but for the registers of one instruction.

@@ -42,7 +42,7 @@ OperandLayout lay_out(const Design& design, DataType type, int extent, bool dept
     layout.extent_stride = layout.depth * bytes + 4 * std::max(bytes, 4);
   } else {
     layout.extent_stride = bytes;
-    layout.depth_stride = extent * bytes + (bytes == 4 ? kVectorBytes : kSectorBytes);
+    layout.depth_stride = extent * bytes + (type == DataType::f32 ? kVectorBytes : kSectorBytes);
   }
 
   const bool transposes = shared_is_depth_major != depth_is_contiguous;
@@ -100,13 +100,6 @@ std::optional<Rejection> check_shape(const Parameters& parameters, const Tile& g
 }
 
 }  // namespace
-
-std::vector<DataType> output_types(DataType input) {
-  using enum DataType;
-  if (is_fp8(input)) return {f32, f16, bf16, e4m3, e5m2};
-  if (size_of(input) == 2) return {f32, input};
-  return {info(input).accumulator};
-}
 
 Planned<Design> make_design(const Parameters& parameters) {
   Design design{parameters};

@@ -61,9 +61,6 @@ struct Design : Parameters {
   int slices() const { return tile.k / warp_tile.k; }
 };
 
-/// The types that D may have, given A's. One entry point serves them all.
-std::vector<DataType> output_types(DataType input);
-
 Planned<Design> make_design(const Parameters& parameters);
 
 }  // namespace gemmsmith::ptx::simt

@@ -66,6 +66,10 @@ std::vector<Recipe> recipes_for(DataType input) {
       return {{fallback, {64, 64, 8}, {2, 2}, 4, false},
               {search, {64, 64, 16}, {2, 2}, 3, true},
               {library, {32, 32, 16}, {2, 2}, 3, false}};
+    case DataType::xf32:
+      return {{fallback, {64, 64, 16}, {2, 2}, 4, false},
+              {library, {128, 128, 16}, {2, 2}, 4, true},
+              {library, {128, 128, 16}, {2, 4}, 3, false}};
     default: return {{fallback, {64, 64, 64 / size_of(input)}, {2, 4}, 2, false}};
   }
   // clang-format on
@@ -121,7 +125,7 @@ std::vector<Grid> warp_grids(const Recipe& recipe) {
 
 class SimtGenerator final : public FamilyGenerator {
  public:
-  bool supports(const GemmTypes& types) const override { return types.a != DataType::xf32; }
+  bool supports(const GemmTypes& /*types*/) const override { return true; }
 
   Planned<Kernel> plan(const KernelRequest& request) const override {
     if (request.cluster && request.cluster->count() != 1) return Rejection{"only wgmma kernels form clusters"};

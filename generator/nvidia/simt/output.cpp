@@ -56,12 +56,12 @@ void write_linear(Writer& w, DataType type, const Value& batch_index, const Elem
 
 void write_fused(Writer& w, const std::vector<DataType>& outputs, const Value& batch_index,
                  const ElementSource& source) {
-  const FusedEpilogue epilogue(w, outputs, batch_index);
+  const FusedEpilogue epilogue(w, outputs);
   source(2, [&](OutputElements elements) {
     std::vector<FusedEpilogue::Element> fused;
     for (const auto& [accumulator, row, column, inside] : elements)
       fused.push_back({accumulator[0], row, column, inside});
-    epilogue.store(fused);
+    epilogue.store(batch_index, fused);
   });
 }
 

@@ -136,7 +136,7 @@ class FfmaMma final : public FragmentMma {
 
 std::string_view mma_type(DataType type) {
   if (is_integer(type)) return type == DataType::i8 ? "s8" : "s32";
-  return name(real_type(type));
+  return type == DataType::xf32 ? "tf32" : name(real_type(type));
 }
 
 /// mma.sync on blocks of 16 by 8. Fragments of every type lie alike when counted in words, a word being one element
@@ -167,6 +167,12 @@ class TensorCoreMma final : public FragmentMma {
   void multiply(int slice) override {
     conjugate_b(slice);
     const auto& [a, b] = fragments(slice);
+    if (design_.type.types.a == DataType::xf32) {
+      // The instruction alone would truncate, which biases every product towards zero.
+      for (const Numbers& operand : {a, b}) {
+        for (const Number& word : operand) w_.op("cvt.rna.tf32.f32", {word[0], word[0]});
+      }
+    }
     add_products(kReal, a, kReal, b, kReal);
     if (!is_complex(design_.type.types.a)) return;
     add_products(kImaginary, a, kReal, b, kImaginary);

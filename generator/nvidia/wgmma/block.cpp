@@ -2,19 +2,23 @@
 
 #include <fmt/core.h>
 
+#include "generator/nvidia/division.hpp"
 #include "generator/nvidia/epilogue.hpp"
 
 namespace gemmsmith::ptx {
 
 using hopper::WgmmaArguments;
 
-RegisterBudget::RegisterBudget(DataType input, int consumers, int blocks_per_sm) {
+RegisterBudget::RegisterBudget(DataType input, const hopper::Geometry& geometry, int blocks_per_sm) {
+  const int consumers = geometry.consumers;
   constexpr int kPerLane = 512;  // of an SM's quarter, which holds one warp of each warpgroup
   const auto in_eights = [](int count) { return count / 8 * 8; };
   at_launch = in_eights(kPerLane / ((consumers + 1) * blocks_per_sm));
   const int pool = at_launch * (consumers + 1);
   // Consumers of 8-bit floats hold a second set of accumulators, for which the loader makes do with the least.
-  consumer = std::min(in_eights((pool - (is_fp8(input) ? 24 : 32)) / consumers), is_fp8(input) ? 240 : 232);
+  // A realigning loader holds a row of a stage.
+  const int least_for_loader = geometry.realigns ? 80 : is_fp8(input) ? 24 : 32;
+  consumer = std::min(in_eights((pool - least_for_loader) / consumers), is_fp8(input) ? 240 : 232);
   loader = std::min(pool - consumer * consumers, at_launch);
 }
 
@@ -34,10 +38,11 @@ WgmmaBlock::WgmmaBlock(Writer& writer, const Kernel& kernel)
     : w(writer),
       types(kernel.type.types),
       geometry(kernel),
-      registers(types.a, geometry.consumers, kernel.workgroups_per_unit),
+      registers(types.a, geometry, kernel.workgroups_per_unit),
       shared(w.shared_base()),
-      thread(w.variable(Type::u32, "%tid.x")),
-      warp(w.compute(Type::u32, "shfl.sync.idx.b32", {thread / 32, 0, 31, "0xffffffff"})),
+      thread(w.variable(Type::u32, "%tid.x") - hopper::kWarpgroupThreads),
+      warp(shuffle(w.variable(Type::u32, "%tid.x") / 32, 0) - 4),
+      cluster(divide(w.variable(Type::u32, "%ctaid.x"), offsetof(WgmmaArguments, cluster_blocks)).quotient),
       rank(w.variable(Type::u32, "%cluster_ctarank")),
       cluster_m_log2(argument(offsetof(WgmmaArguments, order.cluster_m_log2))),
       cluster_n_log2(argument(offsetof(WgmmaArguments, order.cluster_n_log2))),
@@ -47,7 +52,8 @@ WgmmaBlock::WgmmaBlock(Writer& writer, const Kernel& kernel)
       member(rank & (sharers - 1)),
       member_m(rank & ((1 << cluster_m_log2) - 1)),
       member_n(member >> cluster_m_log2),
-      scheduler(w, geometry.tile, {cluster_m_log2, cluster_n_log2, cluster_splits, split_rank, member_m, member_n}) {}
+      scheduler(w, geometry.tile,
+                {cluster, cluster_m_log2, cluster_n_log2, cluster_splits, split_rank, member_m, member_n}) {}
 
 Value WgmmaBlock::multiplies() const {
   const bool integers = is_integer(types.d);
@@ -55,14 +61,38 @@ Value WgmmaBlock::multiplies() const {
   return (argument(offsetof(WgmmaArguments, gemm.k)) != 0) & (alpha != (integers ? Value(0) : f32(0)));
 }
 
-void WgmmaBlock::advance(const RingPosition& position, int stages) const {
-  const Value wraps = position.stage >= geometry.stages - stages;
-  position.stage.set(position.stage + select(wraps, stages - geometry.stages, stages));
+void WgmmaBlock::advance(const RingPosition& position, const Value& stages) const {
+  const Value next = position.stage + stages;
+  const Value wraps = next >= geometry.stages;
+  position.stage.set(select(wraps, next - geometry.stages, next));
   position.parity.set(position.parity ^ select(wraps, 1, 0));
 }
 
 void WgmmaBlock::wait(const Value& barrier, const Value& parity) const {
   w.repeat([&] { return !w.compute(Type::pred, "mbarrier.try_wait.parity.shared::cta.b64", {at(barrier), parity}); });
+}
+
+void WgmmaBlock::initialise_barriers(int loader_arrivals) const {
+  const Value reading_warps = sharers * (4 * geometry.consumers);
+  in_one_lane(w, [&] {
+    for (int index = 0; index < geometry.stages; ++index) {
+      const Value stage = w.variable(Type::u32, index);
+      w.op("mbarrier.init.shared::cta.b64", {at(full_barrier(stage)), loader_arrivals});
+      w.op("mbarrier.init.shared::cta.b64", {at(empty_barrier(stage)), reading_warps});
+    }
+    w.op("mbarrier.init.shared::cta.b64", {at(shared, geometry.reduction_barrier_offset()), 1});
+    w.op("mbarrier.init.shared::cta.b64", {at(shared, geometry.started_barrier_offset()), 1});
+    w.op("fence.mbarrier_init.release.cluster");
+  });
+}
+
+void WgmmaBlock::announce_start() const { w.op_if(sharers > 1, "barrier.cluster.arrive.relaxed"); }
+
+void WgmmaBlock::await_start(bool has_initialised) const {
+  const int threads = (geometry.consumers + 1) * hopper::kWarpgroupThreads;
+  w.when(
+      sharers > 1, [&] { w.op("barrier.cluster.wait"); },
+      [&] { w.op(has_initialised ? "bar.arrive" : "bar.sync", {NamedBarrier::kStart, threads}); });
 }
 
 void WgmmaBlock::follow_previous_launch() const {

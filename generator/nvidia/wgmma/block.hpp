@@ -11,7 +11,7 @@ namespace gemmsmith::ptx {
 
 /// The registers of each thread: at launch, and after the loader has given up what it does not need.
 struct RegisterBudget {
-  RegisterBudget(DataType input, int consumers, int blocks_per_sm);
+  RegisterBudget(DataType input, const hopper::Geometry& geometry, int blocks_per_sm);
   int at_launch, loader, consumer;
 };
 
@@ -24,6 +24,14 @@ Value matrix_coordinate(const Value& matrix, std::size_t use_offset);
 /// A position in the ring of stages. The parity tells one lap from the next.
 struct RingPosition {
   Value stage, parity;
+};
+
+/// The hardware barriers of a block. Consumer i has `kFirstConsumer + i`.
+struct NamedBarrier {
+  static constexpr int kStart = 0;
+  static constexpr int kLoader = 1;
+  static constexpr int kLead = 2;
+  static constexpr int kFirstConsumer = 3;
 };
 
 /// What both roles of a wgmma kernel know about their block.
@@ -39,7 +47,7 @@ class WgmmaBlock {
     return {w.variable(Type::u32, stage), w.variable(Type::u32, 0)};
   }
   /// By at most one lap.
-  void advance(const RingPosition& position, int stages = 1) const;
+  void advance(const RingPosition& position, const Value& stages = 1) const;
   Value stage_address(const Value& stage) const { return fma(stage, geometry.stage_bytes(), shared); }
   /// Completes when the stage's data has arrived.
   Value full_barrier(const Value& stage) const { return fma(stage, 16, shared + geometry.barriers_offset()); }
@@ -47,6 +55,12 @@ class WgmmaBlock {
   Value empty_barrier(const Value& stage) const { return full_barrier(stage) + 8; }
   void wait(const Value& barrier, const Value& parity) const;
 
+  /// One warp does this. A stage is full after this many arrivals.
+  void initialise_barriers(int loader_arrivals) const;
+  /// Every warp tells once that it has started, and must then await the others' start before it touches a barrier of
+  /// the ring. Only the warp that initialises those barriers need not wait within a lone block.
+  void announce_start() const;
+  void await_start(bool has_initialised = false) const;
   /// Waits for the launch before to end, and lets the next one begin.
   void follow_previous_launch() const;
   /// Every thread of the cluster must come here. It orders no memory accesses, as the fence for that is slow.
@@ -57,9 +71,10 @@ class WgmmaBlock {
   const hopper::Geometry geometry;
   const RegisterBudget registers;
   const Value shared;
-  const Value thread;
-  /// The same in every lane, and known to ptxas to be.
-  const Value warp;
+  /// These count from the first consumer. The loader's warpgroup is launched before it, so its numbers are negative.
+  /// `warp` is the same in every lane, and known to ptxas to be.
+  const Value thread, warp;
+  const Value cluster;
   /// A cluster is `cluster_splits` groups of `sharers` blocks, each group with its own range of K.
   const Value rank, cluster_m_log2, cluster_n_log2;
   const Value sharers, cluster_splits;

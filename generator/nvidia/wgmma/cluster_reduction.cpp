@@ -19,9 +19,12 @@ void ClusterReduction::send(const std::function<std::vector<Value>(int)>& accumu
     const Value target_barrier = w.compute(Type::u32, "mapa.shared::cluster.u32", {barrier, rank});
     const std::vector<Value> accumulators = accumulators_of(subtile);
     for (std::size_t fragment = 0; fragment < accumulators.size() / 4; ++fragment) {
-      w.op("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32",
-           {at(target, static_cast<std::int64_t>(fragment) * fragment_step()),
-            vector_of(std::span(accumulators).subspan(4 * fragment, 4)), at(target_barrier)});
+      const Value four = vector_of(std::span(accumulators).subspan(4 * fragment, 4));
+      const auto offset = static_cast<std::int64_t>(fragment) * fragment_step();
+      const Value is_own = finisher == block_.split_rank;
+      w.op_if(is_own, "st.shared.v4.b32", {at(place_address(place), offset), four});
+      w.op_if(!is_own, "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32",
+              {at(target, offset), four, at(target_barrier)});
     }
     own_subtiles = own_subtiles + select(finisher == block_.split_rank, 1, 0);
     const Value wraps = finisher + 1 == block_.cluster_splits;
@@ -29,7 +32,7 @@ void ClusterReduction::send(const std::function<std::vector<Value>(int)>& accumu
     finisher = select(wraps, 0, finisher + 1);
   }
   w.op_if(block_.thread == 0, "mbarrier.arrive.expect_tx.shared::cta.b64",
-          {"_", at(barrier), own_subtiles * block_.cluster_splits * geometry.subtile_accumulator_bytes()});
+          {"_", at(barrier), own_subtiles * (block_.cluster_splits - 1) * geometry.subtile_accumulator_bytes()});
   block_.wait(barrier, 0);
 }
 

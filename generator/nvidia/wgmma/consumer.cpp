@@ -2,11 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "generator/nvidia/activation.hpp"
 #include "generator/nvidia/epilogue.hpp"
 #include "generator/nvidia/wgmma/cluster_reduction.hpp"
 #include "generator/nvidia/wgmma/fragments.hpp"
 #include "generator/nvidia/wgmma/main_loop.hpp"
+#include "generator/nvidia/wgmma/staged_c.hpp"
 #include "generator/nvidia/wgmma/subtile_store.hpp"
+#include "generator/nvidia/wgmma/tile_terms.hpp"
 
 namespace gemmsmith::ptx {
 namespace {
@@ -16,12 +19,11 @@ using hopper::kFragmentBytes;
 using hopper::kWarpgroupThreads;
 using hopper::WgmmaArguments;
 
-/// Asks L2 for the tile of C, which the epilogue would otherwise wait for subtile by subtile.
-void prefetch_c(const WgmmaBlock& block, const WorkItem& item) {
+/// Asks L2 for a tile of C that is not staged, which the epilogue would otherwise wait for subtile by subtile.
+void prefetch_c(const WgmmaBlock& block, const FusedEpilogue& epilogue, const WorkItem& item) {
   Writer& w = block.w;
   const Tile& tile = block.geometry.tile;
-  const Value beta = load_scalar(w, Type::u32, offsetof(WgmmaArguments, gemm.beta));
-  w.when(beta << 1 != 0, [&] {
+  w.when(epilogue.reads_c(), [&] {
     const Value m = block.argument(offsetof(WgmmaArguments, gemm.m));
     const Value bytes = block.argument(offsetof(WgmmaArguments, output_bytes));
     const Value c = matrix_address(w, offsetof(WgmmaArguments, gemm.c), item.matrix);
@@ -36,9 +38,9 @@ void prefetch_c(const WgmmaBlock& block, const WorkItem& item) {
   });
 }
 
-/// A tile's accumulators leave subtile by subtile, in one of two ways. The *eager* way is a loop that can do
-/// everything, while the tensor cores stand idle. The *deferred* way serves a 16-bit D whose epilogue only scales and
-/// shifts rows: the subtiles are rounded into spare registers, and leave one in each step of the next tile's main loop.
+/// A tile leaves subtile by subtile. If only their stores are left to do, the last ones are *deferred*: they wait as
+/// 16-bit pairs in spare registers, the stash, and one leaves in each step of the next tile's main loop. The others are
+/// *eager*, and leave while this warpgroup has nothing for the tensor cores.
 class WgmmaConsumer {
  public:
   explicit WgmmaConsumer(const WgmmaBlock& block)
@@ -46,42 +48,66 @@ class WgmmaConsumer {
         w_(block.w),
         geometry_(block.geometry),
         outputs_(output_types(block.types.a)),
-        has_16_bit_output_(!is_integer(block.types.d)),
         subtile_accumulators_(geometry_.subtile_columns() / 2),
-        first_deferred_(geometry_.subtiles() - deferrable_subtiles()),
+        first_deferred_(geometry_.subtiles() - stash_capacity()),
         main_loop_(block),
         store_(block),
-        next_subtile_(w_.variable(Type::u32, geometry_.subtiles())) {
-    for (int i = first_deferred_ * subtile_accumulators_ / 2; i < geometry_.subtiles() * subtile_accumulators_ / 2;
-         ++i) {
-      deferred_.push_back(w_.variable(Type::u32, 0));
-    }
+        next_subtile_(w_.variable(Type::u32, geometry_.subtiles())),
+        stash_(w_.declare(Type::u32, (geometry_.subtiles() - first_deferred_) * subtile_accumulators_ / 2)) {
+    for (const Value& value : stash_) value.set(0);
   }
 
   void emit() {
-    const Value index = w_.variable(Type::u32, block_.scheduler.first_item);
+    const Value index = w_.variable(Type::u32, block_.scheduler.first_item());
     const WorkItem item = block_.scheduler.decode(index);
     block_.follow_previous_launch();
     const Value multiplies = block_.multiplies();
+    const FusedEpilogue epilogue(w_, outputs_);
+    const bool has_room_for_columns = is_fp8(block_.types.a);
+    const TileTerms terms(block_, epilogue, has_room_for_columns);
+    const auto fetch_inputs = [&] {
+      w_.when(!has_whole_tile_epilogue(), [&] { prefetch_c(block_, epilogue, item); });
+      terms.load(item);
+    };
+    const Value has_inputs = epilogue.has_vectors() | !has_whole_tile_epilogue();
+    const Value changes_whole_tile =
+        has_whole_tile_epilogue() & (epilogue.has_linear_terms() | !epilogue.applies_only(Activation::none));
+    const Value only_sends = finishes_whole_tile(epilogue) & output_has_16_bits();
     w_.loop([&](const Value& done) {
       const Value steps = select(multiplies, item.steps, 0);
-      prefetch_c(block_, item);
-      main_loop_.start(steps, [&] { send_deferred_subtile(); });
+      // A first tile waits for its first stage anyway. The others fetch while their first products run.
+      const Value fetches_later = has_inputs & multiplies & (index != block_.scheduler.first_item());
+      w_.when(has_inputs & !fetches_later, fetch_inputs);
+      main_loop_.start(steps, [&] {
+        w_.when(fetches_later | (next_subtile_ < geometry_.subtiles()), [&] {
+          send_deferred_subtile();
+          w_.when(fetches_later, fetch_inputs);
+          fetches_later.set(0);
+        });
+      });
 
-      w_.comment("Prepare the epilogue and the next tile while the last products run");
-      const FusedEpilogue epilogue(w_, outputs_, item.matrix);
-      store_.aim(item, epilogue.d_address());
+      w_.comment("Find the next tile while the last products run");
+      store_.aim(item);
       const Value partial_sum_index = w_.variable(Type::u32, item.partial_sum_index);
-      index.set(index + block_.scheduler.item_step);
-      const Value has_next = index < block_.scheduler.items;
-      w_.when(has_next, [&] { assign(item, block_.scheduler.decode(index)); });
-      if (has_16_bit_output_) load_row_terms(epilogue);
-      next_subtile_.set(count_eager_subtiles(has_next, select(multiplies, item.steps, 0)));
+      const Value has_next = block_.scheduler.advance(index);
+      w_.when(has_next, [&] {
+        assign(item, block_.scheduler.decode(index));
+        // Each deferred subtile needs a step of the next tile. K is not split, so that has as many as this one.
+        const Value deferred = min(steps, geometry_.subtiles() - first_deferred_);
+        next_subtile_.set(geometry_.subtiles() - select(only_sends, deferred, 0));
+      });
+      const Value is_usual = only_sends & store_.is_mapped();
       main_loop_.finish(steps);
 
-      store_eager_subtiles(epilogue, partial_sum_index);
+      w_.when(changes_whole_tile, [&] { apply_whole_tile_terms(epilogue, terms); });
+      const auto in_a_loop = [&] { finish_subtiles_in_a_loop(epilogue, terms, partial_sum_index); };
+      if (has_16_bit_output(block_)) {
+        w_.when(is_usual, [&] { send_finished_subtiles(has_next); }, in_a_loop);
+      } else {
+        in_a_loop();
+      }
       w_.op_if(!has_next, "bra", {done});
-      round_deferred_subtiles();
+      fill_stash();
     });
     store_.drain();
   }
@@ -90,43 +116,43 @@ class WgmmaConsumer {
   using Values = std::vector<Value>;
 
   static void assign(const WorkItem& item, const WorkItem& next) {
-    for (const auto field :
-         {&WorkItem::row, &WorkItem::column, &WorkItem::matrix, &WorkItem::partial_sum_index, &WorkItem::steps}) {
+    for (const auto field : {&WorkItem::row, &WorkItem::column, &WorkItem::own_row, &WorkItem::own_column,
+                             &WorkItem::matrix, &WorkItem::partial_sum_index, &WorkItem::steps}) {
       (item.*field).set(next.*field);
     }
   }
 
-  int deferrable_subtiles() const {
-    constexpr int kWorkingRegisters = 40;
-    if (!has_16_bit_output_) return 0;
-    const int product = is_fp8(block_.types.a) ? geometry_.tile.n / 2 : 0;
-    const int spare = block_.registers.consumer - geometry_.accumulators_per_thread() - product - kWorkingRegisters;
+  /// In subtiles. The allowance is what ptxas 13.0 needs in the main loop not to spill, which `wgmma_test` checks.
+  int stash_capacity() const {
+    constexpr int kAllowance = 40;
+    if (!has_16_bit_output(block_)) return 0;
+    const int product = is_fp8(block_.types.a) ? geometry_.tile.n / 2 + ceil_div(geometry_.tile.n, 32) : 0;
+    const int spare = block_.registers.consumer - geometry_.accumulators_per_thread() - product - kAllowance;
     return std::clamp(spare / (subtile_accumulators_ / 2), 0, geometry_.subtiles());
   }
 
-  Value splits_in_workspace() const {
-    return block_.argument(offsetof(WgmmaArguments, order.workspace_splits.value)) > 1;
-  }
-  Value output_is(DataType type) const {
-    return block_.argument(offsetof(WgmmaArguments, gemm.output_type)) == static_cast<int>(type);
-  }
-  Value output_has_16_bits() const { return output_is(DataType::f16) | output_is(DataType::bf16); }
+  Value has_whole_tile_epilogue() const { return block_.argument(offsetof(WgmmaArguments, whole_tile_epilogue)) != 0; }
+  Value output_has_16_bits() const { return block_.argument(offsetof(WgmmaArguments, output_bytes)) == 2; }
 
-  void load_row_terms(const FusedEpilogue& epilogue) {
-    is_affine_ = epilogue.is_affine() & output_has_16_bits() & !splits_in_workspace();
-    Values rows;
-    const Value first = store_.row_of(w_.variable(Type::u32, 0)) + fragment_row(block_.thread);
-    for (int row_block = 0; row_block < geometry_.blocks_per_consumer(); ++row_block) {
-      for (const int offset : {0, 8}) rows.push_back(first + (row_block * kBlockRows + offset));
-    }
-    row_terms_ = epilogue.row_terms(rows);
+  std::vector<DataType> outputs_with_16_bits(bool wanted) const {
+    std::vector<DataType> types = outputs_;
+    std::erase_if(types, [&](DataType type) { return (size_of(type) == 2) != wanted; });
+    return types;
   }
 
-  /// The next tile must have a step for each deferred subtile.
-  Value count_eager_subtiles(const Value& has_next, const Value& next_steps) const {
-    if (deferred_.empty()) return geometry_.subtiles();
-    const Value deferred = min(next_steps, geometry_.subtiles() - first_deferred_);
-    return geometry_.subtiles() - select(has_next & is_affine_, deferred, 0);
+  /// The activations that have straight code for a whole tile, which takes less than half the time of the loop over
+  /// subtiles but is long. A transposed B makes a weight's gradient, which has no activation.
+  std::vector<Activation> whole_tile_activations() const {
+    if (!has_16_bit_output(block_) || !geometry_.b.k_contiguous) return {};
+    return {Activation::relu, Activation::gelu};
+  }
+
+  /// Whether `apply_whole_tile_terms` leaves no term for the subtiles.
+  Value finishes_whole_tile(const FusedEpilogue& epilogue) const {
+    Value finishes = epilogue.applies_only(Activation::none);
+    for (const Activation activation : whole_tile_activations())
+      finishes = finishes | epilogue.applies_only(activation);
+    return finishes & has_whole_tile_epilogue();
   }
 
   /// Past the tile's last column, the last fragment repeats.
@@ -142,124 +168,133 @@ class WgmmaConsumer {
     return accumulators;
   }
 
-  /// `terms` are those of the upper and lower row of a block.
-  static Values apply_terms(const Values& accumulators, std::span<const FusedEpilogue::RowTerms> terms) {
-    Values values;
-    for (std::size_t i = 0; i < accumulators.size(); ++i) {
-      values.push_back(fma(accumulators[i], terms[i / 2 % 2].factor, terms[i / 2 % 2].bias));
-    }
-    return values;
+  static void copy(std::span<const Value> from, std::span<const Value> to) {
+    for (std::size_t i = 0; i < to.size(); ++i) to[i].set(from[i]);
   }
 
-  Values pack(const Values& values) const {
+  Values pack(std::span<const Value> values) const {
+    const std::vector<DataType> types = outputs_with_16_bits(true);
+    const Value is_first =
+        block_.argument(offsetof(WgmmaArguments, gemm.output_type)) == static_cast<int>(types.front());
     Values pairs;
     for (std::size_t i = 0; i < values.size(); i += 2) {
       const auto pair = [&](DataType type) { return pack_pair(type, values[i], values[i + 1]); };
-      pairs.push_back(size_of(block_.types.a) == 2
-                          ? pair(block_.types.a)
-                          : select(output_is(DataType::f16), pair(DataType::f16), pair(DataType::bf16)));
+      pairs.push_back(types.size() == 1 ? pair(types[0]) : select(is_first, pair(types[0]), pair(types[1])));
     }
     return pairs;
   }
 
-  std::span<const Value> deferred_pairs(int subtile) const {
-    const auto count = static_cast<std::size_t>(subtile_accumulators_ / 2);
-    return std::span(deferred_).subspan(static_cast<std::size_t>(subtile - first_deferred_) * count, count);
+  std::span<const Value> stashed(int place) const {
+    const auto pairs = static_cast<std::size_t>(subtile_accumulators_ / 2);
+    return std::span(stash_).subspan(static_cast<std::size_t>(place) * pairs, pairs);
   }
 
-  Values affine_pairs(int subtile) const {
-    const auto row_block = static_cast<std::size_t>(subtile / geometry_.subtiles_per_block());
-    return pack(apply_terms(accumulators_of(subtile), std::span(row_terms_).subspan(2 * row_block)));
-  }
-
-  void round_deferred_subtiles() const {
+  void fill_stash() const {
     for (int subtile = first_deferred_; subtile < geometry_.subtiles(); ++subtile) {
-      const Values pairs = affine_pairs(subtile);
-      for (std::size_t i = 0; i < pairs.size(); ++i) deferred_pairs(subtile)[i].set(pairs[i]);
+      copy(pack(accumulators_of(subtile)), stashed(subtile - first_deferred_));
     }
   }
 
   void send_deferred_subtile() const {
-    if (deferred_.empty()) return;
+    if (stash_.empty()) return;
     w_.when(next_subtile_ < geometry_.subtiles(), [&] {
       w_.dispatch(next_subtile_ - first_deferred_, geometry_.subtiles() - first_deferred_,
-                  [&](int index) { store_.stage(deferred_pairs(first_deferred_ + index)); });
+                  [&](int place) { store_.stage(stashed(place)); });
       store_.send(next_subtile_);
       next_subtile_.set(next_subtile_ + 1);
     });
   }
 
-  void store_eager_subtiles(const FusedEpilogue& epilogue, const Value& partial_sum_index) const {
-    const auto in_a_loop = [&] {
-      const ClusterReduction exchange(block_);
-      w_.when(block_.cluster_splits > 1, [&] { exchange.send([&](int subtile) { return accumulators_of(subtile); }); });
-      w_.for_range(block_.split_rank, next_subtile_, block_.cluster_splits,
-                   [&](const Value& subtile) { store_subtile(subtile, exchange, epilogue, partial_sum_index); });
+  void apply_whole_tile_terms(const FusedEpilogue& epilogue, const TileTerms& terms) const {
+    const Value first_column = store_.column_of(w_.variable(Type::u32, 0));
+    const auto staged_c = [&](const FusedEpilogue::Sink<Value>& take) {
+      if (!can_stage_c(block_)) return;
+      epilogue.for_output_type(outputs_with_16_bits(true),
+                               [&](DataType type) { read_staged_c(block_, main_loop_, type, take); });
     };
-    // The loop's branches take longer than its work, so the usual case has straight code of its own.
-    const auto unrolled = [&] {
+    epilogue.apply_linear(main_loop_.accumulators(),
+                          {.column_scales = [&](const auto& take) { terms.for_columns(first_column, take); },
+                           .row_terms = [&](const auto& take) { terms.for_rows(take); },
+                           .c = staged_c});
+    for (const Activation activation : whole_tile_activations()) {
+      w_.when(epilogue.applies_only(activation), [&] { activate(w_, activation, main_loop_.accumulators()); });
+    }
+  }
+
+  /// The usual case has straight code of its own, since a loop's branches take longer than its work.
+  void send_finished_subtiles(const Value& has_next) const {
+    const auto in_turn = [&] {
       for (int subtile = 0; subtile < geometry_.subtiles(); ++subtile) {
         w_.when(subtile < first_deferred_ ? w_.variable(Type::pred, 1) : next_subtile_ > subtile, [&] {
-          store_.stage(affine_pairs(subtile));
+          store_.stage(pack(accumulators_of(subtile)));
           store_.send_by_tma(subtile);
         });
       }
     };
-    if (has_16_bit_output_) {
-      w_.when(is_affine_ & store_.is_mapped() & (block_.cluster_splits == 1), unrolled, in_a_loop);
+    if (geometry_.subtiles() > geometry_.store_slots) {
+      in_turn();
     } else {
-      in_a_loop();
+      w_.when(
+          !has_next, [&] { store_.send_last_tile([&](int subtile) { return pack(accumulators_of(subtile)); }); },
+          in_turn);
     }
   }
 
-  void store_subtile(const Value& subtile, const ClusterReduction& exchange, const FusedEpilogue& epilogue,
-                     const Value& partial_sum_index) const {
-    const Values accumulators = w_.declare(main_loop_.accumulators().front().type(), subtile_accumulators_);
-    w_.when(
-        block_.cluster_splits > 1, [&] { exchange.add_up(subtile, accumulators); },
-        [&] {
-          w_.dispatch(subtile, geometry_.subtiles(), [&](int index) {
-            const Values chosen = accumulators_of(index);
-            for (std::size_t i = 0; i < accumulators.size(); ++i) accumulators[i].set(chosen[i]);
+  void finish_subtiles_in_a_loop(const FusedEpilogue& epilogue, const TileTerms& terms,
+                                 const Value& partial_sum_index) const {
+    const ClusterReduction reduction(block_);
+    const Value has_terms =
+        (epilogue.has_linear_terms() | !epilogue.applies_only(Activation::none)) & !finishes_whole_tile(epilogue);
+    w_.when(block_.cluster_splits > 1, [&] { reduction.send([&](int subtile) { return accumulators_of(subtile); }); });
+    w_.for_range(block_.split_rank, next_subtile_, block_.cluster_splits, [&](const Value& subtile) {
+      const Values values = w_.declare(main_loop_.accumulators().front().type(), subtile_accumulators_);
+      w_.when(
+          block_.cluster_splits > 1, [&] { reduction.add_up(subtile, values); },
+          [&] {
+            w_.dispatch(subtile, geometry_.subtiles(), [&](int index) { copy(accumulators_of(index), values); });
           });
-        });
-    const auto finish = [&] {
-      apply_epilogue(subtile, accumulators, epilogue);
-      if (!has_16_bit_output_) return;
-      w_.when(output_has_16_bits(), [&] {
-        store_.stage(pack(accumulators));
-        store_.send(subtile);
-      });
-    };
-    w_.when(splits_in_workspace(), [&] { store_partial_sums(subtile, accumulators, partial_sum_index); }, finish);
+      w_.when(
+          block_.argument(offsetof(WgmmaArguments, order.workspace_splits.value)) > 1,
+          [&] { store_partial_sums(subtile, values, partial_sum_index); },
+          [&] {
+            w_.when(has_terms, [&] { apply_other_terms(subtile, values, epilogue, terms); });
+            store_subtile(subtile, values, epilogue);
+          });
+    });
   }
 
-  /// For each of a subtile's accumulators.
-  std::vector<FusedEpilogue::RowTerms> terms_of(const Value& subtile) const {
-    std::array rows{row_terms_[0], row_terms_[1]};
-    for (std::size_t i = 2; i < row_terms_.size(); ++i) {
-      const Value reached = subtile >= static_cast<int>(i / 2) * geometry_.subtiles_per_block();
-      rows[i % 2] = {select(reached, row_terms_[i].factor, rows[i % 2].factor),
-                     select(reached, row_terms_[i].bias, rows[i % 2].bias)};
-    }
-    std::vector<FusedEpilogue::RowTerms> terms(static_cast<std::size_t>(subtile_accumulators_));
-    for (std::size_t i = 0; i < terms.size(); ++i) terms[i] = rows[i / 2 % 2];
-    return terms;
+  FusedEpilogue::Elements elements_of(const Value& subtile, std::span<const Value> values) const {
+    return fragment_elements(values, block_.thread, store_.row_of(subtile), store_.column_of(subtile),
+                             store_.end_column());
   }
 
-  void apply_epilogue(const Value& subtile, const Values& accumulators, const FusedEpilogue& epilogue) const {
-    const auto elements = [&] {
-      return fragment_elements(accumulators, block_.thread, store_.row_of(subtile), store_.column_of(subtile),
-                               store_.end_column());
+  void apply_other_terms(const Value& subtile, const Values& values, const FusedEpilogue& epilogue,
+                         const TileTerms& terms) const {
+    w_.when(!has_whole_tile_epilogue(), [&] {
+      FusedEpilogue::Sources sources =
+          epilogue.global_sources(store_.matrix(), [&] { return elements_of(subtile, values); });
+      sources.row_terms = [&](const auto& take) {
+        const std::array rows = terms.rows_of(row_block_of(geometry_, subtile));
+        for (std::size_t i = 0; i < values.size(); ++i) take(i, rows.at(i / 2 % 2));
+      };
+      epilogue.apply_linear(values, sources);
+    });
+    epilogue.apply_nonlinear(values);
+  }
+
+  void store_subtile(const Value& subtile, const Values& values, const FusedEpilogue& epilogue) const {
+    const auto write = [&] {
+      epilogue.write(store_.matrix(), elements_of(subtile, values), outputs_with_16_bits(false));
     };
-    if (!has_16_bit_output_) {
-      epilogue.store(elements());
-      return;
+    const auto send = [&] {
+      store_.stage(pack(values));
+      store_.send(subtile);
+    };
+    if (has_16_bit_output(block_)) {
+      w_.when(output_has_16_bits(), send, write);
+    } else {
+      write();
     }
-    epilogue.apply_in_place(accumulators, terms_of(subtile), elements);
-    std::vector<DataType> direct = outputs_;
-    std::erase_if(direct, [](DataType type) { return size_of(type) == 2; });
-    w_.when(!output_has_16_bits(), [&] { epilogue.write(elements(), accumulators, direct); });
   }
 
   void store_partial_sums(const Value& subtile, const Values& accumulators, const Value& partial_sum_index) const {
@@ -281,26 +316,18 @@ class WgmmaConsumer {
   Writer& w_;
   const hopper::Geometry& geometry_;
   std::vector<DataType> outputs_;
-  bool has_16_bit_output_;
   int subtile_accumulators_;  // of one thread
+  /// The stash has places for the subtiles from this one on.
   int first_deferred_;
   WgmmaMainLoop main_loop_;
   SubtileStore store_;
-  /// The subtiles from here on wait in `deferred_`.
+  /// The subtiles from here on wait in the stash.
   Value next_subtile_;
-  Values deferred_;
-  Value is_affine_;
-  std::vector<FusedEpilogue::RowTerms> row_terms_;
+  Values stash_;
 };
 
 }  // namespace
 
 void emit_consumer(const WgmmaBlock& block) { WgmmaConsumer(block).emit(); }
-
-std::vector<DataType> output_types(DataType input) {
-  using enum DataType;
-  if (is_fp8(input)) return {f16, bf16, f32, e4m3, e5m2};
-  return is_integer(input) ? std::vector{i32} : std::vector{input, f32};
-}
 
 }  // namespace gemmsmith::ptx

@@ -2,9 +2,9 @@
 
 #include <bit>
 
+#include "generator/nvidia/epilogue.hpp"
 #include "generator/nvidia/family.hpp"
 #include "generator/nvidia/wgmma/block.hpp"
-#include "generator/nvidia/wgmma/consumer.hpp"
 #include "generator/nvidia/wgmma/kernels.hpp"
 #include "generator/nvidia/wgmma/proposals.hpp"
 
@@ -31,7 +31,10 @@ int registers_needed(const Geometry& geometry, DataType input) {
   // A factor and a bias for each of the thread's two rows in each block of rows.
   const int row_terms = 4 * geometry.blocks_per_consumer();
   const int product = is_fp8(input) ? geometry.tile.n / 2 + kMainLoopAllowance : 0;
-  return geometry.accumulators_per_thread() + std::max(kEpilogueAllowance + subtile + row_terms, product);
+  const int fragments_of_a =
+      geometry.a_is_in_registers() ? geometry.blocks_per_consumer() * geometry.tile.k / 2 + 8 + kMainLoopAllowance : 0;
+  return geometry.accumulators_per_thread() +
+         std::max({kEpilogueAllowance + subtile + row_terms, product, fragments_of_a});
 }
 
 int default_consumers(const Tile& tile) {
@@ -57,7 +60,13 @@ std::optional<std::string> tile_fault(const Tile& tile, int consumers, DataType 
 
 std::optional<std::string> geometry_fault(const Geometry& geometry, DataType input) {
   if (geometry.b.row_bytes() < 32) return "with B transposed, the tile's n must be a multiple of 16";
-  const int available = RegisterBudget(input, geometry.consumers, 1).consumer;
+  if (geometry.realigns && geometry.cluster.count() > 1) return "only kernels for aligned operands form clusters";
+  if (geometry.realigns && (geometry.b.row_bytes() < kSlabBytes || geometry.tile.n % 16 != 0)) {
+    return "for operands that are not aligned, the tile's n must be a multiple of 16, or of 64 with B transposed";
+  }
+  if (geometry.realigns && geometry.stages < 3)
+    return "for operands that are not aligned, there must be 3 stages or more";
+  const int available = RegisterBudget(input, geometry, 1).consumer;
   if (const int needed = registers_needed(geometry, input); needed > available) {
     return fmt::format("a thread needs {} registers, and has {}", needed, available);
   }
@@ -72,10 +81,11 @@ std::optional<std::string> geometry_fault(const Geometry& geometry, DataType inp
 }
 
 int blocks_per_sm(const Geometry& geometry, DataType input) {
-  const RegisterBudget halved(input, geometry.consumers, 2);
+  const RegisterBudget halved(input, geometry, 2);
   // ptxas wants room for one instruction among the registers at launch, whatever the consumers get later.
   const int one_instruction = geometry.tile.n / 2 + 26;
-  const bool two_fit = geometry.shared_bytes() <= shared_bytes_per_block(2) &&
+  const bool two_fit = (!geometry.realigns || geometry.consumers == 1) &&
+                       geometry.shared_bytes() <= shared_bytes_per_block(2) &&
                        registers_needed(geometry, input) <= halved.consumer && one_instruction <= halved.at_launch;
   return two_fit ? 2 : 1;
 }
@@ -91,9 +101,11 @@ Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry) 
                               .stages = geometry.stages,
                               .cluster_m = geometry.cluster.m,
                               .cluster_n = geometry.cluster.n,
-                              .store_slots = geometry.store_slots};
-  const std::string parameters = fmt::format("wgmma {} {}", geometry.consumers, traits.stages);
-  // D's type and the cluster are arguments, and 8-bit operands are repacked to TN.
+                              .store_slots = geometry.store_slots,
+                              .realigns = geometry.realigns};
+  const std::string parameters =
+      fmt::format("wgmma {} {}{}", geometry.consumers, traits.stages, geometry.realigns ? " realigning" : "");
+  // D's type and the cluster are arguments, and an operand in an order that wgmma cannot read is repacked.
   const ProblemType compiled{{type.types.a, type.types.b, output_types(type.types.a).front()},
                              geometry.a.k_contiguous,
                              !geometry.b.k_contiguous};
@@ -114,11 +126,14 @@ Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry) 
 
 class WgmmaGenerator final : public FamilyGenerator {
  public:
-  bool supports(const GemmTypes& types) const override { return size_of(types.a) <= 2; }
+  bool supports(const GemmTypes& types) const override { return size_of(types.a) <= 2 || types.a == DataType::xf32; }
 
   Planned<Kernel> plan(const KernelRequest& request) const override {
-    if (request.aligned == false) return Rejection{"TMA needs aligned operands, or a workspace to repack them into"};
     const DataType input = request.type.types.a;
+    const bool realigns = request.aligned == false;
+    if (realigns && (size_of(input) != 2 || !request.tile)) {
+      return Rejection{"wgmma takes operands that are not aligned only in 16-bit types, and with a given tile"};
+    }
     Tile tile = request.tile.value_or(is_fp8(input) ? Tile{256, 128} : Tile{128, 256});
     if (tile.k == 0) tile.k = kSlabBytes / size_of(input);
     // Warpgroups always span the tile's width, so an arrangement along n says nothing.
@@ -129,9 +144,12 @@ class WgmmaGenerator final : public FamilyGenerator {
       return Rejection{"a cluster's sides must be 1, 2 or 4, with at most 8 blocks in all"};
     }
 
-    Geometry geometry(
-        request.type, tile, consumers,
-        {.stages = request.stages.value_or(12), .cluster_m = cluster.m, .cluster_n = cluster.n, .store_slots = 2});
+    Geometry geometry(request.type, tile, consumers,
+                      {.stages = request.stages.value_or(12),
+                       .cluster_m = cluster.m,
+                       .cluster_n = cluster.n,
+                       .store_slots = 2,
+                       .realigns = realigns});
     while (!request.stages && geometry.stages > 2 && geometry.shared_bytes() > shared_bytes_per_block(1)) {
       --geometry.stages;
     }

@@ -1,5 +1,4 @@
 #include "generator/nvidia/division.hpp"
-#include "generator/nvidia/wgmma/consumer.hpp"
 #include "generator/nvidia/wgmma/fragments.hpp"
 #include "generator/nvidia/wgmma/kernels.hpp"
 
@@ -31,6 +30,16 @@ void read_bytes(Writer& w, const Value& source, const Value& step, const Value& 
   }
   for (std::size_t i = 0; i < words.size(); ++i) {
     words[i].set(bytes[4 * i] | bytes[4 * i + 1] << 8 | bytes[4 * i + 2] << 16 | bytes[4 * i + 3] << 24);
+  }
+}
+
+/// Reads up to four words that lie `step` apart. `count` is in bytes.
+void read_words(Writer& w, const Value& source, const Value& step, const Value& count,
+                const std::vector<Value>& words) {
+  for (int i = 0; const Value& word : words) {
+    word.set(0);
+    w.op_if(count > 4 * i, "ld.global.b32", {word, at(source + step * i)});
+    ++i;
   }
 }
 
@@ -67,7 +76,9 @@ void copy_chunk(Writer& w, std::size_t matrix_offset, std::size_t job, const Val
 
   w.when(offset < column_bytes, [&] {
     const Value step = field(offsetof(RepackJob, byte_step));
-    const Value within = field(offsetof(RepackJob, column_step)) * column + step * offset;
+    const Value gathers_words = (step != 1) & (w.argument(Type::u32, offsetof(RepackArguments, element_bytes)) == 4);
+    const Value within =
+        field(offsetof(RepackJob, column_step)) * column + step * select(gathers_words, offset / 4, offset);
     w.when(w.argument(Type::u32, offsetof(RepackArguments, prefetches)) != 0,
            [&] { w.op("prefetch.global.L2", {at(matrix_address(w, matrix_offset, matrix) + within)}); });
     wait_or_leave(w);
@@ -75,7 +86,11 @@ void copy_chunk(Writer& w, std::size_t matrix_offset, std::size_t job, const Val
     const Value remaining = min(column_bytes - offset, 32).to(Type::u32);
     const std::vector<Value> words = w.declare(Type::u32, 4);
     w.when((step == 1) & (offset != 0) & (remaining >= 20), [&] { read_shifted(w, source, words); },
-           [&] { read_bytes(w, source, step, remaining, words); });
+           [&] {
+             w.when(
+                 gathers_words, [&] { read_words(w, source, step, remaining, words); },
+                 [&] { read_bytes(w, source, step, remaining, words); });
+           });
     const Value target = field(offsetof(RepackJob, target)) + field(offsetof(RepackJob, target_stride)) * matrix +
                          field(offsetof(RepackJob, target_ld)) * column + offset;
     w.op("st.global.v4.b32", {at(target), vector_of(words)});
@@ -127,7 +142,7 @@ Source emit_fragment_reduction(const std::string& name, DataType accumulator) {
     return own + wide_product(fma(fma(matrix, splits, range), fragments, fragment), hopper::kFragmentBytes);
   });
   // The 8-bit floats have every floating output type.
-  FusedEpilogue(w, output_types(is_integer(accumulator) ? DataType::i8 : DataType::e4m3), matrix).store(elements);
+  FusedEpilogue(w, output_types(is_integer(accumulator) ? DataType::i8 : DataType::e4m3)).store(matrix, elements);
   return {name, w.finish({name, sizeof(ReduceArguments), hopper::kWarpgroupThreads, 8})};
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "generator/nvidia/wgmma/fragments.hpp"
 #include "generator/nvidia/wgmma/matrix_descriptor.hpp"
 
 namespace gemmsmith::ptx {
@@ -10,6 +11,8 @@ namespace {
 /// The K of one wgmma, whatever the type.
 constexpr int kSliceBytes = 32;
 constexpr int kSlicesPerSlab = hopper::kSlabBytes / kSliceBytes;
+
+std::string_view wgmma_type(DataType type) { return type == DataType::xf32 ? "tf32" : name(type); }
 
 int row_block_bytes(const hopper::OperandGeometry& operand) {
   return operand.k_contiguous ? hopper::kBlockRows * hopper::kSlabBytes : operand.box_bytes();
@@ -40,16 +43,28 @@ void WgmmaMainLoop::start(const Value& steps, const Writer::Block& meanwhile) co
   if (promotes_) {
     for (const Value& accumulator : accumulators_) accumulator.set(0);
   }
+  // The last consumer leaves the tensor cores to the first for the tile's last steps. Each one's epilogue then runs
+  // beside the other's products. With more steps than stages, the first cannot come here again in the meantime.
+  constexpr int kTwoWarpgroups = 2 * hopper::kWarpgroupThreads;
+  const bool has_lead = geometry_.consumers > 1;
+  const Value consumer = block_.warp / 4;
+  const Value lead = block_.argument(offsetof(hopper::WgmmaArguments, lead_steps));
+  const Value leads = (lead != 0) & (steps > geometry_.stages);
+  const Value yielding_step = select(leads & (consumer == geometry_.consumers - 1), steps - 1 - lead, steps);
   w_.for_range(0, steps, 1, [&](const Value& step) {
     block_.wait(block_.full_barrier(ring_.stage), ring_.parity);
     if (promotes_) {
-      promoted_step();
+      promoted_step(meanwhile);
+    } else if (geometry_.a_is_in_registers()) {
+      step_with_a_in_registers(step == 0);
     } else {
       chained_step(step == 0);
     }
     block_.advance(ring_);
-    meanwhile();
+    if (!promotes_) meanwhile();
+    if (has_lead) w_.op_if(step == yielding_step, "bar.sync", {NamedBarrier::kLead, kTwoWarpgroups});
   });
+  if (has_lead) w_.op_if(leads & (consumer == 0), "bar.arrive", {NamedBarrier::kLead, kTwoWarpgroups});
 }
 
 void WgmmaMainLoop::finish(const Value& steps) const {
@@ -58,13 +73,21 @@ void WgmmaMainLoop::finish(const Value& steps) const {
   w_.when(steps != 0, [&] { release(previous_stage_); });
 }
 
+void WgmmaMainLoop::read_next_stage(const std::function<void(const Value&)>& read) const {
+  block_.wait(block_.full_barrier(ring_.stage), ring_.parity);
+  read(block_.stage_address(ring_.stage));
+  release(ring_.stage);
+  block_.advance(ring_);
+}
+
 void WgmmaMainLoop::chained_step(const Value& is_first) const {
   const int slices = geometry_.tile.k * geometry_.a.element_bytes / kSliceBytes;
   const Value continues = !is_first;
   w_.op("wgmma.fence.sync.aligned");
   for (int slice = 0; slice < slices; ++slice) {
     for (int row_block = 0; row_block < geometry_.blocks_per_consumer(); ++row_block) {
-      multiply(row_block, slice, slice + 1, block_accumulators(row_block), slice == 0 ? continues : Value(1));
+      multiply(block_accumulators(row_block), descriptor(geometry_.a, a_start_, row_block, slice), slice,
+               slice == 0 ? continues : Value(1));
     }
   }
   w_.op("wgmma.commit_group.sync.aligned");
@@ -73,14 +96,62 @@ void WgmmaMainLoop::chained_step(const Value& is_first) const {
   previous_stage_.set(ring_.stage);
 }
 
-void WgmmaMainLoop::promoted_step() const {
+void WgmmaMainLoop::step_with_a_in_registers(const Value& is_first) const {
+  const int slices = geometry_.tile.k * geometry_.a.element_bytes / kSliceBytes;
+  const Value continues = !is_first;
+  // A wgmma reads its registers until it ends, so one half of the step loads them while the other half runs.
+  for (const int first : {0, slices / 2}) {
+    std::vector<Value> fragments;
+    for (int slice = first; slice < first + slices / 2; ++slice) {
+      for (int row_block = 0; row_block < geometry_.blocks_per_consumer(); ++row_block) {
+        fragments.push_back(load_fragment_of_a(row_block, slice));
+      }
+    }
+    w_.op("wgmma.fence.sync.aligned");
+    auto fragment = fragments.begin();
+    for (int slice = first; slice < first + slices / 2; ++slice) {
+      for (int row_block = 0; row_block < geometry_.blocks_per_consumer(); ++row_block) {
+        multiply(block_accumulators(row_block), *fragment++, slice, slice == 0 ? continues : Value(1));
+      }
+    }
+    w_.op("wgmma.commit_group.sync.aligned");
+    w_.op("wgmma.wait_group.sync.aligned", {1});
+    if (first == 0) w_.when(continues, [&] { release(previous_stage_); });
+  }
+  previous_stage_.set(ring_.stage);
+}
+
+Value WgmmaMainLoop::load_fragment_of_a(int row_block, int slice) const {
+  // A box has one row of 32 elements along m for each k, whose chunks the swizzle XORs with k. A thread holds k and
+  // k + 4 of two rows of A that lie 8 apart.
+  const hopper::OperandGeometry& a = geometry_.a;
+  const Value row =
+      fma(block_.warp / 4, geometry_.blocks_per_consumer() * hopper::kBlockRows, fragment_row(block_.thread));
+  const Value k = block_.thread % 4;
+  const Value first = row / 32 * a.box_bytes() + k * hopper::kSlabBytes + ((row % 32 * 4) ^ (k * hopper::kChunkBytes));
+  std::vector<Value> fragment;
+  for (const int deeper : {0, 4}) {
+    for (const int lower : {0, 8}) {
+      const Value address = block_.stage_address(ring_.stage) + (first ^ (lower * 4 ^ deeper * hopper::kChunkBytes));
+      const int offset = row_block * 2 * a.box_bytes() + (slice * 8 + deeper) * hopper::kSlabBytes;
+      fragment.push_back(w_.compute(Type::u32, "ld.shared.b32", {at(address, offset)}));
+    }
+  }
+  return vector_of(fragment);
+}
+
+void WgmmaMainLoop::promoted_step(const Writer::Block& meanwhile) const {
   const int slabs = geometry_.a.boxes();
   for (int slab = 0; slab < slabs; ++slab) {
     for (int row_block = 0; row_block < geometry_.blocks_per_consumer(); ++row_block) {
       const std::vector<Value> product = w_.declare(Type::f32, geometry_.tile.n / 2);
       w_.op("wgmma.fence.sync.aligned");
-      multiply(row_block, slab * kSlicesPerSlab, (slab + 1) * kSlicesPerSlab, product, 0);
+      for (int slice = slab * kSlicesPerSlab; slice < (slab + 1) * kSlicesPerSlab; ++slice) {
+        multiply(product, descriptor(geometry_.a, a_start_, row_block, slice), slice,
+                 slice % kSlicesPerSlab == 0 ? 0 : 1);
+      }
       w_.op("wgmma.commit_group.sync.aligned");
+      if (slab == 0 && row_block == 0) meanwhile();
       w_.op("wgmma.wait_group.sync.aligned", {0});
       if (slab == slabs - 1 && row_block == geometry_.blocks_per_consumer() - 1) release(ring_.stage);
       const std::span<const Value> accumulators = block_accumulators(row_block);
@@ -90,23 +161,19 @@ void WgmmaMainLoop::promoted_step() const {
   }
 }
 
-void WgmmaMainLoop::multiply(int row_block, int first, int end, std::span<const Value> accumulators,
+void WgmmaMainLoop::multiply(std::span<const Value> accumulators, const Value& a, int slice,
                              const Value& accumulates) const {
   const GemmTypes& types = block_.types;
   const bool integers = is_integer(types.d);
   const std::string opcode =
       fmt::format("wgmma.mma_async.sync.aligned.m64n{}k{}.{}", geometry_.tile.n, kSliceBytes / size_of(types.a),
-                  integers ? "s32.s8.s8" : fmt::format("f32.{}.{}", name(types.a), name(types.b)));
+                  integers ? "s32.s8.s8" : fmt::format("f32.{}.{}", wgmma_type(types.a), wgmma_type(types.b)));
   std::string modifiers = integers ? "" : ", 1, 1";  // the signs of A and B
   if (size_of(types.a) == 2)
     modifiers += fmt::format(", {:d}, {:d}", !geometry_.a.k_contiguous, !geometry_.b.k_contiguous);
 
-  const Value stage = ring_.stage * (geometry_.stage_bytes() / MatrixDescriptor::kUnit);
-  for (int slice = first; slice < end; ++slice) {
-    w_.op(opcode, {vector_of(accumulators), descriptor(geometry_.a, a_start_ + stage, row_block, slice),
-                   descriptor(geometry_.b, b_start_ + stage, 0, slice),
-                   (slice == first ? accumulates.text() : "1") + modifiers});
-  }
+  w_.op(opcode,
+        {vector_of(accumulators), a, descriptor(geometry_.b, b_start_, 0, slice), accumulates.text() + modifiers});
 }
 
 Value WgmmaMainLoop::descriptor(const hopper::OperandGeometry& operand, const Value& start, int row_block,
@@ -119,7 +186,7 @@ Value WgmmaMainLoop::descriptor(const hopper::OperandGeometry& operand, const Va
       .leading_byte_offset = operand.k_contiguous ? MatrixDescriptor::kUnit : operand.box_bytes(),
       .stride_byte_offset = 8 * operand.row_bytes(),
       .layout_type = swizzle_of(operand.row_bytes())};
-  const Value low = start + fields.low_word();
+  const Value low = start + ring_.stage * (geometry_.stage_bytes() / MatrixDescriptor::kUnit) + fields.low_word();
   const Value high = w_.variable(Type::u32, fields.high_word());
   return w_.variable(Type::u64, vector_of({low, high}));
 }

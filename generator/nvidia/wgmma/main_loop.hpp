@@ -18,12 +18,16 @@ class WgmmaMainLoop {
   void start(const Value& steps, const Writer::Block& meanwhile) const;
   /// Makes the accumulators readable.
   void finish(const Value& steps) const;
+  /// Takes a stage that holds something else than a K step, and gives `read` its address.
+  void read_next_stage(const std::function<void(const Value&)>& read) const;
 
  private:
   void chained_step(const Value& is_first) const;
-  void promoted_step() const;
-  /// Issues the instructions of one block of rows, from `first` up to `end` slices of 32 bytes of K.
-  void multiply(int row_block, int first, int end, std::span<const Value> accumulators, const Value& accumulates) const;
+  void promoted_step(const Writer::Block& meanwhile) const;
+  void step_with_a_in_registers(const Value& is_first) const;
+  Value load_fragment_of_a(int row_block, int slice) const;
+  /// One wgmma: a block of rows by one slice of 32 bytes of K. `a` is a descriptor or a fragment.
+  void multiply(std::span<const Value> accumulators, const Value& a, int slice, const Value& accumulates) const;
   Value descriptor(const hopper::OperandGeometry& operand, const Value& start, int row_block, int slice) const;
   void release(const Value& stage) const;
   std::span<const Value> block_accumulators(int row_block) const;

@@ -24,7 +24,7 @@ std::vector<TileSeries> tiles_for(const GemmTypes& types) {
   // clang-format off
   if (size_of(types.a) == 2) {
     return {{all, 64, {16, 32}, 4},
-            {all, 64, {32, 64}, 2},
+            {all, 64, {32, 64, 128}, 2},
             {all, 64, {96, 128}},
             {all, 128, {64, 96, 128, 160, 192, 224, 256}},
             {all, 192, {64, 96, 128, 160, 192}},
@@ -35,21 +35,37 @@ std::vector<TileSeries> tiles_for(const GemmTypes& types) {
             {untransposed_b, 192, {112, 144, 176}},
             {untransposed_b, 256, {144}},
             {tn, 64, {96}, 2},
-            {tn, 128, {104, 120, 136, 152, 168, 184, 200, 216}},
+            {tn, 128, {104, 120, 136, 152, 168, 184, 200, 216, 232, 248}},
             {tn, 256, {136, 152}},
-            {none, 128, {32, 48, 72, 88, 232, 248}},
-            {none, 256, {112, 128}}};
+            {none, 128, {32, 48, 72, 88}},
+            {all, 256, {128}},
+            {none, 256, {112}}};
+  }
+  if (types.a == DataType::xf32) {
+    return {{all, 64, {16, 64}, 2},
+            {all, 128, {64, 128, 192, 256}},
+            {none, 128, {96, 160, 224}},
+            {none, 192, {128, 192}},
+            {none, 256, {128}}};
   }
   // 8-bit floats need a second set of accumulators, which limits the width. Products of two encodings are seldom used.
   const Stock finer = types.a == DataType::e5m2 || types.b == DataType::e5m2 ? none : all;
+  const Stock finest = is_integer(types.a) ? none : finer;
   return {{all, 64, {16, 64}, 2},
           {all, 128, {128, is_integer(types.a) ? 256 : 208}},
           {finer, 128, {64, 160, 192}},
           {finer, 256, {128}},
-          {none, 64, {32, 128}, 2},
-          {none, 128, {96, 112, 144, 176}}};
+          {finest, 64, {32}, 2},
+          {finest, 128, {80, 96, 112}},
+          {finest, 192, {64, 96}},
+          {none, 64, {128}, 2},
+          {none, 128, {144, 176}}};
   // clang-format on
 }
+
+/// For operands that are not aligned, where repacking them would cost more or the workspace is too small.
+constexpr std::array<Tile, 6> kRealigningTiles{
+    {{64, 16, 256}, {64, 64, 128}, {128, 64, 64}, {128, 128, 64}, {128, 256, 64}, {256, 128, 64}}};
 
 bool is_stocked(Stock stock, const ProblemType& type) {
   return stock == Stock::all || (stock == Stock::untransposed_b && !type.trans_b) ||
@@ -61,7 +77,7 @@ bool is_stocked(Stock stock, const ProblemType& type) {
 std::vector<Grid> clusters_for(const Tile& tile, DataType input, Breadth breadth) {
   if (tile.n < 32) return {{1, 1}, {4, 1}};
   const bool is_library = breadth == Breadth::library;
-  if (tile.m == 256 || (size_of(input) == 1 && is_library)) return {{1, 1}, {2, 1}, {1, 2}};
+  if (tile.m == 256 || (size_of(input) != 2 && is_library)) return {{1, 1}, {2, 1}, {1, 2}};
   std::vector<Grid> clusters{{1, 1}, {2, 1}, {1, 2}, {4, 1}, {1, 4}};
   if (tile.n % 16 == 0) clusters.push_back({2, 2});
   if (tile.n % 32 == 0 && tile.m == 128) clusters.insert(clusters.end(), {{4, 2}, {2, 4}});
@@ -80,6 +96,10 @@ std::vector<KernelRequest> wgmma_proposals(const ProblemType& type, Breadth brea
         requests.push_back({.type = type, .tile = tile, .cluster = cluster});
       }
     }
+  }
+  if (size_of(type.types.a) == 2) {
+    for (const Tile& tile : kRealigningTiles) requests.push_back({.type = type, .tile = tile, .aligned = false});
+    requests.push_back({.type = type, .tile = Tile{64, 16, 128}, .stages = 4, .aligned = false});
   }
   return requests;
 }

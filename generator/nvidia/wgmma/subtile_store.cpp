@@ -2,22 +2,30 @@
 
 #include <fmt/core.h>
 
+#include "generator/nvidia/epilogue.hpp"
+
 namespace gemmsmith::ptx {
 
 using hopper::kBlockRows;
 using hopper::kSlabBytes;
 using hopper::WgmmaArguments;
 
-namespace {
+bool has_16_bit_output(const WgmmaBlock& block) { return size_of(output_types(block.types.a).front()) == 2; }
+
+Value row_block_of(const hopper::Geometry& geometry, const Value& subtile) {
+  Value row_block = subtile.writer()->variable(Type::u32, 0);
+  for (int next = 1; next < geometry.blocks_per_consumer(); ++next) {
+    row_block = select(subtile >= next * geometry.subtiles_per_block(), next, row_block);
+  }
+  return row_block;
+}
 
 /// Each lane addresses eight rows of one column. The swizzle XORs their 16 bytes' place with the column.
-Value staging_offset(const Value& thread) {
+Value slot_offset(const Value& thread) {
   const Value column = (thread & 7) + (thread & 16) / 2;
   const Value chunk = (thread / 32 % 4 * 2 + thread / 8 % 2) ^ (thread & 7);
   return fma(column, kSlabBytes, chunk * 16);
 }
-
-}  // namespace
 
 SubtileStore::SubtileStore(const WgmmaBlock& block)
     : block_(block),
@@ -26,35 +34,32 @@ SubtileStore::SubtileStore(const WgmmaBlock& block)
       first_slot_(
           fma(block.warp / 4, geometry_.store_slots * geometry_.slot_bytes(), block.shared + geometry_.ring_bytes())),
       slot_(w_.variable(Type::u32, 0)),
-      lane_offset_(staging_offset(block.thread)),
+      lane_offset_(slot_offset(block.thread)),
       row_(w_.variable(Type::u32, 0)),
       column_(w_.variable(Type::u32, 0)),
-      matrix_(w_.variable(Type::u32, 0)),
-      d_(w_.variable(Type::u64, 0)) {
+      own_row_(w_.variable(Type::u32, 0)),
+      own_column_(w_.variable(Type::u32, 0)),
+      matrix_(w_.variable(Type::u32, 0)) {
   w_.when(block.argument(offsetof(WgmmaArguments, mapped_rows)) != 0, [&] {
     in_sending_thread([&] { w_.op("prefetch.tensormap", {at(w_.argument_address(offsetof(WgmmaArguments, map_d)))}); });
   });
 }
 
-void SubtileStore::aim(const WorkItem& item, const Value& d_address) const {
+void SubtileStore::aim(const WorkItem& item) const {
   row_.set(fma(block_.warp / 4, geometry_.blocks_per_consumer() * kBlockRows, item.row));
   column_.set(item.column);
+  own_row_.set(item.own_row);
+  own_column_.set(item.own_column);
   matrix_.set(item.matrix);
-  d_.set(d_address);
 }
 
-Value SubtileStore::row_block_of(const Value& subtile) const {
-  Value row_block = w_.variable(Type::u32, 0);
-  for (int next = 1; next < geometry_.blocks_per_consumer(); ++next) {
-    row_block = select(subtile >= next * geometry_.subtiles_per_block(), next, row_block);
-  }
-  return row_block;
+Value SubtileStore::row_of(const Value& subtile) const {
+  return fma(row_block_of(geometry_, subtile), kBlockRows, row_);
 }
-
-Value SubtileStore::row_of(const Value& subtile) const { return fma(row_block_of(subtile), kBlockRows, row_); }
 
 Value SubtileStore::column_of(const Value& subtile) const {
-  return fma(subtile - row_block_of(subtile) * geometry_.subtiles_per_block(), geometry_.subtile_columns(), column_);
+  return fma(subtile - row_block_of(geometry_, subtile) * geometry_.subtiles_per_block(), geometry_.subtile_columns(),
+             column_);
 }
 
 Value SubtileStore::end_column() const {
@@ -76,7 +81,7 @@ void SubtileStore::send(const Value& subtile) const {
   hand_over([&] {
     w_.when(
         row + kBlockRows <= block_.argument(offsetof(WgmmaArguments, mapped_rows)),
-        [&] { store_by_tma(row, column, 0); }, [&] { store_by_threads(row, column); });
+        [&] { in_sending_thread([&] { store_by_tma(row, column, 0); }); }, [&] { store_by_threads(row, column); });
   });
 }
 
@@ -87,9 +92,31 @@ Value SubtileStore::is_mapped() const {
 void SubtileStore::send_by_tma(int subtile) const {
   const int offset = subtile % geometry_.subtiles_per_block() * geometry_.subtile_columns();
   hand_over([&] {
-    store_by_tma(row_ + subtile / geometry_.subtiles_per_block() * kBlockRows, column_ + offset,
-                 std::min(geometry_.subtile_columns(), geometry_.tile.n - offset));
+    in_sending_thread([&] {
+      store_by_tma(row_ + subtile / geometry_.subtiles_per_block() * kBlockRows, column_ + offset,
+                   std::min(geometry_.subtile_columns(), geometry_.tile.n - offset));
+    });
   });
+}
+
+void SubtileStore::send_last_tile(const std::function<std::vector<Value>(int)>& pairs_of) const {
+  drain();
+  meet();
+  for (int subtile = 0; subtile < geometry_.subtiles(); ++subtile) {
+    slot_.set(subtile);
+    stage(pairs_of(subtile));
+  }
+  w_.op("fence.proxy.async.shared::cta");
+  meet();
+  // There are at most four slots, so each has a warp to itself.
+  const Value own = block_.warp % 4;
+  slot_.set(own);
+  w_.when(own < geometry_.subtiles(), [&] { in_one_lane(w_, [&] { store_by_tma(row_of(own), column_of(own), 0); }); });
+  w_.op("cp.async.bulk.commit_group");
+}
+
+void SubtileStore::meet() const {
+  w_.op("bar.sync", {block_.warp / 4 + NamedBarrier::kFirstConsumer, hopper::kWarpgroupThreads});
 }
 
 void SubtileStore::drain() const { w_.op("cp.async.bulk.wait_group.read", {0}); }
@@ -99,7 +126,7 @@ void SubtileStore::hand_over(const Writer::Block& store) const {
   // threads but one, and cheaper to count in all than to branch around.
   w_.op("fence.proxy.async.shared::cta");
   w_.op("cp.async.bulk.wait_group.read", {geometry_.store_slots - 2});
-  w_.op("bar.sync", {block_.warp / 4 + 1, hopper::kWarpgroupThreads});
+  meet();
   store();
   w_.op("cp.async.bulk.commit_group");
   slot_.set((slot_ + 1) % geometry_.store_slots);
@@ -113,16 +140,15 @@ void SubtileStore::in_sending_thread(const Writer::Block& body) const {
 void SubtileStore::store_by_tma(const Value& row, const Value& column, int columns) const {
   const Value matrix = matrix_coordinate(matrix_, offsetof(WgmmaArguments, use_d));
   const Value map = w_.argument_address(offsetof(WgmmaArguments, map_d));
-  in_sending_thread([&] {
-    const int end = columns == 0 ? geometry_.subtile_columns() : columns;
-    for (int offset = 0; offset < end; offset += geometry_.store_box_columns()) {
-      const Value inside = columns == 0 ? column + offset < end_column() : w_.variable(Type::pred, 1);
-      w_.op_if(inside, "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint",
-               {fmt::format("[{}, {}]", map.text(), vector_of({row, column + offset, matrix}).text()),
-                at(slot_address(), std::int64_t{offset} * kSlabBytes),
-                w_.argument(Type::u64, offsetof(WgmmaArguments, use_d.cache_policy))});
-    }
-  });
+  const int end = columns == 0 ? geometry_.subtile_columns() : columns;
+  for (int offset = 0; offset < end; offset += geometry_.store_box_columns()) {
+    Value inside = (row + kBlockRows > own_row_) & (column + (offset + geometry_.store_box_columns()) > own_column_);
+    if (columns == 0) inside = inside & (column + offset < end_column());
+    w_.op_if(inside, "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint",
+             {fmt::format("[{}, {}]", map.text(), vector_of({row, column + offset, matrix}).text()),
+              at(slot_address(), std::int64_t{offset} * kSlabBytes),
+              w_.argument(Type::u64, offsetof(WgmmaArguments, use_d.cache_policy))});
+  }
 }
 
 void SubtileStore::store_by_threads(const Value& row, const Value& column) const {
@@ -132,7 +158,8 @@ void SubtileStore::store_by_threads(const Value& row, const Value& column) const
   const Value ld = w_.argument(Type::u64, offsetof(WgmmaArguments, gemm.d.ld));
   const Value columns = end_column();
   const Value first = block_.warp % 4;
-  const Value target = d_ + ld * (column + first) + wide_product(row + lane, 2);
+  const Value target = matrix_address(w_, offsetof(WgmmaArguments, gemm.d), matrix_) + ld * (column + first) +
+                       wide_product(row + lane, 2);
   w_.for_range(first, geometry_.subtile_columns(), 8, [&](const Value& pair) {
     std::vector<Value> elements;
     for (const int offset : {0, 4}) {

@@ -4,6 +4,13 @@
 
 namespace gemmsmith::ptx {
 
+/// Whether D may have a 16-bit type in this entry point.
+bool has_16_bit_output(const WgmmaBlock& block);
+/// Which of a consumer's blocks of rows a subtile lies in.
+Value row_block_of(const hopper::Geometry& geometry, const Value& subtile);
+/// Where in a slot a thread points stmatrix or ldmatrix.
+Value slot_offset(const Value& thread);
+
 /// Sends subtiles of a 16-bit D through shared memory, which turns a warpgroup's fragments into whole columns.
 /// They leave by TMA, or by plain stores if D is not aligned for it.
 class SubtileStore {
@@ -11,11 +18,12 @@ class SubtileStore {
   explicit SubtileStore(const WgmmaBlock& block);
 
   /// Names the tile whose subtiles follow.
-  void aim(const WorkItem& item, const Value& d_address) const;
+  void aim(const WorkItem& item) const;
   /// Where a subtile of that tile begins, and where the tile's columns end.
   Value row_of(const Value& subtile) const;
   Value column_of(const Value& subtile) const;
   Value end_column() const;
+  const Value& matrix() const { return matrix_; }
 
   /// Writes a subtile, as pairs of columns in the accumulators' order, to the next slot.
   void stage(std::span<const Value> pairs) const;
@@ -24,11 +32,13 @@ class SubtileStore {
   /// Whether `send_by_tma`, which is quicker, can send all of the tile.
   Value is_mapped() const;
   void send_by_tma(int subtile) const;
+  /// Quicker still, for the block's last tile if each of its subtiles can have a slot: they all leave at once.
+  void send_last_tile(const std::function<std::vector<Value>(int subtile)>& pairs_of) const;
   /// Shared memory must outlive the stores that read it.
   void drain() const;
 
  private:
-  Value row_block_of(const Value& subtile) const;
+  void meet() const;
   void in_sending_thread(const Writer::Block& body) const;
   Value slot_address() const { return fma(slot_, geometry_.slot_bytes(), first_slot_); }
   void hand_over(const Writer::Block& store) const;
@@ -40,7 +50,7 @@ class SubtileStore {
   const hopper::Geometry& geometry_;
   /// `lane_offset_` is where this thread writes within a slot.
   Value first_slot_, slot_, lane_offset_;
-  Value row_, column_, matrix_, d_;
+  Value row_, column_, own_row_, own_column_, matrix_;
 };
 
 }  // namespace gemmsmith::ptx

@@ -48,6 +48,7 @@ struct MapUse {
   std::uint32_t turn_mask = 0;
 };
 
+/// Version 2 added members only in the padding of version 1 and at its end, so one block serves the kernels of both.
 struct WgmmaArguments {
   GemmArguments gemm;
   WorkOrder order;
@@ -62,7 +63,23 @@ struct WgmmaArguments {
   /// Subtiles of D that end within this many rows leave by TMA.
   std::uint32_t mapped_rows = 0;
   std::uint32_t output_bytes = 0;  // of one element
+
+  // Since version 2.
+  /// The grid, which a kernel reads from here sooner than from its special registers.
+  Divisor cluster_blocks;
+  std::uint32_t clusters = 0;
+  /// Whether the linear terms are applied to a whole tile at once: K is not split, and C is unread or staged.
+  std::uint32_t whole_tile_epilogue = 0;
+  /// The stages of the ring that bring C, after each tile's last K step. With none, C is read element by element.
+  std::uint32_t c_steps = 0;
+  /// The K steps by which the first consumer ends a tile before the last one: fewer than the stages.
+  std::uint32_t lead_steps = 0;
+
   EncodedTensorMap map_a, map_b, map_d;
+
+  // Since version 2.
+  EncodedTensorMap map_c;
+  MapUse use_c;
 };
 
 /// Adds up partial sums and applies the epilogue, one fragment to a block.
@@ -78,7 +95,8 @@ struct RepackJob {
   EncodedTensorMap map;
   DeviceAddress target = 0;
   std::int64_t target_ld = 0, target_stride = 0;
-  /// In the source, between the bytes of one column of the target, and between its columns.
+  /// In the source, between the bytes of one column of the target (its elements, if it is transposed), and between its
+  /// columns.
   std::int64_t byte_step = 0, column_step = 0;
   std::uint64_t column_bytes = 0;
   /// A thread's index has these digits, lowest first, and then the matrix. A run is neighbours within a column.
@@ -95,6 +113,8 @@ struct RepackArguments {
   std::uint32_t alpha_mask = 0;
   /// Whether the sources may be prefetched while the launch before is still running.
   std::uint32_t prefetches = 0;
+  /// Since version 2. Of an operand that is transposed: 1 or 4.
+  std::uint32_t element_bytes = 0;
 };
 
 inline constexpr int kRepackThreads = 256;

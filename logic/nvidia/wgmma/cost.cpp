@@ -24,7 +24,11 @@ WgmmaModel::WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardw
       geometry_(kernel),
       part_(plan_repacking(geometry_, problem)),
       boxes_(geometry_.a.boxes() + geometry_.b.boxes()),
-      accumulator_lines_(real(kernel.tile.m * kernel.tile.n) * sizeof(float) / kLineBytes) {
+      accumulator_lines_(real(kernel.tile.m * kernel.tile.n) * sizeof(float) / kLineBytes),
+      stores_by_tma_(stores_by_tma(problem)),
+      stages_c_(problem.reads_c && stages_c(kernel, problem)),
+      has_activation_(problem.epilogue.activation > Activation::relu),
+      straddles_(column_alignment(problem.d, problem.type.types.d, problem.batch) < kLineBytes) {
   const GemmTypes& types = problem.type.types;
   const double row_blocks = geometry_.a.bytes() / (kBlockRows * kLineBytes);
   const double columns = kernel.tile.n;
@@ -48,8 +52,7 @@ double WgmmaModel::seconds(int split_k) const {
   const double rest = real(schedule.items % schedule.clusters * schedule.cluster_blocks);
   const double rounds = real(schedule.items / schedule.clusters) * round(schedule, resident, block_memory_lines) +
                         (rest > 0 ? round(schedule, rest, block_memory_lines) : 0);
-  const double part =
-      (part_.any() ? costs_.repack : 0) + beginning(resident) + rounds + ending(schedule, rest > 0 ? rest : resident);
+  const double part = (part_.any() ? costs_.repack : 0) + beginning(schedule) + rounds + ending(schedule);
   const double parts =
       real(ceil_div(problem_.m, part_.m) * ceil_div(problem_.n, part_.n)) * real(problem_.batch) / real(part_.batch);
   return 1e-9 * (parts * part + repacking());
@@ -58,11 +61,59 @@ double WgmmaModel::seconds(int split_k) const {
 double WgmmaModel::add_loads(const OperandGeometry& operand, int alignment, std::int64_t length) {
   const double rows = operand.boxes() * operand.share_rows(length);
   const double straddling = std::max(operand.row_bytes() - alignment, 0) / kLineBytes;
+  if (geometry_.realigns) {
+    const bool is_shifted = alignment < kChunkBytes;
+    step_.realigning += operand.bytes() / kLineBytes * (costs_.copied_row + (is_shifted ? costs_.shifted_row : 0));
+    return rows * costs_.copied_l2_row * (1 + straddling * costs_.l2_straddling_factor);
+  }
   const double past_k = 1 - real(problem_.k) / real(std::max<std::int64_t>(round_up(problem_.k, operand.depth), 1));
-  step_.receiving += rows * operand.sharers * operand.row_bytes() / kLineBytes * costs_.received_line;
-  step_.requesting += rows * (costs_.box_row + straddling * costs_.straddling_row + past_k * costs_.zero_row +
-                              (alignment < kSectorBytes ? costs_.split_sector : 0));
-  return rows * costs_.l2_row * (1 + straddling * costs_.l2_straddling_factor);
+  step_.receiving += rows * operand.sharers * operand.row_bytes() / kLineBytes * costs_.received_line *
+                     (operand.sharers > 1 ? costs_.multicast_line_factor : 1);
+  step_.requesting += rows * (costs_.box_row +
+                              straddling * (operand.k_contiguous ? costs_.straddling_row : costs_.straddling_across_k) +
+                              past_k * costs_.zero_row + (alignment < kSectorBytes ? costs_.split_sector : 0));
+  return rows * costs_.l2_row * (operand.sharers > 1 ? costs_.multicast_l2_factor : 1) *
+         (1 + straddling * costs_.l2_straddling_factor);
+}
+
+/// What the zeros past the edges of A and B add to the requests of each of an edge tile's steps.
+double WgmmaModel::edge_step(const Schedule& schedule) const {
+  if (geometry_.realigns) return 0;
+  const Overlap overlap = edge_overlap(geometry_, problem_, problem_.reads_c, stages_c_ && schedule.splits() == 1,
+                                       schedule.workspace_splits > 1);
+  const auto ld_of = [](const OperandAccess& access, const MatrixLayout& matrix, const OperandGeometry& operand) {
+    return access.access == Access::copy ? access.ld_bytes : matrix.ld * operand.element_bytes;
+  };
+  const Grid steps = overlap_steps(geometry_, overlap, ld_of(part_.a, problem_.a, geometry_.a),
+                                   ld_of(part_.b, problem_.b, geometry_.b));
+  const auto zeros = [&](const OperandGeometry& operand, std::int64_t length, std::int64_t covered, int step) {
+    const bool is_moved = overlap != Overlap::none && length > operand.extent;
+    // Steps are powers of two.
+    const double past = real(is_moved ? (operand.extent - length) & (step - 1)
+                                      : std::min<std::int64_t>(covered - length, operand.extent));
+    if (operand.k_contiguous)
+      return length <= operand.extent ? 0 : past * operand.boxes() * costs_.edge_row / operand.sharers;
+    return std::ceil(past / operand.row_elements()) * operand.depth * costs_.edge_box_row / operand.sharers;
+  };
+  return std::max(zeros(geometry_.a, part_.m, schedule.tiles_m * geometry_.tile.m * geometry_.cluster.m, steps.m),
+                  zeros(geometry_.b, part_.n, schedule.tiles_n * geometry_.tile.n * geometry_.cluster.n, steps.n));
+}
+
+/// What a tile's terms and stores take from the tensor cores' time.
+double WgmmaModel::exposed_epilogue(const Schedule& schedule) const {
+  if (schedule.workspace_splits > 1) return accumulator_lines_ * costs_.partial_line / geometry_.consumers;
+  const Epilogue& epilogue = problem_.epilogue;
+  const double lines = output_lines(schedule);
+  const double stores = size_of(problem_.type.types.d) != 2 ? costs_.wide_line
+                        : stores_by_tma_                    ? 0
+                                                            : costs_.unmapped_line;
+  const double c = !problem_.reads_c                     ? 0
+                   : stages_c_ && schedule.splits() == 1 ? costs_.staged_line
+                                                         : costs_.unstaged_line;
+  const bool has_vectors =
+      epilogue.bias != BiasMode::none || epilogue.scale_a == ScaleMode::vector || epilogue.scale_b == ScaleMode::vector;
+  const double terms = (has_vectors ? costs_.vector_line : 0) + (has_activation_ ? costs_.activation_line : 0);
+  return lines * (stores + c) / geometry_.consumers + accumulator_lines_ * terms / schedule.cluster_splits;
 }
 
 /// Of one launch, weighted so that they pass at the memory's peak.
@@ -72,7 +123,8 @@ double WgmmaModel::memory_lines(const Schedule& schedule) const {
     return real(extent * problem_.k) * operand.element_bytes *
            (costs_.read_factor + costs_.reread_share * (1 - 1 / real(readers)) + scattered);
   };
-  const double written = real(part_.m * part_.n) * size_of(problem_.type.types.d) * costs_.write_factor;
+  const double written = real(part_.m * part_.n) * size_of(problem_.type.types.d) *
+                         (costs_.write_factor + (problem_.reads_c ? costs_.read_factor : 0));
   return (read(geometry_.a, part_.m, schedule.tiles_n) + read(geometry_.b, part_.n, schedule.tiles_m) + written) *
          real(part_.batch) / kLineBytes;
 }
@@ -85,18 +137,20 @@ double WgmmaModel::output_lines(const Schedule& schedule) const {
 }
 
 double WgmmaModel::l2_step(const Schedule& schedule) const {
+  if (geometry_.realigns) return step_.l2_a + step_.l2_b;
   const double clusters = real(schedule.clusters);
   const double along_n =
       std::min(real(schedule.tiles_n), std::max(std::sqrt(clusters), clusters / real(schedule.tiles_m)));
   const double along_m = std::min(real(schedule.tiles_m), clusters / along_n);
-  return step_.l2_a / (1 + (along_n - 1) * costs_.merged_a_share) +
-         step_.l2_b / (1 + (along_m - 1) * costs_.merged_b_share);
+  const double merging = schedule.cluster_blocks > 1 ? costs_.merged_in_clusters_factor : 1;
+  return step_.l2_a / (1 + (along_n - 1) * costs_.merged_a_share * merging) +
+         step_.l2_b / (1 + (along_m - 1) * costs_.merged_b_share * merging);
 }
 
-double WgmmaModel::beginning(double blocks) const {
-  const double without_room = std::clamp(2 - hardware_.compute_units * blocks_per_sm_ / blocks, 0.0, 1.0);
-  return costs_.launch + blocks * costs_.launch_block + boxes_ * costs_.launch_box +
-         (geometry_.cluster.count() - 1) * costs_.launch_sharer + without_room * costs_.launch_without_room;
+double WgmmaModel::beginning(const Schedule& schedule) const {
+  return costs_.launch + real(schedule.clusters * schedule.cluster_blocks) * costs_.launch_block +
+         geometry_.consumers * costs_.launch_consumer + (schedule.cluster_blocks > 1 ? costs_.launch_cluster : 0) +
+         (geometry_.realigns ? costs_.realigning_launch : 0);
 }
 
 /// In a round, each of `blocks` blocks computes one work item.
@@ -106,18 +160,13 @@ double WgmmaModel::round(const Schedule& schedule, double blocks, double block_m
   const double per_sm = busy > 1 ? 2 : blocks_per_sm_ > 1 ? 1 + costs_.crowding_share * busy : 1;
   const double steps = real(ceil_div(schedule.steps, schedule.splits()));
 
-  const DataType output = problem_.type.types.d;
   const double lines = output_lines(schedule);
-  const double eager_stores = schedule.workspace_splits > 1 ? accumulator_lines_ * costs_.partial_line
-                              : size_of(output) != 2        ? lines * costs_.wide_line
-                              : stores_by_tma(problem_)     ? 0
-                                                            : lines * costs_.unmapped_line;
-  const double computing = per_sm * steps * step_.tensor + costs_.tile + accumulator_lines_ * costs_.rounded_line +
-                           eager_stores / geometry_.consumers;
-  const bool straddles = column_alignment(problem_.d, output, problem_.batch) < kLineBytes;
+  const double step = step_.tensor + costs_.tensor_step;
+  const double computing =
+      per_sm * steps * step + costs_.tile + accumulator_lines_ * costs_.rounded_line + exposed_epilogue(schedule);
   const double store_boxes = real(geometry_.blocks_per_consumer() * geometry_.tile.n) / geometry_.store_box_columns();
   const double storing =
-      lines * (costs_.mapped_line + (straddles ? costs_.straddling_line : 0)) + store_boxes * costs_.store_box;
+      lines * (costs_.mapped_line + (straddles_ ? costs_.straddling_line : 0)) + store_boxes * costs_.store_box;
 
   // Memory runs at its peak only if every GPC draws on it, which clusters of four come closer to ensuring.
   const double idle_share =
@@ -128,9 +177,11 @@ double WgmmaModel::round(const Schedule& schedule, double blocks, double block_m
       costs_.latency * std::min(busy, 1.0) + (geometry_.cluster.count() > 1 ? costs_.multicast_latency : 0);
   const double power_limit = busy * steps * step_.power;
   const double tma_stores = per_sm * storing;
-  const double tma_requests = per_sm * steps * step_.requesting;
+  const double tma_requests = per_sm * steps * (step_.requesting + edge_step(schedule));
   const double shared_memory_writes = per_sm * steps * step_.receiving;
-  const double loader_instructions = steps * (costs_.step + boxes_ * costs_.box);
+  const double loader_instructions =
+      geometry_.realigns ? steps * (costs_.realigning_step + per_sm * step_.realigning) + costs_.realigning_tile
+                         : steps * (costs_.step + boxes_ * costs_.box);
   const double load_latency = steps * latency / std::max(geometry_.stages - 1, 1);
   const double l2_bandwidth = blocks * steps * l2_step(schedule);
   const double memory_of_one_sm = per_sm * block_memory_lines * costs_.memory_line_of_sm;
@@ -138,10 +189,12 @@ double WgmmaModel::round(const Schedule& schedule, double blocks, double block_m
                     load_latency, l2_bandwidth, memory, memory_of_one_sm);
 }
 
-/// What follows the last products of the last round, which has `blocks` blocks.
-double WgmmaModel::ending(const Schedule& schedule, double blocks) const {
-  double time = geometry_.subtiles() * costs_.last_subtile + blocks * output_lines(schedule) * costs_.last_line_of_all;
+/// What follows the last products of the last round.
+double WgmmaModel::ending(const Schedule& schedule) const {
+  double time = geometry_.subtiles() * costs_.last_subtile;
+  if (has_activation_) time += accumulator_lines_ * costs_.last_activation_line / schedule.splits();
   if (schedule.cluster_splits > 1) {
+    time += ceil_div(geometry_.subtiles(), schedule.cluster_splits) * costs_.loop_subtile;
     time +=
         costs_.exchange + accumulator_lines_ * costs_.exchanged_line + schedule.cluster_splits * costs_.exchange_split;
   }

@@ -16,6 +16,9 @@ inline constexpr int kSlabBytes = 128;
 /// Four accumulators of each thread of a warpgroup: 64 rows by 8 columns. Partial sums travel in this order.
 inline constexpr int kFragmentBytes = kWarpgroupThreads * 16;
 
+/// The widest load or store of one thread, and the unit that the swizzle moves.
+inline constexpr int kChunkBytes = 16;
+
 /// How a stage holds A's or B's part of one K step: as boxes, each of which TMA swizzles.
 struct OperandGeometry {
   /// If so, a box is a slab of K for the whole extent. If not, it is all of K for `row_bytes` of the extent.
@@ -49,8 +52,8 @@ struct OperandGeometry {
 
 /// What the generator and the launch planner must agree on about a wgmma kernel.
 ///
-/// Shared memory holds the ring of stages, then each consumer's ring of slots through which D leaves, then the
-/// barriers.
+/// Shared memory holds the ring of stages, then each consumer's ring of slots through which D leaves, then a realigning
+/// loader's overhangs, then the barriers.
 struct Geometry {
   explicit Geometry(const Kernel& kernel)
       : Geometry(kernel.type, kernel.tile, kernel.waves.m, std::get<Traits>(kernel.traits)) {}
@@ -60,16 +63,20 @@ struct Geometry {
         consumers(warpgroups),
         stages(traits.stages),
         store_slots(traits.store_slots),
-        // Only 16-bit types can be transposed by wgmma: the others are repacked.
+        realigns(traits.realigns),
+        // wgmma transposes only 16-bit types. A tf32 A is transposed on its way to registers, and the rest is repacked.
         a{type.trans_a || size_of(type.types.a) == 1, size_of(type.types.a), tile.m, tile.k, cluster.n},
-        b{!type.trans_b || size_of(type.types.b) == 1, size_of(type.types.b), tile.n, tile.k, cluster.m} {}
+        b{!type.trans_b || size_of(type.types.b) != 2, size_of(type.types.b), tile.n, tile.k, cluster.m} {}
 
   Tile tile;
   Grid cluster;
   int consumers;  // warpgroups, stacked along m
   int stages;
   int store_slots;
+  bool realigns;
   OperandGeometry a, b;
+
+  bool a_is_in_registers() const { return !a.k_contiguous && a.element_bytes == 4; }
 
   int blocks_per_consumer() const { return tile.m / (kBlockRows * consumers); }
   int accumulators_per_thread() const { return blocks_per_consumer() * tile.n / 2; }
@@ -89,10 +96,20 @@ struct Geometry {
 
   int stage_bytes() const { return a.bytes() + b.bytes(); }
   int ring_bytes() const { return stages * stage_bytes(); }
-  int barriers_offset() const { return ring_bytes() + consumers * store_slots * slot_bytes(); }
-  /// Each stage has two barriers. The last barrier counts the accumulators that other blocks send.
+  int overhangs_offset() const { return ring_bytes() + consumers * store_slots * slot_bytes(); }
+  /// An unaligned row of a stage reaches into a ninth chunk, which waits here until the row is realigned.
+  int overhang_bytes() const { return realigns ? stage_bytes() / kSlabBytes * kChunkBytes : 0; }
+  int steps_in_flight() const { return std::max(stages - 2, 2); }
+  int barriers_offset() const { return overhangs_offset() + steps_in_flight() * overhang_bytes(); }
+  /// Each stage has two barriers. The next counts the partial sums that other blocks send, and the last completes when
+  /// the block's first loads are on their way.
   int reduction_barrier_offset() const { return barriers_offset() + 16 * stages; }
-  int shared_bytes() const { return reduction_barrier_offset() + 8; }
+  int started_barrier_offset() const { return reduction_barrier_offset() + 8; }
+  int shared_bytes() const { return started_barrier_offset() + 8; }
+
+  /// A 16-bit C passes through the ring. A stage takes the same subtiles of every consumer.
+  int c_subtiles_per_stage() const { return std::min(stage_bytes() / (consumers * slot_bytes()), subtiles()); }
+  int c_steps() const { return ceil_div(subtiles(), c_subtiles_per_stage()); }
 
   /// Blocks that split K within a cluster take turns at finishing subtiles, and send each other their accumulators,
   /// into the ring.

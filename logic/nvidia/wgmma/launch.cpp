@@ -124,7 +124,8 @@ class WgmmaLauncher {
     prepare(side_b(), is_new_b, arguments.b, offsetof(RepackArguments, b));
     arguments.blocks_a = ceil_div(arguments.a.threads, kRepackThreads);
     arguments.prefetches = as_word(knows_operands());
-    arguments.alpha_mask = is_integer(problem_.type.types.d) ? ~0U : ~0U >> 1;
+    arguments.element_bytes = as_word(geometry_.b.element_bytes);
+    arguments.alpha_mask = nonzero_mask();
     sink_.launch({.entry_point = kernel_.helper(kRepackHelper),
                   .workgroups = arguments.blocks_a + ceil_div(arguments.b.threads, kRepackThreads),
                   .threads = kRepackThreads,
@@ -149,7 +150,7 @@ class WgmmaLauncher {
             .target_ld = side.access.ld_bytes,
             .target_stride = side.access.matrix_bytes,
             .byte_step = transposes ? source.ld : 1,
-            .column_step = transposes ? 1 : source.ld,
+            .column_step = transposes ? operand.element_bytes : source.ld,
             .column_bytes = static_cast<std::uint64_t>(column_bytes),
             .run = Divisor(run),
             .columns = Divisor(columns),
@@ -166,11 +167,14 @@ class WgmmaLauncher {
                                 ceil_div(gemm.m, kBlockRows), ceil_div(gemm.n, 8)};
     }
     arguments.output_bytes = as_word(size_of(problem_.type.types.d));
+    arguments.cluster_blocks = Divisor(schedule.cluster_blocks);
+    arguments.clusters = as_word(schedule.clusters);
+    plan_epilogue(arguments, schedule);
     share_loads(arguments);
     keep_tiles_inside(arguments);
     arguments.knows_operands = as_word(knows_operands());
     if (knows_operands()) plan_prefetching(arguments, schedule);
-    std::array<TensorMap, 3> maps;
+    std::array<TensorMap, 4> maps;
     const int map_count = describe_matrices(arguments, maps);
     spare_the_cache(arguments, schedule);
     sink_.launch({.entry_point = kernel_.entry_point(),
@@ -209,24 +213,33 @@ class WgmmaLauncher {
             .long_ranges = as_word(schedule.steps % schedule.splits())};
   }
 
-  /// TMA fills in zeros more slowly than it loads, so edge tiles overlap their neighbours, and both store the same
-  /// bits.
+  bool may_read_c() const { return whole_.beta.address != 0 || whole_.beta.value[0] != 0; }
+
+  void plan_epilogue(WgmmaArguments& arguments, const Schedule& schedule) const {
+    if (kernel_.declares.argument_version < 2 || schedule.splits() > 1) return;
+    // The loader must know without reading device memory that C is needed.
+    if (is_known_nonzero(whole_.beta) && knows_operands() && stages_c(kernel_, problem_))
+      arguments.c_steps = as_word(geometry_.c_steps());
+    arguments.whole_tile_epilogue = as_word(!may_read_c() || arguments.c_steps != 0);
+    // A lead takes stages from the loads in flight. As measured, the longest pays only if it hides an activation.
+    const bool has_long_epilogue = problem_.epilogue.activation > Activation::relu;
+    const bool gains_by_short_lead =
+        geometry_.consumers == 2 && !is_fp8(problem_.type.types.a) && arguments.c_steps == 0;
+    const int wanted = has_long_epilogue ? geometry_.stages : gains_by_short_lead ? 2 : 0;
+    arguments.lead_steps = as_word(std::min(wanted, geometry_.stages - 1));
+  }
+
   void keep_tiles_inside(WgmmaArguments& arguments) const {
     const GemmArguments& gemm = arguments.gemm;
-    const bool may_read_d = gemm.beta.address != 0 || gemm.beta.value[0] != 0;
-    if (may_read_d) return;
-    const auto last = [](std::uint32_t length, int tile, std::uint32_t step) {
-      return length > as_word(tile) ? round_up(length - as_word(tile), step) : ~0U;
+    const Overlap overlap =
+        edge_overlap(geometry_, problem_, may_read_c(), arguments.c_steps != 0, arguments.partial_sums.address != 0);
+    if (overlap == Overlap::none) return;
+    const auto last = [](std::uint32_t length, int tile, int step) {
+      return length > as_word(tile) ? round_up(length - as_word(tile), as_word(step)) : ~0U;
     };
-    // Boxes begin on 16 bytes, but load faster if they straddle no cache lines. Partial sums begin on fragments.
-    const auto box_step = [](const OperandGeometry& operand, const MatrixArgument& matrix) {
-      return operand.k_contiguous ? 1U : std::max(as_word(std::gcd(matrix.ld, operand.row_bytes()) / 2), 8U);
-    };
-    const bool by_fragments = arguments.partial_sums.address != 0;
-    const std::uint32_t row_step = std::max(box_step(geometry_.a, gemm.a), by_fragments ? as_word(kBlockRows) : 8);
-    const std::uint32_t column_step = std::max(box_step(geometry_.b, gemm.b), by_fragments ? 8U : 1U);
-    arguments.order.last_row = last(gemm.m, geometry_.tile.m, row_step);
-    arguments.order.last_column = last(gemm.n, geometry_.tile.n, column_step);
+    const Grid steps = overlap_steps(geometry_, overlap, gemm.a.ld, gemm.b.ld);
+    arguments.order.last_row = last(gemm.m, geometry_.tile.m, steps.m);
+    arguments.order.last_column = last(gemm.n, geometry_.tile.n, steps.n);
   }
 
   /// A block's rank in its cluster counts along m, then along n, then through the K ranges.
@@ -246,7 +259,13 @@ class WgmmaLauncher {
   }
 
   /// Whether the host knows that A and B are read, and where they are.
-  bool knows_operands() const { return whole_.k > 0 && whole_.alpha.address == 0 && whole_.pointer_arrays == 0; }
+  bool knows_operands() const { return whole_.k > 0 && is_known_nonzero(whole_.alpha) && whole_.pointer_arrays == 0; }
+
+  /// The bits of a scalar of which one is set unless it is zero. A float's sign is not among them.
+  std::uint32_t nonzero_mask() const { return is_integer(problem_.type.types.d) ? ~0U : ~0U >> 1; }
+  bool is_known_nonzero(const ScalarArgument& scalar) const {
+    return scalar.address == 0 && (scalar.value[0] & nonzero_mask()) != 0;
+  }
 
   void plan_prefetching(WgmmaArguments& arguments, const Schedule& schedule) const {
     arguments.prefetch_steps = as_word(geometry_.prefetch_steps());
@@ -305,23 +324,35 @@ class WgmmaLauncher {
     return map;
   }
 
+  /// Of a 16-bit C or D.
+  static TensorMap output_map(const GemmArguments& gemm, const MatrixArgument& matrix, int box_columns,
+                              std::size_t offset, MapUse& use) {
+    TensorMap map = batch_map(matrix, gemm.batch, offset, use);
+    map.element_bytes = 2;
+    map.rows = gemm.m;
+    map.columns = gemm.n;
+    map.box_rows = kBlockRows;
+    map.box_columns = as_word(box_columns);
+    return map;
+  }
+
   /// Fills in the maps that the launch needs, and returns their number.
-  int describe_matrices(WgmmaArguments& arguments, std::array<TensorMap, 3>& maps) const {
+  int describe_matrices(WgmmaArguments& arguments, std::array<TensorMap, 4>& maps) const {
     const GemmArguments& gemm = arguments.gemm;
     std::size_t count = 0;
-    if (gemm.k > 0) {
+    if (gemm.k > 0 && !geometry_.realigns) {
       maps[count++] = operand_map(gemm, side_a(), offsetof(WgmmaArguments, map_a), arguments.use_a);
       maps[count++] = operand_map(gemm, side_b(), offsetof(WgmmaArguments, map_b), arguments.use_b);
     }
     if (stores_by_tma(problem_)) {
       // TMA would write the whole of the 16 bytes in which a column ends.
       arguments.mapped_rows = gemm.m % (kTmaAlignment / 2) == 0 ? as_word(kMaxExtent) : gemm.m;
-      TensorMap& map = maps[count++] = batch_map(gemm.d, gemm.batch, offsetof(WgmmaArguments, map_d), arguments.use_d);
-      map.element_bytes = 2;
-      map.rows = gemm.m;
-      map.columns = gemm.n;
-      map.box_rows = kBlockRows;
-      map.box_columns = as_word(geometry_.store_box_columns());
+      maps[count++] =
+          output_map(gemm, gemm.d, geometry_.store_box_columns(), offsetof(WgmmaArguments, map_d), arguments.use_d);
+    }
+    if (arguments.c_steps != 0) {
+      maps[count++] =
+          output_map(gemm, gemm.c, geometry_.subtile_columns(), offsetof(WgmmaArguments, map_c), arguments.use_c);
     }
     return static_cast<int>(count);
   }

@@ -38,6 +38,27 @@ Repacking plan_repacking(const Geometry& geometry, const Problem& problem);
 /// Whether D is a strided batch of a 16-bit type, with aligned columns.
 bool stores_by_tma(const Problem& problem);
 
+/// Whether TMA can bring C through the ring of stages, in a launch that does not split K.
+bool stages_c(const Kernel& kernel, const Problem& problem);
+
+/// TMA fills in zeros far more slowly than it loads, so an edge tile is moved back over its neighbour.
+enum class Overlap : std::uint8_t {
+  none,
+  /// Both tiles store the same bits.
+  free,
+  /// Where C may be D, no element may be stored twice. The overlap is whole boxes of D, which only one tile stores.
+  boxes,
+  /// Partial sums in the workspace begin on fragments.
+  fragments,
+};
+
+/// `is_c_staged` says that a C which is read comes through the ring.
+Overlap edge_overlap(const Geometry& geometry, const Problem& problem, bool reads_c, bool is_c_staged,
+                     bool in_workspace);
+
+/// What the first row and the first column of a moved tile are multiples of. The leading dimensions count bytes.
+Grid overlap_steps(const Geometry& geometry, Overlap overlap, std::int64_t ld_a, std::int64_t ld_b);
+
 /// The sizes that one launch computes.
 struct Extents {
   std::int64_t m = 0, n = 0, k = 0, batch = 0;
@@ -56,6 +77,9 @@ struct Schedule {
 
   int splits() const { return cluster_splits * workspace_splits; }
 };
+
+/// The clusters of this many blocks that the GPU holds at once.
+std::int64_t resident_clusters(int cluster_blocks, int blocks_per_sm, const Hardware& hardware);
 
 /// K is split within clusters where they all fit the GPU at once, and through the workspace otherwise.
 Schedule make_schedule(const Geometry& geometry, int blocks_per_sm, const Extents& extents, int split_k,

@@ -154,7 +154,8 @@ void encode(const hopper::TensorMap& map, std::span<std::byte> arguments) {
   const std::array steps{1U, 1U, 1U};
   // The driver numbers these by their logarithms: unsigned types from 1 byte, and swizzles from 16.
   const auto element_bytes = static_cast<unsigned>(map.element_bytes);
-  const int element_type = std::countr_zero(element_bytes);
+  constexpr int kTf32 = 11;
+  const int element_type = element_bytes == 4 ? kTf32 : std::countr_zero(element_bytes);
   const int swizzle = std::countr_zero(map.box_rows * element_bytes / 16);
   constexpr int kFetch128Bytes = 2;
   hopper::EncodedTensorMap encoded;
