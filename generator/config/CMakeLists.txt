@@ -14,6 +14,7 @@ gemmsmith_module(generator_config
     logs/log_reader.cpp
     logs/result_table.cpp
     logs/traces.cpp
+    own_maps.cpp
     own_reader.cpp
     own_writer.cpp
     problem_fields.cpp

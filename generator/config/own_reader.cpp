@@ -1,11 +1,11 @@
 #include "generator/config/own_reader.hpp"
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "generator/config/choice_fields.hpp"
 #include "generator/config/limits.hpp"
+#include "generator/config/own_maps.hpp"
 #include "generator/config/problem_fields.hpp"
 
 namespace gemmsmith::config {
@@ -16,74 +16,6 @@ using yaml::Node;
 
 constexpr std::string_view kFileKeys[] = {"problems"};
 constexpr std::string_view kGroupKeys[] = {"types", "trans", "sizes", "search", "nearest", "arch", "origin", "device"};
-
-/// A map's entries, each key being one of `valid`, in that spelling, and there once.
-class Keys {
- public:
-  Keys(const Node& map, std::string_view what, std::span<const std::string_view> valid) : entries_(map.entries(what)) {
-    for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
-      if (entry->value->is_null() && entry->key.find(':') != std::string_view::npos) {
-        throw entry->location.error("{} needs a space after its ':'", quote(entry->key));
-      }
-      entry->key = valid[located(entry->location, [&] { return choose("key", entry->key, valid); })];
-      if (const auto first = std::ranges::find(entries_.begin(), entry, entry->key, &Entry::key); first != entry) {
-        throw entry->location.error("'{}' is already given on line {}", entry->key, first->location.line);
-      }
-    }
-  }
-
-  const std::vector<Entry>& entries() const { return entries_; }
-  const Entry* find(std::string_view key) const {
-    const auto entry = std::ranges::find(entries_, key, &Entry::key);
-    return entry == entries_.end() ? nullptr : &*entry;
-  }
-  /// The key's value, or the items of its list. None if it is absent or blank.
-  std::vector<const Node*> values(std::string_view key) const {
-    const Entry* entry = find(key);
-    return entry == nullptr || entry->value->is_null() ? std::vector<const Node*>{} : entry->value->one_or_many();
-  }
-
- private:
-  std::vector<Entry> entries_;
-};
-
-/// The one or more values of a key.
-std::vector<const Node*> alternatives(const Entry& entry) {
-  std::vector<const Node*> values = entry.value->one_or_many();
-  if (entry.value->is_null() || values.empty()) throw entry.location.error("{} has no value", entry.key);
-  for (const Node* value : values) {
-    if (values.size() > 1 && value->scalar.size() == 3 && value->scalar.starts_with('0')) {
-      throw value->location.error("{} lists {}: a comma ends an item here, so write 1024 and not 1,024", entry.key,
-                                  quote(value->scalar));
-    }
-  }
-  return values;
-}
-
-/// Calls `parse` on a scalar's text.
-template <class Parse>
-auto parsed(const Node& node, std::string_view what, const Parse& parse) {
-  const std::string_view text = node.text(what);
-  return located(node.location, [&] { return parse(text); });
-}
-
-/// How many rows a map's lists multiply out to.
-double combinations(std::span<const Entry> entries) {
-  double count = 1;
-  for (const Entry& entry : entries) count *= static_cast<double>(alternatives(entry).size());
-  return count;
-}
-
-/// Visits every combination of the entries' values, the last entry changing fastest.
-template <class Row, class Set, class Visit>
-void multiply_out(std::span<const Entry> entries, Row row, const Set& set, const Visit& visit) {
-  if (entries.empty()) return visit(row);
-  const Entry& entry = entries.front();
-  for (const Node* value : alternatives(entry)) {
-    parsed(*value, entry.key, [&](std::string_view text) { set(row, entry.key, text); });
-    multiply_out(entries.subspan(1), row, set, visit);
-  }
-}
 
 void set_choice_field(KernelChoice& choice, std::string_view key, std::string_view text) {
   std::ranges::find(choice_fields(), key, &ChoiceField::name)->read(choice, text);
@@ -221,37 +153,20 @@ class OwnReader {
     return all;
   }
 
-  /// `n: 128,256` may be a list without its brackets, or one number. Only the likes of `8,192` are taken as a number.
-  void check_separators(const Node& map) {
-    for (const auto& [key, value, location] : map.entries("a size")) {
-      const std::string_view text = value->scalar;
-      const std::size_t first = text.find_first_of(", ");
-      if (first == std::string_view::npos || text.find_first_not_of("0123456789, ") != std::string_view::npos) continue;
-      std::vector<std::string_view> items = split(text, text[first]);
-      std::erase(items, "");
-      const auto is_thousands = [](std::string_view item) { return item.size() == 3; };
-      const bool could_be_a_number = first <= 3 && text.find(", ") == std::string_view::npos &&
-                                     std::ranges::all_of(items | std::views::drop(1), is_thousands);
-      if (could_be_a_number && !has_doubtful_separators(text)) continue;
-      if (!could_be_a_number || first == 3 || items.size() > 2) {
-        throw location.error("{} is {}: write a list in brackets, as [{}], and one number without separators", key,
-                             quote(text), joined(items).substr(0, kMaxNameBytes));
-      }
-      if (std::exchange(has_noted_separators_, true)) continue;
-      builder_.note(fmt::format("{}: {} is {}, which is read as one number; a list needs brackets", location.text(),
-                                key, quote(text)));
-    }
+  void note_separators(const Node& map) {
+    const std::optional<std::string> doubt = check_separators(map);
+    if (doubt && !std::exchange(has_noted_separators_, true)) builder_.note(*doubt);
   }
 
   void spend(const Keys& keys, double groups, const Location& location) {
     groups_.spend(groups, location);
     for (const Node* size : keys.values("sizes")) {
-      check_separators(*size);
+      note_separators(*size);
       problems_.spend(groups * combinations(Keys(*size, "a size", size_keys_).entries()), size->location);
     }
     for (const Node* search : keys.values("search")) {
       candidates_.spend(groups * combinations(Keys(*search, "search", search_keys_).entries()), search->location);
-      check_separators(*search);
+      note_separators(*search);
     }
   }
 

@@ -52,6 +52,9 @@ void tune_workload(const TuneOptions& options) {
   const DeviceInfo& device = bench->info();
   const std::unique_ptr<Backend> backend = make_backend(hardware_for(device.hardware.arch));
   const Config config = load_workload(options, *backend);
+  if (tuning.budget.remaining() <= 0) {
+    note(fmt::format("Reading the input took {:.1f} s, which is all of the budget.", tuning.budget.elapsed()));
+  }
   tuning.own_kernels = assemble_own_kernels(*backend, config, check_own_kernel);
   if (device.emulated) note("The emulator cannot measure: these times are modelled.");
 

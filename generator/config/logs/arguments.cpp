@@ -114,7 +114,11 @@ bool starts_an_option(std::string_view name) {
 Arguments::Arguments(const Call& call) {
   all_.reserve(call.arguments.size());
   for (const auto& [name, value] : call.arguments) {
-    if (const std::optional<std::string_view> ours = argument_name(name)) all_.push_back({*ours, value});
+    if (const std::optional<std::string_view> ours = argument_name(name)) {
+      all_.push_back({*ours, value});
+    } else {
+      others_.push_back(name);
+    }
   }
 }
 

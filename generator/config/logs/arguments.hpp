@@ -31,6 +31,8 @@ class Arguments {
   explicit Arguments(const Call& call);
 
   const std::vector<Call::Argument>& all() const { return all_; }
+  /// The names that `argument_name` does not take.
+  const std::vector<std::string_view>& others() const { return others_; }
   /// The last value that is given.
   std::optional<std::string_view> find(std::string_view name) const;
   /// A flag without a value is on.
@@ -38,6 +40,7 @@ class Arguments {
 
  private:
   std::vector<Call::Argument> all_;
+  std::vector<std::string_view> others_;
 };
 
 }  // namespace gemmsmith::config

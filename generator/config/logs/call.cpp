@@ -59,7 +59,8 @@ bool may_be_nonzero(std::string_view name, std::string_view text) {
 
 bool has_beta(const Arguments& arguments) {
   return std::ranges::any_of(std::array<std::string_view, 2>{"beta", "betai"}, [&](std::string_view name) {
-    return may_be_nonzero(name, arguments.find(name).value_or("0"));
+    const std::optional<std::string_view> text = arguments.find(name);
+    return text && text != "0" && may_be_nonzero(name, *text);
   });
 }
 
@@ -151,7 +152,7 @@ std::vector<std::string> notes_on(const Call& call, const Arguments& arguments, 
     notes.push_back(fmt::format("{} ({}) is left out: the GEMM is tuned without it", what, meaning));
   };
   for (const auto& [name, meaning] : left_out_arguments()) {
-    if (!find_word(arguments.find(name).value_or("0"), kOff))
+    if (const std::optional<std::string_view> value = arguments.find(name); value && !find_word(*value, kOff))
       leave_out(fmt::format("{}{}", call.is_command ? "--" : "", name), meaning);
   }
   for (const auto& [name, stored] : {std::pair{"compute_input_typeA", types.a}, {"compute_input_typeB", types.b}}) {
@@ -166,9 +167,9 @@ std::vector<std::string> notes_on(const Call& call, const Arguments& arguments, 
                                 ? call.library == Library::rocblas && types.d == DataType::f16
                                 : compute == "compute16f" || type_named(compute, plain_fp8) == DataType::f16;
   if (sums_in_half && types.a == DataType::f16) notes.emplace_back(kHalfSumsNote);
-  for (const Call::Argument& argument : call.arguments) {
-    if (!call.is_command || is_known_option(argument.name)) continue;
-    notes.push_back(fmt::format("the option {} is not known, and is ignored", quote(argument.name)));
+  for (const std::string_view name : arguments.others()) {
+    if (!call.is_command || is_known_option(name)) continue;
+    notes.push_back(fmt::format("the option {} is not known, and is ignored", quote(name)));
   }
   return notes;
 }

@@ -30,39 +30,49 @@ std::optional<Library> library_of(std::string_view program) {
   return std::nullopt;
 }
 
-/// The options that a library's logger writes in every line, in its order.
-Words logged_options(const Call& call) {
-  if (call.library == Library::hipblaslt) {
-    return split(
-        "--api_method -m -n -k --lda --ldb --ldc --ldd --stride_a --stride_b --stride_c --stride_d --alpha --beta "
-        "--transA --transB --batch_count --a_type --b_type --c_type --d_type --scale_type --bias_type --compute_type",
-        ' ');
-  }
-  if (call.library == Library::gemmsmith) {
-    return split(
-        "types trans m n k batch lda ldb ldc ldd stride_a stride_b stride_c stride_d alignment_a alignment_b "
-        "alignment_c alignment_d alpha beta arch solution",
-        ' ');
-  }
-  const auto function = std::ranges::find(call.arguments, "-f", &Call::Argument::name);
-  const auto is = [&](std::string_view part) {
-    return function != call.arguments.end() && function->value.find(part) != std::string_view::npos;
-  };
+/// What rocBLAS's logger writes for one of its routines.
+Words rocblas_options(std::string_view function) {
+  const auto is = [&](std::string_view part) { return function.find(part) != std::string_view::npos; };
   Words options = split(
-      is("_ex")
-          ? "-f --transposeA --transposeB -m -n -k --alpha --a_type --lda --stride_a --b_type --ldb --stride_b --beta "
-            "--c_type --ldc --stride_c --d_type --ldd --stride_d --batch_count --compute_type"
-          : "-f -r --transposeA --transposeB -m -n -k --alpha --lda --stride_a --ldb --stride_b --beta --ldc "
-            "--stride_c --batch_count",
+      is("_ex") ? "-f --transposeA --transposeB -m -n -k --alpha --a_type --lda --stride_a --b_type --ldb "
+                  "--stride_b --beta --c_type --ldc --stride_c --d_type --ldd --stride_d --batch_count --compute_type"
+                : "-f -r --transposeA --transposeB -m -n -k --alpha --lda --stride_a --ldb --stride_b "
+                  "--beta --ldc --stride_c --batch_count",
       ' ');
   if (!is("strided")) std::erase_if(options, [](std::string_view option) { return option.starts_with("--stride"); });
   if (!is("batched")) std::erase(options, "--batch_count");
   return options;
 }
 
+/// The options that a library's logger writes in every line, in its order.
+const Words& logged_options(const Call& call) {
+  static const Words kHipblaslt = split(
+      "--api_method -m -n -k --lda --ldb --ldc --ldd --stride_a --stride_b --stride_c --stride_d --alpha --beta "
+      "--transA --transB --batch_count --a_type --b_type --c_type --d_type --scale_type --bias_type --compute_type",
+      ' ');
+  static const Words kOurs = split(
+      "types trans m n k batch lda ldb ldc ldd stride_a stride_b stride_c stride_d alignment_a alignment_b "
+      "alignment_c alignment_d alpha beta arch solution",
+      ' ');
+  // The first that is part of the routine's name counts.
+  static const auto kRocblas = [] {
+    std::vector<std::pair<std::string_view, Words>> routines;
+    for (const std::string_view name : {"strided_batched_ex", "batched_ex", "_ex", "strided_batched", "batched", ""}) {
+      routines.emplace_back(name, rocblas_options(name));
+    }
+    return routines;
+  }();
+  if (call.library != Library::rocblas) return call.library == Library::hipblaslt ? kHipblaslt : kOurs;
+  const auto function = std::ranges::find(call.arguments, "-f", &Call::Argument::name);
+  const std::string_view name = function == call.arguments.end() ? "" : function->value;
+  return std::ranges::find_if(kRocblas,
+                              [&](const auto& routine) { return name.find(routine.first) != std::string_view::npos; })
+      ->second;
+}
+
 /// A line that follows its logger's order and then stops was cut short. People leave out and reorder options instead.
 void judge_form(Call& call) {
-  const Words logged = logged_options(call);
+  const Words& logged = logged_options(call);
   call.logger = logged.front();
   std::size_t matched = 0;
   for (const Call::Argument& argument : call.arguments) {
