@@ -58,11 +58,11 @@ add_executable(bench_whole_kernels whole_kernels/compare.cpp)
 gemmsmith_compile_strictly(bench_whole_kernels)
 target_link_libraries(bench_whole_kernels PRIVATE outside_kernels runtime)
 
-add_executable(bench_record_hipblaslt whole_kernels/record_hipblaslt.cpp)
-gemmsmith_compile_strictly(bench_record_hipblaslt)
-target_link_libraries(bench_record_hipblaslt PRIVATE outside_kernels ${CMAKE_DL_LIBS})
+add_executable(bench_record_peer whole_kernels/record_peer.cpp)
+gemmsmith_compile_strictly(bench_record_peer)
+target_link_libraries(bench_record_peer PRIVATE outside_kernels ${CMAKE_DL_LIBS})
 
 # Their time goes in the emulator.
-foreach(target outside_kernels bench_record_hipblaslt bench_timing_model bench_whole_kernels)
+foreach(target outside_kernels bench_record_peer bench_timing_model bench_whole_kernels)
   target_compile_options(${target} PRIVATE -O0)
 endforeach()

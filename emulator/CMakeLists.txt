@@ -15,7 +15,8 @@ gemmsmith_module(gemmsmith_emu_core
           checks/replay_clauses.cpp
           isa/addressing.cpp isa/atomics.cpp isa/cache_policy.cpp
           isa/control.cpp isa/cross_lane.cpp isa/decoder.cpp isa/disassembler.cpp isa/lds_memory.cpp
-          isa/matrix.cpp isa/numbers.cpp isa/scalar.cpp isa/scalar_memory.cpp isa/syntax.cpp isa/transfer.cpp
+          isa/matrix.cpp isa/numbers.cpp isa/register_indexing.cpp
+          isa/scalar.cpp isa/scalar_memory.cpp isa/syntax.cpp isa/transfer.cpp
           isa/vector_decode.cpp isa/vector_execute.cpp isa/vector_float.cpp isa/vector_integer.cpp isa/vector_memory.cpp
           machine/compute_unit.cpp machine/dispatch.cpp machine/lds.cpp machine/memory_view.cpp machine/poison.cpp
           machine/registers.cpp machine/wait_counters.cpp machine/wave.cpp machine/wave_start.cpp

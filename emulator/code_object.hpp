@@ -35,6 +35,7 @@ struct Metadata {
   uint32_t sgprs = 0;
   uint32_t max_workgroup_size = 0;
   std::optional<Extent> required_workgroup_size;
+  bool has_language = false;  ///< HIP and OpenCL compilers name one.
 };
 
 /// What the kernel descriptor tells the hardware.

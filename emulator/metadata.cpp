@@ -63,7 +63,8 @@ KernelNote read_kernel(const Fields& kernel) {
                     .vgprs = kernel.number(".vgpr_count"),
                     .agprs = kernel.has(".agpr_count") ? kernel.number(".agpr_count") : 0,
                     .sgprs = kernel.number(".sgpr_count"),
-                    .max_workgroup_size = kernel.number(".max_flat_workgroup_size")};
+                    .max_workgroup_size = kernel.number(".max_flat_workgroup_size"),
+                    .has_language = kernel.has(".language")};
   for (const msgpack_object& entry : kernel.list(".args")) {
     const Fields argument(entry);
     metadata.arguments.push_back({argument.has(".name") ? argument.text(".name") : "", argument.text(".value_kind"),
@@ -105,7 +106,7 @@ std::vector<KernelNote> read_metadata(std::span<const std::byte> note, int code_
   }
   // HIP reads any minor version, and AITER's files all say 1.0.
   const auto is_held_to_rules = [](const KernelNote& kernel) {
-    return Enforcement::policy_for(kernel.name) == Enforcement::Policy::stop;
+    return Enforcement::policy_for(kernel.name, kernel.metadata) == Enforcement::Policy::stop;
   };
   if (std::ranges::all_of(kernels, is_held_to_rules)) check_version(fields, code_object_version);
   return kernels;

@@ -27,7 +27,7 @@ struct InstructionExtras {
 class Program {
  public:
   Program(const CodeObject& object, const Kernel& kernel)
-      : Program(object, kernel, Enforcement::policy_for(kernel.name)) {}
+      : Program(object, kernel, Enforcement::policy_for(kernel.name, kernel.metadata)) {}
   Program(const CodeObject& object, const Kernel& kernel, Enforcement::Policy policy);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;

@@ -6,7 +6,7 @@
 
 namespace gemmsmith::emu {
 
-Enforcement::Policy Enforcement::policy_for(std::string_view kernel) {
+Enforcement::Policy Enforcement::policy_for(std::string_view kernel, const Metadata& metadata) {
   if (const char* setting = std::getenv("GEMMSMITH_EMU_RULES"); setting != nullptr && *setting != '\0') {
     const std::string_view word = setting;
     if (word == "stop") return Policy::stop;
@@ -16,7 +16,7 @@ Enforcement::Policy Enforcement::policy_for(std::string_view kernel) {
   // Tensile's generated and hand-written kernels, and C++ names, which AITER's assembly has too.
   constexpr std::string_view kVendorPrefixes[] = {"Cijk_", "Custom_Cijk_", "_Z"};
   const auto starts_with = [&](std::string_view prefix) { return kernel.starts_with(prefix); };
-  return std::ranges::any_of(kVendorPrefixes, starts_with) ? Policy::warn : Policy::stop;
+  return metadata.has_language || std::ranges::any_of(kVendorPrefixes, starts_with) ? Policy::warn : Policy::stop;
 }
 
 void Enforcement::warn(Rule rule, const std::string& cause) const {

@@ -5,13 +5,14 @@
 #include <string>
 #include <string_view>
 
+#include "emulator/code_object.hpp"
 #include "emulator/fault.hpp"
 
 namespace gemmsmith::emu {
 
 /// The rules that a kernel can break and still give the right result on hardware, by luck or by a behaviour that the
 /// vendor does not promise.
-enum class Rule : uint8_t { code, descriptor, scalar_offset, wait, lds_race, lds_address, undefined_value };
+enum class Rule : uint8_t { code, descriptor, scalar_offset, wait, lds_race, lds_address, overrun, undefined_value };
 
 /// What happens when a kernel breaks one. Safe to use from many threads.
 class Enforcement {
@@ -24,9 +25,9 @@ class Enforcement {
 
   Enforcement(std::string_view kernel, Policy policy) : kernel_(kernel), policy_(policy) {}
 
-  /// `warn` for kernels that are named as AMD's libraries and compilers name theirs, and `stop` for all others.
-  /// GEMMSMITH_EMU_RULES may choose one of the two for every kernel.
-  static Policy policy_for(std::string_view kernel);
+  /// `warn` for kernels that are named as AMD's libraries name theirs or come from its compiler, and `stop` for all
+  /// others. GEMMSMITH_EMU_RULES may choose one of the two for every kernel.
+  static Policy policy_for(std::string_view kernel, const Metadata& metadata);
 
   bool stops() const { return policy_ == Policy::stop; }
 

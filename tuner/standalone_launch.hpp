@@ -36,9 +36,10 @@ struct StandaloneLaunch {
   std::uint32_t dynamic_lds_bytes = 0;
   std::string arguments;
   ModelMemory memory;
+  int units = 0;
 
   emu::timing::LaunchRequest request() const {
-    return {code_object, kernel, grid, block, dynamic_lds_bytes, arguments, memory.allocations()};
+    return {code_object, kernel, grid, block, dynamic_lds_bytes, arguments, memory.allocations(), units};
   }
 };
 

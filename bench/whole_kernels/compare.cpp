@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "bench/whole_kernels/command.hpp"
 #include "bench/whole_kernels/outside_kernels.hpp"
 #include "bench/whole_kernels/suite.hpp"
 #include "logic/base/error.hpp"
@@ -121,7 +122,7 @@ void race_hipblaslt(const Options& options) {
   std::vector<SuiteRow> rows = read_suite();
   rows.resize(std::min(rows.size(), options.most));
   for (const SuiteRow& row : rows) {
-    const fs::path folder = fs::path(options.words[1]) / "hipblaslt" / options.words[2] / row.folder_name();
+    const fs::path folder = fs::path(options.words[1]) / "hipblaslt" / options.words[2] / folder_name(row.problem);
     Launches peer;
     std::string tile;
     for (const fs::path& recording : recordings_in(folder)) {
@@ -237,12 +238,4 @@ void run(const std::vector<std::string>& words) {
 }  // namespace
 }  // namespace gemmsmith::bench
 
-int main(int argc, char** argv) {
-  try {
-    gemmsmith::bench::run({argv + 1, argv + argc});
-    return 0;
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "{}\n", error.what());
-    return 2;
-  }
-}
+int main(int argc, char** argv) { return gemmsmith::bench::run_command(argc, argv, gemmsmith::bench::run); }

@@ -4,6 +4,7 @@
 #include <map>
 #include <sstream>
 
+#include "bench/whole_kernels/suite.hpp"
 #include "generator/config/csv.hpp"
 #include "generator/files.hpp"
 #include "logic/base/arithmetic.hpp"
@@ -13,6 +14,16 @@ namespace gemmsmith::bench {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// The gfx90a that rocBLAS's efficiencies are from.
+constexpr int kMi250xUnits = 110;
+constexpr double kMi250xHz = 1.7e9;
+
+void for_each_row(const fs::path& table, const std::function<void(const config::csv::Row&)>& visit) {
+  std::istringstream text(read_file(table));
+  config::TextReader reader(text, table.string());
+  config::csv::for_each_row(reader, visit);
+}
 
 /// AITER gives each argument 16 bytes.
 std::string aiter_arguments(std::initializer_list<std::int64_t> values) {
@@ -27,6 +38,11 @@ std::uint32_t tiles(std::int64_t extent, int tile) { return static_cast<std::uin
 }  // namespace
 
 StandaloneLaunch TimedLaunch::launch() const {
+  if (!recording.empty()) {
+    StandaloneLaunch recorded = read_recording(recording);
+    recorded.units = kMi250xUnits;
+    return recorded;
+  }
   StandaloneLaunch launch{.code_object = read_file(code_object)};
   const CodeObjectSummary::EntryPoint entry = summarize_code_object(launch.code_object).entry_points.at(0);
   launch.kernel = entry.name;
@@ -77,10 +93,7 @@ StandaloneLaunch TimedLaunch::launch() const {
 
 std::vector<TimedLaunch> aiter_launches(const fs::path& corpus, const fs::path& kernels) {
   std::vector<TimedLaunch> launches;
-  const fs::path table = corpus / "amd-times/aiter-times.csv";
-  std::istringstream text(read_file(table));
-  config::TextReader reader(text, table.string());
-  config::csv::for_each_row(reader, [&](const config::csv::Row& row) {
+  for_each_row(corpus / "amd-times/aiter-times.csv", [&](const config::csv::Row& row) {
     const auto cell = [&](std::string_view title) { return std::string(row.text(title, "")); };
     if (cell("kernel").empty() || cell("kind").find("fp4") != std::string::npos) return;
     TimedLaunch timed{.arch = cell("arch"),
@@ -112,6 +125,46 @@ std::vector<TimedLaunch> seb_v_launches(const fs::path& kernels) {
   for (const auto& [name, milliseconds] : kMilliseconds) {
     launches.push_back({"gfx1100", "f32", (kernels / "seb-v" / name).concat(".hsaco"), 128, 128, 4096, 4096, 4096, 1,
                         milliseconds * 1e-3});
+  }
+  return launches;
+}
+
+std::vector<TimedLaunch> rocblas_sample(const fs::path& corpus) {
+  // Smaller problems stay in the cache between the runs that AMD timed.
+  constexpr double kLeastFlops = 0x1p32;
+  constexpr std::size_t kOfEachType = 240;
+  std::vector<TimedLaunch> rows;
+  for_each_row(corpus / "tensile/gfx90a-efficiency.csv", [&](const config::csv::Row& row) {
+    const auto cell = [&](std::string_view title) { return std::string(row.text(title)); };
+    const auto size = [&](std::string_view title) { return std::stoi(cell(title)); };
+    const ProblemType type{parse_gemm_types(cell("type"), Fp8Encoding::ocp), cell("trans").starts_with('T'),
+                           cell("trans").ends_with('T')};
+    const Problem problem = packed_problem(type, size("m"), size("n"), size("k"), size("batch"));
+    if (problem.flops() < kLeastFlops || size("split_k") != 1) return;
+    const double peak = (type.types.a == DataType::f16 ? 1024 : 256) * kMi250xUnits * kMi250xHz;
+    rows.push_back({"gfx90a", cell("type"), cell("type"), size("tile_m"), size("tile_n"), problem.m, problem.n,
+                    problem.k, 1, problem.flops() / (peak * std::stod(cell("percent_of_peak")) / 100),
+                    folder_name(problem), problem});
+  });
+  return thinned(rows, kOfEachType);
+}
+
+std::vector<TimedLaunch> rocblas_launches(const fs::path& corpus, const fs::path& kernels) {
+  std::vector<TimedLaunch> launches;
+  for (TimedLaunch& timed : rocblas_sample(corpus)) {
+    const std::vector<fs::path> recordings = recordings_in(kernels / "rocblas" / timed.recording);
+    const std::string tile = fmt::format("MT{}x{}x", timed.tile_m, timed.tile_n);
+    if (recordings.size() != 1) continue;
+    const std::string description = read_file(recordings.front() / "launch.json");
+    if (description.find(tile) == std::string::npos ||
+        description.find(timed.kind == "f16" ? "_HHS_" : "_SB_") == std::string::npos)
+      continue;
+    // Debian's build waits for all loads wherever AMD's waits for some. That matters little only to the kernels that
+    // load a single K step ahead.
+    if (description.find("_PGR1_") == std::string::npos) continue;
+    timed.recording = recordings.front();
+    timed.code_object = fmt::format("{}_{}x{}", timed.kind, timed.tile_m, timed.tile_n);
+    launches.push_back(std::move(timed));
   }
   return launches;
 }

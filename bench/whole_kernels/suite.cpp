@@ -9,7 +9,7 @@
 
 namespace gemmsmith::bench {
 
-std::string SuiteRow::folder_name() const {
+std::string folder_name(const Problem& problem) {
   return fmt::format("{}-{}x{}x{}x{}", transposes(problem.type), problem.m, problem.n, problem.k, problem.batch);
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -14,10 +13,10 @@ inline constexpr std::size_t kWorkspaceBytes = std::size_t{76} << 20;
 struct SuiteRow {
   std::string set;
   Problem problem;
-
-  /// Of the folder that holds the recordings of its launches.
-  std::string folder_name() const;
 };
+
+/// Of the folder that holds the recordings of a peer's launches for the problem.
+std::string folder_name(const Problem& problem);
 
 /// bench/suite.csv, in f16.
 std::vector<SuiteRow> read_suite();

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "bench/whole_kernels/command.hpp"
 #include "bench/whole_kernels/fit.hpp"
 #include "bench/whole_kernels/outside_kernels.hpp"
 #include "logic/base/arithmetic.hpp"
@@ -37,7 +38,8 @@ constexpr std::string_view kHeldOutKernels[] = {"bf16gemm_fp32bf16_tn_48x64_pf3_
 
 /// The other constants of gfx942 and gfx1100, for which there are few times, are gfx950's.
 std::vector<FreeConstant> free_constants(std::string_view arch) {
-  if (arch == "gfx1100") return {GEMMSMITH_FREE(multiplier_power), GEMMSMITH_FREE(bank_stall_cycles, 4)};
+  if (arch == "gfx1100") return {GEMMSMITH_FREE(multiplier_power), GEMMSMITH_FREE(bank_stall_cycles)};
+  if (arch == "gfx90a") throw Error(ErrorKind::bad_input, "gfx90a's times are all kept for testing");
   if (arch == "gfx942") return {GEMMSMITH_FREE(multiplier_power), GEMMSMITH_FREE(launch_seconds)};
   return {
       GEMMSMITH_FREE(launch_seconds),  GEMMSMITH_FREE(dispatch_cycles),         GEMMSMITH_FREE(l2_cycles),
@@ -52,9 +54,9 @@ constexpr std::array kUseNames{"open to the fit", "held-out layers", "held-out k
 
 /// A layer is a shape of weights, with any number of tokens.
 Use use_of(const TimedLaunch& timed) {
-  if (std::ranges::count(kHeldOutKernels, timed.kernel()) != 0) return Use::held_out_kernel;
+  if (timed.arch == "gfx90a" || std::ranges::count(kHeldOutKernels, timed.kernel()) != 0) return Use::held_out_kernel;
   const auto layer = static_cast<std::uint64_t>(timed.m * 1'000'003 + timed.k);
-  return timed.kind != "f32" && layer * 0x9e3779b97f4a7c15 >> 63 != 0 ? Use::held_out_layer : Use::fitted;
+  return timed.arch != "gfx1100" && layer * 0x9e3779b97f4a7c15 >> 63 != 0 ? Use::held_out_layer : Use::fitted;
 }
 
 struct Options {
@@ -126,11 +128,14 @@ void print_ranking(const std::map<std::string, UnitSpeeds>& speeds) {
              inverted);
 }
 
-void report(const Options& options) {
-  std::vector<TimedLaunch> launches =
-      options.arch == "gfx1100" ? seb_v_launches(options.kernels) : aiter_launches(options.corpus, options.kernels);
+void report(const std::vector<std::string>& words) {
+  const Options options = parse_options(words);
+  std::vector<TimedLaunch> launches = options.arch == "gfx1100"  ? seb_v_launches(options.kernels)
+                                      : options.arch == "gfx90a" ? rocblas_launches(options.corpus, options.kernels)
+                                                                 : aiter_launches(options.corpus, options.kernels);
   std::erase_if(launches, [&](const TimedLaunch& timed) { return timed.arch != options.arch; });
-  if (launches.empty()) throw Error(ErrorKind::bad_input, "there are times for gfx950, gfx942 and gfx1100 alone");
+  if (launches.empty())
+    throw Error(ErrorKind::bad_input, "there are times for gfx950, gfx942, gfx90a and gfx1100 alone");
   const emu::Processor& processor = *emu::find_processor(options.arch);
   const Calibration& shipped = emu::timing::calibration_of(processor.family);
   const Calibration calibration = options.fits ? fit_afresh(launches, shipped) : shipped;
@@ -144,7 +149,7 @@ void report(const Options& options) {
     ratios[kUseNames.at(static_cast<std::size_t>(use))].push_back(ratio);
     if (use != Use::fitted) {
       ratios["all held out"].push_back(ratio);
-      ratios["held out: " + timed.kernel()].push_back(ratio);
+      ratios["held out: " + (timed.recording.empty() ? timed.kernel() : timed.kind)].push_back(ratio);
     }
     if (timed.split_k == 1 && timed.k >= 2048) {
       const std::int64_t tiles =
@@ -165,18 +170,10 @@ void report(const Options& options) {
       "|\n|---|---|---|---|---|\n",
       options.arch);
   for (const auto& [title, group] : ratios) print_errors(title, group);
-  print_ranking(speeds);
+  if (options.arch != "gfx90a") print_ranking(speeds);
 }
 
 }  // namespace
 }  // namespace gemmsmith::bench
 
-int main(int argc, char** argv) {
-  try {
-    gemmsmith::bench::report(gemmsmith::bench::parse_options({argv + 1, argv + argc}));
-    return 0;
-  } catch (const std::exception& error) {
-    fmt::print(stderr, "{}\n", error.what());
-    return 2;
-  }
-}
+int main(int argc, char** argv) { return gemmsmith::bench::run_command(argc, argv, gemmsmith::bench::report); }

@@ -6,6 +6,7 @@
 #include "emulator/fault.hpp"
 #include "emulator/isa/disassembler.hpp"
 #include "emulator/isa/numbers.hpp"
+#include "emulator/isa/register_indexing.hpp"
 
 namespace gemmsmith::emu {
 namespace {
@@ -76,7 +77,8 @@ bool decode_single(Decoding& decoding) {
     known =
         decode_vector(decoding) || decode_matrix(decoding) || decode_cross_lane(decoding) || decode_control(decoding);
   } else if (name.starts_with("s_")) {
-    known = decode_scalar(decoding) || decode_control(decoding) || decode_scalar_memory(decoding);
+    known = decode_scalar(decoding) || decode_control(decoding) || decode_scalar_memory(decoding) ||
+            decode_register_indexing(decoding);
   } else {
     known = name.starts_with("ds_") ? decode_lds(decoding) : decode_vector_memory(decoding);
   }
@@ -225,6 +227,7 @@ std::vector<Instruction> decode_kernel(const CodeObject& object, const Kernel& k
     }
     address += line.bytes;
   }
+  apply_register_indexing(instructions);
   return instructions;
 }
 

@@ -4,7 +4,8 @@
 
 namespace gemmsmith::emu {
 
-void MemoryView::attach(const DeviceMemory& memory, std::span<const Region> constants) {
+void MemoryView::attach(const DeviceMemory& memory, std::span<const Region> constants, const Enforcement& enforcement) {
+  enforcement_ = &enforcement;
   memory_ = &memory;
   known_.assign(constants.begin(), constants.end());
   constant_count_ = constants.size();
@@ -19,6 +20,14 @@ MemoryView::Region MemoryView::search(u64 address, u64 bytes, bool is_write, int
   }
   const std::shared_ptr<Allocation> nearest = memory_->nearest(address);
   if (nearest == nullptr || !nearest->contains(address, bytes)) {
+    // Hardware maps memory in pages of this size, so that a prefetch past an operand's end usually does no harm.
+    constexpr u64 kPageBytes = u64{2} << 20;
+    if (!is_write && !enforcement_->stops() && nearest != nullptr &&
+        address - nearest->address() < nearest->size() + kPageBytes) {
+      enforcement_->breach(Rule::overrun, "lane {} reads past the end of an allocation of {} bytes", lane,
+                           nearest->size());
+      return {};
+    }
     std::string neighbour;
     if (nearest != nullptr && address - nearest->address() < nearest->size() + (u64{1} << 33)) {
       neighbour =

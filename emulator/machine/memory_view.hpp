@@ -5,6 +5,7 @@
 
 #include "emulator/device_memory.hpp"
 #include "emulator/machine/registers.hpp"
+#include "emulator/rules.hpp"
 
 namespace gemmsmith::emu {
 
@@ -21,19 +22,22 @@ class MemoryView {
   };
 
   /// `constants` are the launch's own regions, such as its arguments.
-  void attach(const DeviceMemory& memory, std::span<const Region> constants);
+  void attach(const DeviceMemory& memory, std::span<const Region> constants, const Enforcement& enforcement);
   void detach();
 
   std::byte* resolve(u64 address, u64 bytes, bool is_write, int lane) {
     Region& recent = is_write ? last_written_ : last_read_;
     if (!recent.contains(address, bytes)) recent = search(address, bytes, is_write, lane);
-    return reinterpret_cast<std::byte*>(address);
+    return recent.size != 0 ? reinterpret_cast<std::byte*>(address) : zeros_.data();
   }
 
  private:
+  /// Empty for a read that may run on although it is out of bounds.
   Region search(u64 address, u64 bytes, bool is_write, int lane);
 
   const DeviceMemory* memory_ = nullptr;
+  const Enforcement* enforcement_ = nullptr;
+  std::array<std::byte, 64> zeros_{};
   Region last_read_;
   Region last_written_;
   size_t constant_count_ = 0;

@@ -12,7 +12,7 @@ void WorkgroupState::attach(const Dispatch& launched, const DeviceMemory& device
   const auto [arguments, packet, image] = launched.constants();
   const std::array regions{arguments, packet, image,
                            MemoryView::Region{reinterpret_cast<u64>(scratch.data()), scratch.size(), true}};
-  memory.attach(device_memory, regions);
+  memory.attach(device_memory, regions, launched.program().enforcement());
 }
 
 [[gnu::always_inline]] inline void Wave::step(const Instruction& instruction) {

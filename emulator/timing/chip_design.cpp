@@ -31,41 +31,42 @@ constexpr ChipDesign kChips[] = {
 };
 
 /// Fitted to the times that AITER's tables record for its bf16 and fp8 assembly kernels on gfx950.
-constexpr Calibration kCdna4{.launch_seconds = 2.54e-06,
-                             .dispatch_cycles = 1020,
-                             .l2_cycles = 495,
-                             .fabric_seconds = 2.29e-07,
-                             .memory_seconds = 1.69e-07,
-                             .follower_share = 0.499,
-                             .bytes_in_flight = 1.3,
-                             .memory_efficiency = 0.782,
-                             .fabric_efficiency = 0.529,
-                             .atomic_cost = 3.6,
-                             .multiplier_power = 0.45,
-                             .l2_power = 0.228,
-                             .fabric_power = 0.228,
+constexpr Calibration kCdna4{.launch_seconds = 2.66e-06,
+                             .dispatch_cycles = 1030,
+                             .l2_cycles = 552,
+                             .fabric_seconds = 2.14e-07,
+                             .memory_seconds = 1.54e-07,
+                             .follower_share = 0.487,
+                             .bytes_in_flight = 1.25,
+                             .memory_efficiency = 0.769,
+                             .fabric_efficiency = 0.516,
+                             .atomic_cost = 3.74,
+                             .multiplier_power = 0.478,
+                             .l2_power = 0.245,
+                             .fabric_power = 0.236,
                              .bank_stall_cycles = 0};
 
 /// gfx950's, but for those fitted to AITER's times for its int8 assembly kernels on gfx942.
 constexpr Calibration kCdna3 = [] {
   Calibration calibration = kCdna4;
-  calibration.multiplier_power = 0.4;
+  calibration.launch_seconds = 3.07e-6;
+  calibration.multiplier_power = 0.663;
   return calibration;
 }();
 
-/// gfx942's, without its loss of clock: gfx90a's matrix unit is a quarter as fast for its power limit.
+/// gfx950's, without a loss of clock, since AMD's recordings on gfx90a reach 99% of the peak.
 constexpr Calibration kCdna2 = [] {
-  Calibration calibration = kCdna3;
+  Calibration calibration = kCdna4;
   calibration.multiplier_power = calibration.l2_power = calibration.fabric_power = 0;
   return calibration;
 }();
 
-/// gfx950's, but for those fitted to seb-v's times for his f32 kernels on gfx1100.
+/// gfx950's, but for those fitted to seb-v's times for four f32 kernels on gfx1100.
 constexpr Calibration kRdna = [] {
   Calibration calibration = kCdna4;
   calibration.l2_power = calibration.fabric_power = 0;
-  calibration.multiplier_power = 0.1;
-  calibration.bank_stall_cycles = 2.5;
+  calibration.multiplier_power = 0.0898;
+  calibration.bank_stall_cycles = 4;
   return calibration;
 }();
 

@@ -39,7 +39,7 @@ struct Calibration {
   double l2_power;
   double fabric_power;
 
-  double bank_stall_cycles;  ///< On RDNA, for each further register that an instruction reads from one bank.
+  double bank_stall_cycles;  ///< On RDNA, for each register too many that a dual-issue pair reads from one bank.
 };
 
 const Calibration& calibration_of(Family family);

@@ -123,7 +123,8 @@ std::vector<InstructionCost> instruction_costs(const Program& program, double ba
     InstructionCost& cost = costs.emplace_back(cost_of(instruction, issue));
     cost.multiplies &= instruction.unit == multiplier;
     if (instruction.unit != Unit::vector || is_cdna(program.family())) continue;
-    owed += bank_stall_cycles * banks.conflicts(instruction);
+    const bool is_pair = instruction.as<LaneOperation>().partner != nullptr;
+    owed += (is_pair ? bank_stall_cycles : 1) * banks.conflicts(instruction);
     cost.stall = static_cast<int>(owed);
     owed -= cost.stall;
     cost.port *= passes;

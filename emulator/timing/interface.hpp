@@ -75,6 +75,7 @@ struct LaunchRequest {
   uint32_t dynamic_lds_bytes = 0;
   std::string_view arguments;
   Allocations allocations;  ///< Their contents are left as they were.
+  int units = 0;            ///< Of another product with the processor than the emulated one; or 0.
 };
 
 /// The instruction that a cost is most due to.

@@ -50,7 +50,7 @@ void Sketch::SketchedWave::mark(RegisterRange range, bool is_known) {
                 [&](int word, u64 mask) { unknown[word] = is_known ? unknown[word] & ~mask : unknown[word] | mask; });
 }
 
-Sketch::Sketch(const Dispatch& dispatch, const DeviceMemory& memory, Needs needs) : memory_(memory), needs_(needs) {
+Sketch::Sketch(const Dispatch& dispatch, const DeviceMemory& memory, Needs needs) : needs_(needs) {
   group_.attach(dispatch, memory);
   for (const Instruction& instruction : dispatch.program().instructions()) {
     const auto is_exec = [](RegisterRange range) { return range.overlaps({reg::kExec, 2}); };
@@ -222,13 +222,6 @@ void Sketch::access_memory(SketchedWave& sketched, const Instruction& instructio
   }
   polls_ = is_control ? polls_ : 0;
   if (is_control && transfer.device_scope) count_poll();
-  // Kernels do prefetch past the ends of their operands, and never use what they get.
-  const auto is_allocated = [&](int lane) {
-    return memory_.find(access.addresses.at(lane) + access.bytes - 1) != nullptr;
-  };
-  if (is_real && !access.is_write && !is_control && access.lanes != 0)
-    is_real =
-        is_allocated(std::countr_zero(access.lanes)) && is_allocated(kMaxLanes - 1 - std::countl_zero(access.lanes));
   if (is_real) instruction.execute(wave, instruction);
   sketched.mark(footprint.writes, is_real || needs_.data);
 }

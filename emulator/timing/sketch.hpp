@@ -78,7 +78,6 @@ class Sketch {
   void count_poll();
   [[noreturn]] void ask_for(bool Needs::* need) const;
 
-  const DeviceMemory& memory_;
   Needs needs_;
   WorkgroupState group_;
   std::vector<Footprint> footprints_;

@@ -19,6 +19,7 @@ class Subject {
 
  private:
   CodeObject object_;
+  Processor product_;
   Program program_;
   Profile profile_;
 };

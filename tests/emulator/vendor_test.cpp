@@ -56,9 +56,27 @@ TEST(Vendor, TheEnvironmentChoosesForEveryKernel) {
   unsetenv("GEMMSMITH_EMU_RULES");
 }
 
-TEST(Vendor, ABadAddressStopsEveryKernel) {
+TEST(Vendor, ACompiledKernelMayReadALittlePastAnAllocation) {
+  const std::string assembly = assembly_for(
+      "gfx1100", {{"global_load_dword v2, v1, s[4:5] offset:192; drain; global_store_dword v1, v2, s[6:7]"}});
+  const auto [report, warnings, out] =
+      launch_as("kernel", replaced(assembly, ".vgpr_count", ".language: OpenCL C\n    .vgpr_count"), "gfx1100");
+  EXPECT_THAT(warnings, HasSubstr("lane 16 reads past the end"));
+  EXPECT_EQ(Words(out.begin() + 15, out.begin() + 17), (Words{63, 0}));
+  EXPECT_THAT(launch_as("kernel", assembly, "gfx1100").report, HasSubstr("outside every allocation"));
+}
+
+TEST(Vendor, AStoreOutsideAnAllocationStopsEveryKernel) {
   EXPECT_THAT(launch_as("Cijk_", assembly_for("gfx942", {{"global_store_dword v1, v0, s[6:7] offset:4"}})).report,
               HasSubstr("outside every allocation"));
+}
+
+TEST(Vendor, VgprIndexingIsForKernelsThatMayEscapeTheChecks) {
+  const std::string assembly = assembly_for(
+      "gfx942", {{"v_mov_b32 v8, 7; v_mov_b32 v11, v0; s_mov_b32 s20, 3; s_set_gpr_idx_on s20, gpr_idx(SRC0);"
+                  "v_mov_b32 v2, v8; s_set_gpr_idx_off; global_store_dword v1, v2, s[6:7]"}});
+  EXPECT_EQ(launch_as("_ZN5aiter4gemmE", assembly).out, counting(64));
+  EXPECT_THAT(launch_as("mine", assembly).report, HasSubstr("do not follow"));
 }
 
 TEST(Vendor, ScalarStoresAndAtomicsFollowTheGuide) {
