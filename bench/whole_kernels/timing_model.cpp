@@ -41,12 +41,20 @@ std::vector<FreeConstant> free_constants(std::string_view arch) {
   if (arch == "gfx1100") return {GEMMSMITH_FREE(multiplier_power), GEMMSMITH_FREE(bank_stall_cycles)};
   if (arch == "gfx90a") throw Error(ErrorKind::bad_input, "gfx90a's times are all kept for testing");
   if (arch == "gfx942") return {GEMMSMITH_FREE(multiplier_power), GEMMSMITH_FREE(launch_seconds)};
-  return {
-      GEMMSMITH_FREE(launch_seconds),  GEMMSMITH_FREE(dispatch_cycles),         GEMMSMITH_FREE(l2_cycles),
-      GEMMSMITH_FREE(fabric_seconds),  GEMMSMITH_FREE(memory_seconds),          GEMMSMITH_FREE(follower_share, 1),
-      GEMMSMITH_FREE(bytes_in_flight), GEMMSMITH_FREE(memory_efficiency, 0.95), GEMMSMITH_FREE(fabric_efficiency, 1),
-      GEMMSMITH_FREE(atomic_cost),     GEMMSMITH_FREE(multiplier_power),        GEMMSMITH_FREE(l2_power),
-      GEMMSMITH_FREE(fabric_power)};
+  return {GEMMSMITH_FREE(launch_seconds),
+          GEMMSMITH_FREE(dispatch_cycles),
+          GEMMSMITH_FREE(l2_cycles),
+          GEMMSMITH_FREE(fabric_seconds),
+          GEMMSMITH_FREE(memory_seconds),
+          GEMMSMITH_FREE(follower_share, 1),
+          GEMMSMITH_FREE(bytes_in_flight),
+          GEMMSMITH_FREE(memory_efficiency, 0.95),
+          GEMMSMITH_FREE(fabric_efficiency, 1),
+          GEMMSMITH_FREE(address_cycles),
+          GEMMSMITH_FREE(atomic_cost),
+          GEMMSMITH_FREE(multiplier_power),
+          GEMMSMITH_FREE(l2_power),
+          GEMMSMITH_FREE(fabric_power)};
 }
 
 enum class Use : std::uint8_t { fitted, held_out_layer, held_out_kernel };

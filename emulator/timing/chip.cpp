@@ -132,6 +132,7 @@ class ChipModel {
             .write_back_bytes_per_cycle = fabric_rate_ * of_chip / hz,
             .dirty_bytes = kDirtyShare * processor_.l2_kib * 1024 * chip_.dies * of_chip,
             .bytes_in_flight = calibration_.bytes_in_flight * design_.address_units * design_.l1_bytes,
+            .least_address_cycles = is_cdna(processor_.family) ? calibration_.address_cycles : 0,
             .atomic_cost = calibration_.atomic_cost,
             .device_stores_write_through = chip_.dies > 1};
   }

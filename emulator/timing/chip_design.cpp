@@ -31,26 +31,27 @@ constexpr ChipDesign kChips[] = {
 };
 
 /// Fitted to the times that AITER's tables record for its bf16 and fp8 assembly kernels on gfx950.
-constexpr Calibration kCdna4{.launch_seconds = 2.66e-06,
-                             .dispatch_cycles = 1030,
-                             .l2_cycles = 552,
-                             .fabric_seconds = 2.14e-07,
-                             .memory_seconds = 1.54e-07,
-                             .follower_share = 0.487,
-                             .bytes_in_flight = 1.25,
-                             .memory_efficiency = 0.769,
-                             .fabric_efficiency = 0.516,
-                             .atomic_cost = 3.74,
-                             .multiplier_power = 0.478,
-                             .l2_power = 0.245,
-                             .fabric_power = 0.236,
+constexpr Calibration kCdna4{.launch_seconds = 2.5e-6,
+                             .dispatch_cycles = 1000,
+                             .l2_cycles = 577,
+                             .fabric_seconds = 189e-9,
+                             .memory_seconds = 139e-9,
+                             .follower_share = 0.459,
+                             .bytes_in_flight = 1.24,
+                             .memory_efficiency = 0.734,
+                             .fabric_efficiency = 0.525,
+                             .address_cycles = 8.07,
+                             .atomic_cost = 3.72,
+                             .multiplier_power = 0.473,
+                             .l2_power = 0.246,
+                             .fabric_power = 0.237,
                              .bank_stall_cycles = 0};
 
 /// gfx950's, but for those fitted to AITER's times for its int8 assembly kernels on gfx942.
 constexpr Calibration kCdna3 = [] {
   Calibration calibration = kCdna4;
-  calibration.launch_seconds = 3.07e-6;
-  calibration.multiplier_power = 0.663;
+  calibration.launch_seconds = 3.03e-6;
+  calibration.multiplier_power = 0.638;
   return calibration;
 }();
 
@@ -65,8 +66,8 @@ constexpr Calibration kCdna2 = [] {
 constexpr Calibration kRdna = [] {
   Calibration calibration = kCdna4;
   calibration.l2_power = calibration.fabric_power = 0;
-  calibration.multiplier_power = 0.0898;
-  calibration.bank_stall_cycles = 4;
+  calibration.multiplier_power = 0.0845;
+  calibration.bank_stall_cycles = 4.06;
   return calibration;
 }();
 

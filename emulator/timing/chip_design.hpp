@@ -32,7 +32,8 @@ struct Calibration {
   double bytes_in_flight;    ///< The most that a first-level cache may be waiting for, as a multiple of its size.
   double memory_efficiency;  ///< Of the peak rate.
   double fabric_efficiency;
-  double atomic_cost;  ///< In stores.
+  double address_cycles;  ///< The fewest for which an access of 64 lanes holds the address unit.
+  double atomic_cost;     ///< In stores.
 
   // The clock is the boost clock over one plus each of these times the share of its peak rate that is in use.
   double multiplier_power;

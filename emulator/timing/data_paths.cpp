@@ -41,19 +41,18 @@ Cycle DataPaths::access_lds(const Event& event, int pair, Cycle issued) {
 }
 
 Cycle DataPaths::access_memory(const Event& event, int pair, Cycle issued) {
-  Cycle& unit_free = address_unit_free_.at(address_unit(pair));
-  const Cycle start = std::max(issued, unit_free);
-  unit_free = start + event.address_cycles;
+  double& unit_free = address_unit_free_.at(address_unit(pair));
+  const double start = std::max(static_cast<double>(issued), unit_free);
+  unit_free = start + std::max<double>(event.address_cycles, memory_.least_address_cycles);
   const Transfer& transfer = event.instruction->as<Transfer>();
   const bool is_write = transfer.writes_memory();
-  Cycle served = unit_free;
+  auto served = static_cast<Cycle>(unit_free);
   Cycle latency = kL1Latency;
   if (event.l2_bytes != 0) {
     latency = transfer.device_scope ? memory_.device_latency : is_write ? memory_.store_latency : memory_.load_latency;
     if (!is_write) latency = std::max(latency, memory_.load_latency);
-    const auto from = static_cast<double>(start);
-    served = std::max(served, static_cast<Cycle>(is_write ? start_store(transfer, event.l2_bytes, from)
-                                                          : start_load(event.l2_bytes, from, latency)));
+    served = std::max(served, static_cast<Cycle>(is_write ? start_store(transfer, event.l2_bytes, start)
+                                                          : start_load(event.l2_bytes, start, latency)));
   } else if ((transfer.control & Transfer::kWritesBack) != 0 && memory_.device_stores_write_through) {
     served = std::max(served, written_back());
     latency = memory_.device_latency;

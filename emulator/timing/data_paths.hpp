@@ -22,6 +22,7 @@ struct MemoryPaths {
   double write_back_bytes_per_cycle = kUnlimited;
   double dirty_bytes = kUnlimited;  ///< That the L2 cache takes before a store must wait for a write-back.
   double bytes_in_flight = kUnlimited;
+  double least_address_cycles = 0;
   double atomic_cost = 1;
   bool device_stores_write_through = false;
 
@@ -70,7 +71,8 @@ class DataPaths {
   const UnitDesign& design_;
   const MemoryPaths memory_;
   std::array<Queue, kSimdPairs> lds_queues_, memory_queues_;
-  std::array<Cycle, kSimdPairs> banks_free_{}, return_bus_free_{}, address_unit_free_{};
+  std::array<Cycle, kSimdPairs> banks_free_{}, return_bus_free_{};
+  std::array<double, kSimdPairs> address_unit_free_{};
   double loads_free_ = 0, stores_free_ = 0, write_back_free_ = 0;
   std::deque<Fill> fills_;
   double bytes_in_flight_ = 0;

@@ -17,6 +17,7 @@ constexpr uint64_t kInstructionsForCooperation = 24'000'000;
 constexpr uint64_t kFewestCooperating = 64;
 /// With more rounds than this, the last is not worth a sample of its own unless its work differs.
 constexpr uint64_t kFewRounds = 4;
+constexpr uint64_t kProbedRounds = 6;
 
 /// An operand is taken to reach from a pointer, or the start of an allocation, to the next pointer or the end.
 Operands find_operands(const Dispatch& dispatch, AddressSpace addresses) {
@@ -183,9 +184,32 @@ class Profiler {
     if (rounds_ == 1) return {sample_round(0, std::move(last))};
 
     Phase body = sample_round(middle_round());
-    const bool is_alike = std::abs(last_instructions / instructions_in(body.trace) - 1) < 0.25;
-    return {body, rounds_ > kFewRounds && is_alike ? body : sample_round(rounds_ - 1, std::move(last))};
+    const bool is_alike = is_like_one(last_instructions / instructions_in(body.trace));
+    Phase closing = rounds_ > kFewRounds && is_alike ? body : sample_round(rounds_ - 1, std::move(last));
+    allow_for_other_rounds(body);
+    return {body, closing};
   }
+
+  /// A launch may have rounds of other work than the sampled one, such as parts of tiles, or none at all.
+  void allow_for_other_rounds(Phase& body) {
+    const uint64_t probes = std::min(rounds_ - 1, kProbedRounds);
+    const double traced = instructions_in(body.trace);
+    double share = 0;
+    for (uint64_t probe = 0; probe < probes; ++probe) {
+      const uint64_t round = (2 * probe + 1) * (rounds_ - 1) / (2 * probes);
+      double length = 1;
+      if (round != middle_round()) {
+        recorder_.start(false);
+        sketch_.run(round * slots_, UINT64_MAX, recorder_);
+        length = static_cast<double>(recorder_.record().instructions) / traced;
+      }
+      share += (is_like_one(length) ? 1 : length / body.relative_length) / static_cast<double>(probes);
+    }
+    for (double* figure : {&body.relative_length, &body.loaded_bytes}) *figure *= share;
+  }
+
+  /// Edge tiles differ by less.
+  static bool is_like_one(double ratio) { return std::abs(ratio - 1) < 0.25; }
 
   /// The last workgroups all run, as many as can be afforded, so that one of them finds its partners done.
   std::vector<Phase> cooperating_phases() {

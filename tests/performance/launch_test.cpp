@@ -81,6 +81,15 @@ TEST_F(WholeLaunch, OneWorkgroupTooManyTakesARoundMore) {
   EXPECT_NEAR(over.cycles - full.cycles, 272'000, 4000);
 }
 
+TEST_F(WholeLaunch, RoundsOfShorterWorkgroupsTakeLess) {
+  const auto cycles_with_long_ones = [&](uint32_t count) {
+    const std::string choose = fmt::format("s_cmp_lt_u32 s2, {}; s_cselect_b32 s22, 1000, 50;", count);
+    return model(choose + testing::replaced(loop(7, products()), "s20, 7", "s20, s22"), 6 * kUnits).cycles;
+  };
+  EXPECT_NEAR(cycles_with_long_ones(6 * kUnits) - cycles_with_long_ones(4 * kUnits), 2 * 950 * 272, 10'000);
+  EXPECT_NEAR(cycles_with_long_ones(kUnits) - cycles_with_long_ones(0), 950 * 272, 10'000);
+}
+
 TEST_F(WholeLaunch, AFullChipLosesClock) {
   const std::string body = loop(1000, products());
   EXPECT_NEAR(model(body, 1).clock_hz, 2.4e9, 1e7);
