@@ -201,8 +201,10 @@ void validate(const Program& program, const Launch& launch) {
   validate_resources(program, launch);
   for (const Argument& argument : kernel.metadata.arguments) {
     if (!argument.is_hidden() && argument.offset + argument.size > launch.arguments.size()) {
-      refuse(kernel, "the metadata puts argument '{}' at offset {}, beyond the {} bytes passed", argument.name,
-             argument.offset, launch.arguments.size());
+      // hipBLASLt's grouped launches pass only the arguments that their kernels read.
+      program.enforcement().breach<Fault::Kind::bad_launch>(
+          Rule::descriptor, "{}: the metadata puts argument '{}' at offset {}, beyond the {} bytes passed", kernel.name,
+          argument.name, argument.offset, launch.arguments.size());
     }
   }
   if (program.defects().empty()) return;

@@ -14,7 +14,7 @@ Dispatch::Dispatch(const Program& program, const Launch& launch) : program_(prog
     if (argument.offset + argument.size > arguments_.size()) continue;
     if (argument.is_hidden()) {
       fill_hidden(argument);
-    } else {
+    } else if (argument.offset + argument.size <= launch.arguments.size()) {
       fill(argument, launch.arguments.data() + argument.offset);
     }
   }

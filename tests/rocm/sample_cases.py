@@ -1,17 +1,19 @@
 """Cuts the cases of rocblas-test or hipblaslt-test down to a seeded sample that the emulator can afford.
 
-usage: sample_cases.py rocblas|hipblaslt GTEST.data OUT.data PER_GROUP
+usage: sample_cases.py rocblas|hipblaslt GTEST.data OUT.data
 
 Every bad-argument case is kept. Of the other GEMM cases, the small ones are grouped by function and name, and each
-group gives up to PER_GROUP.
+group gives a share of its own.
 """
 
 import collections
+import math
 import mmap
 import random
 import re
 import struct
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +27,7 @@ class Suite(NamedTuple):
     leading_dimensions: tuple[int, ...]
     strides: tuple[int, ...]
     batch: int
+    sample_size: Callable[[int], int]  # for a group of so many cases
 
 
 SUITES = {
@@ -36,6 +39,7 @@ SUITES = {
         (384, 392, 400, 408),
         (288, 296, 304, 312),
         432,
+        lambda cases: min(cases, 250),
     ),
     # hipBLASLt 7.2, whose sizes are arrays of 32 for grouped GEMMs. Its test of a small workspace is too large.
     "hipblaslt": Suite(
@@ -45,6 +49,7 @@ SUITES = {
         (2320, 2576, 2832, 3088),
         (264, 520, 776, 1032),
         3600,
+        lambda cases: math.ceil(cases / 5),
     ),
 }
 
@@ -63,7 +68,7 @@ def is_small(suite: Suite, case: bytes) -> bool:
     )
 
 
-def main(suite: Suite, source: Path, target: Path, per_group: int) -> None:
+def main(suite: Suite, source: Path, target: Path) -> None:
     with source.open("rb") as file:
         data = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
     size = data.find(suite.end_mark) - len(suite.end_mark)
@@ -79,11 +84,11 @@ def main(suite: Suite, source: Path, target: Path, per_group: int) -> None:
         elif category in ("smoke", "quick", "pre_checkin", "nightly") and is_small(suite, case):
             groups[function, name, 0].append(case)
     generator = random.Random(1)
-    chosen = (case for group in groups.values() for case in generator.sample(group, min(per_group, len(group))))
+    chosen = (case for group in groups.values() for case in generator.sample(group, suite.sample_size(len(group))))
     target.write_bytes(header + b"".join(chosen))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 5 or sys.argv[1] not in SUITES:
+    if len(sys.argv) != 4 or sys.argv[1] not in SUITES:
         sys.exit(__doc__)
-    main(SUITES[sys.argv[1]], Path(sys.argv[2]), Path(sys.argv[3]), int(sys.argv[4]))
+    main(SUITES[sys.argv[1]], Path(sys.argv[2]), Path(sys.argv[3]))
