@@ -10,7 +10,9 @@ namespace gemmsmith::emu {
 
 Program::Program(const CodeObject& object, const Kernel& kernel, Enforcement::Policy policy)
     : object_(object), kernel_(kernel), enforcement_(kernel.name, policy) {
-  instructions_ = decode_kernel(object, kernel, extras_, defects_);
+  // hipBLASLt's kernels claim to suit either setting but rely on SRAM ECC, which the emulated devices have on.
+  const bool as_on_the_device = object.sramecc == Feature::any && !enforcement_.stops();
+  instructions_ = decode_kernel(object, kernel, as_on_the_device ? Feature::on : object.sramecc, extras_, defects_);
   Instruction& sentinel = instructions_.emplace_back();
   sentinel.execute = [](Wave&, const Instruction&) { fail("execution has left the kernel's code"); };
   sentinel.address = static_cast<uint32_t>(kernel.entry + kernel.code_bytes);

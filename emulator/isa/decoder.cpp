@@ -200,10 +200,10 @@ void Decoding::writes(RegisterRange range) {
   add_touches(instruction, range);
 }
 
-std::vector<Instruction> decode_kernel(const CodeObject& object, const Kernel& kernel, InstructionExtras& extras,
-                                       std::vector<Defect>& defects) {
+std::vector<Instruction> decode_kernel(const CodeObject& object, const Kernel& kernel, Feature sramecc,
+                                       InstructionExtras& extras, std::vector<Defect>& defects) {
   const Disassembler disassembler(*object.processor, kernel.descriptor.wave_size);
-  const Decoding::Context context{object, kernel.descriptor, extras, defects};
+  const Decoding::Context context{object, kernel.descriptor, sramecc, extras, defects};
   const std::span<const std::byte> code = std::span(object.image).subspan(kernel.entry, kernel.code_bytes);
 
   std::vector<Disassembler::Line> lines;

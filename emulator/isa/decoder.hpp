@@ -19,6 +19,7 @@ class Decoding {
   struct Context {
     const CodeObject& object;
     const Descriptor& descriptor;
+    Feature sramecc;
     InstructionExtras& extras;
     std::vector<Defect>& defects;
   };
@@ -100,7 +101,7 @@ void pair_up(Decoding& first, const Instruction& second);
 const std::array<i8, kMaxLanes>* decode_shuffle(Decoding& decoding);
 
 /// An instruction that is not supported becomes one that faults when executed.
-std::vector<Instruction> decode_kernel(const CodeObject& object, const Kernel& kernel, InstructionExtras& extras,
-                                       std::vector<Defect>& defects);
+std::vector<Instruction> decode_kernel(const CodeObject& object, const Kernel& kernel, Feature sramecc,
+                                       InstructionExtras& extras, std::vector<Defect>& defects);
 
 }  // namespace gemmsmith::emu

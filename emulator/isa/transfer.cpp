@@ -56,7 +56,7 @@ Transfer parse_width(std::string_view name, Transfer::Direction direction, const
   if (width == nullptr) throw Unsupported{};
   transfer.bytes = width->bytes;
   transfer.sign_extend = width->sign_extend;
-  if (const Feature ecc = decoding.context.object.sramecc; transfer.part != Part::whole) {
+  if (const Feature ecc = decoding.context.sramecc; transfer.part != Part::whole) {
     if (ecc == Feature::on) transfer.other_half = Transfer::OtherHalf::cleared;
     if (ecc == Feature::any) transfer.other_half = Transfer::OtherHalf::either;
   }

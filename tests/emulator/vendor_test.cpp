@@ -44,6 +44,13 @@ TEST(Vendor, KernelsRunOnPastABrokenRuleAndOthersStop) {
   EXPECT_THAT(launch_as("gemm_f16_TN", assembly).report, HasSubstr("set a stride"));
 }
 
+TEST(Vendor, KernelsMayRelyOnTheDevicesSramEcc) {
+  const std::string assembly = assembly_for(
+      "gfx942", {{"v_mov_b32 v2, -1; global_load_short_d16 v2, v1, s[4:5]; drain; global_store_dword v1, v2, s[6:7]"}});
+  EXPECT_EQ(launch_as("Cijk_", assembly).out, counting(64));
+  EXPECT_THAT(launch_as("gemm_f16_TN", assembly).report, HasSubstr("only with SRAM ECC on"));
+}
+
 TEST(Vendor, TheEnvironmentChoosesForEveryKernel) {
   const std::string assembly = assembly_for("gfx942", {kCareless});
   setenv("GEMMSMITH_EMU_RULES", "stop", 1);
