@@ -22,7 +22,8 @@ CALLS_IN_A_ROUND = 200
 def own_seconds(events: list[Any]) -> Iterator[tuple[Any, float]]:
     """The GPU's events, each with the time that it adds. A kernel may start early and wait for the one before."""
     reached = 0
-    for event in sorted((event for event in events if event.device_type().name == "CUDA"), key=lambda e: e.end_ns()):
+    on_gpu = (event for event in events if event.device_type().name == "CUDA")
+    for event in sorted(on_gpu, key=lambda event: int(event.end_ns())):
         yield event, (event.end_ns() - max(event.start_ns(), reached)) * 1e-9
         reached = event.end_ns()
 

@@ -57,9 +57,9 @@ def llama_decoding(sequences: int) -> Step:
         cache = model(tokens(model, sequences, PROMPT_TOKENS), logits_to_keep=1).past_key_values
     token = tokens(model, sequences, 1)
 
-    @torch.no_grad()
     def step() -> None:
-        model(token, past_key_values=cache)
+        with torch.no_grad():
+            model(token, past_key_values=cache)
         cache.crop(-1)
 
     return step
@@ -69,7 +69,12 @@ def llama_prefill() -> Step:
     """One prompt of 2048 tokens."""
     model = llama().eval()
     prompt = tokens(model, 1, 2048)
-    return torch.no_grad()(lambda: model(prompt, logits_to_keep=1))
+
+    def step() -> None:
+        with torch.no_grad():
+            model(prompt, logits_to_keep=1)
+
+    return step
 
 
 def llama_training() -> Step:

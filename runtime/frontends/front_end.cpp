@@ -75,13 +75,6 @@ Outcome FrontEnd::run(const OrReason<Gemm>& gemm) const {
   return current ? (*current)->run(*gemm) : Outcome{Verdict::declined, current.error()};
 }
 
-Reason reason_for(const std::exception& error) noexcept try {
-  report_forwarding(error.what());
-  return lasting(error.what());
-} catch (const std::bad_alloc&) {
-  return "the host is out of memory";
-}
-
 void FrontEnd::count(const Outcome& outcome) const noexcept try {
   if (Statistics* counts = statistics()) counts->count(name, outcome.verdict, outcome.reason);
 } catch (const std::exception& error) {

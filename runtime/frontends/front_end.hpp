@@ -6,9 +6,6 @@
 
 namespace gemmsmith::blas {
 
-/// Also tells the user, as `report_forwarding` does.
-Reason reason_for(const std::exception& error) noexcept;
-
 /// One of the vendors' libraries that we stand in front of.
 struct FrontEnd {
   std::string_view name;

@@ -7,6 +7,7 @@
 
 #include "logic/types/host_scalar.hpp"
 #include "logic/types/numeric.hpp"
+#include "runtime/frontends/interposition.hpp"
 #include "runtime/library/catalog.hpp"
 
 namespace gemmsmith::blas {
@@ -48,6 +49,13 @@ Reason lasting(std::string_view text) {
   const std::scoped_lock lock(mutex);
   if (texts.size() == kMostTexts && !texts.contains(text)) return "another reason";
   return *texts.emplace(text).first;
+}
+
+Reason reason_for(const std::exception& error) noexcept try {
+  report_forwarding(error.what());
+  return lasting(error.what());
+} catch (const std::bad_alloc&) {
+  return "the host is out of memory";
 }
 
 OrReason<KernelCall> to_kernel_call(const Gemm& gemm, const Hardware& hardware) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <optional>
 #include <string_view>
 #include <tl/expected.hpp>
@@ -19,6 +20,8 @@ using OrReason = tl::expected<T, Reason>;
 
 /// Makes a Reason of a text that was put together at run time.
 Reason lasting(std::string_view text);
+/// The same for a failure, which it also reports as `report_forwarding` does.
+Reason reason_for(const std::exception& error) noexcept;
 
 inline DeviceAddress address_of(const void* pointer) { return reinterpret_cast<DeviceAddress>(pointer); }
 

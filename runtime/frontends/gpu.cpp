@@ -3,7 +3,6 @@
 #include "logic/base/arithmetic.hpp"
 #include "logic/base/error.hpp"
 #include "logic/gemm/settings.hpp"
-#include "runtime/frontends/interposition.hpp"
 #include "runtime/frontends/vendor_speed.hpp"
 #include "runtime/library/installation.hpp"
 
@@ -30,8 +29,9 @@ std::uint64_t hash_of(const Problem& problem) {
 }
 
 /// It names no size, so that the statistics have few rows.
-Reason no_kernel_for(const Problem& problem) {
+Reason no_kernel_for(Problem problem) {
   std::string text = fmt::format("no kernel computes {}", to_string(problem.type));
+  problem.reads_c = false;  // every type has a kernel that does
   for (const std::string& setting : describe_settings(problem)) text += ", " + setting;
   return lasting(text);
 }
@@ -40,22 +40,18 @@ Reason no_kernel_for(const Problem& problem) {
 
 Gpu::Gpu(const std::shared_ptr<Device>& device) : catalog_(device, default_library_folder()), reset_watch_(*device) {}
 
-OrReason<Choice> Gpu::choose_uncached(const Request& request) const {
+OrReason<Choice> Gpu::choose_uncached(const Request& request) const try {
   const Problem& problem = request.problem;
-  Choice choice;
-  try {
-    check(problem);
-    choice = request.allows_split_k
-                 ? catalog_.select(problem, request.workspace_limit)
-                 : catalog_.library_for(problem).selector().select_unsplit(problem, request.workspace_limit);
-  } catch (const Error& error) {
-    if (error.kind() == ErrorKind::bad_input) return Decline("a size or leading dimension is invalid or too large");
-    if (error.kind() == ErrorKind::unsupported) return Decline(no_kernel_for(problem));
-    throw;
-  }
+  check(problem);
+  const Library& library = catalog_.library_for(problem);
+  const Choice choice = request.allows_split_k ? catalog_.select(problem, request.workspace_limit)
+                                               : library.selector().select_unsplit(problem, request.workspace_limit);
   if (const std::optional<Reason> reason = why_the_vendor_is_faster(problem, choice)) return Decline(*reason);
-  catalog_.library_for(problem).load(*choice.solution.kernel);
+  library.load(*choice.solution.kernel);
   return choice;
+} catch (const Error& error) {
+  if (error.kind() == ErrorKind::bad_input) return Decline("a size or leading dimension is invalid or too large");
+  return Decline(error.kind() == ErrorKind::unsupported ? no_kernel_for(request.problem) : reason_for(error));
 }
 
 OrReason<Choice> Gpu::choose(const Request& request) {
@@ -86,9 +82,8 @@ Outcome Gpu::launch(const Choice& choice, const KernelCall& call, const Gemm& ge
   if (gemm.events.stop != nullptr) device().record(gemm.events.stop, gemm.stream);
   return {};
 } catch (const Error& error) {
-  report_forwarding(error.what());
   const bool can_start_again = !call.problem.reads_c || call.operands.c != call.operands.d;
-  return {can_start_again ? Verdict::declined : Verdict::failed, lasting(error.what())};
+  return {can_start_again ? Verdict::declined : Verdict::failed, reason_for(error)};
 }
 
 Outcome Gpu::run(const Gemm& gemm) {

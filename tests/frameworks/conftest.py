@@ -1,3 +1,5 @@
+# pytest, whose decorators have types, is installed only where there is a GPU.
+# mypy: allow-untyped-decorators
 """These tests need an H100, and run under the command:
 
 GEMMSMITH_SERVE_ALL=1 gemmsmith exec --log calls.log -- python -m pytest tests/frameworks
@@ -15,7 +17,7 @@ Served = Callable[[int], contextlib.AbstractContextManager[list[str]]]
 
 @pytest.fixture
 def served() -> Served:
-    """`with served(n) as lines` fails unless exactly n GEMMs reach our kernels. A call that is passed on is right too."""
+    """`with served(n) as lines` fails unless exactly n GEMMs reach our kernels, as cuBLAS would pass too."""
     log = Path(os.environ["GEMMSMITH_LOG"])
 
     @contextlib.contextmanager

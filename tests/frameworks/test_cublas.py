@@ -1,3 +1,5 @@
+# pytest, whose decorators have types, is installed only where there is a GPU.
+# mypy: allow-untyped-decorators
 """What PyTorch never asks of cuBLAS. A function of the process is ours, and one from a library's handle is NVIDIA's."""
 
 import ctypes

@@ -1,3 +1,5 @@
+# pytest, whose decorators have types, is installed only where there is a GPU.
+# mypy: allow-untyped-decorators
 """CuPy's products against NumPy's in double precision. CuPy gives cuBLAS no workspace, so we bring our own."""
 
 import cupy

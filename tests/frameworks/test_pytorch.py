@@ -1,3 +1,5 @@
+# pytest, whose decorators have types, is installed only where there is a GPU.
+# mypy: allow-untyped-decorators
 """PyTorch's products against references that the CPU computes in double precision."""
 
 import threading
@@ -155,8 +157,9 @@ def test_tf32_only_when_allowed(served: Served) -> None:
     a, b = random(torch.float32, 256, 512), random(torch.float32, 512, 384, transposed=True)
     torch.set_float32_matmul_precision("high")
     try:
-        with served(1):
+        with served(1) as lines:
             check_product(a @ b, a, b, TF32_SUM_ERROR)
+        assert "types=xf32" in lines[0]
     finally:
         torch.set_float32_matmul_precision("highest")
     with served(1):
@@ -189,6 +192,17 @@ def test_autograd(served: Served, dtype: torch.dtype) -> None:
     assert x.grad is not None and weight.grad is not None
     check_product(x.grad, gradient, weight)
     check_product(weight.grad, gradient.T, x)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.complex64])
+def test_solvers_that_call_cublas_themselves(dtype: torch.dtype) -> None:
+    a = random(dtype, 1500, 1500)
+    q, r = torch.linalg.qr(a)
+    permutation, lower, upper = torch.linalg.lu(a)
+    for left, right in ((q, r), (lower, upper)):
+        rebuilt = wide(left) @ wide(right)
+        original = wide(a) if left is q else wide(permutation).T @ wide(a)
+        assert (rebuilt - original).norm() <= 1500 * torch.finfo(dtype).eps * original.norm()
 
 
 def test_threads_with_their_own_streams(served: Served) -> None:

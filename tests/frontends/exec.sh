@@ -23,6 +23,7 @@ expect() {
     failures=$((failures + 1))
   fi
 }
+# shellcheck disable=SC2317
 counted() { "$gemmsmith" exec --stats -- "$program" "$1"; }
 
 # The program's words, input, status and signals are its own.
@@ -59,6 +60,12 @@ expect 0 '* served 1 of 1 *' counted events
 expect 137 '* served 1 of 1 *' counted killed
 ROCBLAS_CHECK_NUMERICS=4 expect 0 '* served 0 of 3 * passed on: ROCBLAS_CHECK_NUMERICS is set*' counted multiply
 GEMMSMITH_DEVICE=hip:1 expect 0 '* served 0 of 3 * passed on: GEMMSMITH_DEVICE names another GPU*' counted multiply
+
+# A library whose kernels cannot be loaded is named once, and the program runs on.
+mkdir hollow
+cp "$build/lib/gemmsmith/gfx942.table" hollow
+expect 0 'gemmsmith: not serving a GEMM: *hollow*served 0 of 3 *' \
+  "$gemmsmith" exec --stats --library hollow -- "$program" multiply
 
 # An installation may have a space in its path.
 mkdir -p "my tools"/{bin,lib}

@@ -64,7 +64,7 @@ def is_small(suite: Suite, case: bytes) -> bool:
         m * n * k * batch < 3e6
         and max(m, n, k, *numbers(suite.leading_dimensions)) < 3000
         and batch < 50
-        and max(map(abs, numbers(suite.strides))) < 2e6
+        and all(abs(stride) < 2e6 for stride in numbers(suite.strides))
     )
 
 

@@ -228,10 +228,7 @@ int count_dies(const Api& api, int ordinal, const Hardware& typical, int units) 
       api.succeeds(api.device_get_attribute(&dies, kDieCountAttribute, ordinal)) && dies > 0) {
     return dies;
   }
-  // A smaller board or a partition has the fewest equal dies that can hold its units: four for the 80 of an MI308X.
-  dies = ceil_div(typical.dies * units, typical.compute_units);
-  while (dies < typical.dies && units % dies != 0) ++dies;
-  return std::min(dies, typical.dies);
+  return likely_dies(typical, units);
 }
 
 DeviceInfo describe_board(const Api& api, int ordinal, const BoardNames& names) {
@@ -281,6 +278,12 @@ int current_ordinal() {
   int ordinal = 0;
   api->check(api->get_device(&ordinal), "find the current device");
   return ordinal;
+}
+
+int likely_dies(const Hardware& typical, int compute_units) {
+  int dies = ceil_div(typical.dies * compute_units, typical.compute_units);
+  while (dies < typical.dies && compute_units % dies != 0) ++dies;
+  return std::min(dies, typical.dies);
 }
 
 std::vector<DeviceInfo> list_emulated_devices() {
