@@ -49,8 +49,9 @@ void name_operands(Program& program, std::span<const ArgumentField> arguments) {
     }
   }
   std::vector<std::vector<std::int16_t>> names_of_tuple(program.tuples.size());
-  for (std::int16_t index = 0; index < std::ssize(program.names); ++index) {
-    if (program.names[index].reg.file != File::special) names_of_tuple[program.names[index].reg.tuple].push_back(index);
+  for (std::size_t index = 0; index < program.names.size(); ++index) {
+    const Reg& reg = program.names[index].reg;
+    if (reg.file != File::special) names_of_tuple[reg.tuple].push_back(static_cast<std::int16_t>(index));
   }
   for (Instruction& instruction : program.code) {
     for (Operand& operand : instruction.operands()) {
