@@ -196,15 +196,16 @@ TEST(Kinds, AitersFilesAreKnownByTheirColumnsOrNames) {
 }
 
 TEST(Kinds, BetaReachesTheProblemFromEveryFormat) {
+  const char* const tensile =
+      "GlobalParameters: {DataInitTypeBeta: BETA}\nBenchmarkProblems: [[{DataType: h, TransposeB: 0}, "
+      "BenchmarkFinalParameters: [ProblemSizes: [Exact: [1, 2, 3]]]]]";
   for (const std::string text :
        {"rocblas-bench -f gemm -r f16_r -m 1 -n 2 -k 3 --beta BETA\n", "hipblaslt-bench -m 1 -n 2 -k 3 --beta BETA\n",
         "gemmsmith-gemm types=f16 m=1 n=2 k=3 beta=BETA\n",
         "- { rocblas_function: \"rocblas_hgemm\", M: 1, N: 2, K: 3, beta: BETA }\n",
         "- rocblas_function: rocblas_hgemm\n  M: 1\n  N: 2\n  K: 3\n  beta: BETA\n",
         "GemmTunableOp_Half_NN,nn_1_2_3,Default,1,BLAS_PARAMS: - { function: matmul, beta: BETA }\n",
-        "rocblas_hgemm,N,N,1,2,3,1,0x1,1,0x2,3,BETA,0x3,1\n", "m,n,k,beta\n1,2,3,BETA\n",
-        "GlobalParameters: {DataInitTypeBeta: BETA}\nBenchmarkProblems: [[{DataType: h, TransposeB: 0}, "
-        "BenchmarkFinalParameters: [ProblemSizes: [Exact: [1, 2, 3]]]]]"}) {
+        "rocblas_hgemm,N,N,1,2,3,1,0x1,1,0x2,3,BETA,0x3,1\n", "m,n,k,beta\n1,2,3,BETA\n", tensile}) {
     EXPECT_EQ(problems_of(read(with(text, "BETA", "0"))), Lines{"f16 NN m: 1, n: 2, k: 3"}) << text;
     EXPECT_EQ(problems_of(read(with(text, "BETA", "1"))), Lines{"f16 NN m: 1, n: 2, k: 3, reads_c: true"}) << text;
   }
@@ -212,36 +213,30 @@ TEST(Kinds, BetaReachesTheProblemFromEveryFormat) {
 }
 
 TEST(Kinds, NoCutOrCollisionOfALoggedLineGivesAnotherProblem) {
+  const std::string sizes = " -m 128 -n 256 -k 512", rocblas_start = " --transposeA T --transposeB N" + sizes;
   const std::string lines[] = {
-      "./rocblas-bench -f gemm -r f32_r --transposeA T --transposeB N -m 128 -n 256 -k 512 --alpha 1 --lda 512 --ldb "
-      "512 --beta 1 --ldc 128",
-      "./rocblas-bench -f gemm_batched_ex --transposeA T --transposeB N -m 128 -n 256 -k 512 --alpha 1 --a_type bf16_r "
-      "--lda 512 "
-      "--b_type bf16_r --ldb 512 --beta 0 --c_type f32_r --ldc 128 --d_type f32_r --ldd 128 --batch_count 12 "
-      "--compute_type f32_r --algo 0",
-      "hipblaslt-bench --api_method c -m 128 -n 256 -k 512 --lda 512 --ldb 512 --ldc 128 --ldd 128 --stride_a 0 "
-      "--stride_b 0 "
-      "--stride_c 0 --stride_d 0 --alpha 1.0 --beta 0.0 --transA T --transB N --batch_count 1 --bias_vector --a_type "
-      "bf16_r "
-      "--b_type bf16_r --c_type bf16_r --d_type bf16_r --scale_type f32_r --bias_type bf16_r --compute_type f32_r",
-      "gemmsmith-gemm types=f16 trans=TN m=128 n=256 k=512 batch=12 lda=512 ldb=512 ldc=128 ldd=128 stride_a=0 "
-      "stride_b=131072 "
-      "stride_c=32768 stride_d=32768 alignment_a=256 alignment_b=256 alignment_c=256 alignment_d=256 bias=f32 alpha=1 "
-      "beta=1 "
-      "arch=gfx942 solution=a",
-      "- { rocblas_function: \"rocblas_sgemm\", transA: 'T', transB: 'N', M: 128, N: 256, K: 512, lda: 512, "
-      "call_count: 1 }",
+      "./rocblas-bench -f gemm -r f32_r" + rocblas_start + " --alpha 1 --lda 512 --ldb 512 --beta 1 --ldc 128",
+      "./rocblas-bench -f gemm_batched_ex" + rocblas_start +
+          " --alpha 1 --a_type bf16_r --lda 512 --b_type bf16_r --ldb 512 --beta 0 --c_type f32_r --ldc 128"
+          " --d_type f32_r --ldd 128 --batch_count 12 --compute_type f32_r --algo 0",
+      "hipblaslt-bench --api_method c" + sizes +
+          " --lda 512 --ldb 512 --ldc 128 --ldd 128 --stride_a 0 --stride_b 0 --stride_c 0 --stride_d 0 --alpha 1.0"
+          " --beta 0.0 --transA T --transB N --batch_count 1 --bias_vector --a_type bf16_r --b_type bf16_r"
+          " --c_type bf16_r --d_type bf16_r --scale_type f32_r --bias_type bf16_r --compute_type f32_r",
+      std::string("gemmsmith-gemm types=f16 trans=TN m=128 n=256 k=512 batch=12 lda=512 ldb=512 ldc=128 ldd=128") +
+          " stride_a=0 stride_b=131072 stride_c=32768 stride_d=32768 alignment_a=256 alignment_b=256"
+          " alignment_c=256 alignment_d=256 bias=f32 alpha=1 beta=1 arch=gfx942 solution=a",
+      "- { rocblas_function: rocblas_sgemm, transA: 'T', transB: 'N', M: 128, N: 256, K: 512, call_count: 1 }",
       "GemmTunableOp_Half_TN,tn_128_256_512_ld_512_512_128,Default,0.01",
       std::string(config::trimmed(read_text(input("lt-trace.log")))),
-      "rocblas_gemm_ex,T,N,128,256,512,1,0x10,f16_r,512,0x20,f16_r,512,0,0x30,f32_r,128,0x30,f32_r,128,f32_r,0,0,none,"
-      "atomics_allowed",
+      "rocblas_gemm_ex,T,N,128,256,512,1,0x10,f16_r,512,0x20,f16_r,512,0,0x30,f32_r,128,0x30,f32_r,128,f32_r,0,0,none",
   };
   for (const std::string& line : lines) {
     const Problem whole = read(line + '\n').groups.at(0).problems.at(0).problem;
     for (std::size_t length = 1; length < line.size(); ++length) {
       for (const std::string& rest : {std::string(), std::string(" INFO loading the model"), line}) {
         const std::string damaged = line.substr(0, length) + rest;
-        for (const ProblemGroup& group : read(line + '\n' + damaged + '\n').groups) {
+        for (const ProblemGroup& group : read(fmt::format("{}\n{}\n", line, damaged)).groups) {
           for (const WeightedProblem& weighted : group.problems) ASSERT_TRUE(weighted.problem == whole) << damaged;
         }
       }

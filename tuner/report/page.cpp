@@ -154,7 +154,12 @@ Html section(const Table& table) {
   const Hardware& hardware = hardware_for(table.arch);
   Html body = html("<h2>{}: {}, {}</h2>", table.arch, counted(table.kernels.size(), "kernel"),
                    counted(table.tuned.size(), "tuned size"));
-  if (table.tuned.empty()) body += html("<p>This library is untuned: the cost model chooses for every size.</p>");
+  if (!table.ranges.empty()) {
+    body += html("<p>It also has entries for {} of sizes, which <code>gemmsmith export</code> lists.</p>",
+                 counted(table.ranges.size(), "range"));
+  } else if (table.tuned.empty()) {
+    body += html("<p>This library is untuned: the cost model chooses for every size.</p>");
+  }
   for (const Source& source : sources_of(table, hardware)) {
     body += html("{}\n{}\n{}\n{}\n", heading(source), totals(source), roofline(source, hardware), shape_table(source));
   }

@@ -56,19 +56,18 @@ constexpr LeftOut kLeftOut[] = {
 /// library's solution, or follow from the others.
 constexpr std::string_view kHarmlessOptions =
     "alpha alphai api api_method algo algo_method solution_index requested_solution solution splitk wgm arch library "
-    "initialization verify v norm_check unit_check allclose_check ulp iters i cold_iters j rotating flush "
-    "flush_batch_count "
-    "flush_memory_size use_gpu_timer skip_slow_solution_ratio print_kernel_info log_function_name log_datatype "
-    "function_filter device HMM any_stride c_equal_d outofplace use_user_args workspace scale_type aux_type "
-    "bias_source "
-    "lde stride_e activation_arg1 activation_arg2 atomics_allowed atomics_not_allowed c_noalias_d fortran dump_matrix "
-    "adaptive data seed json explain";
+    "initialization verify v norm_check unit_check allclose_check ulp iters i cold_iters j rotating flush adaptive "
+    "flush_batch_count flush_memory_size use_gpu_timer skip_slow_solution_ratio print_kernel_info log_function_name "
+    "log_datatype function_filter device HMM any_stride c_equal_d outofplace use_user_args workspace scale_type "
+    "aux_type bias_source lde stride_e activation_arg1 activation_arg2 atomics_allowed atomics_not_allowed "
+    "c_noalias_d fortran dump_matrix data seed json explain";
 
 const std::set<std::string>& known_options() {
   static const std::set<std::string> kOptions = [] {
     std::set<std::string> options;
     for (const std::string_view name : split(kHarmlessOptions, ' ')) options.insert(folded(name));
     for (const std::string_view name : argument_spellings()) options.insert(folded(name));
+    for (const LeftOut& argument : kLeftOut) options.insert(folded(argument.name));
     return options;
   }();
   return kOptions;
@@ -99,7 +98,6 @@ std::optional<std::string_view> argument_name(std::string_view name) {
 std::vector<std::string_view> argument_spellings() {
   std::vector<std::string_view> all(field_names().begin(), field_names().end());
   for (const std::string_view row : kArgumentSpellings) std::ranges::copy(split(row, ' '), std::back_inserter(all));
-  std::ranges::transform(kLeftOut, std::back_inserter(all), &LeftOut::name);
   return all;
 }
 

@@ -12,7 +12,7 @@ namespace gemmsmith::config {
 
 /// Our name for what logs and tables call `name`; nothing if it does not bear on the problem.
 std::optional<std::string_view> argument_name(std::string_view name);
-/// Every name that `argument_name` takes.
+/// The names of the arguments that we honour, in every spelling.
 std::vector<std::string_view> argument_spellings();
 /// Whether it is an option of a benchmark program, whether or not it bears on the problem.
 bool is_known_option(std::string_view name);
