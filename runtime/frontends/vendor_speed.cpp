@@ -1,5 +1,7 @@
 #include "runtime/frontends/vendor_speed.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <limits>
 

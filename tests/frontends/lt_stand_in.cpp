@@ -104,6 +104,7 @@ OBJECT_FUNCTIONS(hipblasLtMatmulDesc)
 OBJECT_FUNCTIONS(hipblasLtMatrixLayout)
 ALIAS(hipblasLtMatmulDescCreate, (Object * *descriptor), create(descriptor, {}))
 ALIAS(hipblasLtMatrixLayoutCreate, (Object * *layout, int, int64_t rows), create(layout, {{4, {8, rows}}}))
+// NOLINTNEXTLINE(bugprone-reserved-identifier): hipblaslt_ext::copyMatmul
 ALIAS(_ZN13hipblaslt_ext10copyMatmulEP27hipblasLtMatmulDescOpaque_tS1_, (Object * from, Object* to), (*to = *from, 0))
 
 extern "C" int hipblasLtMatmulAlgoGetHeuristic(void*, void*, void*, void*, void*, Object* d, void*, int,

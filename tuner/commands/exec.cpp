@@ -5,7 +5,7 @@
 
 #include "generator/files.hpp"
 #include "logic/base/error.hpp"
-#include "logic/library/table.hpp"
+#include "logic/targets/hardware.hpp"
 #include "runtime/frontends/statistics.hpp"
 #include "runtime/library/call_log.hpp"
 #include "runtime/library/installation.hpp"
