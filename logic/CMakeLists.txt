@@ -1,7 +1,9 @@
 gemmsmith_module(logic
   SOURCES
     amdgpu/cost.cpp
+    amdgpu/launches.cpp
     amdgpu/planner.cpp
+    amdgpu/work_split.cpp
     base/archive.cpp
     gemm/features.cpp
     gemm/kernel.cpp

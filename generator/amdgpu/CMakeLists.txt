@@ -15,6 +15,7 @@ gemmsmith_module(generator_amdgpu
     emit/operand_sources.cpp
     emit/output.cpp
     emit/patch.cpp
+    emit/reduction.cpp
     emit/streaming_loop.cpp
     emit/tile_loader.cpp
     emit/tile_scheduler.cpp

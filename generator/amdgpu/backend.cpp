@@ -5,6 +5,7 @@
 
 #include "generator/amdgpu/assembly.hpp"
 #include "generator/amdgpu/emit/kernels.hpp"
+#include "generator/amdgpu/emit/reduction.hpp"
 #include "generator/amdgpu/plan/candidates.hpp"
 #include "generator/amdgpu/reorder.hpp"
 #include "generator/amdgpu/toolchain.hpp"
@@ -68,8 +69,12 @@ class AmdgpuBackend final : public Backend {
   Source emit_helper(const std::string& entry_point) const override {
     if (const ReorderKernel* kernel = find_reorder_kernel(entry_point)) return *emit_reorder(*kernel, target_);
     for (const GemmTypes& types : supported_types()) {
-      if (entry_point != reduction_name(types)) continue;
-      return *compile(emit_reduction(target_, types.d), {entry_point, kReductionThreads, 0, kArgumentFields});
+      for (const int cell_rows : {1, kWorkspaceRows}) {
+        const int rows = reduction_rows(types.d, cell_rows);
+        if (entry_point != reduction_name(types, rows)) continue;
+        return *compile(emit_reduction(target_, types.d, rows),
+                        {entry_point, kReductionSide * kReductionSide, 0, kArgumentFields});
+      }
     }
     throw Error(ErrorKind::bad_library, "{} has no helper kernel named {}", hardware_.arch, entry_point);
   }

@@ -18,12 +18,12 @@ enum Flag : int {
   kScaleBIsVector,
   kConjugateA,
   kConjugateB,
-  kWritesPartialSums,  // to the workspace, instead of finishing D
+  kWritesPartialSums,  // to the workspace, instead of finishing D; since version 2 the kernel sets it
   kHasTerms,           // since argument version 2: D is more than the bare product
 };
 
-/// The argument block of every GEMM and reduction kernel, in argument version 1. Libraries that were built
-/// earlier read it too, so it only ever grows at the end. Distances count elements, and a null vector is absent.
+/// The argument block of every GEMM and reduction kernel. Libraries that were built earlier read it too, so it only
+/// ever grows at the end. Distances count elements, and a null vector is absent.
 struct Arguments {
   DeviceAddress a, b, c, d;
   DeviceAddress workspace;
@@ -42,7 +42,17 @@ struct Arguments {
   std::uint32_t first_batch, first_workgroup;
   Divisor workgroups_per_batch, tiles_per_matrix, tiles_per_group, group_width, last_group_width;
   std::uint32_t last_group;
+
+  // Since version 2, in which a launch starts at tile `first_workgroup` of batch `first_batch`, its first
+  // `whole_tiles` workgroups each take a whole tile, and the others take K ranges of the tiles that follow. It does not
+  // read `die_shift` or `workgroups_per_batch`.
+  std::uint32_t whole_tiles, split_workgroups_per_die;
+  Divisor dies, split_tiles;
+  // The reduction cuts each split tile into blocks.
+  Divisor blocks_per_tile, blocks_along_m;
+  std::uint32_t tile_m, tile_n;
 };
+inline constexpr std::size_t kVersion1ArgumentBytes = offsetof(Arguments, whole_tiles);
 
 #define POINTER(name) \
   ArgumentField { #name, offsetof(Arguments, name), sizeof(DeviceAddress), true }
@@ -59,6 +69,8 @@ inline constexpr ArgumentField kArgumentFields[] = {
     VALUE(die_shift), VALUE(workgroups_per_die), VALUE(first_batch), VALUE(first_workgroup),
     VALUE(workgroups_per_batch), VALUE(tiles_per_matrix), VALUE(tiles_per_group), VALUE(group_width),
     VALUE(last_group_width), VALUE(last_group),
+    VALUE(whole_tiles), VALUE(split_workgroups_per_die), VALUE(dies), VALUE(split_tiles),
+    VALUE(blocks_per_tile), VALUE(blocks_along_m), VALUE(tile_m), VALUE(tile_n),
 };
 // clang-format on
 #undef POINTER
@@ -68,12 +80,10 @@ static_assert(covers(kArgumentFields, sizeof(Arguments)));
 /// Columns of partial sums are padded to this many rows, so that they have no ragged edge.
 inline constexpr int kWorkspaceRows = 8;
 
-/// The part of D that one workgroup of a reduction finishes. It has kReductionThreads threads.
-inline constexpr int kReductionColumns = 8;
-inline constexpr int kReductionThreads = 64;
+/// A workgroup of a reduction finishes a block of D. It has this many lanes along each side.
+inline constexpr int kReductionSide = 16;
 
-/// The consecutive rows of D that one lane finishes: 16 bytes of them, if that is no more than kWorkspaceRows.
+/// The most consecutive rows of D that one lane finishes: 16 bytes of them, if that is no more than kWorkspaceRows.
 inline int rows_per_lane(DataType d) { return size_of(d) == 1 ? kWorkspaceRows : 16 / size_of(d); }
-inline int reduction_rows(DataType d) { return rows_per_lane(d) * kReductionThreads / kReductionColumns; }
 
 }  // namespace gemmsmith::amdgpu

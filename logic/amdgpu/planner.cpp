@@ -1,34 +1,16 @@
 #include "logic/amdgpu/planner.hpp"
 
-#include <algorithm>
-#include <bit>
 #include <cstring>
-#include <limits>
 
 #include "logic/amdgpu/arguments.hpp"
 #include "logic/amdgpu/cost.hpp"
+#include "logic/amdgpu/launches.hpp"
 #include "logic/base/arithmetic.hpp"
-#include "logic/base/error.hpp"
-#include "logic/gemm/tile_order.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {
 
-/// Keeps a workgroup's number within what a Divisor takes.
-constexpr std::int64_t kMaxWorkgroupsPerBatch = std::int64_t{1} << 30;
-/// HIP counts a grid's threads in 32 bits.
-constexpr std::int64_t kMaxGridThreads = (std::int64_t{1} << 32) - 1;
 constexpr int kMaxSplits = 1 << 16;
-
-struct KRanges {
-  std::int64_t count, length;
-};
-
-/// Ranges are whole K steps, and none is empty.
-KRanges split_k(const Solution& solution, std::int64_t k) {
-  const std::int64_t length = round_up(ceil_div(k, solution.options.split_k), solution.kernel->tile.k);
-  return k == 0 ? KRanges{1, 0} : KRanges{ceil_div(k, length), length};
-}
 
 template <class Part>
 std::array<std::byte, 16> scalar_bytes(const Scalar& scalar) {
@@ -87,44 +69,6 @@ bool has_terms(const Problem& problem, const Operands& operands) {
   return !is_one || !operands.beta.is_known_zero() || problem.epilogue != Epilogue{};
 }
 
-/// One kernel's workgroups over the whole problem.
-struct Sweep {
-  std::string_view entry_point;
-  int threads;
-  int tile_m, tile_n;
-  std::int64_t splits;
-  std::int64_t group;
-  int dies;
-};
-
-/// Usually one launch, but as many as HIP's grid limit makes necessary.
-void launch_sweep(const Sweep& sweep, const Problem& problem, Arguments arguments, LaunchSink& sink) {
-  const TileOrder order(ceil_div(problem.m, sweep.tile_m), ceil_div(problem.n, sweep.tile_n), sweep.group);
-  if (order.tiles() > kMaxWorkgroupsPerBatch / sweep.splits) {
-    throw Error(ErrorKind::unsupported, "{} needs more than {} workgroups for one matrix", to_string(problem),
-                kMaxWorkgroupsPerBatch);
-  }
-  const std::int64_t per_batch = order.tiles() * sweep.splits;
-  arguments.workgroups_per_batch = Divisor::doubling(per_batch);
-  arguments.tiles_per_matrix = Divisor::doubling(order.tiles());
-  arguments.tiles_per_group = Divisor::doubling(order.tiles_per_group());
-  arguments.group_width = Divisor::doubling(order.width);
-  arguments.last_group = as_word(order.last_group());
-  arguments.last_group_width = Divisor::doubling(order.last_width());
-  arguments.die_shift = as_word(std::countr_zero(static_cast<unsigned>(sweep.dies)));
-
-  const std::int64_t total = per_batch * problem.batch;
-  const std::int64_t most = kMaxGridThreads / sweep.threads;
-  for (std::int64_t first = 0; first < total; first += most) {
-    const std::int64_t count = std::min(most, total - first);
-    arguments.first_batch = as_word(first / per_batch);
-    arguments.first_workgroup = as_word(first % per_batch);
-    arguments.workgroups_per_die = as_word(count >> arguments.die_shift);
-    sink.launch(
-        {sweep.entry_point, as_word(count), as_word(sweep.threads), std::as_writable_bytes(std::span(&arguments, 1))});
-  }
-}
-
 class Planner final : public LaunchPlanner {
  public:
   bool allows(const Solution& solution, const Problem& /*problem*/) const override {
@@ -133,14 +77,8 @@ class Planner final : public LaunchPlanner {
   }
 
   std::size_t workspace_bytes(const Solution& solution, const Problem& problem,
-                              const Hardware& /*hardware*/) const override {
-    const std::int64_t splits = split_k(solution, problem.k).count;
-    if (splits == 1) return 0;
-    std::size_t bytes = 0;
-    const bool overflows =
-        __builtin_mul_overflow(round_up(problem.m, kWorkspaceRows) * problem.n,
-                               problem.batch * splits * size_of(problem.type.types.compute()), &bytes);
-    return overflows ? std::numeric_limits<std::size_t>::max() : bytes;
+                              const Hardware& hardware) const override {
+    return WorkSplit(solution, problem, problem.k, hardware).workspace_bytes();
   }
 
   double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware) const override {
@@ -158,28 +96,20 @@ class Planner final : public LaunchPlanner {
     if (problem.m == 0 || problem.n == 0 || problem.batch == 0) return;
     const Kernel& kernel = *solution.kernel;
     Arguments arguments = describe(problem, operands);
-    if (kernel.declares.argument_version >= 2 && has_terms(problem, operands)) arguments.flags |= 1U << kHasTerms;
-    const KRanges ranges = split_k(solution, arguments.k);
-    arguments.splits = as_word(ranges.count);
-    arguments.k_per_split = as_word(ranges.length);
+    const WorkSplit split(solution, problem, arguments.k, hardware);
+    arguments.splits = as_word(split.ranges);
+    arguments.k_per_split = as_word(split.range_length);
+    if (split.ranges > 1) {
+      arguments.workspace = operands.workspace;
+      arguments.ld_workspace = as_word(split.slot_rows);
+      arguments.stride_workspace = split.slot_rows * split.slot_columns;
+    }
     const int group =
         solution.options.tile_group > 0 ? solution.options.tile_group : default_tile_group(kernel, problem, hardware);
-    const Sweep product{kernel.name, kernel.threads, kernel.tile.m, kernel.tile.n, ranges.count, group, hardware.dies};
-    if (ranges.count == 1) return launch_sweep(product, problem, arguments, sink);
-
-    arguments.workspace = operands.workspace;
-    arguments.ld_workspace = as_word(round_up(problem.m, kWorkspaceRows));
-    arguments.stride_workspace = arguments.ld_workspace * problem.n;
-    Arguments partial = arguments;
-    partial.flags |= 1U << kWritesPartialSums;
-    partial.beta = {};
-    partial.beta_address = partial.bias = partial.scale_a = partial.scale_b = partial.scale_d = 0;
-    partial.flags &= ~(1U << kScaleAIsVector | 1U << kScaleBIsVector | 1U << kHasTerms);
-    launch_sweep(product, problem, partial, sink);
-
-    const int rows = reduction_rows(problem.type.types.d);
-    launch_sweep({kernel.helpers.front(), kReductionThreads, rows, kReductionColumns, 1, 1, 1}, problem, arguments,
-                 sink);
+    if (kernel.declares.argument_version == 1)
+      return launch_version1(kernel, problem, arguments, group, hardware, sink);
+    if (has_terms(problem, operands)) arguments.flags |= 1U << kHasTerms;
+    launch_version2(kernel, problem, arguments, split, group, hardware, sink);
   }
 };
 

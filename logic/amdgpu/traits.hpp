@@ -20,6 +20,8 @@ struct Traits {
   bool far = false;
   /// Its results do not pass through LDS.
   bool stores_from_registers = false;
+  /// The consecutive rows that a lane of its reduction finishes.
+  int reduction_rows = 1;
   bool nontemporal_a = false, nontemporal_b = false, nontemporal_d = false;
 
   void fields(auto&& visit) {
@@ -33,13 +35,14 @@ struct Traits {
     visit("far", far);
     visit("k_waves", k_waves);
     visit("stores_from_registers", stores_from_registers);
+    visit("reduction_rows", reduction_rows);
     visit("nontemporal_a", nontemporal_a);
     visit("nontemporal_b", nontemporal_b);
     visit("nontemporal_d", nontemporal_d);
   }
   bool valid() const {
-    return prefetch > 0 && k_waves > 0 && instruction_m > 0 && instruction_n > 0 && instruction_k > 0 &&
-           instruction_cycles > 0;
+    return prefetch > 0 && k_waves > 0 && k_waves <= 32 && reduction_rows > 0 && reduction_rows <= 8 &&
+           instruction_m > 0 && instruction_n > 0 && instruction_k > 0 && instruction_cycles > 0;
   }
   bool operator==(const Traits&) const = default;
 };

@@ -118,6 +118,22 @@ TEST_P(KnownFaults, ALongSumForATinyOutputIsSplitOverTheChip) {
   EXPECT_GE(workgroups, library_->device().info().hardware.compute_units - 1);
 }
 
+TEST_P(KnownFaults, WholeRoundsBeforeASplitOne) {
+  const int units = library_->device().info().hardware.compute_units;
+  for (const char* transposes : {"TN", "NT"}) {
+    for (const Kernel* kernel : library_->selector().kernels_of(problem_type(GetParam(), "bf16", transposes))) {
+      if (kernel->tile.m * kernel->tile.n > 32 * 32) continue;
+      // One workgroup a unit keeps the rounds short. The last one starts inside a matrix, and ends on its edges.
+      Kernel alone = *kernel;
+      alone.workgroups_per_unit = 1;
+      TestCase test =
+          make("bf16", transposes, 2 * kernel->tile.m + 5, kernel->tile.n - 3, kernel->tile.k + 8, units / 3 + 3);
+      test.problem.epilogue.bias = BiasMode::f32;
+      EXPECT_EQ(failure_of(*library_, {&alone, {.split_k = 2}}, test), "");
+    }
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Family, KnownFaults, testing::ValuesIn(kFamilies), arch_name());
 
 void expect_selected_passes(const std::string& arch, const TestCase& test) {

@@ -74,7 +74,7 @@ TEST_P(RandomKernels, MatchTheReferenceOnRandomProblems) {
     const std::unique_ptr<Library> library = emulate(*backend_, kernels);
     for (const Kernel& kernel : library->table().kernels) {
       for (int index = 0; index < kCasesPerKernel; ++index, ++done) {
-        const LaunchOptions options{pick<int>({1, 1, 1, 2, 3, 5}), pick<int>({0, 1, 2, 3})};
+        const LaunchOptions options{pick<int>({1, 1, 1, 2, 3, 5, 11}), pick<int>({0, 1, 2, 3})};
         const std::string failure = failure_of(*library, {&kernel, options}, next_case(kernel));
         if (failure.empty()) continue;
         ADD_FAILURE() << failure;

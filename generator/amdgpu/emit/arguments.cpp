@@ -19,7 +19,7 @@ Reg load_argument_words(Builder& b, int offset, int count) {
 }
 
 LoadedArguments::LoadedArguments(Builder& b) {
-  load(b, &Arguments::lda, &Arguments::last_group);
+  load(b, &Arguments::lda, &Arguments::split_tiles);
   load(b, &Arguments::a, &Arguments::workspace);
   load(b, &Arguments::alpha_address, &Arguments::alpha);
   load(b, &Arguments::stride_a, &Arguments::stride_workspace);

@@ -21,6 +21,7 @@ inline Condition equal(Operand left, Operand right) { return {Op::s_cmp_eq_u32, 
 inline Condition differs(Operand left, Operand right) { return {Op::s_cmp_lg_u32, left, right}; }
 inline Condition below(Operand left, Operand right) { return {Op::s_cmp_lt_u32, left, right}; }
 inline Condition above(Operand left, Operand right) { return {Op::s_cmp_gt_u32, left, right}; }
+inline Condition at_least(Operand left, Operand right) { return {Op::s_cmp_ge_u32, left, right}; }
 inline Condition has_bit(Operand word, int bit) { return {Op::s_bitcmp1_b32, word, bit}; }
 
 /// A buffer offset that fails every range check of ours, even after 2 GiB is added to it.

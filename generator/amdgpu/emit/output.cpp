@@ -9,28 +9,34 @@ PatchWindow open_destination(Builder& b, DataType d, const LoadedArguments& argu
                              const Patch& patch, bool may_split) {
   MatrixArgument matrix(arguments, d, &Arguments::d, &Arguments::stride_d, &Arguments::ldd);
   matrix.follow_pointer(b, item.flags, item.batch);
-  Reg index = item.batch;
-  Reg rows = patch.rows;
-  if (may_split) {
-    index = b.copy(File::sgpr, index);
-    rows = b.copy(File::sgpr, rows);
-    matrix.size_shift = b.copy(File::sgpr, matrix.size_shift);
-    b.rarely(has_bit(item.flags, kWritesPartialSums), [&] {
-      const MatrixArgument workspace(arguments, info(d).accumulator, &Arguments::workspace,
-                                     &Arguments::stride_workspace, &Arguments::ld_workspace);
-      b.move(matrix.address, workspace.address);
-      b.move(matrix.stride, workspace.stride);
-      b.move(matrix.ld, workspace.ld);
-      b.move(matrix.size_shift.reg, workspace.size_shift);
-      b.emit(Op::s_add_u32, {index, b(Op::s_mul_i32, {index, arguments[&Arguments::splits]}), item.split});
-      b.emit(Op::s_and_b32, {rows, b(Op::s_add_u32, {rows, patch.cells.rows - 1}), -patch.cells.rows});
-    });
-  }
-  return {b,   patch, matrix.element(b, index, patch.corner_row, patch.corner_column), matrix.ld, matrix.size_shift,
-          rows};
+  const Reg corner = matrix.element(b, item.batch, patch.corner_row, patch.corner_column);
+  if (!may_split) return {b, patch, corner, matrix.ld, matrix.size_shift, patch.rows};
+
+  const Reg rows = b.copy(File::sgpr, patch.rows);
+  const Reg size_shift = b.copy(File::sgpr, matrix.size_shift);
+  b.rarely(has_bit(item.flags, kWritesPartialSums), [&] {
+    const MatrixArgument slots = workspace_of(b, arguments, d, patch.cells.rows);
+    b.move(corner, slots.element(b, item.slot, b(Op::s_sub_u32, {patch.corner_row, item.row}),
+                                 b(Op::s_sub_u32, {patch.corner_column, item.column})));
+    b.move(matrix.ld, slots.ld);
+    b.move(size_shift, slots.size_shift);
+    b.move(rows, patch.padded_rows(b));
+  });
+  return {b, patch, corner, matrix.ld, size_shift, rows};
 }
 
 }  // namespace
+
+MatrixArgument workspace_of(Builder& b, const LoadedArguments& arguments, DataType d, int cell_rows) {
+  const DataType compute = info(d).accumulator;
+  MatrixArgument slots(arguments, compute, &Arguments::workspace, &Arguments::stride_workspace,
+                       &Arguments::ld_workspace);
+  if (cell_rows * size_of(compute) <= 16) return slots;
+  slots.size_shift = slots.size_shift.constant - 1;
+  slots.ld = b(Op::s_lshl_b32, {slots.ld, 1});
+  slots.stride = b(Op::s_lshl_b64, {slots.stride, 1});
+  return slots;
+}
 
 Output::Output(Builder& b, DataType d, const LoadedArguments& arguments, const WorkItem& item, const Patch& patch,
                OutputOptions options)
@@ -58,7 +64,7 @@ void Output::finish(Reg values, Operand first_column, std::optional<Operand> nex
   const int end = b.new_label();
   // Partial sums have no terms. If they are as wide as D's elements, they need no stores of their own either.
   if (options_.may_split && size_of(type_) < 4) {
-    b.rarely(has_bit(flags_, kWritesPartialSums), [&] { destination_.store_padded(cells, first_column); }, end);
+    b.rarely(has_bit(flags_, kWritesPartialSums), [&] { destination_.store_partial_sums(cells, first_column); }, end);
   }
   b.rarely(has_terms(), [&] { terms_->apply(values, first_column, next_column); });
   for (Reg& cell : cells) cell = narrow(b, cell, type_);

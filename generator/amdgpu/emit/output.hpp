@@ -6,6 +6,10 @@
 
 namespace gemmsmith::amdgpu {
 
+/// The workspace, as a batch of slots. A cell of partial sums that takes two stores lies in two halves of its column,
+/// so that each store writes whole cache lines. Such elements count as half their size.
+MatrixArgument workspace_of(Builder& b, const LoadedArguments& arguments, DataType d, int cell_rows);
+
 struct OutputOptions {
   /// Whether a launch may ask for partial sums in the workspace, instead of D.
   bool may_split = false;

@@ -18,6 +18,10 @@ void Patch::place_lanes(Builder& b) {
   lane_row = b(Op::v_cndmask_b32, {cells.patch_rows, lane_row, b(Op::v_cmp_lt_u32, {lane_column, cells.idle_from})});
 }
 
+Reg Patch::padded_rows(Builder& b) const {
+  return b(Op::s_and_b32, {b(Op::s_add_u32, {rows, cells.rows - 1}), -cells.rows});
+}
+
 void for_each_piece(Reg tuple, const std::function<void(Reg, int)>& move) {
   for (int first = 0; first < tuple.count; first += 4)
     move(tuple.slice(first, std::min(4, tuple.count - first)), 4 * first);
@@ -64,11 +68,14 @@ void PatchWindow::store(std::span<const Reg> cells, Operand first_column, bool n
   move_if_awkward(Transfer::store, cells, first_column);
 }
 
-void PatchWindow::store_padded(std::span<const Reg> cells, Operand first_column) {
+void PatchWindow::store_partial_sums(std::span<const Reg> cells, Operand first_column) {
   b_.comment("Store this K range's share in the workspace");
   move_plainly(Op::buffer_store, cells, first_column);
-  move_if_awkward(Transfer::store_padded, cells, first_column);
 }
+
+void PatchWindow::load_partial_sums(std::span<const Reg> cells) { move_plainly(Op::buffer_load, cells, 0); }
+
+void PatchWindow::advance(Reg bytes) { b_.scalar_add(descriptor_.slice(0, 2), descriptor_.slice(0, 2), bytes); }
 
 void PatchWindow::move_plainly(Op op, std::span<const Reg> cells, Operand first_column, bool nontemporal) {
   Builder& b = b_;
@@ -76,12 +83,15 @@ void PatchWindow::move_plainly(Op op, std::span<const Reg> cells, Operand first_
   Operand distance = first_column.is_reg() ? Operand(b(Op::s_mul_i32, {first_column, ld_bytes_})) : 0;
   const bool skips = shape.columns > 1 && shape.column_step > 1;
   const Reg step = skips ? b(Op::s_mul_i32, {ld_bytes_, shape.column_step}) : ld_bytes_;
+  // Only partial sums come in two pieces.
+  const Reg half_column = cells[0].count > 4 ? b(Op::s_lshr_b32, {ld_bytes_, 1}) : Reg{};
   std::vector<Reg> offsets = run_offsets_;
   for (int column = 0; column < shape.columns; ++column, distance = step) {
     for (int run = 0; run < shape.runs; ++run) {
       if (distance.is_reg()) offsets[run] = b(Op::v_add_u32, {distance, offsets[run]});
       for_each_piece(cells[column * shape.runs + run], [&](Reg piece, int offset) {
-        b.memory(op, {piece, offsets[run], descriptor_}, 4 * piece.count, offset).nontemporal = nontemporal;
+        const Reg at = offset == 0 ? offsets[run] : b(Op::v_add_u32, {half_column, offsets[run]});
+        b.memory(op, {piece, at, descriptor_}, 4 * piece.count).nontemporal = nontemporal;
       });
     }
   }
@@ -95,15 +105,13 @@ void PatchWindow::move_if_awkward(Transfer transfer, std::span<const Reg> cells,
     const int row = run * shape.run_step;
     const Reg is_whole = b(Op::v_cmp_lt_i32, {row + shape.rows - 1, rows_left});
     b.masked(is_whole, [&] {
-      for_each_piece(cell, [&](Reg piece, int offset) {
-        if (transfer == Transfer::load) {
-          b.memory(Op::global_load, {piece, address}, 4 * piece.count, row * element_bytes + offset);
-        } else {
-          b.memory(Op::global_store, {address, piece}, 4 * piece.count, row * element_bytes + offset);
-        }
-      });
+      if (transfer == Transfer::load) {
+        b.memory(Op::global_load, {cell, address}, 4 * cell.count, row * element_bytes);
+      } else {
+        b.memory(Op::global_store, {address, cell}, 4 * cell.count, row * element_bytes);
+      }
     });
-    if (shape.rows == 1 || transfer == Transfer::store_padded) return;
+    if (shape.rows == 1) return;
     b.masked(b(Op::s_xor, {is_whole, b(Op::v_cmp_lt_i32, {row, rows_left})}),
              [&] { move_cut_cell(transfer, cell, address, row * element_bytes); });
   };

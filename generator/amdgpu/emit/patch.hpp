@@ -15,6 +15,9 @@ struct Patch {
   /// Sets the VGPRs. It is a step of its own because a main loop may have none to spare.
   void place_lanes(Builder& b);
 
+  /// Rounded up to whole cells, as in the workspace.
+  Reg padded_rows(Builder& b) const;
+
   LaneCells cells;
   Reg corner_row, corner_column;
   Reg rows, columns;  // that exist
@@ -41,11 +44,13 @@ class PatchWindow {
   void start_load(std::span<const Reg> cells, Operand first_column);
   void finish_load(std::span<const Reg> cells, Operand first_column);
   void store(std::span<const Reg> cells, Operand first_column, bool nontemporal);
-  /// For a matrix whose rows are padded to whole cells.
-  void store_padded(std::span<const Reg> cells, Operand first_column);
+  /// Slots of the workspace are never awkward.
+  void store_partial_sums(std::span<const Reg> cells, Operand first_column);
+  void load_partial_sums(std::span<const Reg> cells);
+  void advance(Reg bytes);
 
  private:
-  enum class Transfer { load, store, store_padded };
+  enum class Transfer { load, store };
 
   void move_plainly(Op op, std::span<const Reg> cells, Operand first_column, bool nontemporal = false);
   void move_if_awkward(Transfer transfer, std::span<const Reg> cells, Operand first_column);

@@ -3,51 +3,65 @@
 #include "generator/amdgpu/emit/numbers.hpp"
 
 namespace gemmsmith::amdgpu {
+namespace {
+
+/// Workgroups are dealt to the dies in turn. This renumbers them so that each die has a run of consecutive numbers, and
+/// those that share rows of A or columns of B share an L2 cache. The few of an incomplete last turn keep their numbers.
+Reg gather_by_die(Builder& b, const LoadedArguments& arguments, Reg workgroup, Reg per_die) {
+  const auto [turn, die] = divide(b, workgroup, arguments[&Arguments::dies]);
+  const Reg gathered = b(Op::s_add_u32, {b(Op::s_mul_i32, {die, per_die}), turn});
+  return b.select(below(turn, per_die), gathered, workgroup);
+}
+
+}  // namespace
 
 void schedule_tiles(Builder& b, const KernelPlan& plan, const Work& work) {
   const LoadedArguments arguments(b);
-  const WorkItem item = locate_workgroup(b, arguments, plan.tile.m, plan.tile.n);
+  b.comment("Find this workgroup's batch, tile and K range");
+  const Reg whole_tiles = arguments[&Arguments::whole_tiles];
+  const Reg flags = arguments[&Arguments::flags];
+  const Reg length = arguments[&Arguments::k];
+  const Reg begin = b.copy(File::sgpr, 0);
+  const Reg slot = b.named("workspace slot", b.copy(File::sgpr, 0));
+  const Reg tile = b.sgpr();
+  const auto take_range = [&] {
+    const Reg number = gather_by_die(b, arguments, b(Op::s_sub_u32, {b.workgroup(), whole_tiles}),
+                                     arguments[&Arguments::split_workgroups_per_die]);
+    const auto [range, split_tile] = divide(b, number, arguments[&Arguments::split_tiles]);
+    const Reg range_length = arguments[&Arguments::k_per_split];
+    b.emit(Op::s_add_u32, {tile, whole_tiles, split_tile});
+    b.emit(Op::s_add_u32, {slot, b(Op::s_mul_i32, {split_tile, arguments[&Arguments::splits]}), range});
+    b.emit(Op::s_mul_i32, {begin, range, range_length});
+    b.emit(Op::s_min_u32, {length, b(Op::s_sub_u32, {length, begin}), range_length});
+    b.emit(Op::s_or_b32, {flags, b(Op::s_and_b32, {flags, ~(1U << kHasTerms)}), 1U << kWritesPartialSums});
+  };
+  const int found = b.new_label();
+  b.rarely(at_least(b.workgroup(), whole_tiles), take_range, found);
+  b.move(tile, gather_by_die(b, arguments, b.workgroup(), arguments[&Arguments::workgroups_per_die]));
+  b.place(found);
+  WorkItem item = locate_tile(b, arguments, tile, plan.tile.m, plan.tile.n);
+  item.slot = slot;
+
   const DataType compute = plan.type.types.compute();
   const ScalarArgument alpha(arguments, compute, &Arguments::alpha, &Arguments::alpha_address);
   const Reg alpha_bits = magnitude_bits(b, compute, alpha.resolve(b));
-  const Reg k_per_split = arguments[&Arguments::k_per_split];
-  const Reg begin = b(Op::s_mul_i32, {item.split, k_per_split});
-  const Reg share = b(Op::s_min_u32, {b(Op::s_sub_u32, {arguments[&Arguments::k], begin}), k_per_split});
-  work(arguments, item, {begin, b.select(equal(alpha_bits, 0), 0, share)});
+  work(arguments, item, {begin, b.select(equal(alpha_bits, 0), 0, length)});
 }
 
-WorkItem locate_workgroup(Builder& b, const LoadedArguments& arguments, int tile_m, int tile_n) {
-  b.comment("Find this workgroup's batch, K range and tile");
-  const Reg flags = arguments[&Arguments::flags];
-  const Reg die_shift = arguments[&Arguments::die_shift];
-  const Reg per_die = arguments[&Arguments::workgroups_per_die];
-  const Reg first_batch = arguments[&Arguments::first_batch];
-  const Reg first_workgroup = arguments[&Arguments::first_workgroup];
-  const Reg per_batch = arguments[&Arguments::workgroups_per_batch];
-  const Reg per_matrix = arguments[&Arguments::tiles_per_matrix];
-  const Reg per_group = arguments[&Arguments::tiles_per_group];
+WorkItem locate_tile(Builder& b, const LoadedArguments& arguments, Reg number, Operand tile_m, Operand tile_n) {
+  const Reg from_first_batch = b(Op::s_add_u32, {number, arguments[&Arguments::first_workgroup]});
+  const auto [batch, tile] = divide(b, from_first_batch, arguments[&Arguments::tiles_per_matrix]);
+  const auto [group, in_group] = divide(b, tile, arguments[&Arguments::tiles_per_group]);
   const Reg full_width = arguments[&Arguments::group_width];
-  const Reg last_width = arguments[&Arguments::last_group_width];
-  const Reg last_group = arguments[&Arguments::last_group];
-
-  // The few workgroups of an incomplete last round keep their numbers.
-  const Reg round = b(Op::s_lshr_b32, {b.workgroup(), die_shift});
-  const Reg die = b(Op::s_sub_u32, {b.workgroup(), b(Op::s_lshl_b32, {round, die_shift})});
-  const Reg gathered = b(Op::s_add_u32, {b(Op::s_mul_i32, {die, per_die}), round});
-  const Reg number = b(Op::s_add_u32, {b.select(below(round, per_die), gathered, b.workgroup()), first_workgroup});
-
-  const auto [batch, in_batch] = divide(b, number, per_batch);
-  const auto [split, tile] = divide(b, in_batch, per_matrix);
-  const auto [group, in_group] = divide(b, tile, per_group);
   const Reg width = b.sgpr(4).slice(0, 3);
-  b.test(equal(group, last_group));
+  b.test(equal(group, arguments[&Arguments::last_group]));
   for (int word = 0; word < width.count; ++word)
-    b.emit(Op::s_cselect_b32, {width[word], last_width[word], full_width[word]});
+    b.emit(Op::s_cselect_b32, {width[word], arguments[&Arguments::last_group_width][word], full_width[word]});
   const auto [tile_row, in_row] = divide(b, in_group, width);
   const Reg tile_column = b(Op::s_add_u32, {b(Op::s_mul_i32, {group, full_width[0]}), in_row});
-  return {b.named("batch", b(Op::s_add_u32, {batch, first_batch})), b.named("K range", split),
+  return {b.named("batch", b(Op::s_add_u32, {batch, arguments[&Arguments::first_batch]})),
           b.named("tile's first row", b(Op::s_mul_i32, {tile_row, tile_m})),
-          b.named("tile's first column", b(Op::s_mul_i32, {tile_column, tile_n})), flags};
+          b.named("tile's first column", b(Op::s_mul_i32, {tile_column, tile_n})), arguments[&Arguments::flags]};
 }
 
 }  // namespace gemmsmith::amdgpu

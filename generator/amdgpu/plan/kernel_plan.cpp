@@ -252,7 +252,8 @@ Kernel describe(const KernelPlan& plan) {
   kernel.threads = plan.threads();
   kernel.lds_bytes = plan.lds_bytes();
   kernel.workgroups_per_unit = plan.workgroups_per_unit();
-  kernel.helpers = {reduction_name(plan.type.types)};
+  const int rows = reduction_rows(plan.type.types.d, plan.output.cells.rows);
+  kernel.helpers = {reduction_name(plan.type.types, rows)};
   kernel.predicates.max_ld = max_leading_dimension(plan);
   // The range check drops a dword that overhangs the tensor. Kernels mend that in the last line only.
   if (!plan.far && narrower_bytes(plan.type.types) == 1) kernel.predicates.min_ld = 3;
@@ -272,6 +273,7 @@ Kernel describe(const KernelPlan& plan) {
                          .direct_to_lds = plan.refill.direct,
                          .far = plan.far,
                          .stores_from_registers = plan.output.from_registers,
+                         .reduction_rows = rows,
                          .nontemporal_a = nontemporal_a,
                          .nontemporal_b = nontemporal_b,
                          .nontemporal_d = nontemporal_d};
@@ -290,8 +292,12 @@ Parameters parameters_of(const Kernel& kernel) {
           .nontemporal = {traits.nontemporal_a, traits.nontemporal_b, traits.nontemporal_d}};
 }
 
-std::string reduction_name(const GemmTypes& types) {
-  return helper_name(fmt::format("reduce_to_{}", name(types.d)), declaration_for(types));
+int reduction_rows(DataType d, int cell_rows) {
+  return std::clamp(cell_rows, 16 / size_of(info(d).accumulator), rows_per_lane(d));
+}
+
+std::string reduction_name(const GemmTypes& types, int rows) {
+  return helper_name(fmt::format("reduce_to_{}_by_{}", name(types.d), rows), declaration_for(types));
 }
 
 }  // namespace gemmsmith::amdgpu

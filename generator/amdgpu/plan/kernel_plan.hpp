@@ -57,9 +57,11 @@ Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& paramete
 Kernel describe(const KernelPlan& plan);
 Parameters parameters_of(const Kernel& kernel);
 
-/// The entry point that finishes a split K.
 /// What the kernels of these types, and their reductions, implement.
 Declaration declaration_for(const GemmTypes& types);
-std::string reduction_name(const GemmTypes& types);
+/// The rows that a lane of the reduction takes, after a kernel whose cells have `cell_rows`.
+int reduction_rows(DataType d, int cell_rows);
+/// The entry point that finishes a split K.
+std::string reduction_name(const GemmTypes& types, int rows);
 
 }  // namespace gemmsmith::amdgpu

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "generator/amdgpu/isa/ir.hpp"
+
+namespace gemmsmith::amdgpu {
+
+/// Adds the partial sums of a split K, in the order of their ranges, and finishes a D of this type. Each lane takes
+/// `rows` consecutive rows.
+Program emit_reduction(const Target& target, DataType d, int rows);
+
+}  // namespace gemmsmith::amdgpu
