@@ -1,6 +1,7 @@
-add_executable(bench_cost_model cost_model.cpp recorded_efficiency.cpp)
+add_executable(bench_cost_model cost_model/fit.cpp cost_model/main.cpp cost_model/problems.cpp)
 gemmsmith_compile_strictly(bench_cost_model)
-target_link_libraries(bench_cost_model PRIVATE generator_config)
+target_link_libraries(bench_cost_model PRIVATE generator timing_model)
+add_dependencies(bench_cost_model gemmsmith_emu)
 
 find_package(benchmark CONFIG REQUIRED)
 add_executable(bench_reorder reorder.cpp)

@@ -1,6 +1,7 @@
 gemmsmith_module(logic
   SOURCES
     amdgpu/cost.cpp
+    amdgpu/cost_constants.cpp
     amdgpu/launches.cpp
     amdgpu/planner.cpp
     amdgpu/work_split.cpp

@@ -6,6 +6,7 @@
 #include <iterator>
 #include <sstream>
 
+#include "logic/amdgpu/arguments.hpp"
 #include "logic/base/error.hpp"
 #include "runtime/devices/hip/api.hpp"
 #include "tuner/cli/console.hpp"
@@ -22,8 +23,8 @@ const CodeObject* find_code_object(const Table& table, const fs::path& file) {
   return found == table.code_objects.end() ? nullptr : &*found;
 }
 
-/// What it takes to launch one of our GEMM kernels is in its name. Empty for other names.
-std::optional<Kernel> gemm_named(const std::string& name, int threads) {
+/// What it takes to launch one of our GEMM kernels is in its name and its metadata. Empty for other names.
+std::optional<Kernel> gemm_named(const std::string& name, const emu::timing::KernelResources& resources) {
   const std::size_t tile_end = name.rfind('_');
   const std::size_t tile_begin = name.rfind('_', tile_end - 1) + 1;
   Tile tile;
@@ -37,7 +38,8 @@ std::optional<Kernel> gemm_named(const std::string& name, int threads) {
       const ProblemType type{types, transposed / 2 != 0, transposed % 2 != 0};
       if (!kernel_name(type, tile, {}, "").starts_with(name.substr(0, tile_end + 1))) continue;
       if (found && size_of(found->type.types.d) >= size_of(types.d)) continue;
-      found = Kernel{.name = name, .type = type, .tile = tile, .threads = threads};
+      found = Kernel{.name = name, .type = type, .tile = tile, .threads = resources.threads};
+      found->declares.argument_version = resources.argument_bytes > amdgpu::kVersion1ArgumentBytes ? 2 : 1;
     }
   }
   return found;
@@ -137,7 +139,7 @@ class Inspector {
     inspections_.emplace_back(summary.arch);
     for (const auto& [name, resources] : summary.entry_points) {
       if (filter_.wants_name(name))
-        add_kernel({name, file.filename().string(), gemm_named(name, resources.threads), resources}, bytes);
+        add_kernel({name, file.filename().string(), gemm_named(name, resources), resources}, bytes);
     }
   }
 

@@ -29,6 +29,7 @@ KernelResources resources_of(const Processor& processor, const Kernel& kernel) {
           .sgprs = static_cast<int>(metadata.sgprs),
           .lds_bytes = kernel.descriptor.lds_bytes,
           .scratch_bytes = kernel.descriptor.scratch_bytes,
+          .argument_bytes = metadata.kernarg_bytes,
           .code_bytes = kernel.code_bytes,
           .occupancy = occupancy(processor, kernel, threads)};
 }

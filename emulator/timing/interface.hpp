@@ -44,6 +44,7 @@ struct KernelResources {
   int sgprs = 0;
   uint32_t lds_bytes = 0;
   uint32_t scratch_bytes = 0;
+  uint32_t argument_bytes = 0;
   uint64_t code_bytes = 0;
   Occupancy occupancy;
 };

@@ -36,6 +36,7 @@ gemmsmith_module(generator_amdgpu
     plan/operand_plan.cpp
     plan/output_plan.cpp
     plan/pipeline.cpp
+    plan/proposals.cpp
     reorder.cpp
     reorder_codec.cpp
     toolchain.cpp

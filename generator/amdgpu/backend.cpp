@@ -7,6 +7,7 @@
 #include "generator/amdgpu/emit/kernels.hpp"
 #include "generator/amdgpu/emit/reduction.hpp"
 #include "generator/amdgpu/plan/candidates.hpp"
+#include "generator/amdgpu/plan/proposals.hpp"
 #include "generator/amdgpu/reorder.hpp"
 #include "generator/amdgpu/toolchain.hpp"
 #include "logic/amdgpu/arguments.hpp"

@@ -5,251 +5,353 @@
 
 #include "logic/amdgpu/arguments.hpp"
 #include "logic/base/arithmetic.hpp"
-#include "logic/base/bottleneck.hpp"
-#include "logic/base/error.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {
 
-constexpr CostConstants kConstants;
-constexpr int kSimdsPerUnit = 4;
+constexpr double kSimdsPerUnit = 4;
 constexpr double kMostSplits = 1024;
-/// The reduction keeps about this many partial sums in flight for each element.
+/// The reduction keeps this many partial sums in flight for each element.
 constexpr double kReductionLoadsInFlight = 8;
+constexpr double kKiB = 1024;
 
-/// The data paths of one compute unit, or workgroup processor.
-struct UnitPaths {
-  Family family;
-  int wave_size;
-  int lanes_per_cycle;  // of one SIMD
-  int line_bytes;
-  double cache_bytes_per_cycle;  // its share of the L2 cache's
-  double lds_bytes_per_cycle;
-  int operand_copies;  // how often a matrix instruction wants each value in the wave's registers
-  /// The clock that a chip at its power limit loses to loading at full rate while it multiplies. It is not fitted: it
-  /// makes near ties go to the larger tile, as they do in AMD's own tuning for these chips.
-  double load_throttling = 0;
+/// Takes numbers from 0 to 2^63, and is several times faster than std::floor without SSE4.1.
+double rounded_down(double value) { return static_cast<double>(static_cast<std::int64_t>(value)); }
+double parts_needed(double whole, double part) { return rounded_down((whole + part - 1) / part); }
+double tiles_along(std::int64_t extent, int tile) { return parts_needed(static_cast<double>(extent), tile); }
+
+/// As many columns as make the tiles that run together on a die a square of D.
+double square_tile_group(const Kernel& kernel, const Hardware& hardware, double tiles_m, double tiles_n) {
+  const double together = std::min(1.0 * hardware.compute_units * kernel.workgroups_per_unit, tiles_m * tiles_n);
+  const double side = std::sqrt(together * kernel.tile.m / (kernel.tile.n * hardware.dies));
+  return std::max(1.0, std::min(rounded_down(side + 0.5), tiles_n));
+}
+
+struct ElementBytes {
+  explicit ElementBytes(const GemmTypes& types) : a(size_of(types.a)), b(types.b == types.a ? a : size_of(types.b)) {}
+  int a, b;
 };
 
-constexpr UnitPaths kUnitPaths[] = {
-    {Family::cdna2, 64, 16, 64, 37, 128, 1},       {Family::cdna3, 64, 16, 128, 54, 128, 1, 0.1},
-    {Family::cdna4, 64, 16, 128, 64, 256, 1, 0.1}, {Family::rdna2, 32, 32, 128, 51, 256, 1},
-    {Family::rdna3, 32, 32, 128, 64, 256, 2},      {Family::rdna4, 32, 32, 128, 64, 256, 1},
+/// What one K step of one workgroup takes of its unit, in cycles.
+struct StepCosts {
+  StepCosts(const Kernel& kernel, const UnitPaths& paths, const CostConstants& constants) : element(kernel.type.types) {
+    const auto& traits = std::get<Traits>(kernel.traits);
+    const ProblemType& type = kernel.type;
+    const Tile& tile = kernel.tile;
+    const double a_bytes = tile.m * tile.k * element.a;
+    const double b_bytes = tile.n * tile.k * element.b;
+    const double bytes = a_bytes + b_bytes;
+    matrix = 1.0 * tile.m * tile.n * tile.k * (element.a >= 8 && is_complex(type.types.a) ? 4 : 1) *
+             traits.instruction_cycles /
+             (kSimdsPerUnit * traits.instruction_m * traits.instruction_n * traits.instruction_k);
+    simd = matrix;
+    address = bytes / paths.l1_bytes_per_cycle;
+    lead = traits.prefetch - 1 + (traits.direct_to_lds ? constants.direct_lead_steps : constants.lead_steps);
+    if (traits.lds_buffers == 0) {
+      address = bytes * constants.streaming_cost / paths.streaming_bytes_per_cycle;
+      return;
+    }
+    // In a vector kernel each lane holds its own operands.
+    const bool is_vector = traits.instruction_m * traits.instruction_n <= paths.wave_size;
+    const double read = a_bytes * kernel.waves.n * (is_vector ? traits.instruction_n : paths.operand_copies) +
+                        b_bytes * kernel.waves.m * (is_vector ? traits.instruction_m : paths.operand_copies);
+    lds = (read + bytes * (traits.direct_to_lds ? 1 : constants.lds_write_cost)) / paths.lds_bytes_per_cycle;
+    exposed = lds * constants.exposed_lds_share + constants.barrier_cycles * (traits.lds_buffers == 1 ? 2 : 1);
+    if (traits.direct_to_lds) return;
+    const double transposed = element.a >= 4 ? 0 : (type.trans_a ? 0 : a_bytes) + (type.trans_b ? b_bytes : 0);
+    simd += (bytes * constants.staging_cycles + transposed * constants.transposing_cycles) / kKiB;
+    // A far kernel loads element by element.
+    constexpr double kFarInstructionsPerElement = 12;
+    if (traits.far)
+      simd += (tile.m + tile.n) * tile.k * kFarInstructionsPerElement / (paths.lanes_per_cycle * kSimdsPerUnit);
+  }
+
+  ElementBytes element;
+  double matrix, simd, address;
+  double lds = 0;
+  double exposed = 0;  // that only other workgroups can hide
+  double lead;         // the steps that a load has to arrive in
 };
 
-const UnitPaths& unit_paths(const Hardware& hardware) {
-  const UnitPaths* paths = std::ranges::find(kUnitPaths, hardware.family, &UnitPaths::family);
-  if (paths == std::end(kUnitPaths)) throw Error(ErrorKind::unsupported, "{} has no AMD cost model", hardware.arch);
-  return *paths;
+/// How long a workgroup's start and end hold the SIMDs.
+double end_cycles(const Kernel& kernel, const UnitPaths& paths, const CostConstants& constants) {
+  const auto& traits = std::get<Traits>(kernel.traits);
+  const double per_accumulator = constants.accumulator_instructions +
+                                 (traits.stores_from_registers ? 0 : constants.transposed_accumulator_instructions);
+  return (constants.end_instructions * kernel.threads +
+          per_accumulator * kernel.tile.m * kernel.tile.n * traits.k_waves) /
+         (paths.lanes_per_cycle * kSimdsPerUnit);
 }
 
-/// The SIMD cycles in which a far kernel loads one K step, element by element.
-double far_load_cycles(const Kernel& kernel, const UnitPaths& paths) {
-  constexpr double kInstructionsPerElement = 12;
-  return (kernel.tile.m + kernel.tile.n) * kernel.tile.k * kInstructionsPerElement / paths.lanes_per_cycle;
-}
+/// The work of some rounds of workgroups.
+struct Load {
+  double cycles = 0;  // of the fullest unit
+  double steps = 0;   // of all workgroups
+  double missed_bytes = 0, stored_bytes = 0;
 
-/// The SIMD cycles that multiply one K step of a tile, summed over the waves.
-double multiply_cycles(const Kernel& kernel, const Traits& traits) {
-  const double products = static_cast<double>(kernel.tile.m * kernel.tile.n) * kernel.tile.k;
-  const int real_products = is_complex(kernel.type.types.a) ? 4 : 1;
-  return products * real_products * traits.instruction_cycles /
-         (traits.instruction_m * traits.instruction_n * traits.instruction_k);
-}
-
-/// One K step is written to LDS once, and read by each wave that needs it.
-double lds_cycles(const Kernel& kernel, const Traits& traits, const UnitPaths& paths) {
-  // In a vector kernel each lane holds its own operands.
-  const bool vector = traits.instruction_m * traits.instruction_n <= paths.wave_size;
-  const int a_reads = kernel.waves.n * (vector ? traits.instruction_n : paths.operand_copies);
-  const int b_reads = kernel.waves.m * (vector ? traits.instruction_m : paths.operand_copies);
-  const GemmTypes& types = kernel.type.types;
-  const int bytes_per_k =
-      kernel.tile.m * (1 + a_reads) * size_of(types.a) + kernel.tile.n * (1 + b_reads) * size_of(types.b);
-  return bytes_per_k * kernel.tile.k / paths.lds_bytes_per_cycle;
-}
-
-/// One K step's tile of A or B, as it is stored.
-struct StoredTile {
-  double rows, columns;
-
-  /// Caches move whole lines, so short or misaligned columns cost more than their bytes.
-  double fetched_bytes(const MatrixLayout& matrix, DataType type, std::int64_t batch, int line_bytes) const {
-    const double size = size_of(type);
-    const int overhang = line_bytes - std::min(column_alignment(matrix, type, batch), line_bytes);
-    const double lines = std::max<double>(rows * size + overhang, line_bytes);
-    return columns * std::min(lines, static_cast<double>(matrix.ld) * size);
+  void add(const Load& other, double times = 1) {
+    cycles += times * other.cycles;
+    steps += times * other.steps;
+    missed_bytes += times * other.missed_bytes;
+    stored_bytes += times * other.stored_bytes;
   }
 };
 
-double tiles_along(std::int64_t extent, int tile) { return ceil_div(static_cast<std::uint32_t>(extent), tile); }
-
-/// As many columns as make the tiles that run together on a die a square of D.
-double square_tile_group(const Kernel& kernel, const Hardware& hardware, double tiles_n) {
-  const double together = hardware.compute_units * kernel.workgroups_per_unit;
-  const double side = std::sqrt(together * kernel.tile.m / (kernel.tile.n * hardware.dies));
-  return std::max(1.0, std::min(std::floor(side + 0.5), tiles_n));
-}
-
-/// One kernel on one problem, priced for any K split. Times are in cycles of the shader clock.
+/// One kernel on one problem, priced for any K split.
 class Pricing {
  public:
   Pricing(const Kernel& kernel, const Problem& problem, const Hardware& hardware, int tile_group,
-          const CostConstants& constants)
-      : constants_(constants),
+          const UnitPaths& paths, const CostConstants& constants, const StepCosts& step)
+      : kernel_(kernel),
+        hardware_(hardware),
+        paths_(paths),
+        constants_(constants),
+        step_(step),
         units_(hardware.compute_units),
-        occupancy_(kernel.workgroups_per_unit),
-        launch_(constants.launch_seconds * hardware.clock_hz),
-        per_memory_byte_(hardware.clock_hz / (hardware.memory_bytes_per_second * constants.memory_efficiency)),
-        steps_(tiles_along(problem.k, kernel.tile.k)) {
+        round_(units_ * kernel.workgroups_per_unit),
+        tiles_m_(tiles_along(problem.m, kernel.tile.m)),
+        tiles_n_(tiles_along(problem.n, kernel.tile.n)),
+        steps_(tiles_along(problem.k, kernel.tile.k)),
+        group_(tile_group > 0 ? std::min<double>(tile_group, tiles_n_)
+                              : square_tile_group(kernel, hardware, tiles_m_, tiles_n_)) {
     const GemmTypes& types = problem.type.types;
-    const auto m = static_cast<double>(problem.m);
-    const auto n = static_cast<double>(problem.n);
+    const Tile& tile = kernel.tile;
     const auto batch = static_cast<double>(problem.batch);
-    const double tiles_m = tiles_along(problem.m, kernel.tile.m);
-    const double tiles_n = tiles_along(problem.n, kernel.tile.n);
-    tiles_ = tiles_m * tiles_n * batch;
-    output_bytes_ = m * n * batch * size_of(types.d);
-    partial_bytes_ = static_cast<double>(round_up(problem.m, kWorkspaceRows)) * n * batch * size_of(types.compute());
+    const double tiles = tiles_m_ * tiles_n_ * batch;
+    // The first release's kernels split every tile.
+    whole_rounds_ = kernel.declares.argument_version == 1 ? 0 : rounded_down((tiles - 1) / round_);
+    last_tiles_ = tiles - whole_rounds_ * round_;
 
-    // The rows that an edge tile lacks are multiplied, but not loaded.
-    const double tile_m = m / tiles_m;
-    const double tile_n = n / tiles_n;
-    const double tile_k = kernel.tile.k;
-    const StoredTile a = problem.type.trans_a ? StoredTile{tile_k, tile_m} : StoredTile{tile_m, tile_k};
-    const StoredTile b = problem.type.trans_b ? StoredTile{tile_n, tile_k} : StoredTile{tile_k, tile_n};
-    const UnitPaths& paths = unit_paths(hardware);
-    price_unit(kernel, paths,
-               a.fetched_bytes(problem.a, types.a, problem.batch, paths.line_bytes) +
-                   b.fetched_bytes(problem.b, types.b, problem.batch, paths.line_bytes));
-    per_stored_byte_ *= kernel.tile.m / tile_m;  // a short column takes as many instructions as a whole one
+    // The rows that an edge tile lacks are multiplied, but neither loaded nor stored.
+    const double rows = static_cast<double>(problem.m) / tiles_m_;
+    const double columns = static_cast<double>(problem.n) / tiles_n_;
+    const double depth = static_cast<double>(problem.k) / std::max(steps_, 1.0);
+    a_bytes_ = rows * depth * step_.element.a;
+    b_bytes_ = columns * depth * step_.element.b;
+    fetched_bytes_ = with_lines(a_bytes_, problem.type.trans_a ? depth : rows, problem.a, types.a, problem.batch) +
+                     with_lines(b_bytes_, problem.type.trans_b ? columns : depth, problem.b, types.b, problem.batch);
+    input_bytes_ = (a_bytes_ * tiles_m_ + b_bytes_ * tiles_n_) * steps_ * batch;
+    output_bytes_ = rows * columns * size_of(types.d) * (problem.reads_c ? 2 : 1);
+    const bool has_slots = kernel.declares.argument_version > 1;
+    slot_bytes_ = static_cast<double>(size_of(types.compute())) *
+                  (has_slots ? static_cast<double>(std::min<std::int64_t>(round_up(problem.m, kWorkspaceRows), tile.m) *
+                                                   std::min<std::int64_t>(problem.n, tile.n))
+                             : static_cast<double>(round_up(problem.m, kWorkspaceRows)) / tiles_m_ * columns);
 
-    // The tiles that run together on a die form a block, whose rows share B and whose columns share A.
-    const double group = tile_group > 0 ? tile_group : square_tile_group(kernel, hardware, tiles_n);
-    const double together = std::min(units_ * occupancy_, tiles_) / hardware.dies;
-    const double rows = std::clamp(together / std::min(group, tiles_n), 1.0, tiles_m);
-    const double columns = std::clamp(together / rows, 1.0, tiles_n);
-    missed_bytes_ = tiles_ * static_cast<double>(problem.k) *
-                    (size_of(types.a) * tile_m / columns + size_of(types.b) * tile_n / rows);
+    end_cycles_ = end_cycles(kernel, paths, constants);
+    if (whole_rounds_ > 0) whole_.add(price_round(round_, steps_, output_bytes_, false), whole_rounds_);
   }
 
-  double tiles() const { return tiles_; }
   double steps() const { return steps_; }
-  double partial_bytes() const { return partial_bytes_; }
-
-  /// The split past which one more K range costs the reduction more than it saves a workgroup.
-  double break_even_split() const { return std::sqrt(steps_ * step_alone_ / reduction_per_range()); }
-  /// No split takes less than this.
-  double split_floor() const { return 2 * (launch_ + reduction_per_range()) + tiles_ * steps_ * step_busy_ / units_; }
-
-  double cycles(double split, double steps_per_range) const {
-    return whole_cycles(split, unit_cycles(split, steps_per_range));
+  /// How often the tiles of the last round would fit on the units, and into a round.
+  double unit_fill() const { return units_ / last_tiles_; }
+  double most_useful_split() const { return whole_rounds_ > 0 ? round_ / last_tiles_ : kMostSplits; }
+  double workspace_per_range() const { return last_tiles_ * slot_bytes_; }
+  /// No split takes less than this, where memory bounds the problem.
+  double split_floor() const {
+    return constants_.launch_seconds + constants_.reduction_seconds + constants_.workgroup_cycles / hardware_.clock_hz +
+           input_bytes_ / (hardware_.memory_bytes_per_second * constants_.memory_efficiency);
   }
 
-  double whole_cycles(double split, double unit_cycles) const {
-    const double memory = (missed_bytes_ + stored_bytes(split) * split) * per_memory_byte_;
-    const double gemm = launch_ + bottleneck(unit_cycles * throttling_, memory);
-    if (split == 1) return gemm;
-    return gemm + launch_ + split * reduction_per_range() + output_bytes_ * per_memory_byte_;
+  double seconds(double split, double steps_per_range) const {
+    const double stored = split > 1 ? slot_bytes_ : output_bytes_;
+    const double workgroups = last_tiles_ * split;
+    const double more_rounds = workgroups > round_ ? rounded_down((workgroups - 1) / round_) : 0;
+    Load load = whole_;
+    if (more_rounds > 0) load.add(price_round(round_, steps_per_range, stored, false), more_rounds);
+    load.add(price_round(workgroups - more_rounds * round_, steps_per_range, stored, true));
+    return constants_.launch_seconds + chip_seconds(load) + (split > 1 ? reduction_seconds(split) : 0);
   }
 
  private:
-  double stored_bytes(double split) const { return split > 1 ? partial_bytes_ : output_bytes_; }
-
-  /// The time of the fullest unit, whose resident workgroups fill each other's idle cycles.
-  double unit_cycles(double split, double steps_per_range) const {
-    const double store = stored_bytes(split) / tiles_ * per_stored_byte_;
-    const double busy = steps_per_range * step_busy_ + bottleneck(store, ends_busy_);
-    const double alone = steps_per_range * step_alone_ + bottleneck(store, ends_busy_) + constants_.workgroup_cycles;
-    const double workgroups = std::ceil(tiles_ * split / units_);
-    const double resident = std::min(workgroups, occupancy_);
-    const double idle = (alone - busy) / (resident * resident);
-    return std::max(workgroups * (busy + idle), std::ceil(workgroups / resident) * alone);
+  /// Caches move whole lines, so short or misaligned columns cost more than their bytes.
+  double with_lines(double bytes, double column_length, const MatrixLayout& matrix, DataType type,
+                    std::int64_t batch) const {
+    const double size = size_of(type);
+    const int overhang = paths_.line_bytes - std::min(column_alignment(matrix, type, batch), paths_.line_bytes);
+    const double column = column_length * size;
+    if (bytes == 0 || (overhang == 0 && column >= paths_.line_bytes)) return bytes;
+    const double lines =
+        std::min(std::max<double>(column + overhang, paths_.line_bytes), static_cast<double>(matrix.ld) * size);
+    return bytes * (1 + constants_.short_line_share * (lines / column - 1));
   }
 
-  void price_unit(const Kernel& kernel, const UnitPaths& paths, double step_bytes) {
-    const auto& traits = std::get<Traits>(kernel.traits);
-    const double simd = multiply_cycles(kernel, traits) + (traits.far ? far_load_cycles(kernel, paths) : 0);
-    const double load = step_bytes / (paths.cache_bytes_per_cycle * constants_.cache_load_efficiency);
-    const double lds = lds_cycles(kernel, traits, paths);
-    step_busy_ = bottleneck(simd / kSimdsPerUnit, std::max(load, lds));
-    throttling_ = 1 + paths.load_throttling * load / step_busy_ * simd / kSimdsPerUnit / step_busy_;
-    step_alone_ = bottleneck(std::max(step_busy_, simd / kernel.waves.count()) + lds * constants_.exposed_lds_share,
-                             constants_.load_cycles / traits.prefetch);
-    const double cycles_per_instruction = 1.0 * paths.wave_size / paths.lanes_per_cycle;
-    ends_busy_ = constants_.end_instructions * cycles_per_instruction * kernel.waves.count() / kSimdsPerUnit;
-    // The whole tile's accumulators pass through LDS, however few of them are stored.
-    ends_busy_ +=
-        2.0 * kernel.tile.m * kernel.tile.n * size_of(kernel.type.types.compute()) / paths.lds_bytes_per_cycle;
-    per_stored_byte_ = 1 / (paths.cache_bytes_per_cycle * constants_.cache_store_efficiency);
+  /// The time of the busiest of three resources, which hides nearly all of the others'.
+  double overlapped(double first, double second, double third) const {
+    const double busiest = std::max({first, second, third});
+    return busiest + constants_.unhidden_share * (first + second + third - busiest);
   }
 
-  double reduction_per_range() const {
-    return partial_bytes_ * per_memory_byte_ + constants_.load_cycles / kReductionLoadsInFlight;
+  Load price_round(double workgroups, double steps, double stored_bytes, bool is_last) const {
+    // The tiles that run together on a die form a block, whose rows share B and whose columns share A.
+    const double together = workgroups / hardware_.dies;
+    const double rows = std::clamp(together / group_, 1.0, tiles_m_);
+    const double columns = std::clamp(together / rows, 1.0, tiles_n_);
+    const double missed = (a_bytes_ * rows + b_bytes_ * columns) / (rows * columns);
+    const double waiting =
+        constants_.follower_share + (1 - constants_.follower_share) * missed / (a_bytes_ + b_bytes_ + 1);
+    const double latency = constants_.hit_cycles + waiting * constants_.miss_cycles;
+
+    const double resident = parts_needed(workgroups, units_);
+    const double of_l2 = workgroups / (units_ * paths_.l2_bytes_per_cycle);
+    const double loading = std::max({resident * step_.address, fetched_bytes_ * of_l2,
+                                     resident * fetched_bytes_ * latency / constants_.bytes_in_flight});
+    const double busy = overlapped(resident * step_.simd, resident * step_.lds, loading);
+    const double simds_left_idle = std::max(1.0, kSimdsPerUnit * paths_.wave_size / kernel_.threads);
+    const double alone = std::max(step_.simd * simds_left_idle, step_.lds) + step_.exposed;
+    const double step = overlapped(std::max(busy, alone), latency / step_.lead, 0);
+
+    const double storing =
+        stored_bytes * std::max(of_l2 / constants_.store_efficiency, resident / paths_.l1_bytes_per_cycle);
+    const double idle = constants_.workgroup_cycles + latency;
+    // Over many rounds, the workgroups of a unit drift apart and cover each other's idle ends.
+    const double ends = overlapped(resident * end_cycles_, storing, 0) +
+                        (is_last ? idle : (idle + constants_.dispatch_cycles) / resident);
+    return {steps * step + ends, workgroups * steps, workgroups * steps * missed, workgroups * stored_bytes};
   }
 
+  double last_cache_rate() const {
+    const bool has_one = last_cache_bytes_ > 0;
+    return hardware_.memory_bytes_per_second * (has_one ? constants_.last_cache_speedup : constants_.memory_efficiency);
+  }
+
+  double chip_seconds(const Load& load) const {
+    const double evicted = std::max(0.0, 1 - last_cache_bytes_ / (input_bytes_ + load.stored_bytes));
+    const double reread = std::max(0.0, load.missed_bytes - input_bytes_) * constants_.reread_share;
+    const double beyond_l2 = (load.missed_bytes + load.stored_bytes) / last_cache_rate();
+    const double memory = std::max(beyond_l2, (input_bytes_ + (reread + load.stored_bytes) * evicted) /
+                                                  (hardware_.memory_bytes_per_second * constants_.memory_efficiency));
+
+    // A chip at its power limit loses clock by the power to the 3/4, as in the timing model.
+    const double per_step =
+        constants_.matrix_power * step_.matrix + constants_.l2_power * fetched_bytes_ / paths_.l2_bytes_per_cycle;
+    const double power =
+        (load.steps * per_step / units_ + constants_.miss_power * beyond_l2 * hardware_.clock_hz) / load.cycles;
+    const double slowdown = 1 + std::sqrt(power * std::sqrt(power));
+    // Memory idles while the first workgroups start and the last end.
+    return overlapped(load.cycles * slowdown / hardware_.clock_hz,
+                      memory + constants_.workgroup_cycles / hardware_.clock_hz, 0);
+  }
+
+  double reduction_seconds(double split) const {
+    constexpr double kBlockBytes = kReductionSide * kReductionSide * 16;
+    const double workgroups = last_tiles_ * parts_needed(slot_bytes_, kBlockBytes);
+    const double cycles = workgroups / units_ * constants_.reduction_workgroup_cycles +
+                          split / kReductionLoadsInFlight * (constants_.hit_cycles + constants_.miss_cycles);
+    return constants_.reduction_seconds + cycles / hardware_.clock_hz +
+           last_tiles_ * (split * slot_bytes_ + output_bytes_) / last_cache_rate();
+  }
+
+  const Kernel& kernel_;
+  const Hardware& hardware_;
+  const UnitPaths& paths_;
   const CostConstants& constants_;
-  double units_, occupancy_, launch_, per_memory_byte_, steps_;
-  double tiles_ = 0;
-  double step_busy_ = 0;   // how long a K step holds the unit's busiest resource
-  double step_alone_ = 0;  // how long it takes a workgroup that has the unit to itself
-  double ends_busy_ = 0;   // how long a workgroup's start and end hold the unit
-  double throttling_ = 1;
-  double per_stored_byte_ = 0;
-  double missed_bytes_ = 0;  // of A and B, that the L2 caches fetch
-  double output_bytes_ = 0;
-  double partial_bytes_ = 0;  // of one K range's sums
+  const StepCosts step_;
+  double units_, round_;  // the workgroups that the chip holds
+  double tiles_m_, tiles_n_, steps_, group_;
+  double whole_rounds_ = 0, last_tiles_ = 0;
+  double a_bytes_ = 0, b_bytes_ = 0, fetched_bytes_ = 0;  // in a workgroup's step
+  double input_bytes_ = 0;                                // of the problem
+  double output_bytes_ = 0, slot_bytes_ = 0;              // of a tile
+  double end_cycles_ = 0;                                 // for which a workgroup's start and end hold the SIMDs
+  double last_cache_bytes_ = static_cast<double>(info(hardware_.family).last_cache_bytes);
+  Load whole_;
 };
+
+/// Times that a kernel cannot beat, which are quick to find and rule out most kernels for most problems.
+struct Floors {
+  Floors(const Kernel& kernel, const Problem& problem, const Hardware& hardware, const FamilyCosts& costs,
+         const StepCosts& step) {
+    const CostConstants& constants = costs.constants;
+    const auto batch = static_cast<double>(problem.batch);
+    const double tiles_m = tiles_along(problem.m, kernel.tile.m);
+    const double tiles_n = tiles_along(problem.n, kernel.tile.n);
+    const double tiles = tiles_m * tiles_n * batch;
+    const double steps = tiles_along(problem.k, kernel.tile.k);
+    const double per_unit = 1.0 / hardware.compute_units;
+    const double latency = constants.hit_cycles + constants.follower_share * constants.miss_cycles;
+    const double loaded = (static_cast<double>(problem.m) * tiles_n * step.element.a +
+                           static_cast<double>(problem.n) * tiles_m * step.element.b) *
+                          static_cast<double>(problem.k) * batch;
+    const double loading = loaded * per_unit * latency / constants.bytes_in_flight;
+    const double busy = steps * std::max({step.simd, step.lds, step.address});
+    // The matrix unit's power alone costs this many cycles' worth of clock, since x^(3/4) >= x for a share x.
+    const double throttled = std::min(constants.matrix_power, 1.0) * tiles * per_unit * steps * step.matrix;
+    const double fixed = throttled + constants.workgroup_cycles + latency + end_cycles(kernel, costs.paths, constants);
+    const auto seconds = [&](double cycles) { return constants.launch_seconds + (fixed + cycles) / hardware.clock_hz; };
+    unsplit =
+        seconds(std::max({parts_needed(tiles, hardware.compute_units) * busy, loading, steps * latency / step.lead}));
+    split = seconds(std::max(tiles * per_unit * busy, loading)) + constants.reduction_seconds;
+  }
+
+  double unsplit, split;
+};
+
+/// Of the splits from 2 to `most`.
+Estimate best_split(const Pricing& pricing, double most) {
+  Estimate best{.seconds = std::numeric_limits<double>::infinity()};
+  const auto improves = [&](double wanted, double factor = 1) {
+    const double steps_per_range = parts_needed(pricing.steps(), wanted);
+    const double split = parts_needed(pricing.steps(), steps_per_range);
+    const double seconds = pricing.seconds(split, steps_per_range);
+    if (seconds * factor >= best.seconds) return false;
+    best = {{.split_k = static_cast<int>(split)}, seconds};
+    return true;
+  };
+  // Worth pricing are the largest splits that give each unit one workgroup, two, and so on; or, where the tiles
+  // outnumber the units, the first few, which even them out.
+  double wanted = 1;
+  for (const double per_unit : {1, 2, 3, 4, 8}) {
+    if (wanted >= most) break;
+    wanted = std::clamp(rounded_down(per_unit * pricing.unit_fill()), wanted + 1, most);
+    if (!improves(wanted) && pricing.unit_fill() >= 4) break;
+  }
+  // With very few tiles, the reduction may cost more than the last units are worth. Leaving them idle must gain
+  // more than the model's usual error.
+  constexpr double kClearGain = 1.09;
+  for (bool gained = true; gained && best.options.split_k >= 2 * kReductionLoadsInFlight;)
+    gained = improves(rounded_down(best.options.split_k / 2.0), kClearGain);
+  return best;
+}
 
 bool has_empty_output(const Problem& problem) { return problem.m == 0 || problem.n == 0 || problem.batch == 0; }
 
 }  // namespace
 
 int default_tile_group(const Kernel& kernel, const Problem& problem, const Hardware& hardware) {
-  return static_cast<int>(square_tile_group(kernel, hardware, tiles_along(problem.n, kernel.tile.n)));
+  return static_cast<int>(square_tile_group(kernel, hardware, tiles_along(problem.m, kernel.tile.m),
+                                            tiles_along(problem.n, kernel.tile.n)));
+}
+
+double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware) {
+  return predict_seconds(solution, problem, hardware, costs_of(hardware).constants);
 }
 
 double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware,
                        const CostConstants& constants) {
   if (has_empty_output(problem)) return 0;
-  const Pricing pricing(*solution.kernel, problem, hardware, solution.options.tile_group, constants);
-  const double split = solution.options.split_k;
-  return pricing.cycles(split, std::ceil(pricing.steps() / split)) / hardware.clock_hz;
-}
-
-double seconds_given_unit_cycles(double unit_cycles, const Solution& solution, const Problem& problem,
-                                 const Hardware& hardware) {
-  if (has_empty_output(problem)) return 0;
-  const Pricing pricing(*solution.kernel, problem, hardware, solution.options.tile_group, kConstants);
-  return pricing.whole_cycles(solution.options.split_k, unit_cycles) / hardware.clock_hz;
+  const UnitPaths& paths = costs_of(hardware).paths;
+  const Pricing pricing(*solution.kernel, problem, hardware, solution.options.tile_group, paths, constants,
+                        {*solution.kernel, paths, constants});
+  const double steps_per_range = parts_needed(pricing.steps(), solution.options.split_k);
+  return pricing.seconds(pricing.steps() == 0 ? 1 : parts_needed(pricing.steps(), steps_per_range), steps_per_range);
 }
 
 Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
-                      std::size_t workspace_limit) {
+                      std::size_t workspace_limit, double to_beat) {
   if (has_empty_output(problem)) return {};
-  const Pricing pricing(kernel, problem, hardware, 0, kConstants);
-  double best_split = 1;
-  double best_cycles = pricing.cycles(1, pricing.steps());
-  if (best_cycles <= pricing.split_floor()) return {{}, best_cycles / hardware.clock_hz};
+  const FamilyCosts& costs = costs_of(hardware);
+  const StepCosts step(kernel, costs.paths, costs.constants);
+  const Floors floors(kernel, problem, hardware, costs, step);
+  if (std::min(floors.unsplit, floors.split) >= to_beat) return {{}, to_beat};
+  const Pricing pricing(kernel, problem, hardware, 0, costs.paths, costs.constants, step);
+  const Estimate best{{}, floors.unsplit >= to_beat ? to_beat : pricing.seconds(1, pricing.steps())};
+  if (std::min(best.seconds, to_beat) <= std::max(floors.split, pricing.split_floor())) return best;
 
-  const double most = std::floor(std::min({static_cast<double>(workspace_limit) / pricing.partial_bytes(),
-                                           pricing.steps(), pricing.break_even_split(), kMostSplits}));
-  // Worth pricing are the largest splits that give each unit one workgroup, two, and so on; or, where the tiles
-  // outnumber the units, the first few, which even out the last round.
-  const double fill = hardware.compute_units / pricing.tiles();
-  double previous = 1;
-  for (const int per_unit : {1, 2, 3, 4, 8}) {
-    if (previous >= most) break;
-    const double wanted = std::clamp(std::floor(per_unit * fill), previous + 1, most);
-    previous = wanted;
-    const double steps_per_range = std::ceil(pricing.steps() / wanted);
-    const double split = std::ceil(pricing.steps() / steps_per_range);
-    if (const double cycles = pricing.cycles(split, steps_per_range); cycles < best_cycles) {
-      best_cycles = cycles;
-      best_split = split;
-    }
-  }
-  return {{.split_k = static_cast<int>(best_split)}, best_cycles / hardware.clock_hz};
+  const double most = rounded_down(std::min({static_cast<double>(workspace_limit) / pricing.workspace_per_range(),
+                                             pricing.steps(), pricing.most_useful_split(), kMostSplits}));
+  const Estimate split = best_split(pricing, most);
+  return split.seconds < best.seconds ? split : best;
 }
 
 }  // namespace gemmsmith::amdgpu

@@ -1,6 +1,7 @@
 #include "logic/amdgpu/planner.hpp"
 
 #include <cstring>
+#include <limits>
 
 #include "logic/amdgpu/arguments.hpp"
 #include "logic/amdgpu/cost.hpp"
@@ -87,8 +88,13 @@ class Planner final : public LaunchPlanner {
 
   Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
                         std::size_t workspace_limit) const override {
+    return options_to_beat(kernel, problem, hardware, workspace_limit, std::numeric_limits<double>::infinity());
+  }
+
+  Estimate options_to_beat(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
+                           std::size_t workspace_limit, double seconds) const override {
     // Without a reduction among its helpers, a kernel cannot split K.
-    return amdgpu::best_options(kernel, problem, hardware, kernel.helpers.empty() ? 0 : workspace_limit);
+    return amdgpu::best_options(kernel, problem, hardware, kernel.helpers.empty() ? 0 : workspace_limit, seconds);
   }
 
   void launch(const Solution& solution, const Problem& problem, const Operands& operands, const Hardware& hardware,

@@ -26,8 +26,7 @@ class LaunchPlanner {
   virtual std::size_t workspace_bytes(const Solution& solution, const Problem& problem,
                                       const Hardware& hardware) const = 0;
   virtual double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware) const = 0;
-  /// The options predicted fastest within the workspace, or infinite seconds if none fit. Selection calls it per
-  /// kernel.
+  /// The options predicted fastest within the workspace, or infinite seconds if none fit.
   virtual Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
                                 std::size_t workspace_limit) const = 0;
   /// Where `best_options` is too slow to ask about all of one type's kernels, this fills the front of `room` with those
@@ -35,6 +34,11 @@ class LaunchPlanner {
   virtual std::span<const Kernel* const> shortlist(std::span<const Kernel* const> kernels, const Problem& /*problem*/,
                                                    const Hardware& /*hardware*/, Shortlist& /*room*/) const {
     return kernels;
+  }
+  /// Like `best_options`, but free to give up, with any estimate that is no better, once it cannot beat `seconds`.
+  virtual Estimate options_to_beat(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
+                                   std::size_t workspace_limit, double /*seconds*/) const {
+    return best_options(kernel, problem, hardware, workspace_limit);
   }
   /// Sends the launches that compute the problem: none for an empty D. It allocates nothing.
   virtual void launch(const Solution& solution, const Problem& problem, const Operands& operands,

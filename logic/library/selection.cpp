@@ -74,7 +74,7 @@ class Selector::Index {
     Estimate best{.seconds = std::numeric_limits<double>::infinity()};
     for (const Kernel* kernel : kernels) {
       if (mismatch(*kernel, demands) != Mismatch::none) continue;
-      const Estimate estimate = planner.best_options(*kernel, problem, hardware, limit);
+      const Estimate estimate = planner.options_to_beat(*kernel, problem, hardware, limit, best.seconds);
       if (estimate.seconds < best.seconds) {
         fastest = kernel;
         best = estimate;

@@ -67,7 +67,8 @@ TEST_P(KnownFaults, EachKernelAtItsLargestLeadingDimension) {
   for (const char* transposes : {"NT", "TN"}) {
     for (const Kernel* kernel : library_->selector().kernels_of(problem_type(GetParam(), "f32", transposes))) {
       if (kernel->predicates.max_ld == kMaxExtent) continue;
-      TestCase test = make("f32", transposes, kernel->tile.m + 1, kernel->tile.n + 1, kernel->tile.k + 1);
+      const int k = kernel->tile.k + kernel->predicates.rows_multiple_a;
+      TestCase test = make("f32", transposes, kernel->tile.m + 1, kernel->tile.n + 1, k);
       test.problem.a.ld = test.problem.b.ld = kernel->predicates.max_ld;
       EXPECT_EQ(failure_of(*library_, {kernel}, test), "");
     }

@@ -3,7 +3,7 @@
 #include <random>
 
 #include "generator/amdgpu/emit/lds_tile.hpp"
-#include "generator/amdgpu/plan/candidates.hpp"
+#include "generator/amdgpu/plan/proposals.hpp"
 #include "generator/library_builder.hpp"
 #include "logic/amdgpu/arguments.hpp"
 #include "logic/base/error.hpp"
@@ -83,7 +83,7 @@ TEST_P(Proposals, OfLargeTilesHaveNoBankConflicts) {
   for (const GemmTypes& types : make_backend(hardware)->supported_types()) {
     for (const bool transposed : {false, true}) {
       for (const amdgpu::KernelPlan& plan : propose_plans(target, {types, transposed, !transposed}, Breadth::library)) {
-        if (std::min(plan.tile.m, plan.tile.n) < 64) continue;
+        if (std::min(plan.tile.m, plan.tile.n) < 64 || plan.streams()) continue;
         for (const amdgpu::Side side : amdgpu::kSides) {
           const auto [writes, reads] = plan_lds_patterns(plan, side);
           EXPECT_EQ(conflict_cycles(writes, target.wave_size) + conflict_cycles(reads, target.wave_size), 0)
@@ -98,8 +98,11 @@ TEST_P(Proposals, ComeBackFromTheirParameters) {
   const auto backend = make_backend(hardware_for(GetParam()));
   for (const Kernel& kernel : backend->propose(problem_type(GetParam(), "bf16", "TN"), Breadth::search)) {
     const auto& traits = std::get<amdgpu::Traits>(kernel.traits);
-    const auto again =
-        backend->plan({kernel.type, kernel.tile, kernel.waves, traits.lds_buffers, {}, traits.direct_to_lds});
+    KernelRequest request{kernel.type, kernel.tile, kernel.waves, traits.lds_buffers};
+    request.aligned = traits.direct_to_lds || traits.lds_buffers == 0;
+    request.prefetch = traits.prefetch;
+    request.k_waves = traits.k_waves;
+    const auto again = backend->plan(request);
     EXPECT_TRUE(again && *again == kernel) << kernel.name;
   }
 }

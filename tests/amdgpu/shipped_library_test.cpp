@@ -19,8 +19,9 @@ std::vector<std::string> amd_architectures() {
 TestCase edge_case(const Kernel& kernel) {
   const Tile& tile = kernel.tile;
   TestCase test{packed_problem(kernel.type, tile.m + 3, tile.n - 3, 2 * tile.k + 5), {2}, {-3}, DataKind::integers};
+  const int least_step = std::max(kernel.predicates.rows_multiple_a, 4);
   if (!accepts(kernel, test.problem))
-    test.problem = packed_problem(kernel.type, tile.m + 3, tile.n - 3, 2 * tile.k + 4);
+    test.problem = packed_problem(kernel.type, tile.m + 3, tile.n - 3, 2 * tile.k + least_step);
   return test;
 }
 

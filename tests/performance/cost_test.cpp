@@ -7,9 +7,9 @@
 #include <random>
 #include <sstream>
 
-#include "bench/recorded_efficiency.hpp"
 #include "logic/base/arithmetic.hpp"
 #include "logic/base/error.hpp"
+#include "tests/performance/recorded_efficiency.hpp"
 #include "tests/support/files.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -38,17 +38,24 @@ double seconds(const Kernel& kernel, std::int64_t m, std::int64_t n, std::int64_
   return predict_seconds({&kernel, options}, packed_problem(kernel.type, m, n, k), mi300());
 }
 
+/// On gfx90a, whose clock does not fall with the load.
+double unthrottled_seconds(const Kernel& kernel, std::int64_t m, std::int64_t n, std::int64_t k) {
+  return predict_seconds({&kernel}, packed_problem(kernel.type, m, n, k), hardware_for("gfx90a"));
+}
+
 TEST(CostModel, ALargeProblemRunsJustUnderThePeak) {
-  const double peak = 304 * 2048 * 2.1e9;
+  const double peak = 104 * 2048 * 1.7e9;  // with this kernel's instruction
   const double share =
-      2.0 * 9728 * 8192 * 8192 / seconds(matrix_kernel(kHalf, {256, 256, 64}), 9728, 8192, 8192) / peak;
+      2.0 * 6656 * 8192 * 8192 / unthrottled_seconds(matrix_kernel(kHalf, {256, 256, 64}), 6656, 8192, 8192) / peak;
   EXPECT_GT(share, 0.75);
   EXPECT_LT(share, 1);
 }
 
 TEST(CostModel, OneTileMoreThanTheUnitsCostsASecondRound) {
   const Kernel kernel = matrix_kernel(kDouble, {128, 128, 16});
-  EXPECT_NEAR(seconds(kernel, 5 * 128, 61 * 128, 8192) / seconds(kernel, 16 * 128, 19 * 128, 8192), 2, 0.1);
+  EXPECT_NEAR(
+      unthrottled_seconds(kernel, 7 * 128, 15 * 128, 8192) / unthrottled_seconds(kernel, 8 * 128, 13 * 128, 8192), 2,
+      0.1);
 }
 
 TEST(CostModel, EdgeTilesAndKTailsCostAsMuchAsWholeOnes) {
@@ -131,6 +138,30 @@ TEST(CostModel, TheChosenSplitIsLegalAndCloseToTheBestOfAll) {
   }
 }
 
+TEST(CostModel, GivingUpEarlyNeverLosesAWinner) {
+  std::mt19937 random(2);
+  const auto extent = [&] { return std::llround(std::exp2(std::uniform_real_distribution(0.0, 15.0)(random))); };
+  for (int i = 0; i < 5000; ++i) {
+    const Hardware& hardware = known_hardware()[i % 18];
+    const int side = 16 << (i / 18 % 5);
+    Kernel kernel = matrix_kernel(i % 5 ? kHalf : kDouble, {side, side, 32}, std::max(128 / side, 1));
+    kernel.declares.argument_version = 1 + i / 90 % 2;
+    const Problem problem = packed_problem(kernel.type, extent(), extent(), extent());
+    const Estimate best = best_options(kernel, problem, hardware, kAmpleWorkspace);
+    const Estimate hurried = best_options(kernel, problem, hardware, kAmpleWorkspace, best.seconds * 1.0001);
+    ASSERT_EQ(hurried.seconds, best.seconds) << to_string(problem) << " on " << hardware.arch;
+  }
+}
+
+TEST(CostModel, OnlyTheLastRoundIsSplit) {
+  Kernel kernel = matrix_kernel(kHalf, {256, 256, 64});
+  kernel.declares.argument_version = 2;
+  const Problem problem = packed_problem(kHalf, 20 * 256, 19 * 256, 16384);  // a round and a quarter
+  const Solution solution{&kernel, best_options(kernel, problem, mi300(), kAmpleWorkspace).options};
+  EXPECT_EQ(solution.options.split_k, 4);
+  EXPECT_EQ(launch_planner(mi300()).workspace_bytes(solution, problem, mi300()), 304U * 256 * 256 * 4);
+}
+
 TEST(CostModel, ExtremeProblemsHaveFinitePrices) {
   const Kernel kernel = matrix_kernel(kHalf, {64, 64, 32});
   for (const Problem& problem : {packed_problem(kHalf, 0, 8, 8), packed_problem(kHalf, 8, 8, 0),
@@ -156,14 +187,13 @@ TEST(Recordings, ColumnsMayComeInAnyOrderAndErrorsNameTheLine) {
               testing::ThrowsMessage<Error>(testing::StartsWith("recordings:3: tile_m is '0'")));
 }
 
-TEST(Recordings, TheShippedConstantsPredictSizesThatTheFitNeverSaw) {
+TEST(Recordings, TheShippedConstantsPredictHardwareThatTheirFitNeverSaw) {
   if (!test::corpus_dir()) GTEST_SKIP() << "GEMMSMITH_CORPUS is not set";
   Hardware mi250x = hardware_for("gfx90a");
   mi250x.compute_units = 110;
   std::ifstream csv(*test::corpus_dir() / "tensile/gfx90a-efficiency.csv");
   std::vector<bench::Recording> recordings = bench::read_recordings(csv, mi250x);
-  std::erase_if(recordings, [](const bench::Recording& recording) { return !recording.is_held_out(); });
-  const bench::ErrorSummary errors = bench::summarize_errors(recordings, mi250x, {});
+  const bench::ErrorSummary errors = bench::summarize_errors(recordings, mi250x, costs_of(mi250x).constants);
   EXPECT_LE(errors.median, 6);
   EXPECT_LE(errors.percentile_90, 15);
 }

@@ -71,8 +71,8 @@ TEST_P(ShippedLibrary, ALargeProblemThatFillsTheChipGetsTheLargestTile) {
   EXPECT_EQ(area(*Selector(table_, hardware_).select(problem).solution.kernel), 256 * 256);
 }
 
-/// Neither model calls the other, and they are fitted to different recordings. Both start from the vendor's sizes and
-/// peak rates, so that a wrong one of those would go unnoticed here.
+/// The cost model is fitted to the timing model, on other problems than these. So this shows that it still follows that
+/// model, and says nothing about hardware.
 TEST_P(ShippedLibrary, TheTimingModelAgreesRoughlyWithTheCostModel) {
   for (CodeObject& object : table_.code_objects) object.bytes = read_code_object(folder_, object);
   const Selector selector(table_, hardware_);

@@ -64,6 +64,7 @@ struct Target {
 };
 
 inline constexpr int kSimdsPerUnit = 4;
+inline constexpr int kCacheLineBytes = 128;
 inline constexpr int kMaxSgprs = 102;
 inline constexpr int kMaxVgprs = 256;  // and as many AccVGPRs
 inline constexpr int kMaxThreads = 1024;

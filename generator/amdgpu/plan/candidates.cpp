@@ -8,24 +8,6 @@
 namespace gemmsmith::amdgpu {
 namespace {
 
-/// A tile's area, and the bytes of k that it would like in a step.
-struct Shape {
-  int m, n, k_bytes;
-};
-
-constexpr Shape kLargeShapes[] = {{256, 256, 128}, {256, 224, 128}, {256, 128, 128}, {128, 256, 128},
-                                  {128, 128, 128}, {128, 64, 128},  {64, 64, 128},   {64, 32, 128}};
-constexpr Shape kMiddleShapes[] = {{128, 128, 128}, {128, 64, 128}, {128, 32, 128}};
-// Skinny tiles are deep, so that the large operand streams in whole cache lines with many loads in flight.
-constexpr Shape kSmallShapes[] = {{64, 64, 128}, {32, 32, 256}, {64, 16, 256}, {16, 64, 256}};
-constexpr int kSearchSides[] = {16, 32, 64, 96, 128, 160, 192, 224, 256};
-constexpr int kLargeTilesInLibrary = 3;
-
-bool multiplies_with_matrices(const Target& target, const ProblemType& type) {
-  const auto instructions = matrix_instructions(target, type.types.a, type.types.b);
-  return !instructions.empty() && instructions.front()->op == Op::matrix;
-}
-
 /// A wave for each SIMD first, or two where each multiplies little; then the squarest parts, which read LDS least.
 std::vector<Grid> wave_choices(const Target& target, const ProblemType& type, const Tile& tile) {
   const bool wants_eight = !multiplies_with_matrices(target, type) && std::int64_t{tile.m} * tile.n >= 128 * 128;
@@ -75,16 +57,11 @@ Planned<KernelPlan> plan_buffering(const Target& target, const KernelRequest& re
   return best;
 }
 
-/// Vector multiplications are so many to a step that less depth is plenty, and RDNA has few registers to stage in.
-int wanted_k_bytes(const Target& target, const ProblemType& type, Shape shape) {
-  if (!multiplies_with_matrices(target, type)) return shape.k_bytes / (wider_bytes(type.types) < 4 ? 4 : 2);
-  return !target.one_wave_fills_simd() && std::min(shape.m, shape.n) >= 64 ? shape.k_bytes / 2 : shape.k_bytes;
-}
-
-Planned<KernelPlan> plan_shape(const Target& target, const KernelRequest& request, Shape shape) {
+Planned<KernelPlan> plan_shape(const Target& target, const KernelRequest& request, Grid shape) {
   const bool has_depth = request.tile && request.tile->k != 0;
-  const std::vector<int> depths = has_depth ? std::vector{request.tile->k}
-                                            : depth_choices(request.type, wanted_k_bytes(target, request.type, shape));
+  const std::vector<int> depths =
+      has_depth ? std::vector{request.tile->k}
+                : depth_choices(request.type, wanted_k_bytes(target, request.type, shape, kCacheLineBytes));
   const std::vector<Grid> grids =
       request.waves ? std::vector{*request.waves} : wave_choices(target, request.type, {shape.m, shape.n});
   std::optional<Rejection> reason;
@@ -98,18 +75,20 @@ Planned<KernelPlan> plan_shape(const Target& target, const KernelRequest& reques
   return *reason;
 }
 
-/// Each wave takes a cache line of each row in a step, and as many steps are in flight as registers allow.
+/// Each wave takes a cache line of each row in a step, and a few steps are in flight.
 Planned<KernelPlan> plan_streaming(const Target& target, KernelRequest request) {
-  constexpr int kDeepestPrefetch = 8;
+  // That is 32 KB of the smallest tile, which covers the latency of memory in the timing model.
+  const int deepest = target.one_wave_fills_simd() ? 4 : 3;
   if (request.aligned == false) return Rejection{"a streaming kernel needs k to be a multiple of 16 bytes"};
   request.k_waves = request.k_waves.value_or(kSimdsPerUnit);
   Tile tile = request.tile.value_or(Tile{16, 16});
-  if (tile.k == 0) tile.k = std::clamp(*request.k_waves, 1, kMaxThreads) * 128 / wider_bytes(request.type.types);
+  if (tile.k == 0)
+    tile.k = std::clamp(*request.k_waves, 1, kMaxThreads) * kCacheLineBytes / wider_bytes(request.type.types);
   const auto plan_for = [&](int prefetch) {
     return plan_kernel(target, parameters_for(request, tile, request.waves.value_or(Grid{}), {0, false, prefetch}));
   };
   if (request.prefetch) return plan_for(*request.prefetch);
-  for (int prefetch = kDeepestPrefetch; prefetch > 2; --prefetch) {
+  for (int prefetch = deepest; prefetch > 2; --prefetch) {
     Planned<KernelPlan> plan = plan_for(prefetch);
     if (plan) return plan;
   }
@@ -118,10 +97,10 @@ Planned<KernelPlan> plan_streaming(const Target& target, KernelRequest request) 
 
 Planned<KernelPlan> plan_open_choices(const Target& target, const KernelRequest& request) {
   if (request.stages == 0 || (!request.stages && request.k_waves > 1)) return plan_streaming(target, request);
-  if (request.tile) return plan_shape(target, request, {request.tile->m, request.tile->n, 128});
+  if (request.tile) return plan_shape(target, request, {request.tile->m, request.tile->n});
   Planned<KernelPlan> plan = Rejection{""};
   for (const int side : {128, 64, 256, 32}) {
-    if (!plan) plan = plan_shape(target, request, {side, side, 128});
+    if (!plan) plan = plan_shape(target, request, {side, side});
   }
   return plan;
 }
@@ -137,43 +116,19 @@ std::optional<Rejection> check_instruction(const Target& target, const KernelReq
   return Rejection{fmt::format("the matrix instruction for {} must be {}", to_string(request.type.types), shapes)};
 }
 
-/// An odd count of instructions along a side needs narrow loads, unless that side's operand is contiguous in k.
-Shape suited_to(const ProblemType& type, Shape shape) {
-  if (shape.n != 224 || !type.trans_b) return shape;
-  return type.trans_a ? Shape{224, shape.m, shape.k_bytes} : Shape{shape.m, 192, shape.k_bytes};
+}  // namespace
+
+bool multiplies_with_matrices(const Target& target, const ProblemType& type) {
+  const auto instructions = matrix_instructions(target, type.types.a, type.types.b);
+  return !instructions.empty() && instructions.front()->op == Op::matrix;
 }
 
-/// Mixed 8-bit inputs and 8-bit outputs are many types that few use.
-bool is_rare(const GemmTypes& types) { return types.a != types.b || is_fp8(types.d); }
-
-class Proposals {
- public:
-  Proposals(const Target& target, const ProblemType& type) : target_(target), type_(type) {}
-
-  /// Returns whether the shape has a kernel worth keeping.
-  bool add(Shape shape, KernelRequest request = {}) {
-    request.type = type_;
-    Planned<KernelPlan> plan = plan_shape(target_, request, shape);
-    // More waves than this only squeeze a tile that is too large for its type into the registers.
-    if (!plan || plan->waves.count() > (target_.one_wave_fills_simd() ? 4 : 8)) return false;
-    // Nor is it worth a depth that uses a small part of each cache line.
-    if (plan->tile.k * wider_bytes(type_.types) < std::min(wanted_k_bytes(target_, type_, shape), 64)) return false;
-    const auto is_same = [&](const KernelPlan& other) {
-      return other.tile == plan->tile && other.waves == plan->waves && other.refill == plan->refill;
-    };
-    if (std::ranges::none_of(plans_, is_same)) plans_.push_back(std::move(*plan));
-    return true;
-  }
-
-  std::vector<KernelPlan> take() { return std::move(plans_); }
-
- private:
-  const Target& target_;
-  ProblemType type_;
-  std::vector<KernelPlan> plans_;
-};
-
-}  // namespace
+int wanted_k_bytes(const Target& target, const ProblemType& type, Grid shape, int usual) {
+  // Vector multiplications are so many to a step that less depth is plenty.
+  if (!multiplies_with_matrices(target, type)) return usual / (wider_bytes(type.types) < 4 ? 4 : 2);
+  // Waves that share a SIMD have few registers to stage a large tile in.
+  return !target.one_wave_fills_simd() && shape.count() >= 128 * 128 ? usual / 2 : usual;
+}
 
 Planned<KernelPlan> plan_request(const Target& target, const KernelRequest& request) {
   if (auto rejection = check_instruction(target, request)) return *rejection;
@@ -188,31 +143,6 @@ KernelPlan plan_fallback(const Target& target, const ProblemType& type) {
   Planned<KernelPlan> plan = plan_kernel(target, {type, {32, 32, depth}, {2, 2}, Refill{}, true});
   if (plan) return std::move(*plan);
   throw std::logic_error(fmt::format("{} has no fallback: {}", to_string(type), plan.error()));
-}
-
-std::vector<KernelPlan> propose_plans(const Target& target, const ProblemType& type, Breadth breadth) {
-  Proposals proposals(target, type);
-  // The smaller tiles take unaligned operands on every target.
-  const KernelRequest any_alignment{.aligned = false};
-  int large_left = is_rare(type.types) ? 1 : kLargeTilesInLibrary;
-  for (const Shape shape : kLargeShapes) {
-    if (large_left > 0 && proposals.add(suited_to(type, shape))) --large_left;
-  }
-  if (!is_rare(type.types)) proposals.add(kMiddleShapes[0]);
-  for (const Shape shape : kMiddleShapes) {
-    if (!is_rare(type.types)) proposals.add(shape, any_alignment);
-  }
-  for (const Shape shape : kSmallShapes) {
-    if (!is_rare(type.types) || shape.m == 64) proposals.add(shape, any_alignment);
-  }
-  if (breadth == Breadth::library) return proposals.take();
-
-  for (const int m : kSearchSides) {
-    for (const int n : kSearchSides) {
-      for (const int k_bytes : {128, std::min(m, n) <= 32 ? 256 : 64}) proposals.add({m, n, k_bytes});
-    }
-  }
-  return proposals.take();
 }
 
 }  // namespace gemmsmith::amdgpu

@@ -1,9 +1,6 @@
 #pragma once
 
-#include <vector>
-
 #include "generator/amdgpu/plan/kernel_plan.hpp"
-#include "generator/backend.hpp"
 
 namespace gemmsmith::amdgpu {
 
@@ -12,6 +9,9 @@ Planned<KernelPlan> plan_request(const Target& target, const KernelRequest& requ
 
 KernelPlan plan_fallback(const Target& target, const ProblemType& type);
 
-std::vector<KernelPlan> propose_plans(const Target& target, const ProblemType& type, Breadth breadth);
+bool multiplies_with_matrices(const Target& target, const ProblemType& type);
+
+/// The bytes of k in a step that suit a tile's area, where `usual` would suit a matrix unit with registers to spare.
+int wanted_k_bytes(const Target& target, const ProblemType& type, Grid shape, int usual);
 
 }  // namespace gemmsmith::amdgpu

@@ -6,7 +6,6 @@ namespace gemmsmith::amdgpu {
 namespace {
 
 constexpr int kWidestAccess = 16;
-constexpr int kCacheLine = 128;
 /// Swizzles stay within this span, and all banks repeat over it.
 constexpr int kLdsAlignment = 256;
 
@@ -22,7 +21,7 @@ double cost(const OperandPlan& plan) {
   const bool transposes = !plan.k_contiguous && plan.chunk.k > 1;
   const int shuffles = transposes ? writes * plan.chunk_bytes() / 4 * (plan.element_bytes == 1 ? 2 : 1) : 0;
   const int segment = std::min(plan.inner(plan.grid) * plan.inner(plan.block), plan.inner(plan.tile));
-  const double lines_per_load = std::max(1.0, 1.0 * kCacheLine / (segment * plan.element_bytes));
+  const double lines_per_load = std::max(1.0, 1.0 * kCacheLineBytes / (segment * plan.element_bytes));
   const double padding = 1.0 * plan.padded_free() / plan.tile.free;
   return (2 * loads * lines_per_load + 3 * writes + shuffles) * padding + 2 * reads;
 }

@@ -11,9 +11,9 @@ using OperandPlans = std::array<OperandPlan, 2>;
 
 /// 32 banks of 4 bytes.
 constexpr double kLdsBytesPerCycle = 128;
-/// The latency and the rate of global loads that hit the L2 cache. They are round figures that were chosen in the
-/// timing model, to keep the matrix unit of the large tiles busy, and no measurement on hardware backs them.
-constexpr double kLoadCycles = 900;
+/// The latency of a global load that misses the L2 cache, and the rate at which a unit takes loads. They are round
+/// figures from the timing model, and no measurement of ours on hardware backs them.
+constexpr double kLoadCycles = 1300;
 constexpr double kLoadBytesPerCycle = 56;
 
 /// The latest that the draining barrier may fall, as a share of the time until the publishing one. The reads of the old

@@ -15,9 +15,6 @@ struct Recording {
   int split_k = 1;
   double percent_of_peak = 0;
   double seconds_at_peak = 0;
-
-  /// Half of all sizes are kept out of fits, whatever their types and kernels.
-  bool is_held_out() const;
 };
 
 /// Reads a CSV file with the columns type, trans, m, n, k, batch, tile_m, tile_n, tile_k, matrix_instruction, threads,

@@ -1,4 +1,4 @@
-#include "bench/recorded_efficiency.hpp"
+#include "tests/performance/recorded_efficiency.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -102,14 +102,6 @@ Recording read_recording(const config::csv::Row& row, const Hardware& hardware) 
 }
 
 }  // namespace
-
-bool Recording::is_held_out() const {
-  std::uint64_t hash = 0;
-  for (const std::int64_t extent : {problem.m, problem.n, problem.k, problem.batch}) {
-    hash = (hash ^ (hash >> 29) ^ static_cast<std::uint64_t>(extent)) * 0x9e3779b97f4a7c15;
-  }
-  return hash >> 63;
-}
 
 std::vector<Recording> read_recordings(std::istream& csv, const Hardware& hardware) {
   config::TextReader reader(csv, "recordings");

@@ -1,0 +1,157 @@
+#include "generator/amdgpu/plan/proposals.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "generator/amdgpu/plan/candidates.hpp"
+
+namespace gemmsmith::amdgpu {
+namespace {
+
+/// A tile's area, and the bytes of k that it would like in a step.
+struct Shape {
+  int m, n;
+  int k_bytes = kCacheLineBytes;
+};
+
+constexpr Shape kLargeShapes[] = {{256, 256}, {256, 224}, {256, 128}, {128, 256},
+                                  {128, 128}, {128, 64},  {64, 64},   {64, 32}};
+constexpr int kLargeTilesInLibrary = 3;
+constexpr Shape kMiddleShapes[] = {{128, 128}, {128, 64}, {128, 32}};
+// Skinny tiles are deep, so that the large operand streams in whole cache lines with many loads in flight.
+constexpr Shape kSmallShapes[] = {{64, 64}, {32, 32, 256}, {64, 16, 256}, {16, 64, 256}};
+constexpr Shape kStreamingShapes[] = {{16, 16}, {32, 16}, {32, 32}};
+
+// A layer seldom makes a whole number of rounds of the tiles above. These are the ones that `bench_cost_model ARCH
+// cover` ranks first across the families: for every pass of a model, and for its forward pass on CDNA's many units.
+constexpr Shape kLayerShapes[] = {{192, 128}, {160, 128}, {96, 128}, {96, 64}};
+constexpr Shape kForwardShapes[] = {{192, 256}, {224, 192}, {192, 192}, {160, 192}, {128, 96},
+                                    {128, 64},  {96, 96},   {160, 64},  {64, 96},   {64, 64}};
+constexpr Shape kForwardStreamingShapes[] = {{48, 32}, {32, 64}, {48, 64}, {64, 48}, {80, 64}};
+
+constexpr int kSearchSides[] = {16, 32, 64, 96, 128, 160, 192, 224, 256};
+constexpr int kStreamingSearchSides[] = {16, 32, 48, 64, 80};
+
+/// An odd count of instructions along a side needs narrow loads, unless that side's operand is contiguous in k.
+Shape suited_to(const ProblemType& type, Shape shape) {
+  if (shape.n != 224 || !type.trans_b) return shape;
+  return type.trans_a ? Shape{224, shape.m, shape.k_bytes} : Shape{shape.m, 192, shape.k_bytes};
+}
+
+/// Mixed 8-bit inputs and 8-bit outputs are many types that few use.
+bool is_rare(const GemmTypes& types) { return types.a != types.b || is_fp8(types.d); }
+
+/// The types of today's models.
+bool is_of_layers(const GemmTypes& types) {
+  const bool is_e5m2 = types.a == DataType::e5m2 || types.a == DataType::e5m2_fnuz;
+  return !is_rare(types) && !is_e5m2 && (size_of(types.d) == 2 || types.a == DataType::i8);
+}
+
+/// Enough steps of prefetch for a workgroup that has its unit to itself to ride out a miss in the L2 cache.
+int prefetch_for(const KernelPlan& plan) {
+  // In the timing model a miss takes about 1,400 cycles, during which a unit's loads in flight amount to 32 bytes a
+  // cycle.
+  constexpr double kMissCycles = 1400;
+  constexpr double kMissingBytesPerCycle = 32;
+  constexpr int kDeepest = 4;
+  if (!plan.target->one_wave_fills_simd()) return 2;
+  const double multiplying = static_cast<double>(plan.pipeline.products.size()) * plan.matrix_instruction->cycles;
+  const double step = std::max(multiplying, plan.buffer_bytes() / kMissingBytesPerCycle);
+  return std::min(1 + static_cast<int>(std::ceil(kMissCycles / step)), kDeepest);
+}
+
+class Proposals {
+ public:
+  Proposals(const Target& target, const ProblemType& type) : target_(target), type_(type) {}
+
+  /// Returns whether the shape has a kernel worth keeping.
+  bool add(Shape shape, std::optional<bool> aligned = {}) {
+    const int k_bytes = wanted_k_bytes(target_, type_, {shape.m, shape.n}, shape.k_bytes);
+    KernelRequest request{.type = type_, .aligned = aligned};
+    Planned<KernelPlan> plan = Rejection{""};
+    // A depth that uses a small part of each cache line is not worth having.
+    for (int bytes = k_bytes; !plan && bytes >= std::min(k_bytes, kCacheLineBytes / 2); bytes /= 2) {
+      request.tile = Tile{shape.m, shape.n, std::max(bytes / wider_bytes(type_.types), 4)};
+      plan = plan_request(target_, request);
+      // More waves than this only squeeze a tile that is too large for its type into the registers.
+      if (plan && plan->waves.count() > (target_.one_wave_fills_simd() ? 4 : 8)) plan = Rejection{""};
+    }
+    if (!plan) return false;
+    keep(with_deeper_prefetch(std::move(*plan), aligned != false));
+    return true;
+  }
+
+  void add_streaming(Shape shape, int k_waves = kSimdsPerUnit) {
+    Planned<KernelPlan> plan =
+        plan_request(target_, {.type = type_, .tile = Tile{shape.m, shape.n}, .stages = 0, .k_waves = k_waves});
+    if (plan) keep(std::move(*plan));
+  }
+
+  std::vector<KernelPlan> take() { return std::move(plans_); }
+
+ private:
+  /// Loads straight into LDS come first here, though their buffers cost occupancy.
+  KernelPlan with_deeper_prefetch(KernelPlan plan, bool may_be_direct) const {
+    for (int ahead = prefetch_for(plan); ahead > 2; --ahead) {
+      const int staged_buffers = plan.refill.direct ? 2 : plan.buffers();
+      for (const Refill refill : {Refill{ahead + 1, true, ahead}, Refill{staged_buffers, false, ahead}}) {
+        if (refill.direct && !may_be_direct) continue;
+        Parameters deeper = plan;
+        deeper.refill = refill;
+        if (Planned<KernelPlan> other = plan_kernel(target_, deeper)) return std::move(*other);
+      }
+    }
+    return plan;
+  }
+
+  void keep(KernelPlan plan) {
+    const auto is_same = [&](const Parameters& other) { return other == plan; };
+    if (std::ranges::none_of(plans_, is_same)) plans_.push_back(std::move(plan));
+  }
+
+  const Target& target_;
+  ProblemType type_;
+  std::vector<KernelPlan> plans_;
+};
+
+void add_library(Proposals& proposals, const Target& target, const ProblemType& type) {
+  const bool rare = is_rare(type.types);
+  int large_left = rare ? 1 : kLargeTilesInLibrary;
+  for (const Shape shape : kLargeShapes) {
+    if (large_left > 0 && proposals.add(suited_to(type, shape))) --large_left;
+  }
+  // The smaller tiles take unaligned operands on every target.
+  for (const Shape shape : kSmallShapes) {
+    if (!rare || shape.m == 64) proposals.add(shape, false);
+  }
+  if (rare) return;
+  proposals.add(kMiddleShapes[0]);
+  for (const Shape shape : kMiddleShapes) proposals.add(shape, false);
+  for (const Shape shape : kStreamingShapes) proposals.add_streaming(shape);
+  if (!is_of_layers(type.types)) return;
+  for (const Shape shape : kLayerShapes) proposals.add(shape);
+  if (!type.trans_a || type.trans_b || !target.one_wave_fills_simd()) return;
+  for (const Shape shape : kForwardShapes) proposals.add(shape);
+  for (const Shape shape : kForwardStreamingShapes) proposals.add_streaming(shape);
+}
+
+}  // namespace
+
+std::vector<KernelPlan> propose_plans(const Target& target, const ProblemType& type, Breadth breadth) {
+  Proposals proposals(target, type);
+  add_library(proposals, target, type);
+  if (breadth == Breadth::library) return proposals.take();
+
+  for (const int m : kSearchSides) {
+    for (const int n : kSearchSides) {
+      for (const int k_bytes : {128, std::min(m, n) <= 32 || !target.one_wave_fills_simd() ? 256 : 64})
+        proposals.add({m, n, k_bytes});
+    }
+  }
+  for (const int m : kStreamingSearchSides) {
+    for (const int n : kStreamingSearchSides) proposals.add_streaming({m, n});
+  }
+  return proposals.take();
+}
+
+}  // namespace gemmsmith::amdgpu
