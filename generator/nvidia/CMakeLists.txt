@@ -7,6 +7,7 @@ gemmsmith_module(generator_nvidia
     reorder.cpp
     simt/design.cpp
     simt/gemm.cpp
+    simt/gemv.cpp
     simt/generator.cpp
     simt/loader.cpp
     simt/number.cpp

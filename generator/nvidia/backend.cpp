@@ -13,7 +13,7 @@ namespace gemmsmith::ptx {
 namespace {
 
 /// In the order of hopper::KernelFamily, which is also the order of preference.
-std::array<const FamilyGenerator*, 2> families() { return {&wgmma_generator(), &simt_generator()}; }
+std::array<const FamilyGenerator*, 3> families() { return {&wgmma_generator(), &simt_generator(), &gemv_generator()}; }
 
 std::filesystem::path find_ptxas() {
   std::vector<std::string> candidates{"ptxas", "/usr/local/cuda/bin/ptxas"};
@@ -67,10 +67,11 @@ class PtxBackend final : public Backend {
   }
 
   std::vector<Kernel> propose(const ProblemType& type, Breadth breadth) const override {
-    for (const FamilyGenerator* family : families()) {
-      if (family->supports(type.types)) return family->propose(type, breadth);
-    }
-    return {};
+    const FamilyGenerator& preferred = wgmma_generator().supports(type.types) ? wgmma_generator() : simt_generator();
+    std::vector<Kernel> kernels = preferred.propose(type, breadth);
+    if (gemv_generator().supports(type.types))
+      std::ranges::move(gemv_generator().propose(type, breadth), std::back_inserter(kernels));
+    return kernels;
   }
 
   Planned<Source> emit(const Kernel& kernel) const override {

@@ -29,5 +29,6 @@ inline Declaration declaration_for(DataType accumulator) {
 const FamilyGenerator& wgmma_generator();
 /// It supports every type, and its plan for `aligned = false` and nothing else is the fallback.
 const FamilyGenerator& simt_generator();
+const FamilyGenerator& gemv_generator();
 
 }  // namespace gemmsmith::ptx

@@ -49,7 +49,9 @@ WorkItem PersistentScheduler::decode(const Value& item) const {
 
   const Value range = fma(workspace_range, cluster_splits, split_rank);
   const Value range_steps = argument(offsetof(WgmmaArguments, order.range_steps));
-  const Value long_ranges = argument(offsetof(WgmmaArguments, order.long_ranges));
+  // The last step of K may be nearly empty, so the last ranges are the ones that take a step more.
+  const Value short_ranges = argument(offsetof(WgmmaArguments, order.workspace_splits.value)) * cluster_splits -
+                             argument(offsetof(WgmmaArguments, order.long_ranges));
   const Value row = ((tile_m << cluster_m_log2) + member_m) * tile_.m;
   const Value column = ((tile_n << cluster_n_log2) + member_n) * tile_.n;
   return {.tile_m = tile_m,
@@ -60,8 +62,8 @@ WorkItem PersistentScheduler::decode(const Value& item) const {
           .own_column = column,
           .matrix = matrix,
           .partial_sum_index = partial_sum_index,
-          .first_step = fma(range, range_steps, min(range, long_ranges)),
-          .steps = range_steps + select(range < long_ranges, 1, 0)};
+          .first_step = fma(range, range_steps, max(range, short_ranges) - short_ranges),
+          .steps = range_steps + select(range < short_ranges, 0, 1)};
 }
 
 }  // namespace gemmsmith::ptx

@@ -30,6 +30,11 @@ void take_option(std::string_view& text, std::string_view option, int& value) {
   if (error == std::errc{}) text.remove_prefix(static_cast<std::size_t>(end - text.data()));
 }
 
+bool splits_k_among_waves(const Kernel& kernel) {
+  if (const auto* amd = std::get_if<amdgpu::Traits>(&kernel.traits)) return amd->k_waves > 1;
+  return std::get<hopper::Traits>(kernel.traits).family == hopper::KernelFamily::gemv;
+}
+
 KernelsByName index_by_name(const Table& table) {
   KernelsByName kernels(table.kernels.size());
   for (const Kernel& kernel : table.kernels) kernels.emplace(kernel.name, &kernel);
@@ -160,8 +165,7 @@ Choice Selector::select_unsplit(const Problem& problem, std::size_t workspace_li
   const Demands demands(problem);
   Choice best{.seconds = std::numeric_limits<double>::infinity()};
   for (const Kernel* kernel : index_->kernels_of(problem.type)) {
-    const auto* amd = std::get_if<amdgpu::Traits>(&kernel->traits);
-    if (mismatch(*kernel, demands) != Mismatch::none || (amd != nullptr && amd->k_waves > 1)) continue;
+    if (mismatch(*kernel, demands) != Mismatch::none || splits_k_among_waves(*kernel)) continue;
     const Estimate estimate{.seconds = planner().predict_seconds({kernel}, problem, hardware())};
     if (estimate.seconds >= best.seconds) continue;
     const Choice choice = index_->modelled_choice(*kernel, estimate, problem);

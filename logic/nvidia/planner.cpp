@@ -9,7 +9,8 @@ namespace {
 const LaunchPlanner& planner_of(const Kernel& kernel) {
   switch (std::get<Traits>(kernel.traits).family) {
     case KernelFamily::wgmma: return wgmma_planner();
-    case KernelFamily::simt: return simt_planner();
+    case KernelFamily::simt:
+    case KernelFamily::gemv: return simt_planner();
   }
   throw Error(ErrorKind::bad_library, "kernel {} is of an unknown family", kernel.name);
 }

@@ -61,8 +61,10 @@ class RoughModel {
     const double columns = std::min(as_word(n), n_);
 
     // For one line of K.
-    const double tensor =
-        m / kBlockRows * std::max(n * kCosts.column, kCosts.narrow_row_block + n * kCosts.narrow_column);
+    const int row_blocks = m / kBlockRows;
+    const double shared_memory =
+        row_blocks * (kCosts.narrow_row_block + n * kCosts.narrow_column) + (m + n) * kCosts.filled_line;
+    const double tensor = std::max(row_blocks * n * kCosts.column, shared_memory);
     const double requests = (rows * request_a_ * traits.cluster_m + columns * request_b_ * traits.cluster_n) / cluster;
     const double loads = std::max((rows + columns) * kCosts.received_line, requests);
     const double line = soft_maximum(tensor, loads) + kStep / (k * element_lines_);
@@ -116,18 +118,22 @@ std::span<const Kernel* const> make_shortlist(std::span<const Kernel* const> ker
   Leaders<7> clustered;
   Leaders<5> realigning;
   Leaders<3> simt;
+  Leaders<2> gemv;
+  constexpr int kMostGemvColumns = 4;
   for (const Kernel* kernel : kernels) {
     if (!kernel->declares.features.includes(demands.features)) continue;
     const auto& traits = std::get<Traits>(kernel->traits);
     if (traits.family == KernelFamily::simt) {
       if (may_need_workspace && mismatch(*kernel, demands) == Mismatch::none) simt.offer(kernel, 0);
+    } else if (traits.family == KernelFamily::gemv) {
+      if (problem.n <= kMostGemvColumns) gemv.offer(kernel, 0);
     } else if (traits.realigns) {
       if (may_need_workspace) realigning.offer(kernel, estimate(*kernel, traits));
     } else {
       (traits.cluster_m * traits.cluster_n == 1 ? lone : clustered).offer(kernel, estimate(*kernel, traits));
     }
   }
-  return {room.data(), simt.copy_to(realigning.copy_to(clustered.copy_to(lone.copy_to(room.data()))))};
+  return {room.data(), gemv.copy_to(simt.copy_to(realigning.copy_to(clustered.copy_to(lone.copy_to(room.data())))))};
 }
 
 }  // namespace gemmsmith::hopper

@@ -66,6 +66,31 @@ double simt_sm_cycles(const Kernel& kernel, const Problem& problem, double block
   return blocks_per_sm * (steps * step + ends) + std::ceil(blocks_per_sm / kernel.workgroups_per_unit) * latency;
 }
 
+bool is_gemv(const Kernel& kernel) { return std::get<Traits>(kernel.traits).family == KernelFamily::gemv; }
+
+/// Nanoseconds, fitted to timings on an H100 between other kernels.
+struct GemvCosts {
+  double launch, step_latency;
+  /// What each warp of an SM adds, once and in each step.
+  double per_warp, per_warp_step;
+  double memory_efficiency;
+};
+constexpr GemvCosts kTransposedGemvCosts{2210, 670, 28, 31, 0.82};
+constexpr GemvCosts kPlainGemvCosts{2080, 830, 42, 52, 0.79};
+
+/// Without the reduction that a split needs.
+double gemv_seconds(const Kernel& kernel, const Problem& problem, const Hardware& hardware, const SimtGrid& grid) {
+  const GemvCosts& costs = problem.type.trans_a ? kTransposedGemvCosts : kPlainGemvCosts;
+  const auto steps = static_cast<double>(grid.range_steps);
+  const double blocks_per_sm = std::ceil(grid.blocks(problem) / hardware.compute_units);
+  const double latency = std::ceil(blocks_per_sm / kernel.workgroups_per_unit) * steps * costs.step_latency;
+  const double instructions = blocks_per_sm * kernel.waves.count() * (costs.per_warp + steps * costs.per_warp_step);
+  const double bytes =
+      static_cast<double>(problem.m * problem.k) * static_cast<double>(problem.batch * size_of(problem.type.types.a));
+  const double memory = 1e9 * bytes / (costs.memory_efficiency * hardware.memory_bytes_per_second);
+  return 1e-9 * (costs.launch + bottleneck(latency, instructions, memory));
+}
+
 double simt_seconds(const Kernel& kernel, const Problem& problem, const Hardware& hardware, const SimtGrid& grid) {
   constexpr double kLaunchSeconds = 1.4e-6;
   constexpr double kSecondsPerSplit = 5e-8;
@@ -78,7 +103,8 @@ double simt_seconds(const Kernel& kernel, const Problem& problem, const Hardware
       static_cast<double>(problem.m * size_of(types.a) + problem.n * size_of(types.b)) * static_cast<double>(problem.k);
   const double bytes = input_bytes * static_cast<double>(problem.batch) + output_elements(problem) * size_of(types.d);
   const double memory = bytes / (kStreamingEfficiency * hardware.memory_bytes_per_second);
-  const double seconds = kLaunchSeconds + bottleneck(compute, memory);
+  const double seconds =
+      is_gemv(kernel) ? gemv_seconds(kernel, problem, hardware, grid) : kLaunchSeconds + bottleneck(compute, memory);
   if (grid.splits == 1) return seconds;
   const double partial_bytes = output_elements(problem) * size_of(types.compute());
   return seconds + kLaunchSeconds +
@@ -89,7 +115,8 @@ double simt_seconds(const Kernel& kernel, const Problem& problem, const Hardware
 /// Asking for more shared memory lets only an even share fit, which was measured up to three times as fast.
 int spreading_shared_bytes(const Kernel& kernel, double blocks, const Hardware& hardware) {
   const double share = std::ceil(blocks / hardware.compute_units);
-  if (share >= kernel.workgroups_per_unit) return kernel.lds_bytes;
+  // The loads that a gemv kernel has in flight wait in L1, which is what shared memory leaves over.
+  if (share >= kernel.workgroups_per_unit || is_gemv(kernel)) return kernel.lds_bytes;
   constexpr int kMargin = 256;
   const int one_more = kSharedBytesPerSm / (static_cast<int>(share) + 1) - kSharedBytesReservedPerBlock;
   return std::max(kernel.lds_bytes, one_more + kMargin);

@@ -8,6 +8,7 @@ namespace gemmsmith::hopper {
 enum class KernelFamily : std::uint8_t {
   wgmma,  // TMA loads and warpgroup matrix instructions
   simt,   // plain loads, and per-warp or per-thread arithmetic
+  gemv,   // one column of D to a block, whose warps split K; it is launched as a simt kernel is
 };
 
 /// The portable limit on a cluster's blocks.
@@ -41,7 +42,7 @@ struct Traits {
     visit("realigns", realigns);
   }
   bool valid() const {
-    return family <= KernelFamily::simt && stages >= 0 && is_cluster(cluster_m, cluster_n) &&
+    return family <= KernelFamily::gemv && stages >= 0 && is_cluster(cluster_m, cluster_n) &&
            (!realigns || cluster_m * cluster_n == 1);
   }
   bool operator==(const Traits&) const = default;

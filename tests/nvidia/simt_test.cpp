@@ -94,6 +94,18 @@ TEST(SimtPlan, AKernelsOwnParametersGiveItBack) {
   }
 }
 
+TEST(GemvPlan, AKernelsOwnParametersGiveItBack) {
+  for (const ProblemType& type : all_problem_types()) {
+    if (!ptx::gemv_generator().supports(type.types)) continue;
+    for (const Kernel& kernel : ptx::gemv_generator().propose(type, Breadth::search)) {
+      const auto again =
+          make_backend(h100())->plan({.type = type, .tile = kernel.tile, .waves = kernel.waves, .cluster = Grid{}});
+      ASSERT_TRUE(again) << kernel.name;
+      EXPECT_EQ(*again, kernel);
+    }
+  }
+}
+
 TEST(SimtPlan, RejectsWithAReason) {
   const auto reason = [](KernelRequest request) {
     request.type = type_of(DataType::f64);
@@ -156,6 +168,8 @@ TEST(SimtOnGpu, EveryKernelPassesRandomCases) {
   std::vector<Kernel> kernels;
   for (const ProblemType& type : all_problem_types()) {
     std::ranges::move(simt_kernels(type, Breadth::search), std::back_inserter(kernels));
+    if (!ptx::gemv_generator().supports(type.types)) continue;
+    std::ranges::move(ptx::gemv_generator().propose(type, Breadth::search), std::back_inserter(kernels));
   }
   const Library library(device, build_library(*make_backend(hardware), kernels, {.jobs = 16}).table);
 

@@ -378,6 +378,18 @@ TEST(WgmmaSelection, UnalignedOperandsRunOnWgmmaWithAnyWorkspace) {
   }
 }
 
+TEST(WgmmaSelection, AnUnalignedColumnGetsAKernelOfItsOwnUnlessKMayNotBeSplit) {
+  const auto family = [](const Choice& choice) { return std::get<Traits>(choice.solution.kernel->traits).family; };
+  for (const bool trans_a : {false, true}) {
+    const ProblemType type{kBf16Tn.types, trans_a, false};
+    const Table table = library_table(type);
+    const Selector selector(table, sm_90a());
+    EXPECT_EQ(family(selector.select(packed_problem(type, 4097, 1, 4097), 0)), KernelFamily::gemv);
+    EXPECT_EQ(family(selector.select(packed_problem(type, 4097, 16, 4097), 0)), KernelFamily::wgmma);
+    EXPECT_NE(family(selector.select_unsplit(packed_problem(type, 4097, 1, 4097), 0)), KernelFamily::gemv);
+  }
+}
+
 TEST(WgmmaSelection, TheShortlistLosesLittleAgainstAskingAboutEveryKernel) {
   constexpr int kProblems = 300;
   const Table table = library_table(kBf16Tn);

@@ -86,10 +86,6 @@ Recipe nearest_recipe(const KernelRequest& request) {
   });
 }
 
-std::string reduction_name(DataType accumulator) {
-  return helper_name(fmt::format("{}_{}", hopper::kSimtReduceHelper, name(accumulator)), declaration_for(accumulator));
-}
-
 Kernel kernel_of(const Design& design) {
   Kernel kernel{.type = design.type,
                 .tile = design.tile,

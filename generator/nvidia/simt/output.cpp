@@ -1,8 +1,11 @@
 #include "generator/nvidia/simt/output.hpp"
 
+#include <fmt/core.h>
+
 #include <numeric>
 
 #include "generator/nvidia/epilogue.hpp"
+#include "generator/nvidia/family.hpp"
 #include "generator/nvidia/simt/number.hpp"
 #include "logic/nvidia/simt.hpp"
 
@@ -129,6 +132,10 @@ void write_tile(Writer& w, const Design& design, const BlockWork& work) {
   };
   w.when(w.argument(Type::u32, offsetof(SimtArguments, splits)) > 1, write_partial_sums,
          [&] { write_result(w, types.compute(), output_types(types.a), work.batch_index, source); });
+}
+
+std::string reduction_name(DataType accumulator) {
+  return helper_name(fmt::format("{}_{}", hopper::kSimtReduceHelper, name(accumulator)), declaration_for(accumulator));
 }
 
 std::string reduction_text(const std::string& entry_point, DataType compute) {

@@ -14,6 +14,7 @@ namespace gemmsmith::ptx::simt {
 void write_tile(Writer& w, const Design& design, const BlockWork& work);
 
 /// The kernel that adds a split's partial sums in order, and applies the epilogue.
+std::string reduction_name(DataType accumulator);
 std::string reduction_text(const std::string& entry_point, DataType compute);
 
 }  // namespace gemmsmith::ptx::simt

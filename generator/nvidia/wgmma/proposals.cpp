@@ -15,7 +15,12 @@ struct TileSeries {
   int m;
   std::vector<int> widths;
   int slabs = 1;
+  /// By default there are as many as fit.
+  std::optional<int> stages;
 };
+
+/// The tiles that only stream A were measured 3% faster with this many stages than with all that fit.
+constexpr int kStreamingStages = 4;
 
 // Widths step finely so that some tile fills the SMs in the last round. Narrow tiles are deep, to read memory in long
 // runs. A transposed B loads slowly unless the width is a multiple of 32.
@@ -23,23 +28,25 @@ std::vector<TileSeries> tiles_for(const GemmTypes& types) {
   using enum Stock;
   // clang-format off
   if (size_of(types.a) == 2) {
-    return {{all, 64, {16, 32}, 4},
-            {all, 64, {32, 64, 128}, 2},
+    return {{all, 64, {16, 32}, 4, kStreamingStages},
+            {all, 64, {32, 64}, 2},
             {all, 64, {96, 128}},
             {all, 128, {64, 96, 128, 160, 192, 224, 256}},
             {all, 192, {64, 96, 128, 160, 192}},
             {all, 256, {160}},
-            {untransposed_b, 64, {8}, 4},
+            {untransposed_b, 64, {8}, 4, kStreamingStages},
             {untransposed_b, 64, {48, 80}, 2},
-            {untransposed_b, 128, {80, 112, 144, 176, 208, 240}},
-            {untransposed_b, 192, {112, 144, 176}},
+            {untransposed_b, 64, {112}},
+            {untransposed_b, 128, {80, 112, 176, 208, 240}},
+            {untransposed_b, 192, {80, 144, 176}},
             {untransposed_b, 256, {144}},
-            {tn, 64, {96}, 2},
-            {tn, 128, {104, 120, 136, 152, 168, 184, 200, 216, 232, 248}},
+            {tn, 64, {96, 128}, 2},
+            {tn, 128, {72, 88, 104, 120, 136, 144, 152, 168, 184, 200, 216, 248}},
+            {tn, 192, {112}},
             {tn, 256, {136, 152}},
-            {none, 128, {32, 48, 72, 88}},
-            {all, 256, {128}},
-            {none, 256, {112}}};
+            {none, 64, {160}},
+            {none, 128, {32, 48, 232}},
+            {none, 256, {112, 128}}};
   }
   if (types.a == DataType::xf32) {
     return {{all, 64, {16, 64}, 2},
@@ -64,8 +71,8 @@ std::vector<TileSeries> tiles_for(const GemmTypes& types) {
 }
 
 /// For operands that are not aligned, where repacking them would cost more or the workspace is too small.
-constexpr std::array<Tile, 6> kRealigningTiles{
-    {{64, 16, 256}, {64, 64, 128}, {128, 64, 64}, {128, 128, 64}, {128, 256, 64}, {256, 128, 64}}};
+constexpr std::array<Tile, 5> kRealigningTiles{
+    {{64, 16, 256}, {64, 64, 128}, {128, 128, 64}, {128, 256, 64}, {256, 128, 64}}};
 
 bool is_stocked(Stock stock, const ProblemType& type) {
   return stock == Stock::all || (stock == Stock::untransposed_b && !type.trans_b) ||
@@ -88,12 +95,12 @@ std::vector<Grid> clusters_for(const Tile& tile, DataType input, Breadth breadth
 
 std::vector<KernelRequest> wgmma_proposals(const ProblemType& type, Breadth breadth) {
   std::vector<KernelRequest> requests;
-  for (const auto& [stock, m, widths, slabs] : tiles_for(type.types)) {
+  for (const auto& [stock, m, widths, slabs, stages] : tiles_for(type.types)) {
     if (breadth == Breadth::library && !is_stocked(stock, type)) continue;
     for (const int n : widths) {
       const Tile tile{m, n, slabs * hopper::kSlabBytes / size_of(type.types.a)};
       for (const Grid& cluster : clusters_for(tile, type.types.a, breadth)) {
-        requests.push_back({.type = type, .tile = tile, .cluster = cluster});
+        requests.push_back({.type = type, .tile = tile, .stages = stages, .cluster = cluster});
       }
     }
   }

@@ -27,8 +27,13 @@ bool can_stage_c(const WgmmaBlock& block) { return !block.geometry.realigns && h
 
 void prefetch_staged_c(const WgmmaBlock& block, const WorkItem& item, const Value& steps_left) {
   const hopper::Geometry& geometry = block.geometry;
-  const Value is_staged = block.argument(offsetof(WgmmaArguments, c_steps)) != 0;
-  block.w.when(is_staged & (steps_left <= geometry.subtiles()), [&] {
+  Value pays = block.argument(offsetof(WgmmaArguments, c_steps)) != 0;
+  // A prefetch takes TMA as long as a load does. As measured, a lone tile up to this size is faster without.
+  if (geometry.tile.m * geometry.tile.n <= 128 * 192) {
+    pays = pays &
+           (block.argument(offsetof(WgmmaArguments, order.items)) > block.argument(offsetof(WgmmaArguments, clusters)));
+  }
+  block.w.when(pays & (steps_left <= geometry.subtiles()), [&] {
     for (int consumer = 0; consumer < geometry.consumers; ++consumer) {
       block.w.op("cp.async.bulk.prefetch.tensor.3d.L2.global",
                  {box_of_c(block, item, geometry.subtiles() - steps_left, consumer)});

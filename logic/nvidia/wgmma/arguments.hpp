@@ -25,7 +25,7 @@ struct WorkOrder {
   std::uint32_t cluster_splits = 1;
   /// The blocks along m and n that share their loads, as exponents of two.
   std::uint32_t cluster_m_log2 = 0, cluster_n_log2 = 0;
-  /// The first `long_ranges` ranges take one step more than `range_steps`.
+  /// This many ranges take one step more than `range_steps`: the first ones in version 1, and the last ones since.
   std::uint32_t range_steps = 0, long_ranges = 0;
 };
 

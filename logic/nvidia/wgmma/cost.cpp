@@ -32,8 +32,11 @@ WgmmaModel::WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardw
   const GemmTypes& types = problem.type.types;
   const double row_blocks = geometry_.a.bytes() / (kBlockRows * kLineBytes);
   const double columns = kernel.tile.n;
-  step_.tensor = row_blocks * std::max(columns * costs.column, costs.narrow_row_block + columns * costs.narrow_column) *
-                 (is_fp8(types.a) ? 1 + costs.promotion_share : 1);
+  const double shared_memory = row_blocks * (costs.narrow_row_block + columns * costs.narrow_column) +
+                               geometry_.stage_bytes() / kLineBytes * costs.filled_line;
+  step_.tensor =
+      std::max(row_blocks * columns * costs.column, shared_memory) * (is_fp8(types.a) ? 1 + costs.promotion_share : 1) +
+      costs.tensor_step;
   step_.power = row_blocks * columns * costs.powered_column;
 
   const auto alignment = [&](const OperandAccess& access, const MatrixLayout& matrix, DataType type) {
@@ -47,24 +50,24 @@ double WgmmaModel::seconds(int split_k) const {
   if (problem_.m == 0 || problem_.n == 0 || problem_.batch == 0) return 0;
   const Schedule schedule =
       make_schedule(geometry_, blocks_per_sm_, {part_.m, part_.n, problem_.k, part_.batch}, split_k, hardware_);
-  const double block_memory_lines = memory_lines(schedule) / real(schedule.items * schedule.cluster_blocks);
+  const Item item = item_of(schedule);
   const double resident = real(schedule.clusters * schedule.cluster_blocks);
   const double rest = real(schedule.items % schedule.clusters * schedule.cluster_blocks);
-  const double rounds = real(schedule.items / schedule.clusters) * round(schedule, resident, block_memory_lines) +
-                        (rest > 0 ? round(schedule, rest, block_memory_lines) : 0);
+  const double rounds = real(schedule.items / schedule.clusters) * round(schedule, item, resident) +
+                        (rest > 0 ? round(schedule, item, rest) : 0);
   const double part = (part_.any() ? costs_.repack : 0) + beginning(schedule) + rounds + ending(schedule);
   const double parts =
       real(ceil_div(problem_.m, part_.m) * ceil_div(problem_.n, part_.n)) * real(problem_.batch) / real(part_.batch);
   return 1e-9 * (parts * part + repacking());
 }
 
-double WgmmaModel::add_loads(const OperandGeometry& operand, int alignment, std::int64_t length) {
+WgmmaModel::Requests WgmmaModel::add_loads(const OperandGeometry& operand, int alignment, std::int64_t length) {
   const double rows = operand.boxes() * operand.share_rows(length);
   const double straddling = std::max(operand.row_bytes() - alignment, 0) / kLineBytes;
   if (geometry_.realigns) {
     const bool is_shifted = alignment < kChunkBytes;
     step_.realigning += operand.bytes() / kLineBytes * (costs_.copied_row + (is_shifted ? costs_.shifted_row : 0));
-    return rows * costs_.copied_l2_row * (1 + straddling * costs_.l2_straddling_factor);
+    return {rows * costs_.copied_l2_row * (1 + straddling * costs_.l2_straddling_factor)};
   }
   const double past_k = 1 - real(problem_.k) / real(std::max<std::int64_t>(round_up(problem_.k, operand.depth), 1));
   step_.receiving += rows * operand.sharers * operand.row_bytes() / kLineBytes * costs_.received_line *
@@ -72,8 +75,9 @@ double WgmmaModel::add_loads(const OperandGeometry& operand, int alignment, std:
   step_.requesting += rows * (costs_.box_row +
                               straddling * (operand.k_contiguous ? costs_.straddling_row : costs_.straddling_across_k) +
                               past_k * costs_.zero_row + (alignment < kSectorBytes ? costs_.split_sector : 0));
-  return rows * costs_.l2_row * (operand.sharers > 1 ? costs_.multicast_l2_factor : 1) *
-         (1 + straddling * costs_.l2_straddling_factor);
+  return {rows * costs_.l2_row * (operand.sharers > 1 ? costs_.multicast_l2_factor : 1) *
+              (1 + straddling * costs_.l2_straddling_factor),
+          straddling > 0 ? costs_.merged_straddling_factor : 1};
 }
 
 /// What the zeros past the edges of A and B add to the requests of each of an edge tile's steps.
@@ -137,62 +141,67 @@ double WgmmaModel::output_lines(const Schedule& schedule) const {
 }
 
 double WgmmaModel::l2_step(const Schedule& schedule) const {
-  if (geometry_.realigns) return step_.l2_a + step_.l2_b;
   const double clusters = real(schedule.clusters);
   const double along_n =
       std::min(real(schedule.tiles_n), std::max(std::sqrt(clusters), clusters / real(schedule.tiles_m)));
   const double along_m = std::min(real(schedule.tiles_m), clusters / along_n);
   const double merging = schedule.cluster_blocks > 1 ? costs_.merged_in_clusters_factor : 1;
-  return step_.l2_a / (1 + (along_n - 1) * costs_.merged_a_share * merging) +
-         step_.l2_b / (1 + (along_m - 1) * costs_.merged_b_share * merging);
+  return step_.l2_a.time / (1 + (along_n - 1) * costs_.merged_a_share * merging * step_.l2_a.merging) +
+         step_.l2_b.time / (1 + (along_m - 1) * costs_.merged_b_share * merging * step_.l2_b.merging);
 }
 
 double WgmmaModel::beginning(const Schedule& schedule) const {
-  return costs_.launch + real(schedule.clusters * schedule.cluster_blocks) * costs_.launch_block +
+  // Nothing overlaps the first step's loads.
+  return costs_.launch + step_.requesting * costs_.first_request_factor +
+         real(schedule.clusters * schedule.cluster_blocks) * costs_.launch_block +
          geometry_.consumers * costs_.launch_consumer + (schedule.cluster_blocks > 1 ? costs_.launch_cluster : 0) +
          (geometry_.realigns ? costs_.realigning_launch : 0);
 }
 
+WgmmaModel::Item WgmmaModel::item_of(const Schedule& schedule) const {
+  const double steps = real(ceil_div(schedule.steps, schedule.splits()));
+  const double store_boxes = real(geometry_.blocks_per_consumer() * geometry_.tile.n) / geometry_.store_box_columns();
+  return {.steps = steps,
+          .tile_end = costs_.tile + accumulator_lines_ * costs_.rounded_line + exposed_epilogue(schedule),
+          .storing = output_lines(schedule) * (costs_.mapped_line + (straddles_ ? costs_.straddling_line : 0)) +
+                     store_boxes * costs_.store_box,
+          .requesting = steps * (step_.requesting + edge_step(schedule)),
+          .l2 = steps * l2_step(schedule),
+          .memory_lines = memory_lines(schedule) / real(schedule.items * schedule.cluster_blocks)};
+}
+
 /// In a round, each of `blocks` blocks computes one work item.
-double WgmmaModel::round(const Schedule& schedule, double blocks, double block_memory_lines) const {
+double WgmmaModel::round(const Schedule& schedule, const Item& item, double blocks) const {
   const double busy = blocks / hardware_.compute_units;
   // Blocks that fit an SM in pairs often land in pairs, even while other SMs idle.
   const double per_sm = busy > 1 ? 2 : blocks_per_sm_ > 1 ? 1 + costs_.crowding_share * busy : 1;
-  const double steps = real(ceil_div(schedule.steps, schedule.splits()));
-
-  const double lines = output_lines(schedule);
-  const double step = step_.tensor + costs_.tensor_step;
-  const double computing =
-      per_sm * steps * step + costs_.tile + accumulator_lines_ * costs_.rounded_line + exposed_epilogue(schedule);
-  const double store_boxes = real(geometry_.blocks_per_consumer() * geometry_.tile.n) / geometry_.store_box_columns();
-  const double storing =
-      lines * (costs_.mapped_line + (straddles_ ? costs_.straddling_line : 0)) + store_boxes * costs_.store_box;
-
+  const double steps = item.steps;
   // Memory runs at its peak only if every GPC draws on it, which clusters of four come closer to ensuring.
   const double idle_share =
       schedule.cluster_blocks >= 4 && busy > 0.5 ? costs_.idle_sm_share_in_fours : costs_.idle_sm_share;
-  const double memory = blocks * block_memory_lines * 1e9 * kLineBytes / hardware_.memory_bytes_per_second *
-                        (1 + std::max(1 - busy, 0.0) * idle_share);
   const double latency =
       costs_.latency * std::min(busy, 1.0) + (geometry_.cluster.count() > 1 ? costs_.multicast_latency : 0);
+
+  const double tensor_cores = per_sm * steps * step_.tensor + item.tile_end;
   const double power_limit = busy * steps * step_.power;
-  const double tma_stores = per_sm * storing;
-  const double tma_requests = per_sm * steps * (step_.requesting + edge_step(schedule));
-  const double shared_memory_writes = per_sm * steps * step_.receiving;
+  const double tma_stores = per_sm * item.storing;
+  const double tma_requests = per_sm * item.requesting;
+  const double arriving_data = per_sm * steps * step_.receiving;
   const double loader_instructions =
       geometry_.realigns ? steps * (costs_.realigning_step + per_sm * step_.realigning) + costs_.realigning_tile
                          : steps * (costs_.step + boxes_ * costs_.box);
   const double load_latency = steps * latency / std::max(geometry_.stages - 1, 1);
-  const double l2_bandwidth = blocks * steps * l2_step(schedule);
-  const double memory_of_one_sm = per_sm * block_memory_lines * costs_.memory_line_of_sm;
-  return bottleneck(computing, power_limit, tma_stores, tma_requests, shared_memory_writes, loader_instructions,
+  const double l2_bandwidth = blocks * item.l2;
+  const double memory = blocks * item.memory_lines * 1e9 * kLineBytes / hardware_.memory_bytes_per_second *
+                        (1 + std::max(1 - busy, 0.0) * idle_share);
+  const double memory_of_one_sm = per_sm * item.memory_lines * costs_.memory_line_of_sm;
+  return bottleneck(tensor_cores, power_limit, tma_stores, tma_requests, arriving_data, loader_instructions,
                     load_latency, l2_bandwidth, memory, memory_of_one_sm);
 }
 
 /// What follows the last products of the last round.
 double WgmmaModel::ending(const Schedule& schedule) const {
   double time = geometry_.subtiles() * costs_.last_subtile;
-  if (has_activation_) time += accumulator_lines_ * costs_.last_activation_line / schedule.splits();
   if (schedule.cluster_splits > 1) {
     time += ceil_div(geometry_.subtiles(), schedule.cluster_splits) * costs_.loop_subtile;
     time +=

@@ -9,36 +9,37 @@ namespace gemmsmith::hopper {
 /// for the factors and shares. A *line* is 128 bytes, and a *column* is 64 rows of the tile by one line of K.
 struct WgmmaCosts {
   // Beginning a launch.
-  double launch = 1280, launch_block = 5.35, launch_consumer = 138, launch_cluster = 96;
-  // The tensor cores: in one SM, and in all at once, where power lowers the clock.
-  double column = 1.03, narrow_row_block = 48.9, narrow_column = 0.436, powered_column = 0.912;
-  double tensor_step = 14.3, promotion_share = 0.145, crowding_share = 0.222;
+  double launch = 1360, launch_block = 5.19, launch_consumer = 163, launch_cluster = 148;
+  double first_request_factor = 0.219;
+  // The tensor cores: in one SM, and in all at once, where power lowers the clock. A narrow tile waits for shared
+  // memory, which its operands are read from and its stages written to.
+  double column = 1.04, narrow_row_block = 8.7, narrow_column = 0.448, filled_line = 0.459, powered_column = 0.924;
+  double tensor_step = 12.4, promotion_share = 0.168, crowding_share = 0.189;
   // One SM's loads. A row of a box may straddle two lines, and begin within a sector.
-  double step = 16.5, box = 4.56, received_line = 0.505, multicast_line_factor = 1.5;
-  double box_row = 0.406, straddling_row = 0.946, split_sector = 0.933, zero_row = 1.9;
-  double edge_row = 1.16, edge_box_row = 0.661, straddling_across_k = 1.33;
-  double latency = 16, multicast_latency = 914;
+  double step = 10.8, box = 6.37, received_line = 0.485, multicast_line_factor = 1.68;
+  double box_row = 0.524, straddling_row = 0.521, split_sector = 1.16, zero_row = 1.17;
+  double edge_row = 2.09, edge_box_row = 0.65, straddling_across_k = 0.771;
+  double latency = 16.2, multicast_latency = 646;
   // L2. Requests for the same line merge on their way, the more so the more clusters make them.
-  double l2_row = 0.0143, l2_straddling_factor = 0.423, merged_a_share = 0.0502, merged_b_share = 0.0848;
-  double merged_in_clusters_factor = 0.357, multicast_l2_factor = 1.03;
+  double l2_row = 0.017, l2_straddling_factor = 0.253, merged_a_share = 0.143, merged_b_share = 0.167;
+  double merged_straddling_factor = 0.485, merged_in_clusters_factor = 0.328, multicast_l2_factor = 0.907;
   // Memory, in units of its peak.
-  double read_factor = 1.13, write_factor = 1.07, reread_share = 0.0973, scattered_share = 0.0469;
-  double idle_sm_share = 0.102, idle_sm_share_in_fours = 0.0679, memory_line_of_sm = 1.3;
+  double read_factor = 1.1, write_factor = 1.17, reread_share = 0.00664, scattered_share = 0.0242;
+  double idle_sm_share = 0.0609, idle_sm_share_in_fours = 0.109, memory_line_of_sm = 1.22;
   // Each tile's end. Lines of D count in one of three ways.
-  double tile = 734, rounded_line = 0.709, store_box = 31.1;
-  double mapped_line = 1.55, straddling_line = 2.76, unmapped_line = 17.7, wide_line = 4.9;
-  double last_subtile = 151;
+  double tile = 544, rounded_line = 0.722, store_box = 63.2;
+  double mapped_line = 1.27, straddling_line = 0.342, unmapped_line = 18.9, wide_line = 4.44;
+  double last_subtile = 89.5;
   // The epilogue's terms, for each line of accumulators or of C.
-  double vector_line = 0.529, activation_line = 2.11, last_activation_line = 0.0575, staged_line = 3.65,
-         unstaged_line = 23.2, loop_subtile = 160;
+  double vector_line = 1.13, activation_line = 1.87, staged_line = 3.03, unstaged_line = 32.9, loop_subtile = 153;
   // Split K.
-  double exchange = 124, exchanged_line = 3.09, exchange_split = 131;
-  double reduction = 835, partial_line = 0.132, reduced_line = 0.0526, reduction_split = 21.5, reduction_sharer = 4.31;
+  double exchange = 25.4, exchanged_line = 3.5, exchange_split = 140;
+  double reduction = 728, partial_line = 0.812, reduced_line = 0.0618, reduction_split = 15.3, reduction_sharer = 2.15;
   // A realigning loader.
-  double realigning_step = 246, copied_row = 0.12, shifted_row = 3.63, realigning_tile = 434, copied_l2_row = 0.0174,
-         realigning_launch = 333;
+  double realigning_step = 293, copied_row = 0.0166, shifted_row = 3.24, realigning_tile = 516, copied_l2_row = 0.0194,
+         realigning_launch = 356;
   // Repacking.
-  double repack = 637, copied_line = 0.0741, transposed_line = 0.0756;
+  double repack = 623, copied_line = 0.0679, transposed_line = 0.0831;
 };
 
 /// Predicts one kernel's time on one problem, between other kernels of a program, with its operands in memory.
@@ -53,20 +54,31 @@ class WgmmaModel {
  private:
   static const WgmmaCosts kFitted;
 
+  /// What one operand asks of L2 in a step, and how much of that can merge with other blocks' requests.
+  struct Requests {
+    double time = 0, merging = 0;
+  };
   /// Nanoseconds that one block's K step takes from each resource.
   struct Step {
-    double tensor = 0, power = 0, receiving = 0, requesting = 0, l2_a = 0, l2_b = 0, realigning = 0;
+    double tensor = 0, power = 0, receiving = 0, requesting = 0, realigning = 0;
+    Requests l2_a, l2_b;
   };
 
+  /// The same for a whole work item.
+  struct Item {
+    double steps, tile_end, storing, requesting, l2, memory_lines;
+  };
+
+  Item item_of(const Schedule& schedule) const;
   /// Returns L2's part.
-  double add_loads(const OperandGeometry& operand, int alignment, std::int64_t length);
+  Requests add_loads(const OperandGeometry& operand, int alignment, std::int64_t length);
   double edge_step(const Schedule& schedule) const;
   double exposed_epilogue(const Schedule& schedule) const;
   double memory_lines(const Schedule& schedule) const;
   double output_lines(const Schedule& schedule) const;
   double l2_step(const Schedule& schedule) const;
   double beginning(const Schedule& schedule) const;
-  double round(const Schedule& schedule, double blocks, double block_memory_lines) const;
+  double round(const Schedule& schedule, const Item& item, double blocks) const;
   double ending(const Schedule& schedule) const;
   double repacking() const;
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <numeric>
+#include <bit>
 
 #include "logic/base/arithmetic.hpp"
 #include "logic/gemm/kernel.hpp"
@@ -19,6 +19,11 @@ inline constexpr int kFragmentBytes = kWarpgroupThreads * 16;
 /// The widest load or store of one thread, and the unit that the swizzle moves.
 inline constexpr int kChunkBytes = 16;
 
+/// The greatest common divisor of a number and a power of two. Selection calls it too often for std::gcd.
+constexpr int common_power_of_two(std::int64_t number, int power) {
+  return 1 << std::countr_zero(static_cast<std::uint64_t>(number | power));
+}
+
 /// How a stage holds A's or B's part of one K step: as boxes, each of which TMA swizzles.
 struct OperandGeometry {
   /// If so, a box is a slab of K for the whole extent. If not, it is all of K for `row_bytes` of the extent.
@@ -29,7 +34,7 @@ struct OperandGeometry {
   /// The blocks of a cluster that need this data. Each loads a share of every box's rows for all of them.
   int sharers;
 
-  int row_bytes() const { return k_contiguous ? kSlabBytes : std::gcd(extent * element_bytes, kSlabBytes); }
+  int row_bytes() const { return k_contiguous ? kSlabBytes : common_power_of_two(extent * element_bytes, kSlabBytes); }
   int row_elements() const { return row_bytes() / element_bytes; }
   int box_rows() const { return k_contiguous ? extent : depth; }
   int box_bytes() const { return box_rows() * row_bytes(); }
@@ -91,7 +96,7 @@ struct Geometry {
   int subtile_columns() const { return std::min(tile.n, 32) == 24 ? 32 : std::min(tile.n, 32); }
   int subtiles_per_block() const { return ceil_div(tile.n, subtile_columns()); }
   int subtiles() const { return blocks_per_consumer() * subtiles_per_block(); }
-  int store_box_columns() const { return std::gcd(tile.n, subtile_columns()); }
+  int store_box_columns() const { return common_power_of_two(tile.n, subtile_columns()); }
   int slot_bytes() const { return subtile_columns() * kSlabBytes; }
 
   int stage_bytes() const { return a.bytes() + b.bytes(); }

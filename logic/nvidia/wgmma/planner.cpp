@@ -1,5 +1,7 @@
 #include "logic/nvidia/planner.hpp"
 
+#include <algorithm>
+#include <array>
 #include <limits>
 
 #include "logic/nvidia/wgmma/cost.hpp"
@@ -17,6 +19,11 @@ bool is_oversized(const Kernel& kernel, const Problem& problem) {
   const auto& traits = std::get<Traits>(kernel.traits);
   return kernel.tile.m * traits.cluster_m >= 2 * std::max<std::int64_t>(problem.m, kBlockRows) ||
          kernel.tile.n * traits.cluster_n > 2 * std::max<std::int64_t>(problem.n, 32);
+}
+
+int cluster_size(const Kernel& kernel) {
+  const auto& traits = std::get<Traits>(kernel.traits);
+  return traits.cluster_m * traits.cluster_n;
 }
 
 class WgmmaPlanner final : public LaunchPlanner {
@@ -60,12 +67,15 @@ class WgmmaPlanner final : public LaunchPlanner {
         std::max<std::int64_t>(ceil_div(problem.m, kernel.tile.m) * ceil_div(problem.n, kernel.tile.n), 1) *
         std::max<std::int64_t>(problem.batch, 1);
     const std::int64_t sms = hardware.compute_units;
-    for (int split_k = 2; split_k <= kLargestCluster && split_k * blocks <= 4 * sms; ++split_k) {
-      const std::int64_t rounds = ceil_div(split_k * blocks, sms);
-      if (rounds == 1 || (split_k + 1) * blocks > rounds * sms) consider(split_k);
-    }
-    for (const std::int64_t filling : {sms / 2 / blocks, sms / blocks, 2 * sms / blocks}) {
-      if (filling > kLargestCluster) consider(filling);
+    // Large clusters leave SMs over, so the split below the largest may be the one that stays within a cluster.
+    const std::int64_t filling = sms * kernel.workgroups_per_unit / blocks;
+    const std::int64_t steps = ceil_div(problem.k, kernel.tile.k);
+    const std::int64_t largest = std::min<std::int64_t>({filling, steps, kLargestCluster / cluster_size(kernel)});
+    std::array<std::int64_t, 6> splits{
+        2, largest / 2, largest - 1, largest, filling, filling > kLargestCluster ? filling / 2 : 2 * sms / blocks};
+    std::ranges::sort(splits);
+    for (std::int64_t last = 1; const std::int64_t split_k : splits) {
+      if (split_k > last && split_k * blocks <= 4 * sms) consider(last = split_k);
     }
     return best;
   }

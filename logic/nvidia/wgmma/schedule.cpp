@@ -93,7 +93,7 @@ Grid overlap_steps(const Geometry& geometry, Overlap overlap, std::int64_t ld_a,
   // Boxes begin on 16 bytes, but load faster if they straddle no cache lines.
   const auto box_step = [](const OperandGeometry& operand, std::int64_t ld) {
     if (operand.k_contiguous) return 1;
-    return std::max(static_cast<int>(std::gcd(ld, operand.row_bytes())) / operand.element_bytes, 8);
+    return std::max(common_power_of_two(ld, operand.row_bytes()) / operand.element_bytes, 8);
   };
   const int columns = overlap == Overlap::boxes ? geometry.store_box_columns() : overlap == Overlap::fragments ? 8 : 1;
   return {std::max(box_step(geometry.a, ld_a), overlap == Overlap::free ? 8 : kBlockRows),
