@@ -76,29 +76,40 @@ class Race {
  public:
   explicit Race(const OurLibrary& ours) : ours_(ours) {}
 
-  void add(const Problem& problem, std::string_view group, std::string_view peer_name, const Launches& peer) {
+  void add(const Problem& problem, std::string_view group, std::string_view peer_name, const Launches& peer,
+           double weight = 1) {
     const Solution solution = ours_.select(problem);
     const Launches ours = ours_.model(solution, problem);
     const double ratio = total_seconds(peer) / total_seconds(ours);
     fmt::print("{:.2f} {}\n     {}  {}\n     {}  {}\n", ratio, to_string(problem), solution_name(solution),
                explain(ours), peer_name, explain(peer));
-    for (const std::string_view name : {group, std::string_view("all")}) ratios_[std::string(name)].push_back(ratio);
+    for (const std::string_view name : {group, std::string_view("all")}) groups_[std::string(name)].add(ratio, weight);
   }
 
   void print_summary() const {
     fmt::print("\n| Rows | Count | Our speed over theirs, modelled | Lowest | Under 0.9 |\n|---|---|---|---|---|\n");
-    for (const auto& [group, ratios] : ratios_) {
-      const double logs = std::transform_reduce(ratios.begin(), ratios.end(), 0.0, std::plus(),
-                                                [](double ratio) { return std::log(ratio); });
-      fmt::print("| {} | {} | {:.3f} | {:.2f} | {} |\n", group, ratios.size(),
-                 std::exp(logs / static_cast<double>(ratios.size())), std::ranges::min(ratios),
-                 std::ranges::count_if(ratios, [](double ratio) { return ratio < 0.9; }));
+    for (const auto& [name, group] : groups_) {
+      fmt::print("| {} | {} | {:.3f} | {:.2f} | {} |\n", name, group.ratios.size(),
+                 std::exp(group.weighted_logs / group.weights), std::ranges::min(group.ratios),
+                 std::ranges::count_if(group.ratios, [](double ratio) { return ratio < 0.9; }));
     }
   }
 
  private:
+  struct Group {
+    std::vector<double> ratios;
+    double weighted_logs = 0;
+    double weights = 0;
+
+    void add(double ratio, double weight) {
+      ratios.push_back(ratio);
+      weighted_logs += weight * std::log(ratio);
+      weights += weight;
+    }
+  };
+
   const OurLibrary& ours_;
-  std::map<std::string, std::vector<double>> ratios_;
+  std::map<std::string, Group> groups_;
 };
 
 void race_aiter(const Options& options) {
@@ -111,7 +122,8 @@ void race_aiter(const Options& options) {
              timed.tile_m == 256 ? tile
              : timed.split_k > 1 ? "small tiles, split"
                                  : "small tiles",
-             fmt::format("AITER {}/split_k={}", tile, timed.split_k), {model_launch(timed.launch().request())});
+             fmt::format("AITER {}/split_k={}", tile, timed.split_k), {model_launch(timed.launch().request())},
+             timed.weight);
   }
   race.print_summary();
 }

@@ -175,8 +175,10 @@ std::vector<TimedLaunch> thinned(const std::vector<TimedLaunch>& launches, std::
   std::vector<TimedLaunch> kept;
   for (const auto& [kernel, all] : by_kernel) {
     const std::size_t count = std::min(most, all.size());
-    for (std::size_t index = 0; index < count; ++index)
+    for (std::size_t index = 0; index < count; ++index) {
       kept.push_back(*all[(2 * index + 1) * all.size() / (2 * count)]);
+      kept.back().weight *= static_cast<double>(all.size()) / static_cast<double>(count);
+    }
   }
   return kept;
 }

@@ -25,6 +25,7 @@ struct TimedLaunch {
   /// For a library's kernel, whose launch is recorded and not set up here.
   std::filesystem::path recording;
   Problem problem;
+  double weight = 1;  ///< How many rows it stands for, after thinning.
 
   std::string kernel() const { return code_object.stem().string(); }
   StandaloneLaunch launch() const;

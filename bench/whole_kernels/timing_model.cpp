@@ -83,8 +83,8 @@ Options parse_options(const std::vector<std::string>& words) {
       options.fits = true;
     } else if (words[index] == "--rows") {
       options.lists_rows = true;
-    } else if (words[index] == "--most" && ++index < words.size()) {
-      options.most_rows = std::stoul(words[index]);
+    } else if (words[index] == "--most" && index + 1 < words.size()) {
+      options.most_rows = std::stoul(words[++index]);
     } else {
       throw Error(ErrorKind::bad_input, "{}", kUsage);
     }

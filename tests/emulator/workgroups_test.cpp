@@ -77,6 +77,7 @@ class Handover : public ::testing::TestWithParam<Family> {
 
   static Module module_of(const std::vector<Protocol>& protocols) {
     std::vector<Snippet> snippets;
+    snippets.reserve(protocols.size());
     for (const Protocol& protocol : protocols) snippets.push_back(last_one_adds(GetParam(), protocol));
     return {GetParam().target, snippets};
   }
