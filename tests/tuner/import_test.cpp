@@ -48,7 +48,9 @@ TEST_F(Import, ImportedEntriesServeTheirSizesAndAreNeverFarSlowerThanNone) {
   const json compared = json::parse(succeed("compare none logic --json --arch gfx950"));
   for (const json& row : compared["problems"]) EXPECT_GT(row["speed_up"].get<double>(), 0.6) << row;
   EXPECT_EQ(select("logic", 5632, 3584, 1792)["tile_group"], 8);
-  EXPECT_EQ(select("logic", 5632, 448, 1792)["tile_group"], 2);
+  // This entry's tile takes two rounds where a shipped one takes a single round, so the cost model overrules it.
+  EXPECT_THAT(file("logic.yaml"), testing::ContainsRegex("n: 448, [^}]*tile_group: 2"));
+  EXPECT_EQ(select("logic", 5632, 448, 1792)["origin"], "modelled");
 
   // A range lasts through merge and export.
   succeed("merge none logic -o merged");

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 
 namespace gemmsmith::amdgpu {
@@ -57,6 +58,33 @@ Planned<KernelPlan> plan_buffering(const Target& target, const KernelRequest& re
   return best;
 }
 
+/// Enough steps of prefetch for a workgroup that has its unit to itself to ride out a miss in the L2 cache.
+int prefetch_for(const KernelPlan& plan) {
+  // In the timing model a miss takes about 1,400 cycles, during which a unit's loads in flight amount to 32 bytes a
+  // cycle.
+  constexpr double kMissCycles = 1400;
+  constexpr double kMissingBytesPerCycle = 32;
+  constexpr int kDeepest = 4;
+  if (!plan.target->one_wave_fills_simd()) return 2;
+  const double multiplying = static_cast<double>(plan.pipeline.products.size()) * plan.matrix_instruction->cycles;
+  const double step = std::max(multiplying, plan.buffer_bytes() / kMissingBytesPerCycle);
+  return std::min(1 + static_cast<int>(std::ceil(kMissCycles / step)), kDeepest);
+}
+
+/// Loads straight into LDS come first here, though their buffers cost occupancy.
+KernelPlan with_deeper_prefetch(KernelPlan plan, bool may_be_direct) {
+  const int staged_buffers = plan.refill.direct ? 2 : plan.buffers();
+  for (int ahead = prefetch_for(plan); ahead > 2; --ahead) {
+    for (const Refill refill : {Refill{ahead + 1, true, ahead}, Refill{staged_buffers, false, ahead}}) {
+      if (refill.direct && !may_be_direct) continue;
+      Parameters deeper = plan;
+      deeper.refill = refill;
+      if (Planned<KernelPlan> other = plan_kernel(*plan.target, deeper)) return std::move(*other);
+    }
+  }
+  return plan;
+}
+
 Planned<KernelPlan> plan_shape(const Target& target, const KernelRequest& request, Grid shape) {
   const bool has_depth = request.tile && request.tile->k != 0;
   const std::vector<int> depths =
@@ -68,6 +96,8 @@ Planned<KernelPlan> plan_shape(const Target& target, const KernelRequest& reques
   for (const Grid waves : grids) {
     for (const int depth : depths) {
       Planned<KernelPlan> plan = plan_buffering(target, request, {shape.m, shape.n, depth}, waves);
+      if (plan && !request.prefetch && !request.stages)
+        return with_deeper_prefetch(std::move(*plan), request.aligned != false);
       if (plan) return plan;
       if (!reason) reason = Rejection{plan.error()};
     }

@@ -11,9 +11,11 @@ using OperandPlans = std::array<OperandPlan, 2>;
 
 /// 32 banks of 4 bytes.
 constexpr double kLdsBytesPerCycle = 128;
-/// The latency of a global load that misses the L2 cache, and the rate at which a unit takes loads. They are round
-/// figures from the timing model, and no measurement of ours on hardware backs them.
+/// The latency of a load that misses the L2 cache, and the rate at which a unit takes loads. They are round figures
+/// from the timing model, and no measurement of ours on hardware backs them. Staged 8-bit tiles plan for less, since
+/// hurrying their loads crowds out the byte shuffles between them.
 constexpr double kLoadCycles = 1300;
+constexpr double kStagedByteLoadCycles = 900;
 constexpr double kLoadBytesPerCycle = 56;
 
 /// The latest that the draining barrier may fall, as a share of the time until the publishing one. The reads of the old
@@ -176,7 +178,10 @@ Pipeline plan_pipeline(const Target& target, const MatrixInstruction& matrix_ins
   const int budget = time_for(1) + target.look_ahead_registers;
   int latency = target.lds_latency;
   while (time_for(latency) > budget) latency = std::max(latency * 2 / 3, 1);
-  pipeline.load_slack = static_cast<double>(pipeline.products.size()) * (refill.prefetch - 1) - kLoadCycles / cycles;
+  const bool stages_bytes = !refill.direct && operands[kA].element_bytes == 1;
+  const double latency_of_loads = stages_bytes ? kStagedByteLoadCycles : kLoadCycles;
+  pipeline.load_slack =
+      static_cast<double>(pipeline.products.size()) * (refill.prefetch - 1) - latency_of_loads / cycles;
   pipeline.loads_to = end_of_loads(pipeline, operands, refill, cycles);
   return pipeline;
 }

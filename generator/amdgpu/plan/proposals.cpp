@@ -1,7 +1,6 @@
 #include "generator/amdgpu/plan/proposals.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "generator/amdgpu/plan/candidates.hpp"
 
@@ -22,7 +21,7 @@ constexpr Shape kMiddleShapes[] = {{128, 128}, {128, 64}, {128, 32}};
 constexpr Shape kSmallShapes[] = {{64, 64}, {32, 32, 256}, {64, 16, 256}, {16, 64, 256}};
 constexpr Shape kStreamingShapes[] = {{16, 16}, {32, 16}, {32, 32}};
 
-// A layer seldom makes a whole number of rounds of the tiles above. These are the ones that `bench_cost_model ARCH
+// A layer seldom makes a whole number of rounds of the tiles above. These are among those that `bench_cost_model ARCH
 // cover` ranks first across the families: for every pass of a model, and for its forward pass on CDNA's many units.
 constexpr Shape kLayerShapes[] = {{192, 128}, {160, 128}, {96, 128}, {96, 64}};
 constexpr Shape kForwardShapes[] = {{192, 256}, {224, 192}, {192, 192}, {160, 192}, {128, 96},
@@ -47,19 +46,6 @@ bool is_of_layers(const GemmTypes& types) {
   return !is_rare(types) && !is_e5m2 && (size_of(types.d) == 2 || types.a == DataType::i8);
 }
 
-/// Enough steps of prefetch for a workgroup that has its unit to itself to ride out a miss in the L2 cache.
-int prefetch_for(const KernelPlan& plan) {
-  // In the timing model a miss takes about 1,400 cycles, during which a unit's loads in flight amount to 32 bytes a
-  // cycle.
-  constexpr double kMissCycles = 1400;
-  constexpr double kMissingBytesPerCycle = 32;
-  constexpr int kDeepest = 4;
-  if (!plan.target->one_wave_fills_simd()) return 2;
-  const double multiplying = static_cast<double>(plan.pipeline.products.size()) * plan.matrix_instruction->cycles;
-  const double step = std::max(multiplying, plan.buffer_bytes() / kMissingBytesPerCycle);
-  return std::min(1 + static_cast<int>(std::ceil(kMissCycles / step)), kDeepest);
-}
-
 class Proposals {
  public:
   Proposals(const Target& target, const ProblemType& type) : target_(target), type_(type) {}
@@ -77,7 +63,7 @@ class Proposals {
       if (plan && plan->waves.count() > (target_.one_wave_fills_simd() ? 4 : 8)) plan = Rejection{""};
     }
     if (!plan) return false;
-    keep(with_deeper_prefetch(std::move(*plan), aligned != false));
+    keep(std::move(*plan));
     return true;
   }
 
@@ -90,20 +76,6 @@ class Proposals {
   std::vector<KernelPlan> take() { return std::move(plans_); }
 
  private:
-  /// Loads straight into LDS come first here, though their buffers cost occupancy.
-  KernelPlan with_deeper_prefetch(KernelPlan plan, bool may_be_direct) const {
-    for (int ahead = prefetch_for(plan); ahead > 2; --ahead) {
-      const int staged_buffers = plan.refill.direct ? 2 : plan.buffers();
-      for (const Refill refill : {Refill{ahead + 1, true, ahead}, Refill{staged_buffers, false, ahead}}) {
-        if (refill.direct && !may_be_direct) continue;
-        Parameters deeper = plan;
-        deeper.refill = refill;
-        if (Planned<KernelPlan> other = plan_kernel(target_, deeper)) return std::move(*other);
-      }
-    }
-    return plan;
-  }
-
   void keep(KernelPlan plan) {
     const auto is_same = [&](const Parameters& other) { return other == plan; };
     if (std::ranges::none_of(plans_, is_same)) plans_.push_back(std::move(plan));
