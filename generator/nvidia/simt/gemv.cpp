@@ -111,10 +111,10 @@ class GemvEmitter {
     w_.for_range(first, end_, kernel_.tile.k, [&](const Value& k) {
       const Value b = load(at(address_of_b(k + lane_)), end_ - k > lane_);
       const Value column = start + ld_a_ * k;
-      std::vector<Value> a;
-      for (int ahead = 0; ahead < loads_in_flight(kernel_.type); ++ahead) {
-        a.push_back(
-            load(at(w_.compute(Type::u64, "mad.wide.u32", {ld, ahead * kElementBytes, column})), end_ - k > ahead));
+      std::vector<Value> a(static_cast<std::size_t>(loads_in_flight(kernel_.type)));
+      for (int ahead = 0; Value& bits : a) {
+        bits = load(at(w_.compute(Type::u64, "mad.wide.u32", {ld, ahead * kElementBytes, column})), end_ - k > ahead);
+        ++ahead;
       }
       for (std::size_t i = 0; i < a.size(); ++i) accumulator.set(fma(widen(a[i]), shuffle(widen(b), i), accumulator));
     });

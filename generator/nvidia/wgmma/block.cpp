@@ -84,6 +84,8 @@ void WgmmaBlock::initialise_barriers(int loader_arrivals) const {
     w.op("mbarrier.init.shared::cta.b64", {at(shared, geometry.started_barrier_offset()), 1});
     w.op("fence.mbarrier_init.release.cluster");
   });
+  // Whichever lane of this warp uses a barrier first must come after the lane that initialised it.
+  w.op("bar.warp.sync", {"0xffffffff"});
 }
 
 void WgmmaBlock::announce_start() const { w.op_if(sharers > 1, "barrier.cluster.arrive.relaxed"); }

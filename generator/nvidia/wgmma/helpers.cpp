@@ -1,6 +1,8 @@
 #include "generator/nvidia/division.hpp"
 #include "generator/nvidia/wgmma/fragments.hpp"
 #include "generator/nvidia/wgmma/kernels.hpp"
+#include "logic/nvidia/wgmma/arguments.hpp"
+#include "logic/nvidia/wgmma/geometry.hpp"
 
 namespace gemmsmith::ptx {
 namespace {

@@ -55,9 +55,8 @@ void TileTerms::for_columns(const Value& first_column, const FusedEpilogue::Sink
     for (const int right : {0, 1}) {
       const Value scale = shuffle(held[static_cast<std::size_t>(fragment / 4)], left + (fragment % 4 * 8 + right));
       for (int row_block = 0; row_block < geometry.blocks_per_consumer(); ++row_block) {
-        const auto upper = static_cast<std::size_t>(row_block * geometry.tile.n / 2 + 4 * fragment + right);
-        take(upper, scale);
-        take(upper + 2, scale);
+        const int upper = row_block * geometry.tile.n / 2 + 4 * fragment + right;
+        for (const int index : {upper, upper + 2}) take(static_cast<std::size_t>(index), scale);
       }
     }
   }
