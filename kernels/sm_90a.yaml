@@ -36,7 +36,6 @@ problems:
       - {m: 4096, n: 1, k: 4096, tile: 64x8x256, waves: 1x1, stages: 4, cluster: 1x1, us: 13.0438, untuned_us: 13.0438}
       - {m: 4096, n: 1, k: 14336, tile: 64x8x256, waves: 1x1, stages: 4, cluster: 1x1, split_k: 2, us: 40.2929, untuned_us: 41.4455}
       - {m: 4096, n: 16, k: 4096, tile: 64x16x256, waves: 1x1, stages: 4, cluster: 1x1, us: 13.6436, untuned_us: 13.6436}
-      - {m: 4096, n: 16, k: 14336, tile: 64x32x128, waves: 1x1, stages: 9, cluster: 4x1, us: 41.1035, untuned_us: 41.8912}
       - {m: 4096, n: 128, k: 4096, tile: 64x64x128, waves: 1x1, stages: 6, cluster: 1x1, us: 14.9723, untuned_us: 15.367}
       - {m: 4096, n: 128, k: 14336, tile: 64x64x128, waves: 1x1, stages: 6, cluster: 1x1, us: 44.7666, untuned_us: 45.474}
       - {m: 4096, n: 512, k: 4096, tile: 128x128x64, waves: 2x1, stages: 6, cluster: 1x1, us: 24.158, untuned_us: 24.158}

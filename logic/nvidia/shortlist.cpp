@@ -22,8 +22,8 @@ class Leaders {
     places_[place] = {estimate, kernel};
   }
 
-  const Kernel** copy_to(const Kernel** out) const {
-    return std::ranges::transform(std::span(places_).first(count_), out, &Place::second).out;
+  const Kernel** copy_to(const Kernel** out, std::size_t most = kPlaces) const {
+    return std::ranges::transform(std::span(places_).first(std::min(count_, most)), out, &Place::second).out;
   }
 
  private:
@@ -39,12 +39,12 @@ class RoughModel {
   RoughModel(const Problem& problem, const Demands& demands, const Hardware& hardware)
       : m_(as_word(problem.m)),
         n_(as_word(problem.n)),
+        k_(as_word(problem.k)),
         batch_(static_cast<double>(problem.batch)),
         element_lines_(1.0 * size_of(problem.type.types.a) / kSlabBytes),
-        k_lines_(static_cast<double>(problem.k) * element_lines_),
         request_a_(request_cost(demands.alignment_a)),
         request_b_(request_cost(demands.alignment_b)),
-        memory_(kSlabBytes * 1e9 / hardware.memory_bytes_per_second * k_lines_ * batch_ *
+        memory_(kSlabBytes * 1e9 / hardware.memory_bytes_per_second * k_ * element_lines_ * batch_ *
                 static_cast<double>(problem.m + problem.n)) {
     for (int blocks = 1; blocks <= kLargestCluster; ++blocks) {
       resident_.at(static_cast<std::size_t>(blocks)) = static_cast<double>(resident_clusters(blocks, 1, hardware));
@@ -68,12 +68,13 @@ class RoughModel {
     const double requests = (rows * request_a_ * traits.cluster_m + columns * request_b_ * traits.cluster_n) / cluster;
     const double loads = std::max((rows + columns) * kCosts.received_line, requests);
     const double line = soft_maximum(tensor, loads) + kStep / (k * element_lines_);
+    const double k_lines = round_up(k_, as_word(k)) * element_lines_;
     const double accumulator_lines = m * n * (4.0 / kSlabBytes);
 
     const double rounds = static_cast<double>(static_cast<std::int64_t>((tiles + resident - 1) / resident));
-    double time = soft_maximum(rounds * (k_lines_ * line + kCosts.tile), memory_);
+    double time = soft_maximum(rounds * (k_lines * line + kCosts.tile), memory_);
     if (const auto splits = static_cast<int>(resident / std::max(tiles, 1.0)); splits > 1) {
-      time = std::min(time, soft_maximum(k_lines_ * line / splits + kCosts.tile, memory_) + kSplit +
+      time = std::min(time, soft_maximum(k_lines * line / splits + kCosts.tile, memory_) + kSplit +
                                 accumulator_lines * kCosts.exchanged_line);
     }
     return time + accumulator_lines + (cluster > 1 ? kCluster : 0);
@@ -97,8 +98,8 @@ class RoughModel {
            (alignment < 32 ? kCosts.split_sector : 0);
   }
 
-  std::uint32_t m_, n_;
-  double batch_, element_lines_, k_lines_, request_a_, request_b_, memory_;
+  std::uint32_t m_, n_, k_;
+  double batch_, element_lines_, request_a_, request_b_, memory_;
   std::array<double, kLargestCluster + 1> resident_{};
 };
 
@@ -114,9 +115,9 @@ std::span<const Kernel* const> make_shortlist(std::span<const Kernel* const> ker
   const bool may_need_workspace = std::min(demands.alignment_a, demands.alignment_b) < kTmaAlignment ||
                                   problem.batching != Batching::strided || size_of(input) != 2;
   // The rough estimate cannot weigh these kinds against each other, so each has places of its own.
-  Leaders<7> lone;
-  Leaders<7> clustered;
-  Leaders<5> realigning;
+  Leaders<6> lone;
+  Leaders<6> clustered;
+  Leaders<3> realigning;
   Leaders<3> simt;
   Leaders<2> gemv;
   constexpr int kMostGemvColumns = 4;
@@ -133,7 +134,11 @@ std::span<const Kernel* const> make_shortlist(std::span<const Kernel* const> ker
       (traits.cluster_m * traits.cluster_n == 1 ? lone : clustered).offer(kernel, estimate(*kernel, traits));
     }
   }
-  return {room.data(), gemv.copy_to(simt.copy_to(realigning.copy_to(clustered.copy_to(lone.copy_to(room.data())))))};
+  // Clusters matter most where rows of a box straddle cache lines.
+  const int alignment = std::min(demands.alignment_a, demands.alignment_b);
+  const bool straddles = alignment >= kTmaAlignment && alignment < kSlabBytes;
+  const Kernel** end = clustered.copy_to(lone.copy_to(room.data(), straddles ? 3 : 6), straddles ? 6 : 3);
+  return {room.data(), gemv.copy_to(simt.copy_to(realigning.copy_to(end)))};
 }
 
 }  // namespace gemmsmith::hopper

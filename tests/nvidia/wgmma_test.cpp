@@ -378,6 +378,13 @@ TEST(WgmmaSelection, UnalignedOperandsRunOnWgmmaWithAnyWorkspace) {
   }
 }
 
+TEST(WgmmaSelection, RepackingLeavesRoomForWhatAPlanKeepsOf32MiB) {
+  const ProblemType type{{xf32, xf32, f32}, false, true};
+  const Table table = library_table(type);
+  const Choice choice = Selector(table, sm_90a()).select(packed_problem(type, 4096, 4096, 4096), (32U << 20) - 4096);
+  EXPECT_EQ(std::get<Traits>(choice.solution.kernel->traits).family, KernelFamily::wgmma);
+}
+
 TEST(WgmmaSelection, AnUnalignedColumnGetsAKernelOfItsOwnUnlessKMayNotBeSplit) {
   const auto family = [](const Choice& choice) { return std::get<Traits>(choice.solution.kernel->traits).family; };
   for (const bool trans_a : {false, true}) {

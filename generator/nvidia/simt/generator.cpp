@@ -66,10 +66,7 @@ std::vector<Recipe> recipes_for(DataType input) {
       return {{fallback, {64, 64, 8}, {2, 2}, 4, false},
               {search, {64, 64, 16}, {2, 2}, 3, true},
               {library, {32, 32, 16}, {2, 2}, 3, false}};
-    case DataType::xf32:
-      return {{fallback, {64, 64, 16}, {2, 2}, 4, false},
-              {library, {128, 128, 16}, {2, 2}, 4, true},
-              {library, {128, 128, 16}, {2, 4}, 3, false}};
+    case DataType::xf32: return {{fallback, {64, 64, 16}, {2, 2}, 4, false}};
     default: return {{fallback, {64, 64, 64 / size_of(input)}, {2, 4}, 2, false}};
   }
   // clang-format on

@@ -19,7 +19,7 @@ struct TileSeries {
   std::optional<int> stages;
 };
 
-/// The tiles that only stream A were measured 3% faster with this many stages than with all that fit.
+/// The tiles that only stream A were measured up to 3% faster with this many stages than with all that fit.
 constexpr int kStreamingStages = 4;
 
 // Widths step finely so that some tile fills the SMs in the last round. Narrow tiles are deep, to read memory in long

@@ -7,8 +7,9 @@
 namespace gemmsmith::hopper {
 namespace {
 
-/// Larger operands are repacked in parts. It is the workspace that PyTorch, XLA and llama.cpp give on Hopper.
-constexpr std::int64_t kRepackLimit = std::int64_t{32} << 20;
+/// Larger operands are repacked in parts. PyTorch, XLA and llama.cpp give 32 MiB of workspace on Hopper, and a plan
+/// keeps a little of that for itself.
+constexpr std::int64_t kRepackLimit = std::int64_t{31} << 20;
 /// Parts are cut at multiples of this, which keeps every alignment.
 constexpr std::int64_t kPartStep = 256;
 
