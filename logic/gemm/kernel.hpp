@@ -34,6 +34,8 @@ struct Predicates {
   /// Bounds on the leading dimensions of A and B. Offsets within a tile may be only 32 bits wide.
   std::int64_t min_ld = 0;
   std::int64_t max_ld = kMaxExtent;
+  /// Bytes that the first elements of A and B must lie on a multiple of, however their other columns are aligned.
+  int start_alignment = 1;
 
   bool operator==(const Predicates&) const = default;
 };

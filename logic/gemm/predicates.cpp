@@ -12,6 +12,12 @@ namespace {
 /// Most kernels ask for nothing, and a division costs more than the rest of the match.
 bool is_multiple(std::int64_t rows, int step) { return step == 1 || rows % step == 0; }
 
+/// A batch that runs backwards starts, in memory, at its last matrix.
+int start_alignment_of(const MatrixLayout& matrix, const Problem& problem) {
+  if (problem.batch > 1 && matrix.stride < 0) return 1;
+  return matrix.alignment == 0 ? kBestAlignment : matrix.alignment;
+}
+
 }  // namespace
 
 Demands::Demands(const Problem& problem)
@@ -20,6 +26,7 @@ Demands::Demands(const Problem& problem)
       alignment_b(column_alignment(problem.b, type.types.b, problem.batch)),
       alignment_d(std::min(column_alignment(problem.c, type.types.d, problem.batch),
                            column_alignment(problem.d, type.types.d, problem.batch))),
+      start_alignment(std::min(start_alignment_of(problem.a, problem), start_alignment_of(problem.b, problem))),
       rows_a(problem.rows_a()),
       rows_b(problem.rows_b()),
       smallest_ld(std::min(problem.a.ld, problem.b.ld)),
@@ -33,6 +40,7 @@ Mismatch mismatch(const Kernel& kernel, const Demands& demands) {
   if (demands.alignment_a < needs.alignment_a) return Mismatch::alignment_a;
   if (demands.alignment_b < needs.alignment_b) return Mismatch::alignment_b;
   if (demands.alignment_d < needs.alignment_d) return Mismatch::alignment_d;
+  if (demands.start_alignment < needs.start_alignment) return Mismatch::start_alignment;
   if (!is_multiple(demands.rows_a, needs.rows_multiple_a)) return Mismatch::rows_a;
   if (!is_multiple(demands.rows_b, needs.rows_multiple_b)) return Mismatch::rows_b;
   if (demands.smallest_ld < needs.min_ld || demands.largest_ld > needs.max_ld) return Mismatch::leading_dimension;
@@ -63,6 +71,9 @@ std::string mismatch_reason(const Kernel& kernel, const Problem& problem) {
     case Mismatch::alignment_a: return alignment("A", needs.alignment_a, demands.alignment_a);
     case Mismatch::alignment_b: return alignment("B", needs.alignment_b, demands.alignment_b);
     case Mismatch::alignment_d: return alignment("C and D", needs.alignment_d, demands.alignment_d);
+    case Mismatch::start_alignment:
+      return fmt::format("alignment: A and B must start on {} bytes, but start on {}", needs.start_alignment,
+                         demands.start_alignment);
     case Mismatch::rows_a: return rows("A", needs.rows_multiple_a, demands.rows_a);
     case Mismatch::rows_b: return rows("B", needs.rows_multiple_b, demands.rows_b);
     case Mismatch::leading_dimension:

@@ -15,6 +15,7 @@ enum class Mismatch : std::uint8_t {
   alignment_a,
   alignment_b,
   alignment_d,
+  start_alignment,
   rows_a,
   rows_b,
   leading_dimension,
@@ -26,6 +27,7 @@ struct Demands {
 
   ProblemType type;
   int alignment_a, alignment_b, alignment_d;
+  int start_alignment;
   std::int64_t rows_a, rows_b;
   std::int64_t smallest_ld, largest_ld;
   Features features;

@@ -85,6 +85,7 @@ void require_kernel(const Kernel& kernel, const Hardware& hardware) {
   require_alignment("alignment_a", predicates.alignment_a);
   require_alignment("alignment_b", predicates.alignment_b);
   require_alignment("alignment_d", predicates.alignment_d);
+  require_alignment("start_alignment", predicates.start_alignment);
   require_range("rows_multiple_a", predicates.rows_multiple_a, 1, kMaxTileSide);
   require_range("rows_multiple_b", predicates.rows_multiple_b, 1, kMaxTileSide);
   require_range("max_ld", predicates.max_ld, 1, kMaxExtent);

@@ -84,6 +84,7 @@ Fields common_kernel_fields(Kernel& kernel) {
   field("max_ld", kernel.predicates.max_ld);
   field("helpers", kernel.helpers);
   field.require_those_so_far();
+  field("start_alignment", kernel.predicates.start_alignment);
   add_block_scale_fields(field, kernel.type.types);
   const auto trait = [&](std::string_view name, auto& member) { field(fmt::format("traits.{}", name), member); };
   std::visit([&](auto& traits) { traits.fields(trait); }, kernel.traits);

@@ -385,6 +385,19 @@ TEST(WgmmaSelection, RepackingLeavesRoomForWhatAPlanKeepsOf32MiB) {
   EXPECT_EQ(std::get<Traits>(choice.solution.kernel->traits).family, KernelFamily::wgmma);
 }
 
+TEST(WgmmaSelection, NoKernelRealignsAMatrixWhoseFirstBytesPrecedeIt) {
+  const Table table = library_table(kBf16Tn);
+  const Selector selector(table, sm_90a());
+  const auto realigns = [](const Choice& choice) { return std::get<Traits>(choice.solution.kernel->traits).realigns; };
+  Problem problem = packed_problem(kBf16Tn, 1001, 999, 1001);
+  EXPECT_TRUE(realigns(selector.select(problem, 0)));
+  problem.b.alignment = 8;
+  for (const std::size_t workspace : {0U, 32U << 20}) {
+    EXPECT_FALSE(realigns(selector.select(problem, workspace)));
+    EXPECT_FALSE(realigns(selector.select_unsplit(problem, workspace)));
+  }
+}
+
 TEST(WgmmaSelection, AnUnalignedColumnGetsAKernelOfItsOwnUnlessKMayNotBeSplit) {
   const auto family = [](const Choice& choice) { return std::get<Traits>(choice.solution.kernel->traits).family; };
   for (const bool trans_a : {false, true}) {

@@ -50,6 +50,8 @@ void draw_layouts(Dice& dice, Problem& problem, const CaseLimits& limits) {
   problem.b = draw_layout(dice, types.b, problem.rows_b(), problem.columns_b(), limits.alignment_b, tidy);
   problem.c = draw_layout(dice, types.d, problem.m, problem.n, limits.alignment_d, tidy);
   problem.d = draw_layout(dice, types.d, problem.m, problem.n, limits.alignment_d, tidy);
+  for (MatrixLayout* input : {&problem.a, &problem.b})
+    input->alignment = std::max(input->alignment, limits.start_alignment);
   for (MatrixLayout* layout : {&problem.a, &problem.b, &problem.c, &problem.d}) {
     if (dice.one_in(8)) interleave(*layout, problem.batch);
     if (layout != &problem.d && dice.one_in(6)) layout->stride = 0;
@@ -105,6 +107,7 @@ CaseLimits limits_for(const Kernel& kernel) {
           .alignment_d = predicates.alignment_d,
           .rows_multiple_a = predicates.rows_multiple_a,
           .rows_multiple_b = predicates.rows_multiple_b,
+          .start_alignment = predicates.start_alignment,
           .features = kernel.declares.features};
 }
 

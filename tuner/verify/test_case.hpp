@@ -36,6 +36,7 @@ struct CaseLimits {
   /// Columns start on multiples of these bytes, and stored rows are a multiple of these, as kernels' predicates ask.
   int alignment_a = 1, alignment_b = 1, alignment_d = 1;
   int rows_multiple_a = 1, rows_multiple_b = 1;
+  int start_alignment = 1;
   /// Cases need no others than these, and none that their types lack.
   Features features = general_features(DataType::f32);
   bool device_scalars = true;

@@ -7,6 +7,7 @@
 #include "generator/nvidia/wgmma/block.hpp"
 #include "generator/nvidia/wgmma/kernels.hpp"
 #include "generator/nvidia/wgmma/proposals.hpp"
+#include "logic/nvidia/tensor_map.hpp"
 
 namespace gemmsmith::ptx {
 namespace {
@@ -118,6 +119,8 @@ Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry) 
           .threads = (geometry.consumers + 1) * hopper::kWarpgroupThreads,
           .lds_bytes = geometry.shared_bytes(),
           .workgroups_per_unit = blocks_per_sm(geometry, type.types.a),
+          // Realigning reads the whole 16 bytes in which a column begins, and those must belong to the tensor.
+          .predicates = {.start_alignment = geometry.realigns ? hopper::kTmaAlignment : 1},
           .helpers = {repack_name(), reduction_name(type.types.compute())},
           .traits = traits,
           .shared_entry_point = kernel_name(compiled, geometry.tile, declares, parameters),
