@@ -293,7 +293,7 @@ TEST_F(Selection, AWinnerForOddColumnsDoesNotBindAlignedOnes) {
 class RoundsPlanner final : public SimplePlanner {
   double predict_seconds(const Solution& solution, const Problem& problem, const Hardware&) const override {
     const int side = solution.kernel->tile.n;
-    return static_cast<double>((problem.n + side - 1) / side) * (1 + 1.0 / side);
+    return std::ceil(static_cast<double>(problem.n) / side) * (1 + 1.0 / side);
   }
 };
 
