@@ -13,9 +13,12 @@ constexpr std::int64_t kKiB = 1024;
 constexpr std::int64_t kMiB = 1024 * kKiB;
 
 constexpr auto kFamilies = std::to_array<FamilyInfo>({
+    {Family::gcn5, Vendor::amd, Fp8Encoding::ocp, false, 0, 23},
+    {Family::cdna1, Vendor::amd, Fp8Encoding::ocp, false, 0, 23},
     {Family::cdna2, Vendor::amd, Fp8Encoding::ocp, false, 0, 23},
     {Family::cdna3, Vendor::amd, Fp8Encoding::fnuz, true, 256 * kMiB, 23},
     {Family::cdna4, Vendor::amd, Fp8Encoding::ocp, false, 256 * kMiB, 23},
+    {Family::rdna1, Vendor::amd, Fp8Encoding::ocp, false, 0, 23},
     {Family::rdna2, Vendor::amd, Fp8Encoding::ocp, false, 128 * kMiB, 23},
     {Family::rdna3, Vendor::amd, Fp8Encoding::ocp, false, 96 * kMiB, 23},
     {Family::rdna4, Vendor::amd, Fp8Encoding::ocp, false, 64 * kMiB, 23},

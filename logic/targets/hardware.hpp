@@ -9,7 +9,7 @@
 namespace gemmsmith {
 
 /// Processors that share an instruction set.
-enum class Family : std::uint8_t { cdna2, cdna3, cdna4, rdna2, rdna3, rdna4, hopper };
+enum class Family : std::uint8_t { gcn5, cdna1, cdna2, cdna3, cdna4, rdna1, rdna2, rdna3, rdna4, hopper };
 
 /// Decides the back end and the driver.
 enum class Vendor : std::uint8_t { amd, nvidia };
