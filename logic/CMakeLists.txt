@@ -7,10 +7,12 @@ gemmsmith_module(logic
     amdgpu/work_split.cpp
     base/archive.cpp
     gemm/features.cpp
+    gemm/groups.cpp
     gemm/kernel.cpp
     gemm/launch_plan.cpp
     gemm/predicates.cpp
     gemm/problem.cpp
+    gemm/problem_check.cpp
     gemm/roles.cpp
     gemm/settings.cpp
     library/selection.cpp

@@ -1,6 +1,7 @@
 #include "generator/nvidia/activation.hpp"
 
 #include <numbers>
+#include <stdexcept>
 
 #include "logic/nvidia/arguments.hpp"
 
@@ -20,6 +21,10 @@ void activate(Writer& w, Activation activation, std::span<const Value> values) {
   for (const Value& x : values) {
     switch (activation) {
       case Activation::none: break;
+      case Activation::clamp:
+      case Activation::dgelu:
+      case Activation::swiglu:
+      case Activation::clamped_swiglu: throw std::logic_error("the activation needs more than one number");
       case Activation::relu: w.op("max.NaN.f32", {x, x, f32(0)}); break;
       case Activation::gelu:
         x.set(x * logistic(w, x * fma(x * x, f32(kToExponent * kGeluCubic), f32(kToExponent * kGeluLinear))));
@@ -33,7 +38,7 @@ void activate(Writer& w, Activation activation, std::span<const Value> values) {
 void activate(Writer& w, std::span<const Value> values) {
   const Value activation = w.argument(Type::u32, offsetof(hopper::GemmArguments, activation));
   w.when(activation != static_cast<int>(Activation::none), [&] {
-    for (int each = 1; each <= static_cast<int>(kLastActivation); ++each) {
+    for (int each = 1; each <= static_cast<int>(kLastUnaryActivation); ++each) {
       w.when(activation == each, [&] { activate(w, static_cast<Activation>(each), values); });
     }
   });

@@ -37,6 +37,8 @@ struct KernelRequest {
   /// the file of a hand-edited kernel.
   bool fallback = false;
   std::string assembly;
+  /// What the kernel must implement beyond `general_features`, such as groups or a gated activation.
+  Features features;
 
   auto operator<=>(const KernelRequest&) const = default;
 };

@@ -8,7 +8,8 @@ namespace gemmsmith {
 namespace {
 
 constexpr auto kFeatureNames = std::to_array<std::string_view>(
-    {"pointer_arrays", "reads_c", "bias", "tensor_scales", "vector_scales", "output_scale"});
+    {"pointer_arrays", "reads_c", "bias", "tensor_scales", "vector_scales", "output_scale", "bias_along_n", "c_type",
+     "aux_output", "amax", "bias_gradient", "column_groups", "depth_groups", "counted_groups"});
 static_assert(kFeatureNames.size() == static_cast<std::size_t>(Feature::first_activation));
 
 constexpr std::size_t kFeatureCount = static_cast<std::size_t>(feature_of(kLastActivation)) + 1;
@@ -43,7 +44,7 @@ Features general_features(DataType accumulator) {
   using enum Feature;
   Features features{pointer_arrays, reads_c};
   if (accumulator != DataType::f32) return features;
-  for (std::size_t activation = 1; activation < kActivationNames.size(); ++activation) {
+  for (int activation = 1; activation <= static_cast<int>(kLastUnaryActivation); ++activation) {
     features = features | Features{feature_of(static_cast<Activation>(activation))};
   }
   return features | Features{bias, tensor_scales, vector_scales, output_scale};

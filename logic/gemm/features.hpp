@@ -21,6 +21,14 @@ enum class Feature : std::uint8_t {
   tensor_scales,  // of A or B
   vector_scales,
   output_scale,
+  bias_along_n,
+  c_type,
+  aux_output,
+  amax,
+  bias_gradient,
+  column_groups,
+  depth_groups,
+  counted_groups,
   first_activation,  // the others follow, in the order of Activation
 };
 
@@ -41,6 +49,7 @@ class Features {
   constexpr bool includes(Features others) const { return (others - *this).empty(); }
 
   friend constexpr Features operator|(Features left, Features right) { return from_bits(left.bits_ | right.bits_); }
+  friend constexpr Features operator&(Features left, Features right) { return from_bits(left.bits_ & right.bits_); }
   friend constexpr Features operator-(Features left, Features right) { return from_bits(left.bits_ & ~right.bits_); }
   auto operator<=>(const Features&) const = default;
 
@@ -69,6 +78,8 @@ struct Declaration {
 
   auto operator<=>(const Declaration&) const = default;
 };
+
+inline constexpr Features kGroupFeatures{Feature::column_groups, Feature::depth_groups, Feature::counted_groups};
 
 /// What the general kernels of both back ends implement, for products that accumulate in this type.
 Features general_features(DataType accumulator);

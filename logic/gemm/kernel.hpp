@@ -27,7 +27,7 @@ struct Grid {
 
 /// What a kernel asks of a problem, beyond its type and features. The defaults accept everything.
 struct Predicates {
-  /// Bytes that each column must start on a multiple of. D's holds for C too.
+  /// Bytes that each column must start on a multiple of. D's holds for C and aux too.
   int alignment_a = 1, alignment_b = 1, alignment_d = 1;
   /// The stored rows of the matrix must be a multiple of this.
   int rows_multiple_a = 1, rows_multiple_b = 1;

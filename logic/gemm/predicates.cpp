@@ -18,14 +18,20 @@ int start_alignment_of(const MatrixLayout& matrix, const Problem& problem) {
   return matrix.alignment == 0 ? kBestAlignment : matrix.alignment;
 }
 
+int output_alignment(const Problem& problem) {
+  const int of_c_and_d = std::min(column_alignment(problem.c, problem.type_of_c(), problem.batch),
+                                  column_alignment(problem.d, problem.type.types.d, problem.batch));
+  if (!problem.has_aux()) return of_c_and_d;
+  return std::min(of_c_and_d, column_alignment(problem.aux, problem.type_of_c(), problem.batch));
+}
+
 }  // namespace
 
 Demands::Demands(const Problem& problem)
     : type(problem.type),
       alignment_a(column_alignment(problem.a, type.types.a, problem.batch)),
       alignment_b(column_alignment(problem.b, type.types.b, problem.batch)),
-      alignment_d(std::min(column_alignment(problem.c, type.types.d, problem.batch),
-                           column_alignment(problem.d, type.types.d, problem.batch))),
+      alignment_d(output_alignment(problem)),
       start_alignment(std::min(start_alignment_of(problem.a, problem), start_alignment_of(problem.b, problem))),
       rows_a(problem.rows_a()),
       rows_b(problem.rows_b()),

@@ -35,7 +35,15 @@ struct MatrixLayout {
 };
 inline constexpr int kBestAlignment = 256;
 
-enum class Batching : std::uint8_t { strided, pointer_array };
+/// Tables hold these numbers: add at the end only. In the grouped forms the batch counts the groups, and their sizes
+/// are in device memory, at Operands::groups. logic/gemm/groups.hpp says what bad sizes mean.
+enum class Batching : std::uint8_t {
+  strided,
+  pointer_array,
+  column_groups,   // each group has its own A, and a range of the columns of one B, C and D
+  depth_groups,    // each group has its own C and D, and a range of the k of one A and B
+  counted_groups,  // a strided batch, with a count of the columns to compute in each matrix
+};
 
 /// Everything that selection may depend on. It holds no address and no scalar.
 struct Problem {
@@ -51,12 +59,22 @@ struct Problem {
   Epilogue epilogue;
   /// Whether beta may be other than zero.
   bool reads_c = false;
+  /// Of the m by n matrix that the epilogue may store or read. All zero if it has none.
+  MatrixLayout aux;
+  /// A hint for selection: the mean number of columns, or of steps of k, that a group will have. 0 if none was given.
+  std::int64_t expected_group_size = 0;
 
   /// Stored shapes: op(A) is m by k, op(B) is k by n.
   std::int64_t rows_a() const { return type.trans_a ? k : m; }
   std::int64_t columns_a() const { return type.trans_a ? m : k; }
   std::int64_t rows_b() const { return type.trans_b ? n : k; }
   std::int64_t columns_b() const { return type.trans_b ? k : n; }
+  /// C has D's shape.
+  std::int64_t rows_d() const { return is_gated(epilogue.activation) ? m / 2 : m; }
+  DataType type_of_c() const;
+  bool has_aux() const { return epilogue.aux || epilogue.activation == Activation::dgelu; }
+  bool is_grouped() const { return batching >= Batching::column_groups; }
+  /// For groups, those of the expected sizes.
   double flops() const;
 
   auto operator<=>(const Problem&) const = default;
@@ -65,10 +83,17 @@ struct Problem {
 /// The largest m, n, k, batch or leading dimension.
 inline constexpr std::int64_t kMaxExtent = (std::int64_t{1} << 31) - 1;
 
+/// Throws unless the value is from 0 to kMaxExtent.
+void check_extent(std::string_view what, std::int64_t value);
+
 /// A problem whose matrices are packed and best aligned.
 Problem packed_problem(const ProblemType& type, std::int64_t m, std::int64_t n, std::int64_t k, std::int64_t batch = 1);
-/// Throws for negative or overflowing sizes, short leading dimensions, or an epilogue that the types lack.
+/// The problem with every matrix packed and best aligned, in the shapes that its settings give them.
+Problem with_packed_layouts(Problem problem);
+/// Throws for negative or overflowing sizes, short leading dimensions, or settings that do not go together.
 void check(const Problem& problem);
+/// Why no GEMM has this mix of types and settings. Empty if they go together.
+std::string_view conflict_in_settings(const Problem& problem);
 /// A checked problem with packed strides in place of those that are never used, so that equal problems compare equal.
 Problem normalised(Problem problem);
 /// Such as `f16 TN 4096x1024x512`, with the batch if there is one.
@@ -97,6 +122,12 @@ struct Operands {
   DeviceAddress bias = 0, scale_a = 0, scale_b = 0, scale_d = 0;
   /// Aligned to kBestAlignment. It holds garbage, and belongs to this execution until it ends.
   DeviceAddress workspace = 0;
+  DeviceAddress aux = 0, amax = 0, bias_gradient = 0;
+  float clamp_min = 0, clamp_max = 0;
+  /// An i32 for each group: its end, or for counted groups its count.
+  DeviceAddress groups = 0;
+  /// Elements from one group's vector or single scale to the next group's. They are 0 unless the problem is grouped.
+  std::int64_t bias_stride = 0, scale_a_stride = 0, scale_b_stride = 0;
 };
 
 }  // namespace gemmsmith

@@ -8,13 +8,22 @@ namespace gemmsmith {
 namespace {
 
 constexpr std::string_view kSwitchWords[] = {"false", "true"};
-constexpr std::string_view kBatchingWords[] = {"strided", "pointer_array"};
+constexpr std::string_view kBatchingWords[] = {"strided", "pointer_array", "column_groups", "depth_groups",
+                                               "counted_groups"};
 constexpr std::string_view kBiasWords[] = {"none", "f32", "output_type"};
 constexpr std::string_view kScaleWords[] = {"none", "tensor", "vector"};
+constexpr std::string_view kCTypeWords[] = {"output_type", "f32", "f16", "bf16"};
+constexpr std::string_view kGradientWords[] = {"none", "d", "a", "b"};
+constexpr std::string_view kGradientTypeWords[] = {"f32", "output_type"};
 
 template <Feature... kFeatures>
 Features always_needs(std::size_t /*mode*/) {
   return {kFeatures...};
+}
+
+Features batching_needs(std::size_t mode) {
+  using enum Feature;
+  return {std::array{pointer_arrays, column_groups, depth_groups, counted_groups}.at(mode - 1)};
 }
 
 Features activation_needs(std::size_t mode) { return {feature_of(static_cast<Activation>(mode))}; }
@@ -36,13 +45,19 @@ Features scale_needs(std::size_t mode) {
 constexpr std::array<SettingInfo, kSettingCount> kSettings{{
     OPTION(conjugate_a, kSwitchWords, always_needs<>),  // every complex kernel conjugates
     OPTION(conjugate_b, kSwitchWords, always_needs<>),
-    OPTION(batching, kBatchingWords, always_needs<Feature::pointer_arrays>),
+    OPTION(batching, kBatchingWords, batching_needs),
     OPTION(reads_c, kSwitchWords, always_needs<Feature::reads_c>),
     TERM(bias, kBiasWords, always_needs<Feature::bias>),
     TERM(activation, kActivationNames, activation_needs),
     TERM(scale_a, kScaleWords, scale_needs),
     TERM(scale_b, kScaleWords, scale_needs),
     TERM(scale_d, kSwitchWords, always_needs<Feature::output_scale>),
+    TERM(bias_along_n, kSwitchWords, always_needs<Feature::bias_along_n>),
+    TERM(c_type, kCTypeWords, always_needs<Feature::c_type>),
+    TERM(aux, kSwitchWords, always_needs<Feature::aux_output>),
+    TERM(amax, kSwitchWords, always_needs<Feature::amax>),
+    TERM(bias_gradient, kGradientWords, always_needs<Feature::bias_gradient>),
+    TERM(bias_gradient_type, kGradientTypeWords, always_needs<Feature::bias_gradient>),
 }};
 #undef ROW
 #undef OPTION
@@ -51,7 +66,10 @@ static_assert(is_in_enum_order(kSettings, &SettingInfo::setting));
 
 Features features_needed(const Problem& problem) {
   Features features;
+  // Selection asks this of every problem, and most have no epilogue.
+  const bool has_terms = problem.epilogue != Epilogue{};
   for (const SettingInfo& setting : kSettings) {
+    if (setting.is_epilogue_term && !has_terms) break;
     if (const std::size_t mode = setting.mode(problem); mode != 0) features = features | setting.needs(mode);
   }
   return features;

@@ -10,7 +10,7 @@
 namespace gemmsmith {
 
 /// What a problem says beyond its types, sizes and layouts: the terms of its epilogue, and a few switches. Tables,
-/// logs, configs, flags, reports and random tests all go through the rows of `kSettings`.
+/// logs, configs, flags, reports and random tests all go through the rows of `kSettings`. The terms come last.
 enum class Setting : std::uint8_t {
   conjugate_a,
   conjugate_b,
@@ -21,8 +21,14 @@ enum class Setting : std::uint8_t {
   scale_a,
   scale_b,
   scale_d,
+  bias_along_n,
+  c_type,
+  aux,
+  amax,
+  bias_gradient,
+  bias_gradient_type,
 };
-inline constexpr std::size_t kSettingCount = static_cast<std::size_t>(Setting::scale_d) + 1;
+inline constexpr std::size_t kSettingCount = static_cast<std::size_t>(Setting::bias_gradient_type) + 1;
 
 /// A setting has a few modes, numbered as its enumeration is. Mode 0 is that of a plain GEMM.
 struct SettingInfo {

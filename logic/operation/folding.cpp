@@ -277,7 +277,8 @@ std::optional<Foldings> fold(const Operation& operation, std::vector<Axis> axes)
                            [](const Axis& axis) { return std::abs(axis.strides[axis.summed ? Role::a : Role::d]); });
 
   RoleSet present;
-  for (const Role role : kRoles) present[bit(role)] = info(role).is_matrix() || is_vector(operation, role);
+  for (const Role role : kRoles)
+    present[bit(role)] = (info(role).is_matrix() && role != Role::aux) || is_vector(operation, role);
   FoldingSearch search(operation, axes);
   for (unsigned long staged = 0; staged <= present.to_ulong() && !search.has_found_the_best(); ++staged) {
     if ((RoleSet(staged) & ~present).none()) search.try_staging(staged);

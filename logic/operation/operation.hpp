@@ -47,6 +47,11 @@ struct Operation {
   int pointer_alignment = 0;
   std::uint64_t workspace_limit = std::numeric_limits<std::uint64_t>::max();
   std::string forced_solution;
+  /// What the bias gradient, if there is one, adds up.
+  BiasGradient bias_gradient = BiasGradient::d;
+  /// How the groups, if there are any, cut the operands.
+  Batching grouping = Batching::column_groups;
+  std::int64_t expected_group_size = 0;
 
   bool has(Role role) const { return arguments[role].has_value(); }
   const TensorDescriptor& tensor(Role role) const { return arguments[role]->tensor; }

@@ -4,9 +4,9 @@
 
 using namespace gemmsmith;
 
-static_assert(GEMMSMITH_BETA == static_cast<int>(Role::beta) && GEMMSMITH_BETA + 1 == kRoles.size());
+static_assert(GEMMSMITH_GROUPS == static_cast<int>(Role::groups) && GEMMSMITH_GROUPS + 1 == kRoles.size());
 static_assert(GEMMSMITH_POINTER_ARRAY == static_cast<int>(Memory::pointer_array));
-static_assert(GEMMSMITH_SIGMOID == static_cast<int>(kLastActivation));
+static_assert(GEMMSMITH_CLAMPED_SWIGLU == static_cast<int>(kLastActivation));
 
 namespace {
 
@@ -14,6 +14,18 @@ Operation& description_of(gemmsmith_operation* operation) { return required(oper
 
 void set_argument(gemmsmith_operation* operation, gemmsmith_role role, Argument argument) {
   description_of(operation).arguments[from_c(role, kRoles.back(), "a gemmsmith_role")] = std::move(argument);
+}
+
+BiasGradient gradient_of(std::int64_t role) {
+  if (role == GEMMSMITH_A) return BiasGradient::a;
+  if (role == GEMMSMITH_B) return BiasGradient::b;
+  if (role == GEMMSMITH_D) return BiasGradient::d;
+  throw Error(ErrorKind::bad_input, "a bias gradient adds up GEMMSMITH_A, GEMMSMITH_B or GEMMSMITH_D, not {}", role);
+}
+
+Batching grouping_of(std::int64_t grouping) {
+  constexpr std::array kGroupings{Batching::column_groups, Batching::depth_groups, Batching::counted_groups};
+  return kGroupings[from_c(grouping, kGroupings.size() - 1, "a gemmsmith_grouping")];
 }
 
 void set_option(Operation& operation, gemmsmith_option option, std::int64_t value) {
@@ -27,6 +39,9 @@ void set_option(Operation& operation, gemmsmith_option option, std::int64_t valu
       operation.workspace_limit = from_c<std::uint64_t>(value, INT64_MAX, "a number of bytes");
       return;
     case GEMMSMITH_POINTER_ALIGNMENT: operation.pointer_alignment = from_c(value, INT32_MAX, "an alignment"); return;
+    case GEMMSMITH_BIAS_GRADIENT_OF: operation.bias_gradient = gradient_of(value); return;
+    case GEMMSMITH_GROUPING: operation.grouping = grouping_of(value); return;
+    case GEMMSMITH_EXPECTED_GROUP_SIZE: operation.expected_group_size = from_c(value, kMaxExtent, "a size"); return;
     case GEMMSMITH_OPTION_MAX_ENUM: break;
   }
   throw Error(ErrorKind::bad_input, "{} is not a gemmsmith_option", static_cast<int>(option));

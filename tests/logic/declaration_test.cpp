@@ -25,13 +25,12 @@ TEST(Features, SurviveTheirNamesAndSkipThoseOfLaterReleases) {
   EXPECT_EQ(to_string(Features{Feature::reads_c, feature_of(Activation::gelu), Feature::bias}), "bias, gelu, reads_c");
 }
 
-TEST(Features, EveryModeOfTheEpilogueNeedsOneThatTheGeneralKernelsHave) {
+TEST(Features, EveryModeOfTheEpilogueNeedsOneThatIntegerKernelsLack) {
   for (const SettingInfo& term : kSettings) {
     for (std::size_t mode = 1; mode < term.words.size() && term.is_epilogue_term; ++mode) {
       Problem problem = packed_problem(kBf16, 3, 4, 5);
       term.set(problem, mode);
       EXPECT_NE(problem.epilogue, Epilogue{}) << term.key;
-      EXPECT_TRUE(general_features(DataType::f32).includes(features_needed(problem))) << term.key;
       EXPECT_FALSE(general_features(DataType::i32).includes(features_needed(problem))) << term.key;
     }
   }

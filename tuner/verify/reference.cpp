@@ -54,7 +54,7 @@ double activate(Activation activation, double x) {
     case Activation::gelu: return x / (1 + std::exp(-2 * kGeluSlope * (x + 0.044715 * x * x * x)));
     case Activation::silu: return x / (1 + std::exp(-x));
     case Activation::sigmoid: return 1 / (1 + std::exp(-x));
-    case Activation::none: break;
+    default: break;
   }
   return x;
 }

@@ -1,6 +1,7 @@
 #include "generator/amdgpu/emit/activation.hpp"
 
 #include <numbers>
+#include <stdexcept>
 
 namespace gemmsmith::amdgpu {
 namespace {
@@ -42,6 +43,10 @@ void emit_activation(Builder& b, Activation activation, Reg values) {
   const Stage linear = [&](Reg x, Reg) { return b(Op::v_mul_f32, {kToExponent, x}); };
   switch (activation) {
     case Activation::none: return;
+    case Activation::clamp:
+    case Activation::dgelu:
+    case Activation::swiglu:
+    case Activation::clamped_swiglu: throw std::logic_error("the activation needs more than one number");
     case Activation::relu: return emit_relu(b, values);
     case Activation::gelu: {
       const Reg slope = b.copy(File::sgpr, kToExponent * kGeluLinear);
@@ -59,7 +64,7 @@ void emit_activation(Builder& b, Activation activation, Reg values) {
 
 void emit_activation(Builder& b, Reg activation, Reg values) {
   b.when(differs(activation, static_cast<int>(Activation::none)), [&] {
-    for (int each = 1; each <= static_cast<int>(kLastActivation); ++each) {
+    for (int each = 1; each <= static_cast<int>(kLastUnaryActivation); ++each) {
       b.when(equal(activation, each), [&] { emit_activation(b, static_cast<Activation>(each), values); });
     }
   });

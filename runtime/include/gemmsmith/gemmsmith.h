@@ -63,6 +63,12 @@ typedef enum gemmsmith_role {
   GEMMSMITH_SCALE_D = 7,
   GEMMSMITH_ALPHA = 8,
   GEMMSMITH_BETA = 9,
+  GEMMSMITH_AUX = 10,           /* gets the activation's input, in C's type; GEMMSMITH_DGELU reads it instead */
+  GEMMSMITH_AMAX = 11,          /* one f32: gets the largest magnitude of the activation's results */
+  GEMMSMITH_BIAS_GRADIENT = 12, /* gets the sums that GEMMSMITH_BIAS_GRADIENT_OF asks for */
+  GEMMSMITH_CLAMP_MIN = 13,     /* host scalars, for GEMMSMITH_CLAMP; by default there is no bound */
+  GEMMSMITH_CLAMP_MAX = 14,
+  GEMMSMITH_GROUPS = 15, /* an i32 for each group, in device memory: see gemmsmith_grouping */
   GEMMSMITH_ROLE_MAX_ENUM = 0x7fffffff
 } gemmsmith_role;
 
@@ -80,8 +86,21 @@ typedef enum gemmsmith_activation {
   GEMMSMITH_GELU = 2, /* in its tanh form */
   GEMMSMITH_SILU = 3,
   GEMMSMITH_SIGMOID = 4,
+  GEMMSMITH_CLAMP = 5,
+  GEMMSMITH_DGELU = 6,          /* multiplies by the slope of GELU at AUX */
+  GEMMSMITH_SWIGLU = 7,         /* rows of A alternate gate and value, and D has half as many: silu(gate) * value */
+  GEMMSMITH_CLAMPED_SWIGLU = 8, /* likewise, in gpt-oss's form */
   GEMMSMITH_ACTIVATION_MAX_ENUM = 0x7fffffff
 } gemmsmith_activation;
+
+/* How the values of GROUPS cut a grouped GEMM. The host never reads them. An end that is below the one before it makes
+ * an empty group, and an end or count that is too large stops at the tensor's edge. */
+typedef enum gemmsmith_grouping {
+  GEMMSMITH_COLUMN_GROUPS = 0,  /* ends along n. A is [m, k, groups], B is [k, n] and D is [m, n] */
+  GEMMSMITH_DEPTH_GROUPS = 1,   /* ends along k. A is [m, k], B is [k, n] and D is [m, n, groups] */
+  GEMMSMITH_COUNTED_GROUPS = 2, /* the columns to compute in each matrix of a batch */
+  GEMMSMITH_GROUPING_MAX_ENUM = 0x7fffffff
+} gemmsmith_grouping;
 
 typedef enum gemmsmith_option {
   GEMMSMITH_ACTIVATION = 0,  /* a gemmsmith_activation */
@@ -94,6 +113,12 @@ typedef enum gemmsmith_option {
   GEMMSMITH_POINTER_ALIGNMENT = 4,
   /* 1 lines up differently shaped operands with their last dimensions fastest; 0, the default, with their first. */
   GEMMSMITH_ROW_MAJOR_RESHAPE = 5,
+  /* The gemmsmith_role whose sums go to BIAS_GRADIENT: each row of D (the default) or A, or each column of B. */
+  GEMMSMITH_BIAS_GRADIENT_OF = 6,
+  /* A gemmsmith_grouping, for a GEMM that has GROUPS. */
+  GEMMSMITH_GROUPING = 7,
+  /* The mean size that the groups will have. It only guides the choice of kernel. By default they fill the tensors. */
+  GEMMSMITH_EXPECTED_GROUP_SIZE = 8,
   GEMMSMITH_OPTION_MAX_ENUM = 0x7fffffff
 } gemmsmith_option;
 
