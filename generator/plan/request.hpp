@@ -33,6 +33,8 @@ struct KernelRequest {
   std::optional<int> k_waves;
   /// AMDGPU: the cache policy.
   std::optional<Nontemporal> nontemporal;
+  /// Hopper: whether A and B change places in the matrix instruction.
+  std::optional<bool> swapped;
   /// These two each name a whole kernel, so the tuner answers them and no back end sees them: the type's fallback, and
   /// the file of a hand-edited kernel.
   bool fallback = false;

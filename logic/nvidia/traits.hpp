@@ -32,6 +32,8 @@ struct Traits {
   int store_slots = 0;
   /// Whether a wgmma kernel's loader copies and realigns A and B itself, so that they need not be aligned for TMA.
   bool realigns = false;
+  /// Whether a wgmma kernel computes the transpose of D from B and A, so that its tile's m has the fine steps.
+  bool swapped = false;
 
   void fields(auto&& visit) {
     visit("family", family);
@@ -40,6 +42,7 @@ struct Traits {
     visit("cluster_n", cluster_n);
     visit("store_slots", store_slots);
     visit("realigns", realigns);
+    visit("swapped", swapped);
   }
   bool valid() const {
     return family <= KernelFamily::gemv && stages >= 0 && is_cluster(cluster_m, cluster_n) &&
