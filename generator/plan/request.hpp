@@ -35,6 +35,8 @@ struct KernelRequest {
   std::optional<Nontemporal> nontemporal;
   /// Hopper: whether A and B change places in the matrix instruction.
   std::optional<bool> swapped;
+  /// AMDGPU: whether a workgroup can take one tile after another.
+  std::optional<bool> persistent;
   /// These two each name a whole kernel, so the tuner answers them and no back end sees them: the type's fallback, and
   /// the file of a hand-edited kernel.
   bool fallback = false;

@@ -20,6 +20,7 @@ enum Flag : int {
   kConjugateB,
   kWritesPartialSums,  // to the workspace, instead of finishing D; since version 2 the kernel sets it
   kHasTerms,           // since argument version 2: D is more than the bare product
+  kHandsOver,          // the K ranges of a tile add up their sums themselves, with no second launch
 };
 
 /// The argument block of every GEMM and reduction kernel. Libraries that were built earlier read it too, so it only
@@ -51,6 +52,10 @@ struct Arguments {
   // The reduction cuts each split tile into blocks.
   Divisor blocks_per_tile, blocks_along_m;
   std::uint32_t tile_m, tile_n;
+  // The value of an arrival counter that no K range has reached. Each launch draws its own.
+  std::uint64_t arrival_key;
+  // A workgroup of a persistent kernel adds the stride to its number, and goes on while that is less than `items`.
+  std::uint32_t items, item_stride;
 };
 inline constexpr std::size_t kVersion1ArgumentBytes = offsetof(Arguments, whole_tiles);
 
@@ -71,6 +76,7 @@ inline constexpr ArgumentField kArgumentFields[] = {
     VALUE(last_group_width), VALUE(last_group),
     VALUE(whole_tiles), VALUE(split_workgroups_per_die), VALUE(dies), VALUE(split_tiles),
     VALUE(blocks_per_tile), VALUE(blocks_along_m), VALUE(tile_m), VALUE(tile_n),
+    VALUE(arrival_key), VALUE(items), VALUE(item_stride),
 };
 // clang-format on
 #undef POINTER
@@ -79,6 +85,9 @@ static_assert(covers(kArgumentFields, sizeof(Arguments)));
 
 /// Columns of partial sums are padded to this many rows, so that they have no ragged edge.
 inline constexpr int kWorkspaceRows = 8;
+
+/// A slot that is handed over starts with a cache line of its own. That of a tile's first has its arrival counter.
+inline constexpr int kSlotHeaderBytes = 128;
 
 /// A workgroup of a reduction finishes a block of D. It has this many lanes along each side.
 inline constexpr int kReductionSide = 16;

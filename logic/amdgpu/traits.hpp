@@ -23,6 +23,10 @@ struct Traits {
   /// The consecutive rows that a lane of its reduction finishes.
   int reduction_rows = 1;
   bool nontemporal_a = false, nontemporal_b = false, nontemporal_d = false;
+  /// The bytes of a workgroup's accumulators, if it can pass them to another within a launch. Otherwise 0.
+  int hand_over_bytes = 0;
+  /// A workgroup can take one tile after another.
+  bool persistent = false;
 
   void fields(auto&& visit) {
     visit("lds_buffers", lds_buffers);
@@ -39,10 +43,13 @@ struct Traits {
     visit("nontemporal_a", nontemporal_a);
     visit("nontemporal_b", nontemporal_b);
     visit("nontemporal_d", nontemporal_d);
+    visit("hand_over_bytes", hand_over_bytes);
+    visit("persistent", persistent);
   }
   bool valid() const {
     return prefetch > 0 && k_waves > 0 && k_waves <= 32 && reduction_rows > 0 && reduction_rows <= 8 &&
-           instruction_m > 0 && instruction_n > 0 && instruction_k > 0 && instruction_cycles > 0;
+           instruction_m > 0 && instruction_n > 0 && instruction_k > 0 && instruction_cycles > 0 &&
+           hand_over_bytes >= 0;
   }
   bool operator==(const Traits&) const = default;
 };

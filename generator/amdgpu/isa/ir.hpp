@@ -74,6 +74,8 @@ struct Instruction {
   bool merges = false;
   /// Tells the caches not to keep the data.
   bool nontemporal = false;
+  /// Passes every cache that some of the device's workgroups do not share.
+  bool device_scope = false;
   /// A comment, or the operands of a wait.
   std::string text;
 

@@ -18,6 +18,8 @@ constexpr Renaming kRenamings[] = {
     {Op::v_sub_u32, Isa::gfx10, "v_sub_nc_u32"},
     {Op::ds_read, Isa::gfx11, "ds_load"},
     {Op::ds_write, Isa::gfx11, "ds_store"},
+    {Op::buffer_atomic_cmpswap_x2, Isa::gfx11, "buffer_atomic_cmpswap_b64"},
+    {Op::buffer_atomic_add_x2, Isa::gfx11, "buffer_atomic_add_u64"},
     {Op::s_add_u32, Isa::gfx12, "s_add_co_u32"},
     {Op::s_addc_u32, Isa::gfx12, "s_add_co_ci_u32"},
     {Op::s_sub_u32, Isa::gfx12, "s_sub_co_u32"},

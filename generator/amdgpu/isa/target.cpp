@@ -35,6 +35,7 @@ constexpr Target kCdna2{.family = Family::cdna2,
                         .buffer_format = 0x00020000,
                         .constant_bus_limit = 1,
                         .hazards = Hazards::cdna2_wait_states,
+                        .device_scope = DeviceScope{.load = "glc", .returning_atomic = "glc"},
                         .code_padding = ".rept 272\n  s_nop 0\n.endr\n",
                         .has_accumulator_registers = true,
                         .has_byte_selection = true};
@@ -44,6 +45,8 @@ constexpr Target kCdna3 = [] {
   target.family = Family::cdna3;
   target.hazards = Hazards::cdna3_wait_states;
   target.nontemporal_load = target.nontemporal_store = "nt";
+  // sc1 alone is LLVM's. AMD's own stream-K kernels read stale lines on gfx950 until their loads had both bits.
+  target.device_scope = {.load = "sc0 sc1", .store = "sc0 sc1", .returning_atomic = "sc0"};
   return target;
 }();
 
@@ -76,6 +79,7 @@ constexpr Target kRdna2{.family = Family::rdna2,
                         .buffer_format = 0x31014000,
                         .constant_bus_limit = 2,
                         .hazards = Hazards::none,
+                        .device_scope = DeviceScope{.load = "glc dlc", .returning_atomic = "glc"},
                         .code_padding = ".rept 128\n  s_code_end\n.endr\n",
                         .has_literals_in_long_encodings = true,
                         .has_null_register = true,
@@ -88,6 +92,7 @@ constexpr Target kRdna3 = [] {
   target.isa = Isa::gfx11;
   target.buffer_format = 0x31004000;
   target.hazards = Hazards::transcendental_results;
+  target.device_scope = {.load = "glc", .returning_atomic = "glc"};
   target.has_dual_issue = true;
   target.has_byte_selection = false;
   target.user_sgprs = 15;  // gfx1100 and gfx1102 may not set a wave's SGPRs unless there are 16
@@ -102,6 +107,8 @@ constexpr Target kRdna4 = [] {
   target.hazards = Hazards::sgpr_writes;
   target.nontemporal_load = "th:TH_LOAD_NT";
   target.nontemporal_store = "th:TH_STORE_NT";
+  target.device_scope = {"scope:SCOPE_DEV", "scope:SCOPE_DEV", "scope:SCOPE_DEV",
+                         "th:TH_ATOMIC_RETURN scope:SCOPE_DEV"};
   target.has_split_counters = target.has_split_barrier = target.has_workgroup_in_ttmp = true;
   target.has_constant_soffset = false;
   return target;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -13,6 +14,11 @@ enum class Isa { gfx9, gfx10, gfx11, gfx12 };
 
 /// The dependencies that a processor leaves to software. passes/hazards.cpp chooses the rules of each.
 enum class Hazards { cdna2_wait_states, cdna3_wait_states, none, transcendental_results, sgpr_writes };
+
+/// The modifiers that give a memory instruction the scope of the whole device, as in LLVM's memory model.
+struct DeviceScope {
+  std::string_view load, store, atomic, returning_atomic;
+};
 
 /// What the generator knows about a family of processors. Code asks for a capability by name. Only tables are keyed by
 /// `family` and `isa`.
@@ -42,6 +48,8 @@ struct Target {
   Hazards hazards;
   /// The modifiers that tell the caches not to keep what is loaded, or stored.
   std::string_view nontemporal_load = "slc", nontemporal_store = "slc";
+  /// Without these, workgroups pass nothing to each other within a launch.
+  std::optional<DeviceScope> device_scope;
   std::string_view code_padding;  // after the last kernel, because instruction prefetch reads ahead
 
   bool has_accumulator_registers = false;  // AccVGPRs, which follow the VGPRs in one file

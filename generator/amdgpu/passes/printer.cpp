@@ -82,7 +82,7 @@ class Printer {
     print(to_lds ? instruction.operands().subspan(1, 2) : instruction.operands());
     if (instruction.op == Op::s_load) return print_offset(instruction, kMaxScalarOffset, ", ");
     if (instruction.unit() == Unit::lds) return print_offset(instruction, kMaxLdsOffset);
-    if (instruction.op == Op::buffer_load || instruction.op == Op::buffer_store || to_lds) {
+    if (instruction.info().name.starts_with("buffer_")) {
       // No scalar offset: sources disagree on whether the range check includes it.
       text_ += target_.has_constant_soffset ? ", 0 offen" : ", null offen";
       print_offset(instruction, target_.max_buffer_offset);
@@ -92,7 +92,18 @@ class Printer {
     }
     if (instruction.nontemporal)
       add(" {}", instruction.results().empty() ? target_.nontemporal_store : target_.nontemporal_load);
+    if (instruction.device_scope) print_device_scope(instruction);
     if (to_lds) text_ += " lds";
+  }
+
+  void print_device_scope(const Instruction& instruction) {
+    if (!target_.device_scope) throw std::logic_error("the target has no device scope");
+    const DeviceScope& scope = *target_.device_scope;
+    const bool returns = !instruction.results().empty();
+    const std::string_view modifiers = instruction.info().name.starts_with("buffer_atomic")
+                                           ? (returns ? scope.returning_atomic : scope.atomic)
+                                           : (returns ? scope.load : scope.store);
+    if (!modifiers.empty()) add(" {}", modifiers);
   }
 
   void print(const Instruction& instruction) {

@@ -71,6 +71,7 @@ class Queue {
 struct Wait {
   std::optional<int> vector_memory, lds;
   bool scalar_memory = false;
+  bool stores = false;  // on their own counter
 };
 
 struct InFlight {
@@ -92,6 +93,8 @@ Wait wait_before(const Instruction& instruction, const InFlight& state, const Ta
   Wait wait{state.vector_memory.count_for(touched), state.lds.count_for(touched, target.lds_latency),
             (state.scalar_memory & touched).any()};
   if (instruction.op == Op::s_barrier && !state.lds.empty()) wait.lds = 0;
+  if (instruction.op == Op::await_stores && !target.has_store_counter) wait.vector_memory = 0;
+  wait.stores = instruction.op == Op::await_stores && target.has_store_counter;
   if (!target.has_split_counters && (wait.scalar_memory || (wait.lds && state.scalar_memory.any()))) {
     wait.lds = 0;
     wait.scalar_memory = true;
@@ -108,7 +111,7 @@ void advance(InFlight& state, const Wait& wait, const Instruction& instruction, 
     case Unit::scalar_memory: state.scalar_memory |= registers_of(instruction.results()); break;
     case Unit::lds: state.lds.issue(registers_of(instruction.results()), target.max_lds_count); break;
     case Unit::vector_memory:
-      // Nothing here waits on a counter of stores.
+      // No register depends on a counter of stores.
       if (!target.has_store_counter || !instruction.results().empty()) {
         state.vector_memory.issue(registers_of(instruction.results()), kMaxVectorMemoryCount);
       }
@@ -121,7 +124,9 @@ void advance(InFlight& state, const Wait& wait, const Instruction& instruction, 
 
 void emit_wait(const Wait& wait, const Target& target, Code& code) {
   const auto emit = [&](Op op, std::string text) { code.push_back({.op = op, .text = std::move(text)}); };
+  if (wait.stores && !target.has_split_counters) emit(Op::s_waitcnt_vscnt, "null, 0");
   if (target.has_split_counters) {
+    if (wait.stores) emit(Op::s_wait_storecnt, "0");
     if (wait.vector_memory) emit(Op::s_wait_loadcnt, std::to_string(*wait.vector_memory));
     if (wait.lds) emit(Op::s_wait_dscnt, std::to_string(*wait.lds));
     if (wait.scalar_memory) emit(Op::s_wait_kmcnt, "0");
@@ -161,7 +166,8 @@ void insert_waits(Program& program) {
   code.reserve(program.code.size() * 5 / 4);
   for (std::size_t at = 0; at < waits.size(); ++at) {
     emit_wait(waits[at], *program.target, code);
-    if (program.code[at].op != Op::await) code.push_back(std::move(program.code[at]));
+    const Op op = program.code[at].op;
+    if (op != Op::await && op != Op::await_stores) code.push_back(std::move(program.code[at]));
   }
   program.code = std::move(code);
 }
