@@ -26,7 +26,9 @@ gemmsmith_module(logic
     nvidia/simt.cpp
     nvidia/wgmma/cost.cpp
     nvidia/wgmma/launch.cpp
+    nvidia/wgmma/matrix_maps.cpp
     nvidia/wgmma/planner.cpp
+    nvidia/wgmma/repack_launch.cpp
     nvidia/wgmma/schedule.cpp
     operation/common_dimensions.cpp
     operation/contraction.cpp

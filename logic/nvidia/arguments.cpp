@@ -55,4 +55,16 @@ GemmArguments gemm_arguments(const Problem& problem, const Operands& operands) {
           .scale_b_step = step(epilogue.scale_b)};
 }
 
+std::uint32_t nonzero_mask(const GemmArguments& gemm) {
+  return is_integer(static_cast<DataType>(gemm.output_type)) ? ~0U : ~0U >> 1;
+}
+
+bool is_known_nonzero(const GemmArguments& gemm, const ScalarArgument& scalar) {
+  return scalar.address == 0 && (scalar.value[0] & nonzero_mask(gemm)) != 0;
+}
+
+bool knows_operands(const GemmArguments& gemm) {
+  return gemm.k > 0 && is_known_nonzero(gemm, gemm.alpha) && gemm.pointer_arrays == 0;
+}
+
 }  // namespace gemmsmith::hopper

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "logic/gemm/problem.hpp"
 
@@ -41,5 +42,16 @@ struct GemmArguments {
 constexpr std::uint32_t pointer_array_bit(std::size_t offset) { return 1U << (offset / sizeof(MatrixArgument)); }
 
 GemmArguments gemm_arguments(const Problem& problem, const Operands& operands);
+
+/// The bits of a 32-bit alpha or beta of which one is set unless it is zero. A float's sign is not among them.
+std::uint32_t nonzero_mask(const GemmArguments& gemm);
+bool is_known_nonzero(const GemmArguments& gemm, const ScalarArgument& scalar);
+/// Whether the host knows that A and B are read, and where they are.
+bool knows_operands(const GemmArguments& gemm);
+
+template <class Arguments>
+std::span<std::byte> bytes_of(Arguments& arguments) {
+  return std::as_writable_bytes(std::span(&arguments, 1));
+}
 
 }  // namespace gemmsmith::hopper

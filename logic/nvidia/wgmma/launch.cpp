@@ -2,20 +2,10 @@
 
 #include "logic/base/arithmetic.hpp"
 #include "logic/gemm/tile_order.hpp"
-#include "logic/nvidia/wgmma/arguments.hpp"
-#include "logic/nvidia/wgmma/schedule.hpp"
+#include "logic/nvidia/wgmma/repack_launch.hpp"
 
 namespace gemmsmith::hopper {
 namespace {
-
-/// L2 policies, as `createpolicy` encodes them.
-constexpr std::uint64_t kEvictNormally = 0x1000000000000000;
-constexpr std::uint64_t kEvictFirst = 0x12F0000000000000;
-
-template <class Arguments>
-std::span<std::byte> bytes_of(Arguments& arguments) {
-  return std::as_writable_bytes(std::span(&arguments, 1));
-}
 
 void advance(DeviceAddress& address, std::int64_t bytes) {
   if (address != 0) address += static_cast<DeviceAddress>(bytes);
@@ -39,7 +29,8 @@ class WgmmaLauncher {
         sink_(sink),
         whole_(gemm_arguments(problem, operands)),
         repacking_(plan_repacking(geometry_, problem)),
-        workspace_(operands.workspace) {}
+        workspace_(operands.workspace),
+        sides_(geometry_, problem.type, repacking_, workspace_) {}
 
   void launch() const {
     for (std::int64_t matrix = 0; matrix < problem_.batch; matrix += repacking_.batch) {
@@ -47,7 +38,8 @@ class WgmmaLauncher {
         for (std::int64_t column = 0; column < problem_.n; column += repacking_.n) {
           GemmArguments gemm = part({row, column, matrix});
           if (repacking_.any() && gemm.k > 0) {
-            repack(gemm, column == 0, row == 0 || repacking_.n < problem_.n);
+            launch_repacking(kernel_, sides_, {.a = column == 0, .b = row == 0 || repacking_.n < problem_.n}, gemm,
+                             sink_);
           }
           multiply(gemm);
         }
@@ -77,87 +69,6 @@ class WgmmaLauncher {
     return gemm;
   }
 
-  /// What differs between A and B.
-  struct Side {
-    const OperandGeometry& geometry;
-    OperandAccess access;
-    bool stored_k_contiguous;
-    MatrixArgument GemmArguments::* matrix;
-    std::uint32_t GemmArguments::* extent;
-    std::uint32_t pointer_array_bit;
-    DeviceAddress workspace;
-  };
-
-  Side side_a() const {
-    return {geometry_.a,       repacking_.a,      problem_.type.trans_a,
-            &GemmArguments::a, &GemmArguments::m, pointer_array_bit(offsetof(GemmArguments, a)),
-            workspace_};
-  }
-
-  Side side_b() const {
-    return {geometry_.b,
-            repacking_.b,
-            !problem_.type.trans_b,
-            &GemmArguments::b,
-            &GemmArguments::n,
-            pointer_array_bit(offsetof(GemmArguments, b)),
-            workspace_ + static_cast<DeviceAddress>(repacking_.offset_b())};
-  }
-
-  /// Fills the workspace for the operands that differ from the last part's, and points `gemm` at the copies.
-  void repack(GemmArguments& gemm, bool is_new_a, bool is_new_b) const {
-    RepackArguments arguments{gemm};
-    std::array<TensorMap, 2> maps;
-    std::size_t map_count = 0;
-    const auto prepare = [&](const Side& side, bool is_new, RepackJob& job, std::size_t job_offset) {
-      if (side.access.access == Access::own_maps) {
-        job = {.target = side.workspace, .threads = gemm.batch};
-        MapUse unused;
-        maps[map_count++] = operand_map(gemm, side, job_offset + offsetof(RepackJob, map), unused);
-      } else if (side.access.access == Access::copy) {
-        if (is_new) job = copying_job(gemm, side);
-        gemm.*side.matrix = {side.workspace, side.access.ld_bytes, side.access.matrix_bytes};
-        gemm.pointer_arrays &= ~side.pointer_array_bit;
-      }
-    };
-    prepare(side_a(), is_new_a, arguments.a, offsetof(RepackArguments, a));
-    prepare(side_b(), is_new_b, arguments.b, offsetof(RepackArguments, b));
-    arguments.blocks_a = ceil_div(arguments.a.threads, kRepackThreads);
-    arguments.prefetches = as_word(knows_operands());
-    arguments.element_bytes = as_word(geometry_.b.element_bytes);
-    arguments.alpha_mask = nonzero_mask();
-    sink_.launch({.entry_point = kernel_.helper(kRepackHelper),
-                  .workgroups = arguments.blocks_a + ceil_div(arguments.b.threads, kRepackThreads),
-                  .threads = kRepackThreads,
-                  .arguments = bytes_of(arguments),
-                  .overlaps_previous = true,
-                  .tensor_maps = maps.data(),
-                  .tensor_map_count = static_cast<int>(map_count)});
-  }
-
-  static RepackJob copying_job(const GemmArguments& gemm, const Side& side) {
-    const OperandGeometry& operand = side.geometry;
-    const MatrixArgument& source = gemm.*side.matrix;
-    const std::int64_t extent = gemm.*side.extent;
-    const bool transposes = operand.k_contiguous != side.stored_k_contiguous;
-    const std::int64_t column_bytes = (operand.k_contiguous ? gemm.k : extent) * operand.element_bytes;
-    const std::int64_t columns = operand.k_contiguous ? extent : gemm.k;
-    const std::int64_t chunks = ceil_div(column_bytes, 16);
-    // Neighbouring threads read neighbouring bytes, but always write whole 32-byte sectors.
-    const std::int64_t run = transposes ? 2 : chunks;
-    const std::int64_t runs = ceil_div(chunks, run);
-    return {.target = side.workspace,
-            .target_ld = side.access.ld_bytes,
-            .target_stride = side.access.matrix_bytes,
-            .byte_step = transposes ? source.ld : 1,
-            .column_step = transposes ? operand.element_bytes : source.ld,
-            .column_bytes = static_cast<std::uint64_t>(column_bytes),
-            .run = Divisor(run),
-            .columns = Divisor(columns),
-            .runs = Divisor(runs),
-            .threads = as_word(run * columns * runs * gemm.batch)};
-  }
-
   void multiply(const GemmArguments& gemm) const {
     const Schedule schedule = make_schedule(geometry_, kernel_.workgroups_per_unit,
                                             {gemm.m, gemm.n, gemm.k, gemm.batch}, options_.split_k, hardware_);
@@ -172,8 +83,8 @@ class WgmmaLauncher {
     plan_epilogue(arguments, schedule);
     share_loads(arguments);
     keep_tiles_inside(arguments);
-    arguments.knows_operands = as_word(knows_operands());
-    if (knows_operands()) plan_prefetching(arguments, schedule);
+    arguments.knows_operands = as_word(knows_operands(whole_));
+    if (knows_operands(whole_)) plan_prefetching(arguments, schedule);
     std::array<TensorMap, 4> maps;
     const int map_count = describe_matrices(arguments, maps);
     spare_the_cache(arguments, schedule);
@@ -218,7 +129,7 @@ class WgmmaLauncher {
   void plan_epilogue(WgmmaArguments& arguments, const Schedule& schedule) const {
     if (kernel_.declares.argument_version < 2 || schedule.splits() > 1) return;
     // The loader must know without reading device memory that C is needed.
-    if (is_known_nonzero(whole_.beta) && knows_operands() && stages_c(kernel_, problem_))
+    if (is_known_nonzero(whole_, whole_.beta) && knows_operands(whole_) && stages_c(kernel_, problem_))
       arguments.c_steps = as_word(geometry_.c_steps());
     arguments.whole_tile_epilogue = as_word(!may_read_c() || arguments.c_steps != 0);
     // A lead takes stages from the loads in flight. As measured, the longest pays only if it hides an activation.
@@ -258,15 +169,6 @@ class WgmmaLauncher {
     arguments.use_b.receivers = (1U << cluster.m) - 1;
   }
 
-  /// Whether the host knows that A and B are read, and where they are.
-  bool knows_operands() const { return whole_.k > 0 && is_known_nonzero(whole_.alpha) && whole_.pointer_arrays == 0; }
-
-  /// The bits of a scalar of which one is set unless it is zero. A float's sign is not among them.
-  std::uint32_t nonzero_mask() const { return is_integer(problem_.type.types.d) ? ~0U : ~0U >> 1; }
-  bool is_known_nonzero(const ScalarArgument& scalar) const {
-    return scalar.address == 0 && (scalar.value[0] & nonzero_mask()) != 0;
-  }
-
   void plan_prefetching(WgmmaArguments& arguments, const Schedule& schedule) const {
     arguments.prefetch_steps = as_word(geometry_.prefetch_steps());
     // Asking twice for the same data is slower than not asking.
@@ -290,59 +192,13 @@ class WgmmaLauncher {
     if (schedule.tiles_m == 1 && is_large(gemm.b, geometry_.b, gemm.n)) arguments.use_b.cache_policy = kEvictFirst;
   }
 
-  /// The matrices of a strided batch.
-  static TensorMap batch_map(const MatrixArgument& matrix, std::uint32_t batch, std::size_t offset, MapUse& use) {
-    const std::int64_t stride = batch > 1 ? matrix.stride : 0;
-    use.cache_policy = kEvictNormally;
-    use.first_matrix = stride < 0 ? static_cast<std::int32_t>(batch - 1) : 0;
-    use.matrix_step = static_cast<std::int32_t>(std::clamp<std::int64_t>(stride, -1, 1));
-    // A and B may be null if alpha, on the device, is zero.
-    return {.argument_offset = offset,
-            .address = matrix.address == 0 ? kBestAlignment
-                                           : matrix.address + static_cast<DeviceAddress>(stride * use.first_matrix),
-            .matrices = stride == 0 ? 1 : batch,
-            .ld_bytes = static_cast<std::uint64_t>(matrix.ld),
-            .stride_bytes = static_cast<std::uint64_t>(stride == 0 ? matrix.ld : std::abs(stride))};
-  }
-
-  static TensorMap operand_map(const GemmArguments& gemm, const Side& side, std::size_t offset, MapUse& use) {
-    MatrixArgument matrix = gemm.*side.matrix;
-    if (side.access.access == Access::own_maps) {
-      use.own_maps = side.workspace;
-      matrix = {.address = side.workspace, .ld = matrix.ld};  // any address serves until it is replaced
-    }
-    const OperandGeometry& operand = side.geometry;
-    TensorMap map = batch_map(matrix, gemm.batch, offset, use);
-    map.element_bytes = operand.element_bytes;
-    map.rows = operand.k_contiguous ? gemm.k : gemm.*side.extent;
-    // A copy's padding yields only sums that are never stored, and loads faster than zeros are filled in.
-    if (side.access.access == Access::copy && !operand.k_contiguous)
-      map.rows = map.ld_bytes / as_word(map.element_bytes);
-    map.columns = operand.k_contiguous ? gemm.*side.extent : gemm.k;
-    map.box_rows = as_word(operand.row_elements());
-    map.box_columns = as_word(operand.share_rows(gemm.*side.extent));
-    return map;
-  }
-
-  /// Of a 16-bit C or D.
-  static TensorMap output_map(const GemmArguments& gemm, const MatrixArgument& matrix, int box_columns,
-                              std::size_t offset, MapUse& use) {
-    TensorMap map = batch_map(matrix, gemm.batch, offset, use);
-    map.element_bytes = 2;
-    map.rows = gemm.m;
-    map.columns = gemm.n;
-    map.box_rows = kBlockRows;
-    map.box_columns = as_word(box_columns);
-    return map;
-  }
-
   /// Fills in the maps that the launch needs, and returns their number.
   int describe_matrices(WgmmaArguments& arguments, std::array<TensorMap, 4>& maps) const {
     const GemmArguments& gemm = arguments.gemm;
     std::size_t count = 0;
     if (gemm.k > 0 && !geometry_.realigns) {
-      maps[count++] = operand_map(gemm, side_a(), offsetof(WgmmaArguments, map_a), arguments.use_a);
-      maps[count++] = operand_map(gemm, side_b(), offsetof(WgmmaArguments, map_b), arguments.use_b);
+      maps[count++] = operand_map(gemm, sides_.a, offsetof(WgmmaArguments, map_a), arguments.use_a);
+      maps[count++] = operand_map(gemm, sides_.b, offsetof(WgmmaArguments, map_b), arguments.use_b);
     }
     if (stores_by_tma(problem_)) {
       // TMA would write the whole of the 16 bytes in which a column ends.
@@ -366,6 +222,7 @@ class WgmmaLauncher {
   GemmArguments whole_;
   Repacking repacking_;
   DeviceAddress workspace_;
+  OperandSides sides_;
 };
 
 }  // namespace

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "logic/nvidia/wgmma/arguments.hpp"
+#include "logic/nvidia/wgmma/schedule.hpp"
+
+// The tensor maps of a launch. Each function takes the map's offset in the argument block, and fills in its MapUse.
+
+namespace gemmsmith::hopper {
+
+/// L2 policies, as `createpolicy` encodes them.
+constexpr std::uint64_t kEvictNormally = 0x1000000000000000;
+constexpr std::uint64_t kEvictFirst = 0x12F0000000000000;
+
+/// What differs between A and B.
+struct OperandSide {
+  OperandGeometry geometry;
+  OperandAccess access;
+  bool stored_k_contiguous;
+  MatrixArgument GemmArguments::* matrix;
+  std::uint32_t GemmArguments::* extent;
+  std::uint32_t pointer_array_bit;
+  DeviceAddress workspace;
+};
+
+struct OperandSides {
+  OperandSides(const Geometry& geometry, const ProblemType& type, const Repacking& repacking, DeviceAddress workspace);
+  OperandSide a, b;
+};
+
+TensorMap operand_map(const GemmArguments& gemm, const OperandSide& side, std::size_t offset, MapUse& use);
+
+/// Of a 16-bit C or D.
+TensorMap output_map(const GemmArguments& gemm, const MatrixArgument& matrix, int box_columns, std::size_t offset,
+                     MapUse& use);
+
+}  // namespace gemmsmith::hopper
