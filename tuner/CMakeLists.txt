@@ -1,10 +1,13 @@
 gemmsmith_module(verification
   SOURCES
+    verify/group_sizes.cpp
     verify/inputs.cpp
     verify/matrix.cpp
     verify/parallel.cpp
     verify/products.cpp
+    verify/reductions.cpp
     verify/reference.cpp
+    verify/result_check.cpp
     verify/test_case.cpp
     verify/verify.cpp
   PUBLIC logic
@@ -65,6 +68,7 @@ add_executable(gemmsmith_command
   commands/inspect.cpp
   commands/kernel_check.cpp
   commands/merge.cpp
+  commands/problem_options.cpp
   commands/report.cpp
   commands/run.cpp
   commands/select.cpp

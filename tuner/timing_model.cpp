@@ -10,6 +10,7 @@
 #include "logic/gemm/roles.hpp"
 #include "runtime/library/installation.hpp"
 #include "tuner/standalone_launch.hpp"
+#include "tuner/verify/group_sizes.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -43,19 +44,20 @@ class PlannedLaunches final : LaunchSink {
 
   PlannedLaunches(const Solution& solution, const Problem& problem, const Hardware& hardware) {
     const LaunchPlanner& planner = launch_planner(hardware);
-    const GemmTypes& types = problem.type.types;
-    const auto matrix = [&](const MatrixLayout& layout, std::int64_t columns, DataType type) {
-      const std::int64_t stride = layout.stride * size_of(type);
-      if (problem.batching == Batching::strided)
-        return allocate(layout.ld * columns * size_of(type) + stride * (problem.batch - 1));
-      return allocate_pointers(problem.batch, round_up(layout.ld * columns * size_of(type), kBestAlignment));
-    };
-    Operands operands{.a = matrix(problem.a, problem.columns_a(), types.a),
-                      .b = matrix(problem.b, problem.columns_b(), types.b),
-                      .c = matrix(problem.c, problem.n, types.d),
-                      .d = matrix(problem.d, problem.n, types.d),
-                      .beta = {problem.reads_c ? 1.0 : 0.0},
-                      .workspace = memory_.allocate_zeros(planner.workspace_bytes(solution, problem, hardware))};
+    Operands operands{.beta = {problem.reads_c ? 1.0 : 0.0}};
+    for (const Role role : matrices_of(problem)) {
+      const MatrixOperand matrix = matrix_operand(problem, role);
+      const std::int64_t bytes = matrix.layout.ld * matrix.columns * size_of(matrix.type);
+      operands.*info(role).address =
+          problem.batching == Batching::pointer_array
+              ? allocate_pointers(problem.batch, round_up(bytes, kBestAlignment))
+              : allocate(bytes + matrix.layout.stride * size_of(matrix.type) * (problem.batch - 1));
+    }
+    operands.workspace = memory_.allocate_zeros(planner.workspace_bytes(solution, problem, hardware));
+    if (const std::vector<std::int32_t> groups = draw_groups(problem, GroupSpread::equal); !groups.empty()) {
+      operands.groups = memory_.allocate_zeros(std::span(groups).size_bytes());
+      std::ranges::copy(groups, reinterpret_cast<std::int32_t*>(operands.groups));
+    }
     for (const auto& [role, type, elements] : epilogue_operands(problem))
       operands.*info(role).address = allocate(elements * size_of(type));
     planner.launch(solution, problem, operands, hardware, *this);

@@ -34,7 +34,7 @@ emu::timing::Report model_kernel(const Kernel& kernel, const Hardware& hardware,
 /// than a small one.
 emu::timing::LaunchReport model_launch(const emu::timing::LaunchRequest& launch);
 
-/// Each of the solution's launches, on operands of zeros. The code objects must hold their bytes.
+/// Each of the solution's launches, on operands of zeros and equal groups. The code objects must hold their bytes.
 std::vector<emu::timing::LaunchReport> model_solution(const Solution& solution, const Problem& problem,
                                                       const Hardware& hardware,
                                                       std::span<const CodeObject> code_objects);

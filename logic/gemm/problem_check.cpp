@@ -50,6 +50,8 @@ std::string_view conflict_in_settings(const Problem& problem) {
       {epilogue.bias_along_n && epilogue.bias == BiasMode::none, "bias_along_n needs a bias"},
       {!has_gradient && epilogue.bias_gradient_type != GradientType::f32, "bias_gradient_type needs a bias_gradient"},
       {has_gradient && problem.batch != 1, "a bias gradient needs a batch of 1"},
+      {(has_gradient || epilogue.amax) && (problem.m == 0 || problem.n == 0 || problem.batch == 0),
+       "amax and bias gradients need a D that is not empty"},
       {has_gradient && size_of(summed) == 1, "a bias gradient cannot add up an 8-bit matrix"},
       {epilogue.bias_gradient_type == GradientType::output_type && size_of(types.d) == 1,
        "a bias gradient cannot have an 8-bit type"},

@@ -3,22 +3,22 @@
 #include <sys/mman.h>
 
 #include <atomic>
-#include <complex>
 #include <cstring>
 #include <map>
 
 #include "logic/base/error.hpp"
+#include "logic/gemm/roles.hpp"
 #include "logic/types/numeric.hpp"
+#include "tests/tuner/plain_gemm.hpp"
 #include "tuner/verify/verify.hpp"
 
 namespace gemmsmith {
 namespace {
 
 using enum DataType;
+using test::host;
+using test::PlainGemm;
 using testing::HasSubstr;
-using Complex = std::complex<double>;
-
-std::byte* host(DeviceAddress address) { return reinterpret_cast<std::byte*>(address); }
 
 /// Host memory, committed only where it is touched.
 class HostMemory final : public Device {
@@ -50,80 +50,6 @@ class HostMemory final : public Device {
   DeviceInfo info_{"host", "host", hardware_for("gfx942"), true};
 };
 
-Complex load(DataType type, DeviceAddress address) {
-  const double real = load_number(type, host(address));
-  return {real, is_complex(type) ? load_number(type, host(address) + size_of(type) / 2) : 0};
-}
-
-/// Rounds every step to the compute type, as a kernel does.
-struct PlainGemm {
-  Problem problem;
-  std::int64_t steps = problem.k;
-  bool always_reads_c = false;
-
-  DeviceAddress element(DeviceAddress base, const MatrixLayout& layout, DataType type, std::int64_t matrix,
-                        std::int64_t row, std::int64_t column) const {
-    const DeviceAddress start = problem.batching == Batching::strided ? base + matrix * layout.stride * size_of(type)
-                                                                      : reinterpret_cast<DeviceAddress*>(base)[matrix];
-    return start + (column * layout.ld + row) * size_of(type);
-  }
-  Complex rounded(Complex value) const {
-    const DataType compute = problem.type.types.compute();
-    return {round_to(compute, value.real()), round_to(compute, value.imag())};
-  }
-  Complex scalar(const Scalar& value) const {
-    return value.address != 0 ? load(problem.type.types.compute(), value.address)
-                              : Complex(value.real, value.imaginary);
-  }
-  static double scale(ScaleMode mode, DeviceAddress address, std::int64_t index) {
-    return mode == ScaleMode::none ? 1 : load(f32, address + (mode == ScaleMode::vector ? 4 * index : 0)).real();
-  }
-
-  Complex sum(const Operands& operands, std::int64_t matrix, std::int64_t i, std::int64_t j) const {
-    const auto& [types, trans_a, trans_b] = problem.type;
-    Complex total;
-    for (std::int64_t l = 0; l < steps; ++l) {
-      const Complex a =
-          load(types.a, element(operands.a, problem.a, types.a, matrix, trans_a ? l : i, trans_a ? i : l));
-      const Complex b =
-          load(types.b, element(operands.b, problem.b, types.b, matrix, trans_b ? j : l, trans_b ? l : j));
-      total = rounded(total + (problem.conjugate_a ? conj(a) : a) * (problem.conjugate_b ? conj(b) : b));
-    }
-    return total;
-  }
-
-  void compute(const Operands& operands, std::int64_t matrix, std::int64_t i, std::int64_t j) const {
-    const DataType type = problem.type.types.d;
-    const Epilogue& epilogue = problem.epilogue;
-    const Complex alpha = rounded(scalar(operands.alpha) * scale(epilogue.scale_a, operands.scale_a, i) *
-                                  scale(epilogue.scale_b, operands.scale_b, j));
-    const Complex beta = scalar(operands.beta);
-    Complex value = alpha == 0.0 ? 0 : rounded(alpha * sum(operands, matrix, i, j));
-    if (beta != 0.0 || always_reads_c) {
-      value = rounded(value + beta * load(type, element(operands.c, problem.c, type, matrix, i, j)));
-    }
-    const DataType bias = epilogue.bias == BiasMode::f32 ? f32 : type;
-    if (epilogue.bias != BiasMode::none) value = rounded(value + load(bias, operands.bias + i * size_of(bias)));
-    double x = value.real();
-    if (epilogue.activation == Activation::relu) x = std::max(x, 0.0);
-    if (epilogue.activation == Activation::gelu) x *= (1 + std::tanh(0.7978845608 * (x + 0.044715 * x * x * x))) / 2;
-    if (epilogue.activation == Activation::silu) x /= 1 + std::exp(-x);
-    if (epilogue.activation == Activation::sigmoid) x = (1 + std::tanh(x / 2)) / 2;
-    if (epilogue.scale_d) x *= load(f32, operands.scale_d).real();
-    std::byte* out = host(element(operands.d, problem.d, type, matrix, i, j));
-    store_number(type, rounded(x).real(), out);
-    if (is_complex(type)) store_number(type, value.imag(), out + size_of(type) / 2);
-  }
-
-  void operator()(const Operands& operands) const {
-    for (std::int64_t matrix = 0; matrix < problem.batch; ++matrix) {
-      for (std::int64_t j = 0; j < problem.n; ++j) {
-        for (std::int64_t i = 0; i < problem.m; ++i) compute(operands, matrix, i, j);
-      }
-    }
-  }
-};
-
 class Verification : public testing::Test {
  protected:
   static TestCase packed(DataType type, std::int64_t m, std::int64_t n, std::int64_t k, std::int64_t batch = 1) {
@@ -146,12 +72,54 @@ TEST_F(Verification, PassesARightGemmOnRandomCases) {
   const GemmTypes types[] = {
       {f16, f16, f16}, {bf16, bf16, f32}, {f32, f32, f32},   {f64, f64, f64},    {c32, c32, c32},
       {c64, c64, c64}, {i8, i8, i32},     {xf32, xf32, f32}, {e4m3, e5m2, bf16}, {e4m3_fnuz, e4m3_fnuz, e4m3_fnuz}};
-  for (std::uint64_t seed = 0; seed < 500; ++seed) {
-    const TestCase test = random_test_case(seed, types, {.max_m = 12, .max_n = 12, .max_k = 20});
+  Features features, seen;
+  for (const SettingInfo& setting : kSettings) {
+    for (std::size_t mode = 1; mode < setting.words.size(); ++mode) features = features | setting.needs(mode);
+  }
+  for (std::uint64_t seed = 0; seed < 1500; ++seed) {
+    const TestCase test = random_test_case(seed, types, {.max_m = 12, .max_n = 12, .max_k = 20, .features = features});
+    seen = seen | features_needed(test.problem);
     const Verdict verdict = verify(memory, test, 0, PlainGemm{test.problem});
     ASSERT_EQ(verdict.failure, "") << to_string(test);
     if (test.data == DataKind::integers && test.problem.epilogue.activation <= Activation::relu) {
       ASSERT_TRUE(verdict.exact) << to_string(test);
+    }
+  }
+  EXPECT_EQ(to_string(seen), to_string(features));
+}
+
+TEST_F(Verification, CatchesAGroupThatEndsInTheWrongPlace) {
+  for (const Batching form : {Batching::column_groups, Batching::depth_groups, Batching::counted_groups}) {
+    TestCase test = packed(f16, 5, 20, 20, 3);
+    test.problem.batching = form;
+    test.problem = with_packed_layouts(test.problem);
+    const std::int32_t groups[] = {4, 9, 15};
+    Trial trial(memory, test, groups);
+    EXPECT_EQ(trial.run(0, PlainGemm{test.problem}).failure, "");
+    for (const std::vector<std::int32_t>& wrong : {std::vector{5, 9, 15}, {4, 9, 14}, {4, 9, 16}}) {
+      const auto launch = [&](Operands operands) {
+        operands.groups = reinterpret_cast<DeviceAddress>(wrong.data());
+        PlainGemm{test.problem}(operands);
+      };
+      EXPECT_NE(trial.run(0, launch).failure, "") << to_string(test);
+      trial.regroup(wrong);
+      EXPECT_EQ(trial.run(0, launch).failure, "") << to_string(test);
+      trial.regroup(groups);
+    }
+  }
+}
+
+TEST_F(Verification, CatchesAnErrorInEachFurtherOutput) {
+  for (const BiasGradient of : {BiasGradient::d, BiasGradient::a, BiasGradient::b}) {
+    TestCase test = packed(f32, 5, 40, 30);
+    test.problem.epilogue = {.activation = Activation::gelu, .aux = true, .amax = true, .bias_gradient = of};
+    test.problem = with_packed_layouts(test.problem);
+    EXPECT_EQ(failure_of(test, {test.problem}), "");
+    for (const Role role : {Role::aux, Role::amax, Role::bias_gradient}) {
+      const auto nudge = [&](const Operands& operands) {
+        *reinterpret_cast<float*>(operands.*info(role).address) += 1e-3F;
+      };
+      EXPECT_THAT(failure_after(test, nudge), testing::StartsWith(std::string(name(role)) + "(0"));
     }
   }
 }

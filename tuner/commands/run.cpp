@@ -10,6 +10,7 @@
 #include "tuner/cli/console.hpp"
 #include "tuner/commands/choice_output.hpp"
 #include "tuner/commands/commands.hpp"
+#include "tuner/commands/problem_options.hpp"
 #include "tuner/commands/shared_options.hpp"
 #include "tuner/measure/median.hpp"
 #include "tuner/measure/stopwatch.hpp"
@@ -45,13 +46,14 @@ TestCase test_case_of(const RunOptions& options, const Hardware& hardware) {
           options.data == "integers" ? DataKind::integers : DataKind::random, static_cast<std::uint64_t>(options.seed)};
 }
 
-std::optional<Verdict> run_once(const Library& library, const Choice& choice, const TestCase& test, bool verify) {
+std::optional<Verdict> run_once(const Library& library, const Choice& choice, const TestCase& test,
+                                const RunOptions& options) {
   const Progress progress(
       fmt::format("Running {:.3g} GFLOP on {}", test.problem.flops() / 1e9, library.device().info().id));
-  Trial trial(library.device(), test);
+  Trial trial(library.device(), test, options.problem.group_values(test.problem));
   CallLog(library.table().arch).append(choice.solution, test.problem, trial.operands());
   const auto launch = [&](const Operands& operands) { library.run(choice.solution, test.problem, operands); };
-  if (verify) return trial.run(choice.workspace_bytes, launch);
+  if (options.verify) return trial.run(choice.workspace_bytes, launch);
   const DeviceBuffer workspace(library.device(), choice.workspace_bytes);
   Operands operands = trial.operands();
   operands.workspace = workspace.address();
@@ -91,16 +93,16 @@ void print_run(const DeviceInfo& device, const Problem& problem, const Choice& c
                problem.flops() / *result.seconds / 1e12);
   }
   if (result.verdict && result.verdict->passed()) {
-    fmt::print("result    verified: all {} elements {} the f64 reference\n", problem.m * problem.n * problem.batch,
+    fmt::print("result    verified: all {} elements {} the f64 reference\n",
+               problem.rows_d() * problem.n * matrix_operand(problem, Role::d).matrices,
                result.verdict->exact ? "equal" : "are within rounding of");
   }
 }
 
 /// The emulator offers as much memory as its board has, but takes it from the host.
 void check_host_memory(const Problem& problem) {
-  const auto [a, b, c, d] = verification::shapes_of(problem);
   double bytes = 0;
-  for (const verification::MatrixShape& shape : {a, b, c, d}) {
+  for (const verification::MatrixShape& shape : verification::shapes_of(problem).all()) {
     bytes += static_cast<double>(shape.rows * shape.columns) * static_cast<double>(shape.distinct_matrices()) *
              size_of(shape.type);
   }
@@ -122,7 +124,7 @@ void run_problem(const RunOptions& options) {
       options.solution.empty() ? selector.select(problem, limit) : selector.force(options.solution, problem, limit);
 
   if (device->info().emulated) check_host_memory(problem);
-  RunResult result{run_once(*library, choice, test, options.verify)};
+  RunResult result{run_once(*library, choice, test, options)};
   const bool is_wrong = result.verdict && !result.verdict->passed();
   if (!is_wrong && !device->info().emulated && problem.flops() > 0)
     result.seconds = median_seconds(*library, choice, test);

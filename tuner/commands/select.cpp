@@ -5,6 +5,7 @@
 #include "runtime/library/library.hpp"
 #include "tuner/commands/choice_output.hpp"
 #include "tuner/commands/commands.hpp"
+#include "tuner/commands/problem_options.hpp"
 #include "tuner/commands/shared_options.hpp"
 
 namespace gemmsmith {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -9,7 +8,6 @@
 
 #include "generator/backend.hpp"
 #include "generator/config/config.hpp"
-#include "logic/gemm/settings.hpp"
 #include "tuner/cli/command.hpp"
 
 namespace gemmsmith {
@@ -47,31 +45,5 @@ Option linear_option(CsvOptions& csv);
 
 /// Reads a config for a back end, and prints its notes.
 Config load_config(const std::filesystem::path& file, const Backend& backend, const CsvOptions& csv);
-
-/// The PROBLEM of `run` and `select`.
-struct ProblemOptions {
-  struct Matrix {
-    std::optional<std::int64_t> ld, stride, alignment;
-  };
-
-  std::string types;
-  std::string trans = "NN";
-  std::int64_t m = 0, n = 0, k = 0, batch = 1;
-  Matrix a, b, c, d;
-  std::string alpha = "1", beta = "0";
-  /// For each of kSettings: a switch is a flag, and the others take a word.
-  std::array<bool, kSettingCount> switches{};
-  std::array<std::string, kSettingCount> words;
-  std::optional<std::int64_t> workspace;
-
-  /// These options, then `more`.
-  std::vector<Option> options(const std::vector<Option>& more);
-  /// Checked.
-  Problem problem(const Hardware& hardware) const;
-  std::size_t workspace_limit() const;
-};
-
-/// Reads `1.5`, or for a complex type `1.5-2i` or `1.5,-2`. It must fit the type.
-Scalar parse_scalar(std::string_view option, std::string_view text, DataType compute);
 
 }  // namespace gemmsmith

@@ -68,13 +68,18 @@ void Stopwatch::reserve(Ring& ring, DataType type, std::size_t bytes_per_launch,
 }
 
 void Stopwatch::prepare(const Problem& problem, std::size_t workspace_bytes) {
-  const auto [a, b, c, d] = verification::shapes_of(problem);
+  const auto [a, b, c, d, aux] = verification::shapes_of(problem);
   const std::size_t flush = bytes_to_flush_caches(device_.info().hardware);
   reserve(inputs_, a.type, bytes_for(a) + bytes_for(b), flush);
-  reserve(outputs_, d.type, bytes_for(c) + bytes_for(d), flush);
+  reserve(outputs_, d.type, bytes_for(c) + bytes_for(d) + bytes_for(aux), flush);
   if (problem.epilogue != Epilogue{}) {
     // Pairs of bf16 values are ordinary numbers as f32 and as f16 too.
     reserve(vectors_, DataType::bf16, static_cast<std::size_t>(std::max(problem.m, problem.n)) * sizeof(float), kMiB);
+    reserve(reductions_, DataType::f32, vectors_.memory.bytes() + kBestAlignment, kMiB);
+  }
+  if (const std::vector<std::int32_t> groups = draw_groups(problem, GroupSpread::routed); !groups.empty()) {
+    groups_ = DeviceBuffer(device_, std::span(groups).size_bytes());
+    device_.upload(groups_.address(), groups.data(), groups_.bytes());
   }
   if (workspace_.bytes() < workspace_bytes) {
     workspace_ = {};
@@ -86,20 +91,25 @@ std::vector<Operands> Stopwatch::next_operands(const Problem& problem, int launc
                                                std::vector<DeviceBuffer>& pointer_arrays) {
   const auto place = [&](DeviceAddress start, const MatrixShape& shape) {
     const DeviceAddress origin = start + verification::origin_offset(shape);
-    if (problem.batching == Batching::strided) return origin;
+    if (problem.batching != Batching::pointer_array) return origin;
     return pointer_arrays.emplace_back(verification::upload_pointers(device_, shape, origin)).address();
   };
-  const auto [a, b, c, d] = verification::shapes_of(problem);
+  const auto [a, b, c, d, aux] = verification::shapes_of(problem);
   const std::vector<EpilogueOperand> vectors = epilogue_operands(problem);
   std::vector<Operands> all(launches);
   for (Operands& operands : all) {
     const DeviceAddress input = inputs_.take(bytes_for(a) + bytes_for(b));
-    const DeviceAddress output = outputs_.take(bytes_for(c) + bytes_for(d));
+    const DeviceAddress output = outputs_.take(bytes_for(c) + bytes_for(d) + bytes_for(aux));
     operands.a = place(input, a);
     operands.b = place(input + bytes_for(a), b);
     operands.c = place(output, c);
     operands.d = place(output + bytes_for(c), d);
+    if (problem.has_aux()) operands.aux = place(output + bytes_for(c) + bytes_for(d), aux);
     for (const EpilogueOperand& operand : vectors) operands.*info(operand.role).address = vectors_.memory.address();
+    if (operands.amax != 0) operands.amax = reductions_.memory.address();
+    if (operands.bias_gradient != 0) operands.bias_gradient = reductions_.memory.address() + kBestAlignment;
+    operands.clamp_max = 1;
+    operands.groups = groups_.address();
     operands.workspace = workspace_.address();
   }
   return all;
@@ -126,7 +136,7 @@ double Stopwatch::time(const Library& library, const Solution& solution, const P
 }
 
 void Stopwatch::release() {
-  for (Ring* ring : {&inputs_, &outputs_, &vectors_}) *ring = {};
+  for (Ring* ring : {&inputs_, &outputs_, &vectors_, &reductions_}) *ring = {};
   workspace_ = {};
 }
 

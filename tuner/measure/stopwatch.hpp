@@ -21,7 +21,7 @@ class Stopwatch {
   /// Allocates what `time` needs. Throws if the device lacks the memory.
   void prepare(const Problem& problem, std::size_t workspace_bytes);
   /// The device's seconds for each of these launches, with a foreign kernel between them whose own time is taken off.
-  /// Unless it is given, beta is 1 if the problem reads C, and otherwise 0.
+  /// Unless it is given, beta is 1 if the problem reads C, and otherwise 0. Groups get routed sizes.
   double time(const Library& library, const Solution& solution, const Problem& problem, int launches,
               const Scalar& alpha = {1}, std::optional<Scalar> beta = {});
   /// Gives the memory back.
@@ -43,8 +43,9 @@ class Stopwatch {
   Device& device_;
   ForeignKernel foreign_;
   Ring inputs_, outputs_;
-  Ring vectors_;  // the bias and scales, which stay in place as a program's do
-  DeviceBuffer workspace_;
+  Ring vectors_;     // the bias and scales, which stay in place as a program's do
+  Ring reductions_;  // amax, and then the bias gradient
+  DeviceBuffer groups_, workspace_;
 };
 
 }  // namespace gemmsmith

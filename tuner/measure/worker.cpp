@@ -63,8 +63,8 @@ class JobServer {
     if (description != trial_description_) trial_.reset();
     if (job.task == Task::time) return stopwatch_.prepare(job.test.problem, workspace);
 
-    const auto [a, b, c, d] = verification::shapes_of(job.test.problem);
-    const auto tensors = static_cast<std::size_t>(a.bytes() + b.bytes() + c.bytes() + d.bytes());
+    std::size_t tensors = 0;
+    for (const auto& shape : verification::shapes_of(job.test.problem).all()) tensors += shape.bytes();
     if (2 * (tensors + workspace) > device_->free_bytes()) stopwatch_.release();
     if (!trial_) trial_.emplace(*device_, job.test);
     trial_description_ = description;

@@ -43,10 +43,12 @@ TestCase proof_for(const Solution& solution, const Problem& problem, const Devic
   // An entry serves every beta that its kernel takes, whichever it was tuned with.
   Problem with_c = test.problem;
   with_c.reads_c = true;
-  if (accepts(*solution.kernel, with_c) && launch_planner(device.hardware).allows(solution, with_c)) {
+  if (conflict_in_settings(with_c).empty() && accepts(*solution.kernel, with_c) &&
+      launch_planner(device.hardware).allows(solution, with_c)) {
     test.problem = with_c;
     test.beta = is_integer(compute) ? Scalar{-2} : Scalar{-0.7, is_complex(compute) ? 0.4 : 0};
   }
+  test.spread = GroupSpread::uneven;
   // Logs can hold batches whose outputs overlap, and those have no one right result.
   const verification::MatrixShape d = verification::shapes_of(test.problem).d;
   if (d.is_broadcast() || d.may_overlap()) test.problem.d.stride = test.problem.d.ld * test.problem.n;

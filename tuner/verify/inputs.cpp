@@ -39,18 +39,27 @@ void gather(DataType type, std::span<std::byte> to, const std::byte* from, const
   }
 }
 
+/// Each depth group has a table of products to itself, so many groups must make do with fewer patterns.
+std::int64_t most_patterns(const Problem& problem) {
+  constexpr double kMostProductsKept = 1 << 23;
+  const double tables = problem.batching == Batching::depth_groups ? static_cast<double>(problem.batch) : 1;
+  const double affordable = std::min(kReferenceProducts / static_cast<double>(std::max<std::int64_t>(problem.k, 1)),
+                                     kMostProductsKept / std::max(tables, 1.0));
+  return static_cast<std::int64_t>(std::clamp(std::sqrt(affordable), kFewestPatterns, kMostPatterns));
+}
+
 Scalar in_compute_type(const Scalar& scalar, DataType compute) {
   return {round_to(compute, scalar.real), is_complex(compute) ? round_to(compute, scalar.imaginary) : 0};
 }
 
 /// Scales go from 0.5 to 2; in halves with integer data, so that results stay exact.
-double draw_scale(const TestCase& test, const EpilogueOperand& operand, std::uint64_t bits) {
+double draw_scale(const TestCase& test, const RoleInfo& role, std::int64_t count, std::uint64_t bits) {
   if (test.data == DataKind::random) {
-    return round_to(operand.type, 1.25 + 0.75 * random_value(DataType::f32, DataKind::random, bits));
+    return round_to(DataType::f32, 1.25 + 0.75 * random_value(DataType::f32, DataKind::random, bits));
   }
   // A single scale must not be 1, or a kernel could ignore it. D's is a power of two, since nothing rounds after it.
-  if (info(operand.role).axes == Axes::none) return 0.5;
-  return (operand.elements == 1 ? 3 : static_cast<double>(1 + below(bits, 4))) / 2;
+  if (role.axes == Axes::none) return 0.5;
+  return (count == 1 ? 3 : static_cast<double>(1 + below(bits, 4))) / 2;
 }
 
 }  // namespace
@@ -66,11 +75,13 @@ double random_value(DataType type, DataKind data, std::uint64_t bits) {
   return round_to(type, value);
 }
 
-Lines::Lines(const MatrixShape& shape, bool columns_are_lines, DataKind data, std::uint64_t seed)
-    : shape_(shape), columns_are_lines_(columns_are_lines), periodic_(shape.may_overlap()), seed_(seed) {
-  const double affordable = std::sqrt(kReferenceProducts / static_cast<double>(std::max<std::int64_t>(depth(), 1)));
-  const auto most = static_cast<std::int64_t>(std::clamp(affordable, kFewestPatterns, kMostPatterns));
-  pattern_count_ = periodic_ ? kPeriod : std::min(most, shape.distinct_matrices() * lines_per_matrix());
+Lines::Lines(const MatrixShape& shape, bool columns_are_lines, DataKind data, std::uint64_t seed,
+             std::int64_t most_patterns)
+    : shape_(shape),
+      columns_are_lines_(columns_are_lines),
+      periodic_(shape.may_overlap()),
+      seed_(seed),
+      pattern_count_(periodic_ ? kPeriod : std::min(most_patterns, shape.distinct_matrices() * lines_per_matrix())) {
   draw_patterns(data);
 }
 
@@ -145,14 +156,27 @@ Inputs::Inputs(const TestCase& test)
     : alpha(in_compute_type(test.alpha, test.problem.type.types.compute())),
       beta(in_compute_type(test.beta, test.problem.type.types.compute())),
       shapes(shapes_of(test.problem)),
-      a(shapes.a, test.problem.type.trans_a, test.data, seed_of(test, Role::a)),
-      b(shapes.b, !test.problem.type.trans_b, test.data, seed_of(test, Role::b)),
-      c(shapes.c.type, test.data, seed_of(test, Role::c)) {
-  for (const EpilogueOperand& operand : epilogue_operands(test.problem)) {
-    for (std::int64_t index = 0; index < operand.elements; ++index) {
+      a(shapes.a, test.problem.type.trans_a, test.data, seed_of(test, Role::a), most_patterns(test.problem)),
+      b(shapes.b, !test.problem.type.trans_b, test.data, seed_of(test, Role::b), most_patterns(test.problem)),
+      c(shapes.c.type, test.data, seed_of(test, Role::c)),
+      aux(shapes.c.type, test.data, seed_of(test, Role::aux)) {
+  const Problem& problem = test.problem;
+  for (const EpilogueOperand& operand : epilogue_operands(problem)) {
+    const RoleInfo& role = info(operand.role);
+    if (role.direction == Direction::written) continue;
+    // The columns of column groups are numbered through, so one vector along n serves them all.
+    const bool follows_columns =
+        problem.batching == Batching::column_groups && role.axes == Axes::n && operand.elements > 1;
+    const bool is_per_group =
+        problem.is_grouped() && role.group_stride != nullptr && !test.groups_share_vectors && !follows_columns;
+    Vectors& vectors = epilogue[operand.role];
+    vectors.length = operand.elements;
+    vectors.group_stride = is_per_group ? operand.elements + static_cast<std::int64_t>(test.seed % 3) : 0;
+    const std::int64_t count = operand.elements + vectors.group_stride * std::max<std::int64_t>(problem.batch - 1, 0);
+    for (std::int64_t index = 0; index < count; ++index) {
       const std::uint64_t bits = random_bits(seed_of(test, operand.role), index);
-      epilogue[operand.role].push_back(info(operand.role).is_scale() ? draw_scale(test, operand, bits)
-                                                                     : random_value(operand.type, test.data, bits));
+      vectors.values.push_back(role.is_scale() ? draw_scale(test, role, count, bits)
+                                               : random_value(operand.type, test.data, bits));
     }
   }
 }

@@ -22,7 +22,8 @@ double random_value(DataType type, DataKind data, std::uint64_t bits);
 class Lines {
  public:
   /// `columns_are_lines` holds for a transposed A, and for a B that is not.
-  Lines(const MatrixShape& shape, bool columns_are_lines, DataKind data, std::uint64_t seed);
+  Lines(const MatrixShape& shape, bool columns_are_lines, DataKind data, std::uint64_t seed,
+        std::int64_t most_patterns);
 
   DataType type() const { return shape_.type; }
   std::int64_t depth() const { return columns_are_lines_ ? shape_.rows : shape_.columns; }
@@ -53,7 +54,7 @@ class Lines {
   std::vector<std::byte> patterns_;
 };
 
-/// The contents of C: each element is drawn from a pool of values by its offset.
+/// The contents of C, or of an aux that is read: each element is drawn from a pool of values by its offset.
 class Addend {
  public:
   Addend(DataType type, DataKind data, std::uint64_t seed);
@@ -72,16 +73,26 @@ class Addend {
   std::vector<std::byte> stored_;
 };
 
-/// Everything that a test case reads.
+/// A bias or a scale, for every group.
+struct Vectors {
+  std::vector<double> values;
+  std::int64_t length = 0, group_stride = 0;
+
+  double at(std::int64_t group, std::int64_t index, double if_absent) const {
+    return values.empty() ? if_absent : values[group * group_stride + (length == 1 ? 0 : index)];
+  }
+};
+
+/// Everything that a test case reads, but for the sizes of its groups.
 struct Inputs {
   explicit Inputs(const TestCase& test);
 
   Scalar alpha, beta;  // as the compute type holds them
   ProblemShapes shapes;
   Lines a, b;
-  Addend c;
-  /// The values of each of `epilogue_operands`. Empty for the other roles.
-  ByRole<std::vector<double>> epilogue;
+  Addend c, aux;
+  /// For each of `epilogue_operands` that is read. Empty for the other roles.
+  ByRole<Vectors> epilogue;
 };
 
 }  // namespace gemmsmith::verification

@@ -21,7 +21,7 @@ int base_alignment(const MatrixShape& shape) {
 }
 
 MatrixShape placed(MatrixShape shape) {
-  if (shape.batching == Batching::strided) return shape;
+  if (shape.batching != Batching::pointer_array) return shape;
   const std::int64_t step = std::min(2 * base_alignment(shape), kBestAlignment);
   shape.layout.stride = -round_up(shape.extent() + 1, ceil_div<std::int64_t>(step, size_of(shape.type)));
   return shape;
@@ -41,13 +41,12 @@ bool MatrixShape::may_overlap() const {
 }
 
 ProblemShapes shapes_of(const Problem& problem) {
-  const auto shape = [&](char letter, DataType type, std::int64_t rows, std::int64_t columns, MatrixLayout layout) {
-    return placed({letter, type, rows, columns, problem.batch, layout, problem.batching});
+  const auto shape = [&](Role role) {
+    const MatrixOperand matrix = matrix_operand(problem, role);
+    return placed({role, matrix.type, matrix.rows, matrix.columns, matrix.matrices, matrix.layout, problem.batching});
   };
-  const GemmTypes& types = problem.type.types;
-  return {shape('A', types.a, problem.rows_a(), problem.columns_a(), problem.a),
-          shape('B', types.b, problem.rows_b(), problem.columns_b(), problem.b),
-          shape('C', types.d, problem.m, problem.n, problem.c), shape('D', types.d, problem.m, problem.n, problem.d)};
+  return {shape(Role::a), shape(Role::b), shape(Role::c), shape(Role::d),
+          problem.has_aux() ? shape(Role::aux) : MatrixShape{Role::aux}};
 }
 
 std::byte poison_byte(DataType type) {
@@ -150,8 +149,8 @@ std::string DeviceMatrix::check_piece(const Piece& piece, const Checker& check_c
     const std::byte poison = poison_byte(shape_.type);
     for (std::int64_t at = from; at < to; ++at) {
       if (bytes[at - piece.begin] == poison) continue;
-      return fmt::format("{}'s padding was written, {} bytes from the start of column {} of matrix {}", shape_.letter,
-                         at - start_of(near), near.index, near.matrix);
+      return fmt::format("{}'s padding was written, {} bytes from the start of column {} of matrix {}",
+                         name(shape_.role), at - start_of(near), near.index, near.matrix);
     }
     return {};
   };

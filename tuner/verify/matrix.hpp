@@ -7,13 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "logic/gemm/roles.hpp"
 #include "runtime/devices/device.hpp"
 
 namespace gemmsmith::verification {
 
 /// The stored matrices of one operand.
 struct MatrixShape {
-  char letter = 'A';
+  Role role = Role::a;
   DataType type = DataType::f32;
   std::int64_t rows = 0, columns = 0, batch = 1;
   MatrixLayout layout;
@@ -32,6 +33,9 @@ struct MatrixShape {
 
 struct ProblemShapes {
   MatrixShape a, b, c, d;
+  MatrixShape aux;  // empty if the problem has none
+
+  std::array<MatrixShape, kMatrixRoles.size()> all() const { return {a, b, c, d, aux}; }
 };
 /// Matrices of a pointer array are placed in falling order, which catches a kernel that assumes a stride.
 ProblemShapes shapes_of(const Problem& problem);
@@ -60,6 +64,7 @@ class DeviceMatrix {
 
   DeviceMatrix(Device& device, const MatrixShape& shape);
 
+  const MatrixShape& shape() const { return shape_; }
   /// Of matrix 0, or of the pointer array.
   DeviceAddress address() const { return pointers_.bytes() > 0 ? pointers_.address() : buffer_.address() + origin_; }
   /// Whether two columns have an element in common.

@@ -70,22 +70,22 @@ std::vector<std::vector<double>> load_panels(const Lines& lines, std::int64_t fi
 
 }  // namespace
 
-Products::Products(const Lines& a, bool conjugate_a, const Lines& b, bool conjugate_b)
+Products::Products(const Lines& a, bool conjugate_a, const Lines& b, bool conjugate_b, GroupRange steps)
     : real(a.pattern_count() * b.pattern_count()),
       imaginary(is_complex(a.type()) ? real.size() : 0),
       length_a(a.pattern_count()),
       length_b(b.pattern_count()) {
   const double sign_a = conjugate_a ? -1 : 1;
   const double sign_b = conjugate_b ? -1 : 1;
-  for (std::int64_t first = 0; first < a.depth() && !real.empty(); first += kPanelDepth) {
-    const std::int64_t depth = std::min(kPanelDepth, a.depth() - first);
-    const auto parts_a = load_panels(a, first, depth, length_a);
-    const auto parts_b = load_panels(b, first, depth, length_b);
-    add_product(1, parts_a[0], parts_b[0], depth, real);
+  for (std::int64_t first = steps.begin; first < steps.end && !real.empty(); first += kPanelDepth) {
+    const std::int64_t count = std::min(kPanelDepth, steps.end - first);
+    const auto parts_a = load_panels(a, first, count, length_a);
+    const auto parts_b = load_panels(b, first, count, length_b);
+    add_product(1, parts_a[0], parts_b[0], count, real);
     if (imaginary.empty()) continue;
-    add_product(-sign_a * sign_b, parts_a[1], parts_b[1], depth, real);
-    add_product(sign_a, parts_a[1], parts_b[0], depth, imaginary);
-    add_product(sign_b, parts_a[0], parts_b[1], depth, imaginary);
+    add_product(-sign_a * sign_b, parts_a[1], parts_b[1], count, real);
+    add_product(sign_a, parts_a[1], parts_b[0], count, imaginary);
+    add_product(sign_b, parts_a[0], parts_b[1], count, imaginary);
   }
   for (double& length : length_a) length = std::sqrt(length);
   for (double& length : length_b) length = std::sqrt(length);

@@ -1,7 +1,5 @@
 #include "tuner/verify/reference.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -21,9 +19,8 @@ constexpr double kActivationRoundings = 16;
 constexpr double kSteepestActivation = 1.13;
 
 /// The textbook bound, k roundings of the sum of all magnitudes, would hide whole missing products at large k.
-double summation_error(const Problem& problem, Family family) {
-  const GemmTypes& types = problem.type.types;
-  const double steps = static_cast<double>(problem.k) * parts_of(types.a);
+double summation_error(const GemmTypes& types, std::int64_t depth, Family family) {
+  const double steps = static_cast<double>(depth) * parts_of(types.a);
   // Errors of rounding to nearest cancel as a random walk does.
   double roundings = 2 + std::sqrt(steps);
   // Matrix units truncate narrow types' sums instead, by up to a last place for every eight products. That adds up.
@@ -36,7 +33,7 @@ double summation_error(const Problem& problem, Family family) {
 }
 
 /// With integer data every term is a multiple of a small power of two, so nothing is rounded until terms grow large.
-double exact_below(const Problem& problem, DataKind data, const Inputs& inputs) {
+double exactness_limit(const Problem& problem, DataKind data, const Inputs& inputs) {
   const DataType compute = problem.type.types.compute();
   if (is_integer(compute)) return std::numeric_limits<double>::infinity();
   constexpr double kScalarSteps = 8;  // alpha and beta in eighths
@@ -47,52 +44,98 @@ double exact_below(const Problem& problem, DataKind data, const Inputs& inputs) 
   return data == DataKind::integers ? 1 / (unit_roundoff(compute) * kScalarSteps * kScaleSteps) : 0;
 }
 
-double activate(Activation activation, double x) {
-  constexpr double kGeluSlope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-  switch (activation) {
-    case Activation::relu: return std::max(x, 0.0);
-    case Activation::gelu: return x / (1 + std::exp(-2 * kGeluSlope * (x + 0.044715 * x * x * x)));
-    case Activation::silu: return x / (1 + std::exp(-x));
-    case Activation::sigmoid: return 1 / (1 + std::exp(-x));
-    default: break;
-  }
-  return x;
-}
-
-double scale_at(const std::vector<double>& scales, std::int64_t index) {
-  return scales.empty() ? 1 : scales[scales.size() == 1 ? 0 : index];
-}
-
 double magnitude(double real, double imaginary) { return std::abs(real) + std::abs(imaginary); }
+
+double logistic(double x) { return 1 / (1 + std::exp(-x)); }
+
+// These constants are the reference's own, so that it can disagree with the kernels'.
+constexpr double kGeluSlope = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+constexpr double kGeluBend = 0.044715;
+
+double gelu_gate(double x) { return logistic(kGeluSlope * (x + kGeluBend * x * x * x)); }
+
+double gelu_derivative(double x) {
+  const double gate = gelu_gate(x);
+  return gate + x * gate * (1 - gate) * kGeluSlope * (1 + 3 * kGeluBend * x * x);
+}
+
+/// `value` is a function of `x` that takes an exponential.
+Expected smooth(const Expected& x, double value, double roundoff) {
+  const double largest = std::max(std::abs(x.real), std::abs(value));
+  return {value, kSteepestActivation * x.tolerance + kActivationRoundings * roundoff * largest};
+}
+
+Expected times(const Expected& x, const Expected& y, double roundoff) {
+  const double product = x.real * y.real;
+  return {product, std::abs(x.real) * y.tolerance + (std::abs(y.real) + y.tolerance) * x.tolerance +
+                       2 * roundoff * std::abs(product)};
+}
+
+Expected clamped_swiglu(const Expected& gate, const Expected& value, double roundoff) {
+  const Expected capped{std::min(gate.real, 7.0), gate.tolerance};
+  const Expected shifted{std::clamp(value.real, -7.0, 7.0) + 1, value.tolerance};
+  return times(smooth(capped, capped.real * logistic(1.702 * capped.real), roundoff), shifted, roundoff);
+}
+
+/// A matrix that groups cut up is the only one of its batch.
+std::int64_t matrix_for(const MatrixShape& shape, std::int64_t group) { return shape.batch == 1 ? 0 : group; }
+
+std::int64_t offset_in(const MatrixShape& shape, const Reference::Place& place, std::int64_t row) {
+  return place.group * shape.layout.stride + place.column * shape.layout.ld + row;
+}
 
 }  // namespace
 
-Reference::Reference(const Problem& problem, DataKind data, const Inputs& inputs, Family family)
-    : problem_(problem),
-      inputs_(inputs),
-      products_(inputs.a, problem.conjugate_a, inputs.b, problem.conjugate_b),
-      roundoff_(unit_roundoff(problem.type.types.compute())),
-      output_roundoff_(unit_roundoff(problem.type.types.d)),
-      summation_error_(data == DataKind::integers ? 0 : summation_error(problem, family)),
-      spread_(kDeviations / std::sqrt(static_cast<double>(std::max<std::int64_t>(problem.k, 1)))),
-      exact_below_(exact_below(problem, data, inputs)) {}
+bool admits(DataType type, double value, double tolerance, double found) {
+  if (std::abs(found - value) <= tolerance + unit_roundoff(type) / 2 * std::abs(value)) return true;
+  if (type == DataType::i32) return static_cast<std::int32_t>(static_cast<std::int64_t>(value)) == found;  // wraps
+  // Rounding is monotonic, so this is right for denormals, overflow and saturation too.
+  return round_to(type, value - tolerance) <= found && found <= round_to(type, value + tolerance);
+}
 
-Reference::Expected Reference::expected(const Column& column, std::int64_t pattern_b, std::int64_t row) const {
-  const bool complex = !products_.imaginary.empty();
-  const std::int64_t pattern_a = inputs_.a.pattern_of(column.matrix, row);
-  const std::int64_t product = pattern_b * inputs_.a.pattern_count() + pattern_a;
-  const double sum_real = products_.real[product];
-  const double sum_imaginary = complex ? products_.imaginary[product] : 0;
-  const double scale =
-      scale_at(inputs_.epilogue[Role::scale_a], row) * scale_at(inputs_.epilogue[Role::scale_b], column.index);
+Reference::Reference(const TestCase& test, const Inputs& inputs, std::vector<GroupRange> groups, Family family)
+    : test_(test),
+      inputs_(inputs),
+      groups_(std::move(groups)),
+      roundoff_(unit_roundoff(test.problem.type.types.compute())),
+      exact_below_(exactness_limit(test.problem, test.data, inputs)) {
+  const Problem& problem = test.problem;
+  const std::vector<GroupRange> whole{{0, problem.k}};
+  for (const GroupRange& steps : problem.batching == Batching::depth_groups ? groups_ : whole) {
+    sums_.push_back({Products(inputs.a, problem.conjugate_a, inputs.b, problem.conjugate_b, steps),
+                     test.data == DataKind::integers ? 0 : summation_error(problem.type.types, steps.size(), family),
+                     kDeviations / std::sqrt(static_cast<double>(std::max<std::int64_t>(steps.size(), 1)))});
+  }
+}
+
+std::optional<Reference::Place> Reference::place_of(const Column& column) const {
+  const Batching batching = test_.problem.batching;
+  std::int64_t group = column.matrix;
+  if (batching == Batching::column_groups) {
+    group = std::ranges::upper_bound(groups_, column.index, {}, &GroupRange::end) - groups_.begin();
+    if (group == std::ssize(groups_)) return std::nullopt;
+  }
+  if (batching == Batching::counted_groups && column.index >= groups_[group].end) return std::nullopt;
+  return Place{group, column.index, inputs_.b.pattern_of(matrix_for(inputs_.shapes.b, group), column.index)};
+}
+
+Expected Reference::before_activation(const Place& place, std::int64_t row) const {
+  const auto& [products, summation_error, spread] = sums_[sums_.size() == 1 ? 0 : place.group];
+  const bool complex = !products.imaginary.empty();
+  const std::int64_t pattern_a = inputs_.a.pattern_of(matrix_for(inputs_.shapes.a, place.group), row);
+  const std::int64_t product = place.pattern_b * inputs_.a.pattern_count() + pattern_a;
+  const double sum_real = products.real[product];
+  const double sum_imaginary = complex ? products.imaginary[product] : 0;
+  const double scale = inputs_.epilogue[Role::scale_a].at(place.group, row, 1) *
+                       inputs_.epilogue[Role::scale_b].at(place.group, place.column, 1);
   const Scalar alpha{inputs_.alpha.real * scale, inputs_.alpha.imaginary * scale};
   const Scalar& beta = inputs_.beta;
 
-  const MatrixLayout& c = inputs_.shapes.c.layout;
-  const std::int64_t offset = column.matrix * c.stride + column.index * c.ld + row;
+  const std::int64_t offset = offset_in(inputs_.shapes.c, place, row);
   const double c_real = inputs_.c.value(offset, 0);
   const double c_imaginary = complex ? inputs_.c.value(offset, 1) : 0;
-  const double bias = inputs_.epilogue[Role::bias].empty() ? 0 : inputs_.epilogue[Role::bias][row];
+  const double bias =
+      inputs_.epilogue[Role::bias].at(place.group, test_.problem.epilogue.bias_along_n ? place.column : row, 0);
 
   const double real = alpha.real * sum_real - alpha.imaginary * sum_imaginary + beta.real * c_real -
                       beta.imaginary * c_imaginary + bias;
@@ -103,53 +146,32 @@ Reference::Expected Reference::expected(const Column& column, std::int64_t patte
   const double sum_size = magnitude(sum_real, sum_imaginary);
   const double terms =
       alpha_size * sum_size + magnitude(beta.real, beta.imaginary) * magnitude(c_real, c_imaginary) + std::abs(bias);
-  double tolerance = 0;
-  if (terms >= exact_below_) {
-    const double largest_partial_sum =
-        spread_ * products_.length_a[pattern_a] * products_.length_b[pattern_b] + sum_size;
-    tolerance = alpha_size * summation_error_ * largest_partial_sum + kEpilogueRoundings * roundoff_ * terms;
-  }
-  const Activation activation = problem_.epilogue.activation;
-  const double activated = activate(activation, real);
-  if (activation != Activation::none && activation != Activation::relu) {
-    const double largest = std::max(std::abs(real), std::abs(activated));
-    tolerance = kSteepestActivation * tolerance + kActivationRoundings * roundoff_ * largest;
-  }
-  const double scale_d = scale_at(inputs_.epilogue[Role::scale_d], 0);
-  return {{scale_d * activated, imaginary}, scale_d * tolerance};
+  if (terms < exact_below_) return {real, 0, imaginary};
+  const double largest_partial_sum =
+      spread * products.length_a[pattern_a] * products.length_b[place.pattern_b] + sum_size;
+  return {real, alpha_size * summation_error * largest_partial_sum + kEpilogueRoundings * roundoff_ * terms, imaginary};
 }
 
-bool Reference::admits(double value, double tolerance, double found) const {
-  const DataType type = problem_.type.types.d;
-  if (std::abs(found - value) <= tolerance + output_roundoff_ / 2 * std::abs(value)) return true;
-  if (type == DataType::i32) return static_cast<std::int32_t>(static_cast<std::int64_t>(value)) == found;  // wraps
-  // Rounding is monotonic, so this is right for denormals, overflow and saturation too.
-  return round_to(type, value - tolerance) <= found && found <= round_to(type, value + tolerance);
-}
-
-std::string Reference::check(const Column& column, std::span<const std::byte> bytes) const {
-  const DataType type = problem_.type.types.d;
-  const int parts = parts_of(type);
-  std::vector<double> found(problem_.m * parts);
-  load_numbers(type, bytes.data(), found);
-  const std::int64_t pattern_b = inputs_.b.pattern_of(column.matrix, column.index);
-  bool exact = true;
-  for (std::int64_t row = 0; row < problem_.m; ++row) {
-    const auto [values, tolerance] = expected(column, pattern_b, row);
-    exact = exact && tolerance == 0;
-    for (int part = 0; part < parts; ++part) {
-      if (admits(values[part], tolerance, found[row * parts + part])) continue;
-      return fmt::format("{}D({}, {}){} is {}, but should be {} ({})",
-                         parts == 1  ? ""
-                         : part == 0 ? "the real part of "
-                                     : "the imaginary part of ",
-                         row, column.index, problem_.batch > 1 ? fmt::format(" of matrix {}", column.matrix) : "",
-                         found[row * parts + part], round_to(type, values[part]),
-                         tolerance == 0 ? "exactly" : fmt::format("within {:.3g} before rounding", tolerance));
+Expected Reference::after_activation(const Place& place, std::int64_t row) const {
+  const Activation activation = test_.problem.epilogue.activation;
+  const Expected x = before_activation(place, is_gated(activation) ? 2 * row : row);
+  switch (activation) {
+    case Activation::none: break;
+    case Activation::relu: return {std::max(x.real, 0.0), x.tolerance};
+    case Activation::gelu: return smooth(x, x.real * gelu_gate(x.real), roundoff_);
+    case Activation::silu: return smooth(x, x.real * logistic(x.real), roundoff_);
+    case Activation::sigmoid: return smooth(x, logistic(x.real), roundoff_);
+    case Activation::clamp: return {std::clamp<double>(x.real, test_.clamp_min, test_.clamp_max), x.tolerance};
+    case Activation::dgelu: {
+      // Its 1 - gate cancels, and is then multiplied by about ten.
+      const double slope = gelu_derivative(inputs_.aux.value(offset_in(inputs_.shapes.aux, place, row), 0));
+      return times(x, {slope, 2 * kActivationRoundings * roundoff_}, roundoff_);
     }
+    case Activation::swiglu:
+      return times(smooth(x, x.real * logistic(x.real), roundoff_), before_activation(place, 2 * row + 1), roundoff_);
+    case Activation::clamped_swiglu: return clamped_swiglu(x, before_activation(place, 2 * row + 1), roundoff_);
   }
-  if (!exact && was_exact_) was_exact_ = false;
-  return {};
+  return x;
 }
 
 }  // namespace gemmsmith::verification

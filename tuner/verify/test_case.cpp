@@ -6,8 +6,9 @@
 #include <array>
 
 #include "logic/base/arithmetic.hpp"
+#include "logic/gemm/groups.hpp"
 #include "logic/gemm/kernel.hpp"
-#include "logic/gemm/settings.hpp"
+#include "logic/gemm/roles.hpp"
 #include "tuner/verify/random.hpp"
 
 namespace gemmsmith {
@@ -44,27 +45,61 @@ void interleave(MatrixLayout& layout, std::int64_t batch) {
 }
 
 void draw_layouts(Dice& dice, Problem& problem, const CaseLimits& limits) {
-  const GemmTypes& types = problem.type.types;
   const bool tidy = dice.one_in(3);
-  problem.a = draw_layout(dice, types.a, problem.rows_a(), problem.columns_a(), limits.alignment_a, tidy);
-  problem.b = draw_layout(dice, types.b, problem.rows_b(), problem.columns_b(), limits.alignment_b, tidy);
-  problem.c = draw_layout(dice, types.d, problem.m, problem.n, limits.alignment_d, tidy);
-  problem.d = draw_layout(dice, types.d, problem.m, problem.n, limits.alignment_d, tidy);
-  for (MatrixLayout* input : {&problem.a, &problem.b})
-    input->alignment = std::max(input->alignment, limits.start_alignment);
-  for (MatrixLayout* layout : {&problem.a, &problem.b, &problem.c, &problem.d}) {
-    if (dice.one_in(8)) interleave(*layout, problem.batch);
-    if (layout != &problem.d && dice.one_in(6)) layout->stride = 0;
+  for (const Role role : matrices_of(problem)) {
+    const MatrixOperand matrix = matrix_operand(problem, role);
+    const int alignment = role == Role::a   ? limits.alignment_a
+                          : role == Role::b ? limits.alignment_b
+                                            : limits.alignment_d;
+    MatrixLayout& layout = problem.*info(role).layout;
+    layout = draw_layout(dice, matrix.type, matrix.rows, matrix.columns, alignment, tidy);
+    if (info(role).is_factor()) layout.alignment = std::max(layout.alignment, limits.start_alignment);
+    if (dice.one_in(8)) interleave(layout, matrix.matrices);
+    const bool may_be_shared = direction_of(role, problem.epilogue.activation) == Direction::read;
+    if (matrix.is_cut_into_groups || (may_be_shared && dice.one_in(6))) layout.stride = 0;
   }
 }
 
+/// Takes each term that the limits allow, and that goes with those before it.
 void draw_epilogue(Dice& dice, Problem& problem, Features allowed) {
   for (const SettingInfo& term : kSettings) {
     if (!term.is_epilogue_term) continue;
-    const auto mode = static_cast<std::size_t>(dice.between(0, std::ssize(term.words) - 1));
-    if (mode != 0 && allowed.includes(term.needs(mode))) term.set(problem, mode);
+    std::vector<std::size_t> modes{0};
+    for (std::size_t mode = 1; mode < term.words.size(); ++mode) {
+      term.set(problem, mode);
+      if (allowed.includes(term.needs(mode)) && conflict_in_settings(problem).empty()) modes.push_back(mode);
+    }
+    term.set(problem, modes[dice.between(0, std::ssize(modes) - 1)]);
   }
   if (is_fp8(problem.type.types.d) && problem.epilogue.bias != BiasMode::none) problem.epilogue.bias = BiasMode::f32;
+  if (is_gated(problem.epilogue.activation)) problem.m = round_up(problem.m, 2);
+}
+
+void draw_grouping(Dice& dice, Problem& problem, const CaseLimits& limits) {
+  constexpr std::int64_t kFewGroups = 6;
+  const Batching form =
+      dice.pick({Batching::column_groups, Batching::column_groups, Batching::depth_groups, Batching::counted_groups});
+  if (!limits.features.includes(info(Setting::batching).needs(static_cast<std::size_t>(form)))) return;
+  problem.batching = form;
+  problem.batch = dice.between(1, dice.one_in(5) ? limits.max_groups : std::min(limits.max_groups, kFewGroups));
+  if (dice.one_in(2)) problem.expected_group_size = dice.between(1, limits.max_n);
+  if (problem.batch <= kFewGroups) return;
+  problem.m /= 3;
+  if (form != Batching::column_groups) problem.n /= 3;
+}
+
+void draw_sizes(Dice& dice, Problem& problem, const CaseLimits& limits) {
+  problem.m = draw_size(dice, limits.max_m);
+  problem.n = draw_size(dice, limits.max_n);
+  problem.k = draw_size(dice, limits.max_k);
+  problem.batch = dice.one_in(3) ? dice.between(dice.one_in(20) ? 0 : 1, limits.max_batch) : 1;
+  if (limits.features.has(Feature::pointer_arrays) && dice.one_in(6)) problem.batching = Batching::pointer_array;
+  const bool may_group = !(limits.features & kGroupFeatures).empty() && takes_groups(problem.type.types);
+  if (may_group && dice.one_in(3)) draw_grouping(dice, problem, limits);
+  std::int64_t& rows_a = problem.type.trans_a ? problem.k : problem.m;
+  std::int64_t& rows_b = problem.type.trans_b ? problem.n : problem.k;
+  rows_a = round_up(rows_a, limits.rows_multiple_a);
+  rows_b = round_up(rows_b, limits.rows_multiple_b);
 }
 
 Scalar draw_scalar(Dice& dice, DataType compute, DataKind data) {
@@ -81,17 +116,22 @@ std::string describe(const Scalar& scalar) {
   return scalar.imaginary == 0 ? fmt::format("{}", scalar.real) : fmt::format("{}{:+}i", scalar.real, scalar.imaginary);
 }
 
-std::string describe(char letter, const MatrixLayout& layout) {
-  return fmt::format(", {} ld {} stride {} aligned {}", letter, layout.ld, layout.stride, layout.alignment);
-}
-
 }  // namespace
 
 std::string to_string(const TestCase& test) {
   const Problem& problem = test.problem;
-  std::string text = to_string(problem) + describe('A', problem.a) + describe('B', problem.b) +
-                     (test.in_place ? ", in place" : describe('C', problem.c)) + describe('D', problem.d);
+  std::string text = to_string(problem);
+  for (const Role role : matrices_of(problem)) {
+    const auto& [ld, stride, alignment] = problem.*info(role).layout;
+    text += role == Role::c && test.in_place
+                ? ", in place"
+                : fmt::format(", {} ld {} stride {} aligned {}", name(role), ld, stride, alignment);
+  }
   for (const std::string& setting : describe_settings(problem)) text += ", " + setting;
+  if (problem.is_grouped()) {
+    text += fmt::format(", {} sizes expected to be {}{}", name(test.spread), mean_group_size(problem),
+                        test.groups_share_vectors ? ", shared vectors" : "");
+  }
   return fmt::format("{}, alpha {}, beta {}{}, {} data, seed {}", text, describe(test.alpha), describe(test.beta),
                      test.device_scalars ? " on the device" : "",
                      test.data == DataKind::integers ? "integer" : "random", test.seed);
@@ -115,32 +155,26 @@ TestCase random_test_case(std::uint64_t seed, const ProblemType& type, const Cas
   Dice dice(seed);
   TestCase test{.problem = {type}, .seed = seed};
   Problem& problem = test.problem;
-  problem.m = draw_size(dice, limits.max_m);
-  problem.n = draw_size(dice, limits.max_n);
-  problem.k = draw_size(dice, limits.max_k);
-  std::int64_t& rows_a = type.trans_a ? problem.k : problem.m;
-  std::int64_t& rows_b = type.trans_b ? problem.n : problem.k;
-  rows_a = round_up(rows_a, limits.rows_multiple_a);
-  rows_b = round_up(rows_b, limits.rows_multiple_b);
-  problem.batch = dice.one_in(3) ? dice.between(dice.one_in(20) ? 0 : 1, limits.max_batch) : 1;
-  draw_layouts(dice, problem, limits);
-
+  draw_sizes(dice, problem, limits);
   const DataType compute = type.types.compute();
   problem.conjugate_a = is_complex(compute) && dice.one_in(2);
   problem.conjugate_b = is_complex(compute) && dice.one_in(2);
-  if (limits.features.has(Feature::pointer_arrays) && dice.one_in(6)) problem.batching = Batching::pointer_array;
-  if (compute == DataType::f32 && dice.one_in(3)) draw_epilogue(dice, problem, limits.features);
+  const bool has_rare_terms = !(limits.features - general_features(compute) - kGroupFeatures).empty();
+  if (compute == DataType::f32 && dice.one_in(has_rare_terms ? 2 : 3)) draw_epilogue(dice, problem, limits.features);
+  draw_layouts(dice, problem, limits);
+  test.spread = dice.pick({GroupSpread::routed, GroupSpread::uneven, GroupSpread::uneven, GroupSpread::bad});
+  test.groups_share_vectors = dice.one_in(4);
 
   test.data = dice.pick({DataKind::integers, DataKind::random});
   test.alpha = dice.one_in(15) ? Scalar{} : draw_scalar(dice, compute, test.data);
   test.beta = dice.one_in(3) ? Scalar{} : draw_scalar(dice, compute, test.data);
   test.device_scalars = limits.device_scalars && dice.one_in(5);
-  if (!limits.features.has(Feature::reads_c)) {
+  if (!limits.features.has(Feature::reads_c) || is_gated(problem.epilogue.activation)) {
     test.beta = {};
     test.device_scalars = false;
   }
   problem.reads_c = test.device_scalars || !test.beta.is_known_zero();
-  test.in_place = dice.one_in(3);
+  test.in_place = dice.one_in(3) && problem.epilogue.c_type == CType::output_type;
   if (test.in_place) problem.c = problem.d;
   return test;
 }

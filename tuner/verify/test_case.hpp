@@ -6,6 +6,7 @@
 
 #include "logic/gemm/features.hpp"
 #include "logic/gemm/problem.hpp"
+#include "tuner/verify/group_sizes.hpp"
 
 namespace gemmsmith {
 
@@ -25,6 +26,10 @@ struct TestCase {
   bool device_scalars = false;
   /// C is D, which needs equal layouts.
   bool in_place = false;
+  GroupSpread spread = GroupSpread::routed;
+  /// Whether groups all read one bias and one set of scales.
+  bool groups_share_vectors = false;
+  float clamp_min = -0.75F, clamp_max = 1.5F;
 };
 
 /// Every detail, on one line.
@@ -40,6 +45,8 @@ struct CaseLimits {
   /// Cases need no others than these, and none that their types lack.
   Features features = general_features(DataType::f32);
   bool device_scalars = true;
+  /// Cases with many groups have smaller matrices, so that they take little longer.
+  std::int64_t max_groups = 40;
 };
 
 struct Kernel;

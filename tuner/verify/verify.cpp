@@ -3,36 +3,42 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <deque>
 #include <optional>
 
 #include "logic/base/error.hpp"
 #include "logic/types/numeric.hpp"
-#include "tuner/verify/reference.hpp"
+#include "tuner/verify/result_check.hpp"
 
 namespace gemmsmith {
 
 using verification::Column;
 using verification::DeviceMatrix;
+using verification::MatrixShape;
 
 struct Trial::State {
-  State(Device& device, const TestCase& test);
+  State(Device& device, const TestCase& test, std::span<const std::int32_t> groups);
 
   DeviceAddress upload_values(DataType type, std::span<const double> values);
   Scalar place_scalar(const Scalar& value);
-  DeviceAddress place_factor(std::optional<DeviceMatrix>& matrix, const verification::MatrixShape& shape,
-                             const verification::Lines& lines);
+  DeviceAddress place_factor(std::optional<DeviceMatrix>& matrix, const MatrixShape& shape);
+  void place_epilogue();
+  bool reads(Role factor) const;
+  void write_factor(DeviceMatrix& matrix) const;
+  void write_groups(std::span<const std::int32_t> values);
   void write_c(DeviceMatrix& matrix) const;
-  std::string check_c_is_unchanged() const;
-  /// With no reference, it only checks D's padding and takes its digest.
+  /// With no reference, it only checks the outputs' padding and takes their digest.
   Verdict check(const verification::Reference* against) const;
 
   Device& device;
   TestCase test;
-  /// It comes before the inputs, so that a problem too large for the device fails before it fills the host.
-  DeviceMatrix d;
+  /// D, and then whatever else is written. They come before the inputs, so that a problem too large for the device
+  /// fails before it fills the host.
+  std::deque<DeviceMatrix> outputs;
   verification::Inputs inputs;
-  std::optional<DeviceMatrix> a, b, c;
+  std::optional<DeviceMatrix> a, b, c, aux_input;
   std::vector<DeviceBuffer> vectors;
+  std::vector<GroupRange> ranges;
   Operands operands;
   std::optional<verification::Reference> reference;  // made on first use
 };
@@ -41,8 +47,8 @@ namespace {
 
 TestCase checked(const TestCase& test) {
   check(test.problem);
-  if (test.in_place && test.problem.c != test.problem.d) {
-    throw Error(ErrorKind::bad_input, "C and D need equal layouts to be one tensor");
+  if (test.in_place && (test.problem.c != test.problem.d || test.problem.epilogue.c_type != CType::output_type)) {
+    throw Error(ErrorKind::bad_input, "C and D need equal types and layouts to be one tensor");
   }
   return test;
 }
@@ -54,21 +60,89 @@ void poison_workspace(Device& device, const DeviceBuffer& workspace) {
   }
 }
 
+std::deque<DeviceMatrix> place_outputs(Device& device, const Problem& problem) {
+  const verification::ProblemShapes shapes = verification::shapes_of(problem);
+  std::deque<DeviceMatrix> outputs;
+  outputs.emplace_back(device, shapes.d);
+  if (problem.epilogue.aux) outputs.emplace_back(device, shapes.aux);
+  for (const auto& [role, type, elements] : epilogue_operands(problem)) {
+    if (info(role).direction == Direction::written)
+      outputs.emplace_back(device, MatrixShape{role, type, elements, 1, 1, {elements}});
+  }
+  for (const DeviceMatrix& output : outputs) {
+    if (!output.overlaps()) continue;
+    throw Error(ErrorKind::bad_input, "the matrices of {} overlap, so the result is not defined",
+                name(output.shape().role));
+  }
+  return outputs;
+}
+
+/// `contents` is null if the matrix was left poisoned.
+std::string check_unchanged(const DeviceMatrix& input, const verification::Addend* contents) {
+  return input.check([&](const Column& column, std::span<const std::byte> found) -> std::string {
+    std::vector<std::byte> written(found.size(), verification::poison_byte(input.shape().type));
+    if (contents != nullptr) contents->fill(column.offset, written);
+    if (std::ranges::equal(found, written)) return {};
+    return fmt::format("column {} of matrix {} of {} was written", column.index, column.matrix,
+                       name(input.shape().role));
+  });
+}
+
+/// The stored rows of one column of A or B that belong to some group.
+std::int64_t grouped_rows(const Problem& problem, std::span<const GroupRange> ranges, const MatrixShape& shape,
+                          const Column& column) {
+  const bool is_cut_along_k = problem.batching == Batching::depth_groups;
+  const bool is_counted = problem.batching == Batching::counted_groups;
+  if (ranges.empty() || (shape.role == Role::a && !is_cut_along_k) || shape.is_broadcast() || shape.may_overlap())
+    return shape.rows;
+  const std::int64_t end = is_counted ? ranges[column.matrix].end : ranges.back().end;
+  const bool rows_run_along_k = shape.role == Role::a ? problem.type.trans_a : !problem.type.trans_b;
+  if (rows_run_along_k == is_cut_along_k) return end;
+  return column.index < end ? shape.rows : 0;
+}
+
 }  // namespace
 
-Trial::State::State(Device& device, const TestCase& test)
-    : device(device), test(test), d(device, verification::shapes_of(test.problem).d), inputs(test) {
-  if (d.overlaps()) throw Error(ErrorKind::bad_input, "the matrices of D overlap, so the result is not defined");
-  operands.a = place_factor(a, inputs.shapes.a, inputs.a);
-  operands.b = place_factor(b, inputs.shapes.b, inputs.b);
+Trial::State::State(Device& device, const TestCase& test, std::span<const std::int32_t> groups)
+    : device(device), test(test), outputs(place_outputs(device, test.problem)), inputs(test) {
+  for (const DeviceMatrix& output : outputs) operands.*info(output.shape().role).address = output.address();
+  operands.a = place_factor(a, inputs.shapes.a);
+  operands.b = place_factor(b, inputs.shapes.b);
   if (!test.in_place) write_c(c.emplace(device, inputs.shapes.c));
-  operands.c = c ? c->address() : d.address();
-  operands.d = d.address();
+  operands.c = c ? c->address() : operands.d;
   operands.alpha = place_scalar(inputs.alpha);
   operands.beta = place_scalar(inputs.beta);
+  place_epilogue();
+  const std::vector<std::int32_t> drawn = draw_groups(test.problem, test.spread, test.seed);
+  if (!drawn.empty()) operands.groups = vectors.emplace_back(device, std::span(drawn).size_bytes()).address();
+  write_groups(groups.empty() ? drawn : groups);
+}
+
+void Trial::State::place_epilogue() {
   for (const auto& [role, type, elements] : epilogue_operands(test.problem)) {
-    operands.*info(role).address = upload_values(type, inputs.epilogue[role]);
+    if (info(role).direction == Direction::written) continue;
+    operands.*info(role).address = upload_values(type, inputs.epilogue[role].values);
+    if (info(role).group_stride != nullptr) operands.*info(role).group_stride = inputs.epilogue[role].group_stride;
   }
+  operands.clamp_min = test.clamp_min;
+  operands.clamp_max = test.clamp_max;
+  if (test.problem.epilogue.activation != Activation::dgelu) return;
+  aux_input.emplace(device, inputs.shapes.aux).write([&](const Column& column, std::span<std::byte> bytes) {
+    inputs.aux.fill(column.offset, bytes);
+  });
+  operands.aux = aux_input->address();
+}
+
+/// A and B are written with the groups, since what lies in none of them is poisoned.
+void Trial::State::write_groups(std::span<const std::int32_t> values) {
+  if (std::ssize(values) != (test.problem.is_grouped() ? test.problem.batch : 0)) {
+    throw Error(ErrorKind::bad_input, "{} does not have {} groups", to_string(test.problem), values.size());
+  }
+  if (!values.empty()) device.upload(operands.groups, values.data(), values.size_bytes());
+  ranges = group_ranges(test.problem, values);
+  if (a) write_factor(*a);
+  if (b) write_factor(*b);
+  reference.reset();
 }
 
 DeviceAddress Trial::State::upload_values(DataType type, std::span<const double> values) {
@@ -87,15 +161,23 @@ Scalar Trial::State::place_scalar(const Scalar& value) {
   return {.address = upload_values(type, std::span(parts).first(parts_of(type)))};
 }
 
-DeviceAddress Trial::State::place_factor(std::optional<DeviceMatrix>& matrix, const verification::MatrixShape& shape,
-                                         const verification::Lines& lines) {
-  const bool is_unread = inputs.alpha.is_known_zero();
+bool Trial::State::reads(Role factor) const {
+  const BiasGradient summed = factor == Role::a ? BiasGradient::a : BiasGradient::b;
+  return !inputs.alpha.is_known_zero() || test.problem.epilogue.bias_gradient == summed;
+}
+
+DeviceAddress Trial::State::place_factor(std::optional<DeviceMatrix>& matrix, const MatrixShape& shape) {
   // A host that cannot see alpha may insist on addresses.
-  if (is_unread && !test.device_scalars) return 0;
-  matrix.emplace(device, shape).write([&](const Column& column, std::span<std::byte> bytes) {
-    if (!is_unread) lines.fill(column, bytes);
+  return reads(shape.role) || test.device_scalars ? matrix.emplace(device, shape).address() : 0;
+}
+
+void Trial::State::write_factor(DeviceMatrix& matrix) const {
+  const MatrixShape& shape = matrix.shape();
+  if (!reads(shape.role)) return matrix.write();
+  matrix.write([&](const Column& column, std::span<std::byte> bytes) {
+    const std::int64_t rows = grouped_rows(test.problem, ranges, shape, column);
+    (shape.role == Role::a ? inputs.a : inputs.b).fill(column, bytes.first(rows * size_of(shape.type)));
   });
-  return matrix->address();
 }
 
 void Trial::State::write_c(DeviceMatrix& matrix) const {
@@ -103,30 +185,31 @@ void Trial::State::write_c(DeviceMatrix& matrix) const {
   matrix.write([&](const Column& column, std::span<std::byte> bytes) { inputs.c.fill(column.offset, bytes); });
 }
 
-std::string Trial::State::check_c_is_unchanged() const {
-  return c->check([&](const Column& column, std::span<const std::byte> found) -> std::string {
-    std::vector<std::byte> written(found.size(), verification::poison_byte(inputs.shapes.c.type));
-    if (!inputs.beta.is_known_zero()) inputs.c.fill(column.offset, written);
-    if (std::ranges::equal(found, written)) return {};
-    return fmt::format("column {} of matrix {} of C was written", column.index, column.matrix);
-  });
-}
-
 Verdict Trial::State::check(const verification::Reference* against) const {
+  std::optional<verification::ResultCheck> result;
+  if (against != nullptr) result.emplace(test, inputs, *against);
   std::atomic<std::uint64_t> digest = 0;
-  std::string failure = d.check([&](const Column& column, std::span<const std::byte> bytes) {
-    digest += XXH3_64bits_withSeed(bytes.data(), bytes.size(), static_cast<std::uint64_t>(column.offset));
-    return against != nullptr ? against->check(column, bytes) : std::string();
-  });
-  if (failure.empty() && c && against != nullptr) failure = check_c_is_unchanged();
-  return {std::move(failure), against != nullptr && against->was_exact(), digest};
+  std::string failure;
+  for (const DeviceMatrix& output : outputs) {
+    if (!failure.empty()) break;
+    failure = output.check([&](const Column& column, std::span<const std::byte> bytes) {
+      digest += XXH3_64bits_withSeed(bytes.data(), bytes.size(), static_cast<std::uint64_t>(column.offset));
+      return result ? result->check(output.shape(), column, bytes) : std::string();
+    });
+  }
+  if (failure.empty() && result && c) failure = check_unchanged(*c, inputs.beta.is_known_zero() ? nullptr : &inputs.c);
+  if (failure.empty() && result && aux_input) failure = check_unchanged(*aux_input, &inputs.aux);
+  return {std::move(failure), result && result->was_exact(), digest};
 }
 
-Trial::Trial(Device& device, const TestCase& test) : state_(std::make_unique<State>(device, checked(test))) {}
+Trial::Trial(Device& device, const TestCase& test, std::span<const std::int32_t> groups)
+    : state_(std::make_unique<State>(device, checked(test), groups)) {}
 
 Trial::~Trial() = default;
 
 const Operands& Trial::operands() const { return state_->operands; }
+
+void Trial::regroup(std::span<const std::int32_t> groups) { state_->write_groups(groups); }
 
 Verdict Trial::run(std::size_t workspace_bytes, const std::function<void(const Operands&)>& launch, int runs) {
   State& state = *state_;
@@ -136,13 +219,15 @@ Verdict Trial::run(std::size_t workspace_bytes, const std::function<void(const O
   poison_workspace(state.device, workspace);
 
   const auto run_once = [&](const verification::Reference* against) {
-    state.test.in_place ? state.write_c(state.d) : state.d.write();
+    for (DeviceMatrix& output : state.outputs) {
+      state.test.in_place&& output.shape().role == Role::d ? state.write_c(output) : output.write();
+    }
     launch(operands);
     state.device.synchronize();
     return state.check(against);
   };
   if (!state.reference) {
-    state.reference.emplace(state.test.problem, state.test.data, state.inputs, state.device.info().hardware.family);
+    state.reference.emplace(state.test, state.inputs, state.ranges, state.device.info().hardware.family);
   }
   Verdict verdict = run_once(&*state.reference);
   for (int run = 2; run <= runs && verdict.passed(); ++run) {

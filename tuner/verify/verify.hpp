@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "runtime/devices/device.hpp"
@@ -16,25 +17,29 @@ struct Verdict {
   std::string failure;
   /// No element was allowed any error.
   bool exact = true;
-  /// A hash of D's bits.
+  /// A hash of the bits of everything that the problem writes.
   std::uint64_t digest = 0;
 
   bool passed() const { return failure.empty(); }
 };
 
-/// A test case's operands on a device, and the result that they must give. Every element of D is checked.
+/// A test case's operands on a device, and the result that they must give. Every element is checked.
 ///
 /// Base addresses have exactly the problem's alignment, and on the emulator each tensor ends where its allocation does.
-/// Whatever must not be read is NaN (padding, C when beta is 0, the workspace) or null (A and B when alpha is 0).
+/// Whatever must not be read is NaN (padding, C when beta is 0, what lies in no group, the workspace) or null (A
+/// and B when alpha is 0).
 class Trial {
  public:
-  Trial(Device& device, const TestCase& test);
+  /// `groups` stands in for the contents of Operands::groups that the test case would draw.
+  Trial(Device& device, const TestCase& test, std::span<const std::int32_t> groups = {});
   ~Trial();
 
   /// Without a workspace.
   const Operands& operands() const;
-  /// Resets D and a workspace, calls `launch`, waits for the device and checks. It may be called for many kernels.
-  /// With `runs` above 1, the results must also repeat bit for bit. Device failures throw.
+  /// Changes the contents of Operands::groups. No address changes, so a captured graph may be replayed.
+  void regroup(std::span<const std::int32_t> groups);
+  /// Resets the outputs and a workspace, calls `launch`, waits for the device and checks. It may be called for many
+  /// kernels. With `runs` above 1, the results must also repeat bit for bit. Device failures throw.
   Verdict run(std::size_t workspace_bytes, const std::function<void(const Operands&)>& launch, int runs = 1);
 
  private:
