@@ -7,6 +7,7 @@ gemmsmith_module(logic
     amdgpu/work_split.cpp
     base/archive.cpp
     gemm/features.cpp
+    gemm/group_tiles.cpp
     gemm/groups.cpp
     gemm/kernel.cpp
     gemm/launch_plan.cpp
@@ -21,10 +22,12 @@ gemmsmith_module(logic
     library/table_format.cpp
     library/tuned_index.cpp
     nvidia/arguments.cpp
+    nvidia/group_arguments.cpp
     nvidia/planner.cpp
     nvidia/shortlist.cpp
     nvidia/simt.cpp
     nvidia/wgmma/cost.cpp
+    nvidia/wgmma/grouped_planner.cpp
     nvidia/wgmma/launch.cpp
     nvidia/wgmma/matrix_maps.cpp
     nvidia/wgmma/planner.cpp

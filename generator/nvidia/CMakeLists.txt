@@ -4,6 +4,7 @@ gemmsmith_module(generator_nvidia
     backend.cpp
     division.cpp
     epilogue.cpp
+    group_scan.cpp
     reorder.cpp
     simt/design.cpp
     simt/gemm.cpp
@@ -20,6 +21,8 @@ gemmsmith_module(generator_nvidia
     wgmma/fragments.cpp
     wgmma/gemm.cpp
     wgmma/generator.cpp
+    wgmma/group_scheduler.cpp
+    wgmma/grouped_loader.cpp
     wgmma/helpers.cpp
     wgmma/main_loop.cpp
     wgmma/proposals.cpp

@@ -6,11 +6,13 @@
 
 #include "generator/nvidia/activation.hpp"
 #include "logic/nvidia/arguments.hpp"
+#include "logic/nvidia/group_arguments.hpp"
 
 namespace gemmsmith::ptx {
 namespace {
 
 using hopper::GemmArguments;
+using hopper::GroupArguments;
 using hopper::MatrixArgument;
 using hopper::ScalarArgument;
 
@@ -71,15 +73,37 @@ std::vector<DataType> output_types(DataType input) {
   return {info(input).accumulator};
 }
 
-FusedEpilogue::FusedEpilogue(Writer& w, std::vector<DataType> outputs)
+FusedEpilogue::FusedEpilogue(Writer& w, std::vector<DataType> outputs, std::optional<std::size_t> groups)
     : w_(w),
       outputs_(std::move(outputs)),
       type_(is_integer(outputs_.front()) ? Type::s32 : Type::f32),
-      common_factor_(load_scalar(w, type_, offsetof(GemmArguments, alpha))) {
-  if (!has_fused_terms()) return;
-  const Value scale_b = address_argument(offsetof(GemmArguments, scale_b));
-  w.when((scale_b != 0) & !has_column_scales(),
-         [&] { common_factor_.set(common_factor_ * w.compute(Type::f32, "ld.global.f32", {at(scale_b)})); });
+      common_factor_(load_scalar(w, type_, offsetof(GemmArguments, alpha))),
+      groups_(groups),
+      group_(w.variable(Type::u32, 0)) {
+  if (has_fused_terms() && !groups_) take_single_scale_of_b();
+}
+
+void FusedEpilogue::enter_group(const Value& group) const {
+  if (!groups_) return;
+  group_.set(group);
+  take_single_scale_of_b();
+}
+
+void FusedEpilogue::take_single_scale_of_b() const {
+  w_.when((address_argument(offsetof(GemmArguments, scale_b)) != 0) & !has_column_scales(), [&] {
+    const Value scale = vector_address(offsetof(GemmArguments, scale_b), offsetof(GroupArguments, scale_b_stride));
+    common_factor_.set(load_scalar(w_, type_, offsetof(GemmArguments, alpha)) *
+                       w_.compute(Type::f32, "ld.global.f32", {at(scale)}));
+  });
+}
+
+Value FusedEpilogue::vector_address(std::size_t offset, std::size_t stride) const {
+  const Value first = address_argument(offset);
+  return groups_ ? first + address_argument(*groups_ + stride) * group_ : first;
+}
+
+Value FusedEpilogue::has_vectors() const {
+  return has_row_inputs() | (groups_ ? address_argument(offsetof(GemmArguments, scale_b)) != 0 : has_column_scales());
 }
 
 void FusedEpilogue::apply_linear(std::span<const Value> values, const Sources& sources) const {
@@ -123,12 +147,12 @@ Value FusedEpilogue::has_row_inputs() const {
 
 void FusedEpilogue::load_row(const RowInputs& inputs, const Value& row, const Value& inside) const {
   if (!has_fused_terms()) return;
-  const Value scales = address_argument(offsetof(GemmArguments, scale_a));
+  const Value scales = vector_address(offsetof(GemmArguments, scale_a), offsetof(GroupArguments, scale_a_stride));
   const Value step = w_.argument(Type::u32, offsetof(GemmArguments, scale_a_step));
   load_bits(inputs.scale, DataType::f32, scales + wide_product(row, step), inside & (scales != 0));
   for_bias_type([&](DataType type) {
-    load_bits(inputs.bias_bits, type,
-              address_argument(offsetof(GemmArguments, bias)) + wide_product(row, size_of(type)), inside);
+    const Value bias = vector_address(offsetof(GemmArguments, bias), offsetof(GroupArguments, bias_stride));
+    load_bits(inputs.bias_bits, type, bias + wide_product(row, size_of(type)), inside);
   });
 }
 
@@ -140,8 +164,8 @@ FusedEpilogue::RowTerms FusedEpilogue::terms_of(const RowInputs& inputs) const {
 }
 
 void FusedEpilogue::load_column_scale(const Value& scale, const Value& column, const Value& inside) const {
-  load_bits(scale, DataType::f32,
-            address_argument(offsetof(GemmArguments, scale_b)) + wide_product(column, sizeof(float)), inside);
+  const Value scales = vector_address(offsetof(GemmArguments, scale_b), offsetof(GroupArguments, scale_b_stride));
+  load_bits(scale, DataType::f32, scales + wide_product(column, sizeof(float)), inside);
 }
 
 FusedEpilogue::Sources FusedEpilogue::global_sources(const Value& batch_index,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -56,7 +57,9 @@ class FusedEpilogue {
   };
 
   /// `outputs` are the values that GemmArguments::output_type may take.
-  FusedEpilogue(Writer& w, std::vector<DataType> outputs);
+  /// A kernel that takes groups gives the offset of its GroupArguments, and enters a group before it loads any vector.
+  FusedEpilogue(Writer& w, std::vector<DataType> outputs, std::optional<std::size_t> groups = {});
+  void enter_group(const Value& group) const;
 
   /// value = alpha * scale_a * scale_b * value + bias + beta * C, in place.
   void apply_linear(std::span<const Value> values, const Sources& sources) const;
@@ -67,7 +70,7 @@ class FusedEpilogue {
   /// Whether this activation is all that `apply_nonlinear` applies.
   Value applies_only(Activation activation) const;
   /// Whether any row or column has something to load.
-  Value has_vectors() const { return has_row_inputs() | has_column_scales(); }
+  Value has_vectors() const;
   Value has_column_scales() const;
   Value reads_c() const;
 
@@ -90,6 +93,9 @@ class FusedEpilogue {
  private:
   bool has_fused_terms() const { return type_ == Type::f32; }
   Value address_argument(std::size_t offset) const { return w_.argument(Type::u64, offset); }
+  /// The offsets are those of the vector in GemmArguments, and of its stride in GroupArguments.
+  Value vector_address(std::size_t offset, std::size_t stride) const;
+  void take_single_scale_of_b() const;
   Value has_row_inputs() const;
   Value constant(int number) const;
   void for_type(std::size_t selector_offset, const std::vector<DataType>& types,
@@ -101,6 +107,8 @@ class FusedEpilogue {
   Type type_;
   /// alpha, times B's scale if it has only one.
   Value common_factor_;
+  std::optional<std::size_t> groups_;
+  Value group_;
 };
 
 }  // namespace gemmsmith::ptx

@@ -1,6 +1,7 @@
 #include "generator/nvidia/tile_scheduler.hpp"
 
 #include "generator/nvidia/division.hpp"
+#include "generator/nvidia/group_scan.hpp"
 #include "logic/nvidia/simt.hpp"
 #include "logic/nvidia/wgmma/arguments.hpp"
 
@@ -22,7 +23,32 @@ BlockWork find_block_work(Writer& w, const Tile& tile) {
   const auto [batch_index, split_index] = divide(range, splits);
   const auto [group_index, index_in_group] = divide(tile_index, tiles_m * group);
   const auto [down, across] = divide(index_in_group, min(group, tiles_n - group_index * group));
-  return {batch_index, split_index, down * tile.m, (group_index * group + across) * tile.n};
+  const Value range_depth = w.argument(Type::u32, offsetof(SimtArguments, range_depth));
+  const Value first_k = split_index * range_depth;
+  return {.batch_index = batch_index,
+          .split_index = split_index,
+          .first_row = down * tile.m,
+          .first_column = (group_index * group + across) * tile.n,
+          .end_column = w.argument(Type::u32, offsetof(SimtArguments, gemm.n)),
+          .first_k = first_k,
+          .depth = min(w.argument(Type::u32, offsetof(SimtArguments, gemm.k)) - first_k, range_depth)};
+}
+
+BlockWork find_block_work_in_groups(Writer& w, const Tile& tile) {
+  BlockWork work = find_block_work(w, tile);
+  w.when(w.argument(Type::u64, offsetof(SimtArguments, groups.sizes)) != 0, [&] {
+    w.op("griddepcontrol.wait");
+    const GroupScan scan(w, offsetof(SimtArguments, groups), tile, tile.n);
+    const GroupTile found = scan.find(w.variable(Type::u32, "%ctaid.x"));
+    w.op_if(!found.exists, "exit");
+    work.batch_index.set(found.group);
+    work.first_row.set(found.row);
+    work.first_column.set(found.column);
+    work.end_column.set(found.end_column);
+    work.first_k.set(found.first_k);
+    work.depth.set(found.end_k - found.first_k);
+  });
+  return work;
 }
 
 PersistentScheduler::PersistentScheduler(Writer& w, const Tile& tile, ClusterPlace place)

@@ -11,10 +11,14 @@ namespace gemmsmith::ptx {
 struct BlockWork {
   Value batch_index, split_index;
   Value first_row, first_column;
+  Value end_column;  // of the matrix or the group
+  Value first_k, depth;
 };
 
 /// Blocks go across a group of tile columns, down the group's rows, over the groups, the K ranges and the batch.
 BlockWork find_block_work(Writer& w, const Tile& tile);
+/// The same for a kernel that also takes groups. A block that the groups have no tile for ends here.
+BlockWork find_block_work_in_groups(Writer& w, const Tile& tile);
 
 /// One block's share of a work item.
 struct WorkItem {
@@ -26,6 +30,21 @@ struct WorkItem {
   /// Counts the K ranges that meet in the workspace, through the batch.
   Value partial_sum_index;
   Value first_step, steps;
+  /// Only where groups cut the columns: the end of those to store, and how many to multiply.
+  Value end_column, width;
+  /// Only where groups cut K.
+  Value first_k, end_k;
+};
+
+/// Hands out work items to blocks that stay on their SMs.
+class TileScheduler {
+ public:
+  virtual ~TileScheduler() = default;
+
+  virtual Value first_item() const = 0;
+  /// Moves on to the block's next item, and tells whether there is one.
+  virtual Value advance(const Value& item) const = 0;
+  virtual WorkItem decode(const Value& item) const = 0;
 };
 
 /// Where a block stands in its cluster. WgmmaBlock explains the members.
@@ -36,14 +55,13 @@ struct ClusterPlace {
 };
 
 /// Hands out the items of a hopper::WorkOrder to clusters that stay on their SMs: they take them in turns.
-class PersistentScheduler {
+class PersistentScheduler final : public TileScheduler {
  public:
   PersistentScheduler(Writer& w, const Tile& tile, ClusterPlace place);
 
-  Value first_item() const { return place_.cluster; }
-  /// Moves on to the cluster's next item, and tells whether there is one.
-  Value advance(const Value& item) const;
-  WorkItem decode(const Value& item) const;
+  Value first_item() const override { return place_.cluster; }
+  Value advance(const Value& item) const override;
+  WorkItem decode(const Value& item) const override;
 
  private:
   Value argument(std::size_t offset) const { return w_.argument(Type::u32, offset); }

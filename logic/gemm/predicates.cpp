@@ -37,12 +37,24 @@ Demands::Demands(const Problem& problem)
       rows_b(problem.rows_b()),
       smallest_ld(std::min(problem.a.ld, problem.b.ld)),
       largest_ld(std::max(problem.a.ld, problem.b.ld)),
-      features(features_needed(problem)) {}
+      features(features_needed(problem)) {
+  // Where groups cut the rows of a matrix as it is stored, a group may begin and end at any element.
+  const bool cuts_depth = problem.batching == Batching::depth_groups;
+  if (cuts_depth && type.trans_a) {
+    alignment_a = size_of(type.types.a);
+    rows_a = 1;
+  }
+  if (problem.is_grouped() && cuts_depth != type.trans_b) {
+    if (problem.batching != Batching::counted_groups) alignment_b = size_of(type.types.b);
+    rows_b = 1;
+  }
+}
 
 Mismatch mismatch(const Kernel& kernel, const Demands& demands) {
   const Predicates& needs = kernel.predicates;
   if (demands.type != kernel.type) return Mismatch::type;
   if (!kernel.declares.features.includes(demands.features)) return Mismatch::features;
+  if (takes_only_groups(kernel) && (demands.features & kGroupFeatures).empty()) return Mismatch::groups;
   if (demands.alignment_a < needs.alignment_a) return Mismatch::alignment_a;
   if (demands.alignment_b < needs.alignment_b) return Mismatch::alignment_b;
   if (demands.alignment_d < needs.alignment_d) return Mismatch::alignment_d;
@@ -74,6 +86,7 @@ std::string mismatch_reason(const Kernel& kernel, const Problem& problem) {
       return fmt::format("type: it computes {}, not {}", to_string(kernel.type), to_string(problem.type));
     case Mismatch::features:
       return fmt::format("features: it does not implement {}", to_string(demands.features - kernel.declares.features));
+    case Mismatch::groups: return "groups: it takes only grouped problems";
     case Mismatch::alignment_a: return alignment("A", needs.alignment_a, demands.alignment_a);
     case Mismatch::alignment_b: return alignment("B", needs.alignment_b, demands.alignment_b);
     case Mismatch::alignment_d: return alignment("C and D", needs.alignment_d, demands.alignment_d);

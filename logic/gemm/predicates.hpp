@@ -12,6 +12,7 @@ enum class Mismatch : std::uint8_t {
   none,
   type,
   features,
+  groups,
   alignment_a,
   alignment_b,
   alignment_d,
@@ -32,6 +33,13 @@ struct Demands {
   std::int64_t smallest_ld, largest_ld;
   Features features;
 };
+
+/// Hopper's wgmma kernels have one scheduler or the other. The rest take groups as well as batches.
+inline bool takes_only_groups(const Kernel& kernel) {
+  const auto* traits = std::get_if<hopper::Traits>(&kernel.traits);
+  return !(kernel.declares.features & kGroupFeatures).empty() && traits != nullptr &&
+         traits->family == hopper::KernelFamily::wgmma;
+}
 
 Mismatch mismatch(const Kernel& kernel, const Demands& demands);
 inline bool accepts(const Kernel& kernel, const Problem& problem) {

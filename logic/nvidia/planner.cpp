@@ -1,6 +1,7 @@
 #include "logic/nvidia/planner.hpp"
 
 #include "logic/base/error.hpp"
+#include "logic/gemm/predicates.hpp"
 #include "logic/nvidia/shortlist.hpp"
 
 namespace gemmsmith::hopper {
@@ -8,7 +9,7 @@ namespace {
 
 const LaunchPlanner& planner_of(const Kernel& kernel) {
   switch (std::get<Traits>(kernel.traits).family) {
-    case KernelFamily::wgmma: return wgmma_planner();
+    case KernelFamily::wgmma: return takes_only_groups(kernel) ? grouped_wgmma_planner() : wgmma_planner();
     case KernelFamily::simt:
     case KernelFamily::gemv: return simt_planner();
   }
@@ -33,7 +34,9 @@ class FamilyDispatcher final : public LaunchPlanner {
   }
   std::span<const Kernel* const> shortlist(std::span<const Kernel* const> kernels, const Problem& problem,
                                            const Hardware& hardware, Shortlist& room) const override {
-    return kernels.size() <= room.size() ? kernels : make_shortlist(kernels, problem, hardware, room);
+    // Few kernels take groups.
+    return kernels.size() <= room.size() || problem.is_grouped() ? kernels
+                                                                 : make_shortlist(kernels, problem, hardware, room);
   }
   void launch(const Solution& solution, const Problem& problem, const Operands& operands, const Hardware& hardware,
               LaunchSink& sink) const override {

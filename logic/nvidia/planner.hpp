@@ -8,6 +8,7 @@ namespace gemmsmith::hopper {
 const LaunchPlanner& launch_planner();
 
 const LaunchPlanner& wgmma_planner();
+const LaunchPlanner& grouped_wgmma_planner();
 const LaunchPlanner& simt_planner();
 
 }  // namespace gemmsmith::hopper

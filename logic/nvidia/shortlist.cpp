@@ -122,7 +122,7 @@ std::span<const Kernel* const> make_shortlist(std::span<const Kernel* const> ker
   Leaders<2> gemv;
   constexpr int kMostGemvColumns = 4;
   for (const Kernel* kernel : kernels) {
-    if (!kernel->declares.features.includes(demands.features)) continue;
+    if (!kernel->declares.features.includes(demands.features) || takes_only_groups(*kernel)) continue;
     const auto& traits = std::get<Traits>(kernel->traits);
     if (traits.family == KernelFamily::simt) {
       if (may_need_workspace && mismatch(*kernel, demands) == Mismatch::none) simt.offer(kernel, 0);

@@ -6,6 +6,8 @@
 #include "logic/base/arithmetic.hpp"
 #include "logic/base/bottleneck.hpp"
 #include "logic/base/error.hpp"
+#include "logic/gemm/group_tiles.hpp"
+#include "logic/gemm/groups.hpp"
 #include "logic/gemm/tile_order.hpp"
 #include "logic/nvidia/planner.hpp"
 #include "logic/types/numeric.hpp"
@@ -127,6 +129,7 @@ class SimtPlanner final : public LaunchPlanner {
   bool allows(const Solution& solution, const Problem& problem) const override {
     const auto [split_k, tile_group] = solution.options;
     if (split_k < 1 || split_k > kMaxSimtSplits || tile_group < 0) return false;
+    if (problem.is_grouped()) return split_k == 1;
     // Partial sums are indexed in 32 bits.
     return split_k == 1 || (split_k <= ceil_div(problem.k, solution.kernel->tile.k) &&
                             split_k * output_elements(problem) <= kMaxExtent);
@@ -140,12 +143,14 @@ class SimtPlanner final : public LaunchPlanner {
   }
 
   double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware) const override {
+    if (problem.is_grouped()) return predict_seconds(solution, as_equal_batch(problem), hardware);
     const Kernel& kernel = *solution.kernel;
     return simt_seconds(kernel, problem, hardware, {kernel.tile, problem, problem.k, solution.options.split_k});
   }
 
   Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
                         std::size_t workspace_limit) const override {
+    if (problem.is_grouped()) return {{}, predict_seconds({&kernel}, problem, hardware)};
     const SimtGrid whole(kernel.tile, problem, problem.k, 1);
     Estimate best{{}, simt_seconds(kernel, problem, hardware, whole)};
     const double tiles = std::max(whole.blocks(problem), 1.0);
@@ -169,7 +174,9 @@ class SimtPlanner final : public LaunchPlanner {
     const Kernel& kernel = *solution.kernel;
     SimtArguments arguments{gemm_arguments(problem, operands), operands.workspace};
     const SimtGrid grid(kernel.tile, problem, arguments.gemm.k, solution.options.split_k);
-    if (grid.blocks(problem) > kMaxExtent) {
+    const double blocks =
+        problem.is_grouped() ? static_cast<double>(most_group_tiles(problem, kernel.tile)) : grid.blocks(problem);
+    if (blocks > kMaxExtent) {
       throw Error(ErrorKind::unsupported, "{} needs more blocks than one launch may have", to_string(problem));
     }
     constexpr int kDefaultTileGroup = 8;
@@ -181,13 +188,14 @@ class SimtPlanner final : public LaunchPlanner {
     arguments.splits = as_word(grid.splits);
     arguments.range_depth = as_word(grid.range_steps * kernel.tile.k);
     arguments.has_fused_epilogue = as_word(problem.epilogue != Epilogue{});
+    if (problem.is_grouped()) arguments.groups = group_arguments(problem, operands, kernel.tile, group);
 
     const auto bytes = std::as_writable_bytes(std::span(&arguments, 1));
     sink.launch({.entry_point = kernel.entry_point(),
-                 .workgroups = as_word(grid.blocks(problem)),
+                 .workgroups = as_word(blocks),
                  .threads = as_word(kernel.threads),
                  .arguments = bytes,
-                 .dynamic_lds_bytes = as_word(spreading_shared_bytes(kernel, grid.blocks(problem), hardware)),
+                 .dynamic_lds_bytes = as_word(spreading_shared_bytes(kernel, blocks, hardware)),
                  .overlaps_previous = true});
     if (grid.splits == 1) return;
     sink.launch({.entry_point = kernel.helper(kSimtReduceHelper),

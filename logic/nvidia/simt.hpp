@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "logic/nvidia/arguments.hpp"
+#include "logic/nvidia/group_arguments.hpp"
 
 namespace gemmsmith::hopper {
 
@@ -16,6 +17,7 @@ struct SimtArguments {
   /// K is cut into `splits` ranges, none of them empty.
   std::uint32_t splits = 0, range_depth = 0;
   std::uint32_t has_fused_epilogue = 0;
+  GroupArguments groups;
 };
 
 inline constexpr int kSimtReductionThreads = 256;

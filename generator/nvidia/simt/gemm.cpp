@@ -5,6 +5,7 @@
 #include "generator/nvidia/simt/number.hpp"
 #include "generator/nvidia/simt/output.hpp"
 #include "generator/nvidia/simt/warp_mma.hpp"
+#include "logic/gemm/groups.hpp"
 #include "logic/nvidia/simt.hpp"
 
 namespace gemmsmith::ptx::simt {
@@ -20,18 +21,15 @@ class Pipeline {
   Pipeline(Writer& w, const Design& design, const BlockWork& work)
       : w_(w),
         design_(design),
-        range_depth_(w.argument(Type::u32, offsetof(SimtArguments, range_depth))),
-        first_in_depth_(work.split_index * range_depth_),
-        loaders_{
-            Loader(w, design.a, window(offsetof(GemmArguments, a), offsetof(GemmArguments, m), work.first_row, work)),
-            Loader(w, design.b,
-                   window(offsetof(GemmArguments, b), offsetof(GemmArguments, n), work.first_column, work))},
+        loaders_{Loader(w, design.a,
+                        window(offsetof(GemmArguments, a), work.first_row,
+                               w.argument(Type::u32, offsetof(GemmArguments, m)), work)),
+                 Loader(w, design.b, window(offsetof(GemmArguments, b), work.first_column, work.end_column, work))},
         write_stage_(w.shared_base()),
         read_stage_(w.shared_base()) {
     const Arithmetic arithmetic(w, design.type.types.compute());
-    const Value depth = min(w.argument(Type::u32, offsetof(GemmArguments, k)) - first_in_depth_, range_depth_);
     const Value has_product = arithmetic.is_nonzero(arithmetic.scalar(offsetof(GemmArguments, alpha)));
-    depth_to_load_ = select(has_product, depth, 0).to(Type::s32);
+    depth_to_load_ = select(has_product, work.depth, 0).to(Type::s32);
   }
 
   void fill() {
@@ -65,9 +63,9 @@ class Pipeline {
   }
 
  private:
-  Loader::Window window(std::size_t matrix, std::size_t extent, const Value& first, const BlockWork& work) const {
+  Loader::Window window(std::size_t matrix, const Value& first, const Value& end, const BlockWork& work) const {
     return {matrix_address(w_, matrix, work.batch_index), w_.argument(Type::u64, matrix + offsetof(MatrixArgument, ld)),
-            first, first_in_depth_, w_.argument(Type::u32, extent) - first};
+            first, work.first_k, end - first};
   }
 
   void advance(const Value& stage) const {
@@ -93,7 +91,6 @@ class Pipeline {
 
   Writer& w_;
   const Design& design_;
-  Value range_depth_, first_in_depth_;
   std::array<Loader, 2> loaders_;
   Value write_stage_, read_stage_;
   Value depth_to_load_;
@@ -103,7 +100,8 @@ class Pipeline {
 
 std::string gemm_text(const std::string& entry_point, const Design& design) {
   Writer w;
-  const BlockWork work = find_block_work(w, design.tile);
+  const BlockWork work =
+      (takes_groups(design.type.types) ? find_block_work_in_groups : find_block_work)(w, design.tile);
   w.op("griddepcontrol.wait");
   Pipeline pipeline(w, design, work);
   pipeline.fill();

@@ -39,10 +39,9 @@ class GemvEmitter {
 
   std::string emit() {
     w_.op("griddepcontrol.wait");
-    const Value range_depth = w_.argument(Type::u32, offsetof(SimtArguments, range_depth));
-    const Value first = work_.split_index * range_depth;
+    const Value& first = work_.first_k;
     const Value multiplies = load_scalar(w_, Type::f32, offsetof(GemmArguments, alpha)) != f32(0);
-    end_ = select(multiplies, min(first + range_depth, w_.argument(Type::u32, offsetof(GemmArguments, k))), 0);
+    end_ = select(multiplies, first + work_.depth, 0);
     a_ = matrix_address(w_, offsetof(GemmArguments, a), work_.batch_index);
     b_ = matrix_address(w_, offsetof(GemmArguments, b), work_.batch_index) +
          (kernel_.type.trans_b ? wide_product(work_.first_column, kElementBytes) : ld_b_ * work_.first_column);

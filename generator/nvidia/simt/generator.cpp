@@ -6,6 +6,7 @@
 #include "generator/nvidia/reorder.hpp"
 #include "generator/nvidia/simt/gemm.hpp"
 #include "generator/nvidia/simt/output.hpp"
+#include "logic/gemm/groups.hpp"
 #include "logic/nvidia/simt.hpp"
 #include "logic/types/numeric.hpp"
 
@@ -93,6 +94,7 @@ Kernel kernel_of(const Design& design) {
                 .helpers = {reduction_name(design.type.types.compute())},
                 .traits = hopper::Traits{.family = hopper::KernelFamily::simt, .stages = design.stages},
                 .declares = declaration_for(design.type.types.compute())};
+  if (takes_groups(design.type.types)) kernel.declares.features = kernel.declares.features | kGroupFeatures;
   const auto require = [&](const OperandLayout& layout, DataType type, int& alignment, int& rows_multiple) {
     if (layout.chunk_bytes == size_of(real_type(type))) return;
     alignment = layout.chunk_bytes;

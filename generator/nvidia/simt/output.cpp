@@ -59,7 +59,8 @@ void write_linear(Writer& w, DataType type, const Value& batch_index, const Elem
 
 void write_fused(Writer& w, const std::vector<DataType>& outputs, const Value& batch_index,
                  const ElementSource& source) {
-  const FusedEpilogue epilogue(w, outputs);
+  const FusedEpilogue epilogue(w, outputs, offsetof(SimtArguments, groups));
+  epilogue.enter_group(batch_index);
   source(2, [&](OutputElements elements) {
     std::vector<FusedEpilogue::Element> fused;
     for (const auto& [accumulator, row, column, inside] : elements)
@@ -97,7 +98,7 @@ void write_tile(Writer& w, const Design& design, const BlockWork& work) {
   const Value m = w.argument(Type::u32, offsetof(GemmArguments, m));
   const Value n = w.argument(Type::u32, offsetof(GemmArguments, n));
   const Value rows = min(m - work.first_row, design.tile.m);
-  const Value columns = min(n - work.first_column, design.tile.n);
+  const Value columns = min(work.end_column - work.first_column, design.tile.n);
   const Value thread = w.variable(Type::u32, "%tid.x");
   const int row_threads = std::gcd(design.tile.m, design.threads());
   const int column_threads = design.threads() / row_threads;

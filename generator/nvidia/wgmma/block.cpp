@@ -4,6 +4,7 @@
 
 #include "generator/nvidia/division.hpp"
 #include "generator/nvidia/epilogue.hpp"
+#include "generator/nvidia/wgmma/group_scheduler.hpp"
 
 namespace gemmsmith::ptx {
 
@@ -16,8 +17,8 @@ RegisterBudget::RegisterBudget(DataType input, const hopper::Geometry& geometry,
   at_launch = in_eights(kPerLane / ((consumers + 1) * blocks_per_sm));
   const int pool = at_launch * (consumers + 1);
   // Consumers of 8-bit floats hold a second set of accumulators, for which the loader makes do with the least.
-  // A realigning loader holds a row of a stage.
-  const int least_for_loader = geometry.realigns ? 80 : is_fp8(input) ? 24 : 32;
+  // A realigning loader holds a row of a stage, and a grouped kernel's searches the groups.
+  const int least_for_loader = geometry.realigns ? 80 : geometry.grouped ? 32 : is_fp8(input) ? 24 : 32;
   consumer = std::min(in_eights((pool - least_for_loader) / consumers), is_fp8(input) ? 240 : 232);
   loader = std::min(pool - consumer * consumers, at_launch);
 }
@@ -51,9 +52,14 @@ WgmmaBlock::WgmmaBlock(Writer& writer, const Kernel& kernel)
       split_rank(rank >> (cluster_m_log2 + cluster_n_log2)),
       member(rank & (sharers - 1)),
       member_m(rank & ((1 << cluster_m_log2) - 1)),
-      member_n(member >> cluster_m_log2),
-      scheduler(w, geometry.tile,
-                {cluster, cluster_m_log2, cluster_n_log2, cluster_splits, split_rank, member_m, member_n}) {}
+      member_n(member >> cluster_m_log2) {}
+
+std::unique_ptr<const TileScheduler> WgmmaBlock::make_scheduler() const {
+  if (geometry.grouped) return std::make_unique<GroupScheduler>(*this);
+  return std::make_unique<PersistentScheduler>(
+      w, geometry.tile,
+      ClusterPlace{cluster, cluster_m_log2, cluster_n_log2, cluster_splits, split_rank, member_m, member_n});
+}
 
 Value WgmmaBlock::multiplies() const {
   const bool integers = is_integer(types.d);

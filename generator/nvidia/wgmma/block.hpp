@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 #include "generator/nvidia/tile_scheduler.hpp"
 #include "generator/nvidia/writer.hpp"
@@ -80,7 +81,13 @@ class WgmmaBlock {
   const Value sharers, cluster_splits;
   /// This block's group, its place in the group, and that place along m and n.
   const Value split_rank, member, member_m, member_n;
-  const PersistentScheduler scheduler;
+
+ private:
+  std::unique_ptr<const TileScheduler> make_scheduler() const;
+  const std::unique_ptr<const TileScheduler> own_scheduler_ = make_scheduler();
+
+ public:
+  const TileScheduler& scheduler = *own_scheduler_;
 };
 
 }  // namespace gemmsmith::ptx

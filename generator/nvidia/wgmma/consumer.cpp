@@ -62,7 +62,8 @@ class WgmmaConsumer {
     const WorkItem item = block_.scheduler.decode(index);
     block_.follow_previous_launch();
     const Value multiplies = block_.multiplies();
-    const FusedEpilogue epilogue(w_, outputs_);
+    const FusedEpilogue epilogue(w_, outputs_,
+                                 geometry_.grouped ? std::optional(offsetof(WgmmaArguments, groups)) : std::nullopt);
     const bool has_room_for_columns = is_fp8(block_.types.a);
     const TileTerms terms(block_, epilogue, has_room_for_columns);
     const auto fetch_inputs = [&] {
@@ -76,9 +77,9 @@ class WgmmaConsumer {
     w_.loop([&](const Value& done) {
       const Value steps = select(multiplies, item.steps, 0);
       // A first tile waits for its first stage anyway. The others fetch while their first products run.
-      const Value fetches_later = has_inputs & multiplies & (index != block_.scheduler.first_item());
+      const Value fetches_later = has_inputs & (steps != 0) & (index != block_.scheduler.first_item());
       w_.when(has_inputs & !fetches_later, fetch_inputs);
-      main_loop_.start(steps, [&] {
+      main_loop_.start(steps, item.width, [&] {
         w_.when(fetches_later | (next_subtile_ < geometry_.subtiles()), [&] {
           send_deferred_subtile();
           w_.when(fetches_later, fetch_inputs);
@@ -92,8 +93,8 @@ class WgmmaConsumer {
       const Value has_next = block_.scheduler.advance(index);
       w_.when(has_next, [&] {
         assign(item, block_.scheduler.decode(index));
-        // Each deferred subtile needs a step of the next tile. K is not split, so that has as many as this one.
-        const Value deferred = min(steps, geometry_.subtiles() - first_deferred_);
+        // Each deferred subtile needs a step of the next tile.
+        const Value deferred = min(select(multiplies, item.steps, 0), geometry_.subtiles() - first_deferred_);
         next_subtile_.set(geometry_.subtiles() - select(only_sends, deferred, 0));
       });
       const Value is_usual = only_sends & store_.is_mapped();
@@ -116,9 +117,10 @@ class WgmmaConsumer {
   using Values = std::vector<Value>;
 
   static void assign(const WorkItem& item, const WorkItem& next) {
-    for (const auto field : {&WorkItem::row, &WorkItem::column, &WorkItem::own_row, &WorkItem::own_column,
-                             &WorkItem::matrix, &WorkItem::partial_sum_index, &WorkItem::steps}) {
-      (item.*field).set(next.*field);
+    for (const auto field :
+         {&WorkItem::row, &WorkItem::column, &WorkItem::own_row, &WorkItem::own_column, &WorkItem::matrix,
+          &WorkItem::partial_sum_index, &WorkItem::steps, &WorkItem::end_column, &WorkItem::width}) {
+      if ((item.*field).writer() != nullptr) (item.*field).set(next.*field);
     }
   }
 
@@ -198,9 +200,11 @@ class WgmmaConsumer {
   void send_deferred_subtile() const {
     if (stash_.empty()) return;
     w_.when(next_subtile_ < geometry_.subtiles(), [&] {
-      w_.dispatch(next_subtile_ - first_deferred_, geometry_.subtiles() - first_deferred_,
-                  [&](int place) { store_.stage(stashed(place)); });
-      store_.send(next_subtile_);
+      w_.when(store_.has(next_subtile_), [&] {
+        w_.dispatch(next_subtile_ - first_deferred_, geometry_.subtiles() - first_deferred_,
+                    [&](int place) { store_.stage(stashed(place)); });
+        store_.send(next_subtile_);
+      });
       next_subtile_.set(next_subtile_ + 1);
     });
   }
@@ -225,7 +229,8 @@ class WgmmaConsumer {
   void send_finished_subtiles(const Value& has_next) const {
     const auto in_turn = [&] {
       for (int subtile = 0; subtile < geometry_.subtiles(); ++subtile) {
-        w_.when(subtile < first_deferred_ ? w_.variable(Type::pred, 1) : next_subtile_ > subtile, [&] {
+        const Value is_eager = subtile < first_deferred_ ? w_.variable(Type::pred, 1) : next_subtile_ > subtile;
+        w_.when(is_eager & store_.has(w_.variable(Type::u32, subtile)), [&] {
           store_.stage(pack(accumulators_of(subtile)));
           store_.send_by_tma(subtile);
         });
@@ -246,7 +251,7 @@ class WgmmaConsumer {
     const Value has_terms =
         (epilogue.has_linear_terms() | !epilogue.applies_only(Activation::none)) & !finishes_whole_tile(epilogue);
     w_.when(block_.cluster_splits > 1, [&] { reduction.send([&](int subtile) { return accumulators_of(subtile); }); });
-    w_.for_range(block_.split_rank, next_subtile_, block_.cluster_splits, [&](const Value& subtile) {
+    const auto finish = [&](const Value& subtile) {
       const Values values = w_.declare(main_loop_.accumulators().front().type(), subtile_accumulators_);
       w_.when(
           block_.cluster_splits > 1, [&] { reduction.add_up(subtile, values); },
@@ -260,7 +265,9 @@ class WgmmaConsumer {
             w_.when(has_terms, [&] { apply_other_terms(subtile, values, epilogue, terms); });
             store_subtile(subtile, values, epilogue);
           });
-    });
+    };
+    w_.for_range(block_.split_rank, next_subtile_, block_.cluster_splits,
+                 [&](const Value& subtile) { w_.when(store_.has(subtile), [&] { finish(subtile); }); });
   }
 
   FusedEpilogue::Elements elements_of(const Value& subtile, std::span<const Value> values) const {

@@ -1,4 +1,6 @@
 #include "generator/nvidia/wgmma/consumer.hpp"
+#include "generator/nvidia/wgmma/group_scheduler.hpp"
+#include "generator/nvidia/wgmma/grouped_loader.hpp"
 #include "generator/nvidia/wgmma/kernels.hpp"
 #include "generator/nvidia/wgmma/realigning_loader.hpp"
 #include "generator/nvidia/wgmma/tma_loader.hpp"
@@ -17,6 +19,8 @@ Source emit_wgmma_gemm(const Kernel& kernel) {
         if (moves_registers) w.op("setmaxnreg.dec.sync.aligned.u32", {registers.loader});
         if (block.geometry.realigns) {
           emit_realigning_loader(block);
+        } else if (block.geometry.grouped) {
+          emit_grouped_loader(block);
         } else {
           emit_tma_loader(block);
         }
@@ -28,6 +32,7 @@ Source emit_wgmma_gemm(const Kernel& kernel) {
         block.announce_start();
         block.await_start();
         if (moves_registers) w.op("setmaxnreg.inc.sync.aligned.u32", {registers.consumer});
+        if (block.geometry.grouped) GroupScheduler(block).exit_if_idle();
         emit_consumer(block);
       });
   return {kernel.entry_point(),

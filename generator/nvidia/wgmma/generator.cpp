@@ -7,6 +7,7 @@
 #include "generator/nvidia/wgmma/block.hpp"
 #include "generator/nvidia/wgmma/kernels.hpp"
 #include "generator/nvidia/wgmma/proposals.hpp"
+#include "logic/gemm/groups.hpp"
 #include "logic/nvidia/tensor_map.hpp"
 
 namespace gemmsmith::ptx {
@@ -65,6 +66,8 @@ std::optional<std::string> geometry_fault(const Geometry& geometry, DataType inp
   if (geometry.realigns && (geometry.b.row_bytes() < kSlabBytes || geometry.tile.n % 16 != 0)) {
     return "for operands that are not aligned, the tile's n must be a multiple of 16, or of 64 with B transposed";
   }
+  if (geometry.grouped && (geometry.realigns || geometry.cluster.count() > 1 || geometry.stages < 3))
+    return "a kernel for groups takes aligned operands, forms no cluster, and has 3 stages or more";
   if (geometry.realigns && geometry.stages < 3)
     return "for operands that are not aligned, there must be 3 stages or more";
   const int available = RegisterBudget(input, geometry, 1).consumer;
@@ -97,6 +100,14 @@ std::string reduction_name(DataType accumulator) {
   return helper_name(fmt::format("{}_{}", hopper::kReduceHelper, name(accumulator)), declaration_for(accumulator));
 }
 
+/// The forms of groups that TMA can cut from operands in this order, without repacking them.
+Features group_forms(const ProblemType& type) {
+  if (!takes_groups(type.types)) return {};
+  if (!type.trans_b && (type.trans_a || size_of(type.types.a) == 2))
+    return {Feature::column_groups, Feature::counted_groups};
+  return !type.trans_a && size_of(type.types.a) == 2 ? Features{Feature::depth_groups} : Features{};
+}
+
 Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry) {
   const hopper::Traits traits{.family = hopper::KernelFamily::wgmma,
                               .stages = geometry.stages,
@@ -110,7 +121,9 @@ Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry) 
   const ProblemType compiled{{type.types.a, type.types.b, output_types(type.types.a).front()},
                              geometry.a.k_contiguous,
                              !geometry.b.k_contiguous};
-  const Declaration declares = declaration_for(type.types.compute());
+  Declaration declares = declaration_for(type.types.compute());
+  if (geometry.grouped) declares.features = (declares.features - Features{Feature::pointer_arrays}) | group_forms(type);
+  const int alignment = geometry.grouped ? hopper::kTmaAlignment : 1;
   return {.name = kernel_name(type, geometry.tile, declares,
                               fmt::format("{} {}x{}", parameters, traits.cluster_m, traits.cluster_n)),
           .type = type,
@@ -120,7 +133,9 @@ Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry) 
           .lds_bytes = geometry.shared_bytes(),
           .workgroups_per_unit = blocks_per_sm(geometry, type.types.a),
           // Realigning reads the whole 16 bytes in which a column begins, and those must belong to the tensor.
-          .predicates = {.start_alignment = geometry.realigns ? hopper::kTmaAlignment : 1},
+          .predicates = {.alignment_a = alignment,
+                         .alignment_b = alignment,
+                         .start_alignment = geometry.realigns ? hopper::kTmaAlignment : 1},
           .helpers = {repack_name(), reduction_name(type.types.compute())},
           .traits = traits,
           .shared_entry_point = kernel_name(compiled, geometry.tile, declares, parameters),
@@ -137,6 +152,9 @@ class WgmmaGenerator final : public FamilyGenerator {
     if (realigns && (size_of(input) != 2 || !request.tile)) {
       return Rejection{"wgmma takes operands that are not aligned only in 16-bit types, and with a given tile"};
     }
+    if (!group_forms(request.type).includes(request.features & kGroupFeatures)) {
+      return Rejection{"wgmma takes groups of columns in TN and 16-bit NN, and groups along k in 16-bit NT"};
+    }
     Tile tile = request.tile.value_or(is_fp8(input) ? Tile{256, 128} : Tile{128, 256});
     if (tile.k == 0) tile.k = kSlabBytes / size_of(input);
     // Warpgroups always span the tile's width, so an arrangement along n says nothing.
@@ -152,7 +170,8 @@ class WgmmaGenerator final : public FamilyGenerator {
                        .cluster_m = cluster.m,
                        .cluster_n = cluster.n,
                        .store_slots = 2,
-                       .realigns = realigns});
+                       .realigns = realigns},
+                      request.features);
     while (!request.stages && geometry.stages > 2 && geometry.shared_bytes() > shared_bytes_per_block(1)) {
       --geometry.stages;
     }

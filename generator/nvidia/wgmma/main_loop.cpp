@@ -36,13 +36,11 @@ WgmmaMainLoop::WgmmaMainLoop(const WgmmaBlock& block)
           Type::u32, "mapa.shared::cluster.u32",
           {block.empty_barrier(previous_stage_), block.rank - block.member + (block.thread & (block.sharers - 1))})) {
   // If one tile has no steps, none has.
-  for (const Value& accumulator : accumulators_) accumulator.set(0);
+  clear();
 }
 
-void WgmmaMainLoop::start(const Value& steps, const Writer::Block& meanwhile) const {
-  if (promotes_) {
-    for (const Value& accumulator : accumulators_) accumulator.set(0);
-  }
+void WgmmaMainLoop::start(const Value& steps, const Value& width, const Writer::Block& meanwhile) const {
+  if (promotes_) clear();
   // The last consumer leaves the tensor cores to the first for the tile's last steps. Each one's epilogue then runs
   // beside the other's products. With more steps than stages, the first cannot come here again in the meantime.
   constexpr int kTwoWarpgroups = 2 * hopper::kWarpgroupThreads;
@@ -51,17 +49,19 @@ void WgmmaMainLoop::start(const Value& steps, const Writer::Block& meanwhile) co
   const Value lead = block_.argument(offsetof(hopper::WgmmaArguments, lead_steps));
   const Value leads = (lead != 0) & (steps > geometry_.stages);
   const Value yielding_step = select(leads & (consumer == geometry_.consumers - 1), steps - 1 - lead, steps);
+  // Each width has its own code for a step, and the rest of the step is not worth a copy in each.
+  const bool interleaves = promotes_ && !geometry_.cuts_columns();
   w_.for_range(0, steps, 1, [&](const Value& step) {
     block_.wait(block_.full_barrier(ring_.stage), ring_.parity);
     if (promotes_) {
-      promoted_step(meanwhile);
+      for_width(width, [&](std::size_t count) { promoted_step(count, interleaves ? meanwhile : [] {}); });
     } else if (geometry_.a_is_in_registers()) {
       step_with_a_in_registers(step == 0);
     } else {
-      chained_step(step == 0);
+      chained_step(step == 0, width);
     }
     block_.advance(ring_);
-    if (!promotes_) meanwhile();
+    if (!interleaves) meanwhile();
     if (has_lead) w_.op_if(step == yielding_step, "bar.sync", {NamedBarrier::kLead, kTwoWarpgroups});
   });
   if (has_lead) w_.op_if(leads & (consumer == 0), "bar.arrive", {NamedBarrier::kLead, kTwoWarpgroups});
@@ -71,6 +71,11 @@ void WgmmaMainLoop::finish(const Value& steps) const {
   if (promotes_) return;
   w_.op("wgmma.wait_group.sync.aligned", {0});
   w_.when(steps != 0, [&] { release(previous_stage_); });
+  if (geometry_.grouped) w_.when(steps == 0, [&] { clear(); });
+}
+
+void WgmmaMainLoop::clear() const {
+  for (const Value& accumulator : accumulators_) accumulator.set(0);
 }
 
 void WgmmaMainLoop::read_next_stage(const std::function<void(const Value&)>& read) const {
@@ -80,17 +85,25 @@ void WgmmaMainLoop::read_next_stage(const std::function<void(const Value&)>& rea
   block_.advance(ring_);
 }
 
-void WgmmaMainLoop::chained_step(const Value& is_first) const {
+void WgmmaMainLoop::for_width(const Value& width, const std::function<void(std::size_t)>& issue) const {
+  const int step = geometry_.width_step();
+  w_.dispatch(geometry_.cuts_columns() ? width / step - 1 : Value(), geometry_.tile.n / step,
+              [&](int index) { issue(static_cast<std::size_t>((index + 1) * step / 2)); });
+}
+
+void WgmmaMainLoop::chained_step(const Value& is_first, const Value& width) const {
   const int slices = geometry_.tile.k * geometry_.a.element_bytes / kSliceBytes;
   const Value continues = !is_first;
-  w_.op("wgmma.fence.sync.aligned");
-  for (int slice = 0; slice < slices; ++slice) {
-    for (int row_block = 0; row_block < geometry_.blocks_per_consumer(); ++row_block) {
-      multiply(block_accumulators(row_block), descriptor(geometry_.a, a_start_, row_block, slice), slice,
-               slice == 0 ? continues : Value(1));
+  for_width(width, [&](std::size_t count) {
+    w_.op("wgmma.fence.sync.aligned");
+    for (int slice = 0; slice < slices; ++slice) {
+      for (int row_block = 0; row_block < geometry_.blocks_per_consumer(); ++row_block) {
+        multiply(block_accumulators(row_block).first(count), descriptor(geometry_.a, a_start_, row_block, slice), slice,
+                 slice == 0 ? continues : Value(1));
+      }
     }
-  }
-  w_.op("wgmma.commit_group.sync.aligned");
+    w_.op("wgmma.commit_group.sync.aligned");
+  });
   w_.op("wgmma.wait_group.sync.aligned", {1});
   w_.when(continues, [&] { release(previous_stage_); });
   previous_stage_.set(ring_.stage);
@@ -140,11 +153,11 @@ Value WgmmaMainLoop::load_fragment_of_a(int row_block, int slice) const {
   return vector_of(fragment);
 }
 
-void WgmmaMainLoop::promoted_step(const Writer::Block& meanwhile) const {
+void WgmmaMainLoop::promoted_step(std::size_t count, const Writer::Block& meanwhile) const {
   const int slabs = geometry_.a.boxes();
   for (int slab = 0; slab < slabs; ++slab) {
     for (int row_block = 0; row_block < geometry_.blocks_per_consumer(); ++row_block) {
-      const std::vector<Value> product = w_.declare(Type::f32, geometry_.tile.n / 2);
+      const std::vector<Value> product = w_.declare(Type::f32, static_cast<int>(count));
       w_.op("wgmma.fence.sync.aligned");
       for (int slice = slab * kSlicesPerSlab; slice < (slab + 1) * kSlicesPerSlab; ++slice) {
         multiply(product, descriptor(geometry_.a, a_start_, row_block, slice), slice,
@@ -155,8 +168,7 @@ void WgmmaMainLoop::promoted_step(const Writer::Block& meanwhile) const {
       w_.op("wgmma.wait_group.sync.aligned", {0});
       if (slab == slabs - 1 && row_block == geometry_.blocks_per_consumer() - 1) release(ring_.stage);
       const std::span<const Value> accumulators = block_accumulators(row_block);
-      for (std::size_t i = 0; i < accumulators.size(); ++i)
-        w_.op("add.f32", {accumulators[i], accumulators[i], product[i]});
+      for (std::size_t i = 0; i < count; ++i) w_.op("add.f32", {accumulators[i], accumulators[i], product[i]});
     }
   }
 }
@@ -166,7 +178,7 @@ void WgmmaMainLoop::multiply(std::span<const Value> accumulators, const Value& a
   const GemmTypes& types = block_.types;
   const bool integers = is_integer(types.d);
   const std::string opcode =
-      fmt::format("wgmma.mma_async.sync.aligned.m64n{}k{}.{}", geometry_.tile.n, kSliceBytes / size_of(types.a),
+      fmt::format("wgmma.mma_async.sync.aligned.m64n{}k{}.{}", 2 * accumulators.size(), kSliceBytes / size_of(types.a),
                   integers ? "s32.s8.s8" : fmt::format("f32.{}.{}", wgmma_type(types.a), wgmma_type(types.b)));
   std::string modifiers = integers ? "" : ", 1, 1";  // the signs of A and B
   if (size_of(types.a) == 2)

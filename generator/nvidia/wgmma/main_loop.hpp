@@ -15,15 +15,19 @@ class WgmmaMainLoop {
   const std::vector<Value>& accumulators() const { return accumulators_; }
 
   /// Starts the product of one tile. `meanwhile` runs once in each step, while the tensor cores are busy.
-  void start(const Value& steps, const Writer::Block& meanwhile) const;
+  /// Where groups cut the columns, only the first `width` are multiplied.
+  void start(const Value& steps, const Value& width, const Writer::Block& meanwhile) const;
   /// Makes the accumulators readable.
   void finish(const Value& steps) const;
   /// Takes a stage that holds something else than a K step, and gives `read` its address.
   void read_next_stage(const std::function<void(const Value&)>& read) const;
 
  private:
-  void chained_step(const Value& is_first) const;
-  void promoted_step(const Writer::Block& meanwhile) const;
+  void clear() const;
+  /// Runs `issue` for the one count of each thread's accumulators that covers the width.
+  void for_width(const Value& width, const std::function<void(std::size_t)>& issue) const;
+  void chained_step(const Value& is_first, const Value& width) const;
+  void promoted_step(std::size_t count, const Writer::Block& meanwhile) const;
   void step_with_a_in_registers(const Value& is_first) const;
   Value load_fragment_of_a(int row_block, int slice) const;
   /// One wgmma: a block of rows by one slice of 32 bytes of K. `a` is a descriptor or a fragment.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "generator/nvidia/epilogue.hpp"
+#include "generator/nvidia/wgmma/grouped_loader.hpp"
 
 namespace gemmsmith::ptx {
 
@@ -39,7 +40,8 @@ SubtileStore::SubtileStore(const WgmmaBlock& block)
       column_(w_.variable(Type::u32, 0)),
       own_row_(w_.variable(Type::u32, 0)),
       own_column_(w_.variable(Type::u32, 0)),
-      matrix_(w_.variable(Type::u32, 0)) {
+      matrix_(w_.variable(Type::u32, 0)),
+      end_column_(w_.variable(Type::u32, 0)) {
   w_.when(block.argument(offsetof(WgmmaArguments, mapped_rows)) != 0, [&] {
     in_sending_thread([&] { w_.op("prefetch.tensormap", {at(w_.argument_address(offsetof(WgmmaArguments, map_d)))}); });
   });
@@ -51,6 +53,7 @@ void SubtileStore::aim(const WorkItem& item) const {
   own_row_.set(item.own_row);
   own_column_.set(item.own_column);
   matrix_.set(item.matrix);
+  if (geometry_.cuts_columns()) end_column_.set(item.end_column);
 }
 
 Value SubtileStore::row_of(const Value& subtile) const {
@@ -62,7 +65,12 @@ Value SubtileStore::column_of(const Value& subtile) const {
              column_);
 }
 
+Value SubtileStore::has(const Value& subtile) const {
+  return geometry_.cuts_columns() ? column_of(subtile) < end_column_ : w_.variable(Type::pred, 1);
+}
+
 Value SubtileStore::end_column() const {
+  if (geometry_.cuts_columns()) return end_column_;
   return min(column_ + geometry_.tile.n, block_.argument(offsetof(WgmmaArguments, gemm.n)));
 }
 
@@ -143,10 +151,14 @@ void SubtileStore::store_by_tma(const Value& row, const Value& column, int colum
   const int end = columns == 0 ? geometry_.subtile_columns() : columns;
   for (int offset = 0; offset < end; offset += geometry_.store_box_columns()) {
     Value inside = (row + kBlockRows > own_row_) & (column + (offset + geometry_.store_box_columns()) > own_column_);
-    if (columns == 0) inside = inside & (column + offset < end_column());
+    if (columns == 0 || geometry_.cuts_columns()) inside = inside & (column + offset < end_column());
+    Value box = vector_of({row, column + offset, matrix});
+    if (geometry_.cuts_columns()) {
+      const auto [skipped, box_end] = clipped_box(column + offset, end_column_, geometry_.store_box_columns());
+      box = vector_of({row, skipped, box_end + matrix});
+    }
     w_.op_if(inside, "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint",
-             {fmt::format("[{}, {}]", map.text(), vector_of({row, column + offset, matrix}).text()),
-              at(slot_address(), std::int64_t{offset} * kSlabBytes),
+             {fmt::format("[{}, {}]", map.text(), box.text()), at(slot_address(), std::int64_t{offset} * kSlabBytes),
               w_.argument(Type::u64, offsetof(WgmmaArguments, use_d.cache_policy))});
   }
 }

@@ -23,6 +23,8 @@ class SubtileStore {
   Value row_of(const Value& subtile) const;
   Value column_of(const Value& subtile) const;
   Value end_column() const;
+  /// Whether a subtile begins before the end of its group.
+  Value has(const Value& subtile) const;
   const Value& matrix() const { return matrix_; }
 
   /// Writes a subtile, as pairs of columns in the accumulators' order, to the next slot.
@@ -51,6 +53,8 @@ class SubtileStore {
   /// `lane_offset_` is where this thread writes within a slot.
   Value first_slot_, slot_, lane_offset_;
   Value row_, column_, own_row_, own_column_, matrix_;
+  /// Only where groups cut the columns.
+  Value end_column_;
 };
 
 }  // namespace gemmsmith::ptx

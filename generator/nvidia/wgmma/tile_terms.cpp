@@ -16,6 +16,7 @@ TileTerms::TileTerms(const WgmmaBlock& block, const FusedEpilogue& epilogue, boo
 void TileTerms::load(const WorkItem& item) const {
   const int row_blocks = block_.geometry.blocks_per_consumer();
   block_.w.when(epilogue_.has_vectors(), [&] {
+    epilogue_.enter_group(item.matrix);
     const Value lane = block_.thread % 32;
     const Value first = fma(block_.warp / 4, row_blocks * kBlockRows, item.row) + block_.warp % 4 * 16 + lane % 16;
     for (std::size_t pair = 0; pair < rows_.size(); ++pair) {

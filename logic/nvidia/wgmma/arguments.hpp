@@ -7,6 +7,7 @@
 #include "logic/base/divisor.hpp"
 #include "logic/gemm/kernel.hpp"
 #include "logic/nvidia/arguments.hpp"
+#include "logic/nvidia/group_arguments.hpp"
 #include "logic/nvidia/tensor_map.hpp"
 
 namespace gemmsmith::hopper {
@@ -80,6 +81,7 @@ struct WgmmaArguments {
   // Since version 2.
   EncodedTensorMap map_c;
   MapUse use_c;
+  GroupArguments groups;
 };
 
 /// Adds up partial sums and applies the epilogue, one fragment to a block.

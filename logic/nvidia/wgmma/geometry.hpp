@@ -24,6 +24,14 @@ constexpr int common_power_of_two(std::int64_t number, int power) {
   return 1 << std::countr_zero(static_cast<std::uint64_t>(number | power));
 }
 
+/// A slot of the queue through which a grouped kernel's warps learn their tiles. It begins with its two barriers.
+struct QueuedTile {
+  std::uint64_t written, taken;
+  std::uint32_t group, row, column, end_column;
+  std::uint32_t width, first_k, end_k, exists;
+};
+inline constexpr int kQueuedTiles = 4;
+
 /// How a stage holds A's or B's part of one K step: as boxes, each of which TMA swizzles.
 struct OperandGeometry {
   /// If so, a box is a slab of K for the whole extent. If not, it is all of K for `row_bytes` of the extent.
@@ -58,17 +66,18 @@ struct OperandGeometry {
 /// What the generator and the launch planner must agree on about a wgmma kernel.
 ///
 /// Shared memory holds the ring of stages, then each consumer's ring of slots through which D leaves, then a realigning
-/// loader's overhangs, then the barriers.
+/// loader's overhangs or a grouped kernel's queue, then the barriers.
 struct Geometry {
   explicit Geometry(const Kernel& kernel)
-      : Geometry(kernel.type, kernel.tile, kernel.waves.m, std::get<Traits>(kernel.traits)) {}
-  Geometry(const ProblemType& type, const Tile& shape, int warpgroups, const Traits& traits)
+      : Geometry(kernel.type, kernel.tile, kernel.waves.m, std::get<Traits>(kernel.traits), kernel.declares.features) {}
+  Geometry(const ProblemType& type, const Tile& shape, int warpgroups, const Traits& traits, Features features = {})
       : tile(shape),
         cluster{traits.cluster_m, traits.cluster_n},
         consumers(warpgroups),
         stages(traits.stages),
         store_slots(traits.store_slots),
         realigns(traits.realigns),
+        grouped(!(features & kGroupFeatures).empty()),
         // wgmma transposes only 16-bit types. A tf32 A is transposed on its way to registers, and the rest is repacked.
         a{type.trans_a || size_of(type.types.a) == 1, size_of(type.types.a), tile.m, tile.k, cluster.n},
         b{!type.trans_b || size_of(type.types.b) != 2, size_of(type.types.b), tile.n, tile.k, cluster.m} {}
@@ -79,9 +88,18 @@ struct Geometry {
   int stages;
   int store_slots;
   bool realigns;
+  /// Such a kernel takes only grouped problems.
+  bool grouped;
   OperandGeometry a, b;
 
   bool a_is_in_registers() const { return !a.k_contiguous && a.element_bytes == 4; }
+
+  /// TMA begins a box at any column of a matrix as it is stored, but not at any row.
+  bool cuts_columns() const { return grouped && b.k_contiguous; }
+  bool cuts_depth() const { return grouped && !b.k_contiguous; }
+  /// Where columns are cut, a tile multiplies them in multiples of the first, and loads them in pieces of the second.
+  int width_step() const { return cuts_columns() ? common_power_of_two(tile.n, 16 / b.element_bytes) : tile.n; }
+  int piece_columns() const { return common_power_of_two(tile.n, tile.n > 64 ? 32 : 16); }
 
   int blocks_per_consumer() const { return tile.m / (kBlockRows * consumers); }
   int accumulators_per_thread() const { return blocks_per_consumer() * tile.n / 2; }
@@ -105,7 +123,8 @@ struct Geometry {
   /// An unaligned row of a stage reaches into a ninth chunk, which waits here until the row is realigned.
   int overhang_bytes() const { return realigns ? stage_bytes() / kSlabBytes * kChunkBytes : 0; }
   int steps_in_flight() const { return std::max(stages - 2, 2); }
-  int barriers_offset() const { return overhangs_offset() + steps_in_flight() * overhang_bytes(); }
+  int queue_offset() const { return overhangs_offset() + steps_in_flight() * overhang_bytes(); }
+  int barriers_offset() const { return queue_offset() + (grouped ? kQueuedTiles * int{sizeof(QueuedTile)} : 0); }
   /// Each stage has two barriers. The next counts the partial sums that other blocks send, and the last completes when
   /// the block's first loads are on their way.
   int reduction_barrier_offset() const { return barriers_offset() + 16 * stages; }

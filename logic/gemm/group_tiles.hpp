@@ -1,0 +1,19 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "logic/gemm/kernel.hpp"
+
+// What the host can say about the tiles of a grouped problem, whose sizes it never reads.
+
+namespace gemmsmith {
+
+/// The most tiles that the groups can have, whatever their sizes. Throws if a kernel could not number them.
+std::int64_t most_group_tiles(const Problem& problem, const Tile& tile);
+
+/// Sizes around the hint, each as likely as the others. A kernel is priced at all of them, since one whose tile just
+/// holds the mean needs two tiles for half of the groups.
+std::array<std::int64_t, 3> likely_group_sizes(const Problem& problem);
+
+}  // namespace gemmsmith

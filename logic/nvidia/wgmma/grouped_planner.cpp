@@ -1,0 +1,142 @@
+#include <algorithm>
+#include <cstring>
+
+#include "logic/gemm/group_tiles.hpp"
+#include "logic/gemm/groups.hpp"
+#include "logic/nvidia/planner.hpp"
+#include "logic/nvidia/wgmma/arguments.hpp"
+#include "logic/nvidia/wgmma/cost.hpp"
+#include "logic/nvidia/wgmma/launch.hpp"
+#include "logic/nvidia/wgmma/matrix_maps.hpp"
+
+namespace gemmsmith::hopper {
+namespace {
+
+/// A round of 132 tiles of 128 by 256 is then about square.
+constexpr int kDefaultBand = 8;
+
+/// A matrix's map whose boxes can end at any column, although TMA clips them only at the end of a dimension. Its second
+/// dimension is one box wide, and its third, with the same stride, says where that one ends. A box that begins some way
+/// into the second dimension loses as many columns.
+TensorMap clipping_map(TensorMap map, int box_columns) {
+  map.box_columns = as_word(box_columns);
+  map.columns = map.box_columns;
+  map.matrices = kMaxExtent + 1;
+  map.stride_bytes = map.ld_bytes;
+  // An operand that is never read may have a null address.
+  const std::uint64_t box_bytes = map.columns * map.ld_bytes;
+  map.address = map.address > box_bytes ? map.address - box_bytes : kBestAlignment;
+  return map;
+}
+
+/// The columns from one group's D to the next, if a clipping map can reach them all.
+std::optional<std::int64_t> columns_between_groups(const Problem& problem) {
+  const std::int64_t columns = problem.d.stride / problem.d.ld;
+  if (problem.batch == 1) return 0;
+  if (problem.d.stride % problem.d.ld != 0 || columns < 0 || columns > kMaxExtent / 2 / problem.batch) return {};
+  return columns;
+}
+
+/// Turns the launch of a strided batch, in which every group fills its tensors, into that of the groups.
+class GroupingSink final : public LaunchSink {
+ public:
+  GroupingSink(const Solution& solution, const Problem& problem, const Operands& operands, LaunchSink& sink)
+      : geometry_(*solution.kernel), options_(solution.options), problem_(problem), operands_(operands), sink_(sink) {}
+
+  void launch(const Launch& whole) override {
+    WgmmaArguments arguments;
+    std::memcpy(&arguments, whole.arguments.data(), sizeof arguments);
+    const bool follows_hint = geometry_.cuts_columns() && options_.tile_group == 0;
+    arguments.groups = group_arguments(problem_, operands_, geometry_.tile,
+                                       follows_hint ? kDefaultBand : static_cast<int>(arguments.order.group.value));
+    arguments.clusters = as_word(std::min<std::int64_t>(whole.workgroups, most_group_tiles(problem_, geometry_.tile)));
+    if (geometry_.cuts_columns()) {
+      arguments.use_d.matrix_step = static_cast<std::int32_t>(columns_between_groups(problem_).value_or(0));
+      // Weights that are read only once should not push the tokens out of L2.
+      if (likely_group_sizes(problem_).back() <= geometry_.tile.n) arguments.use_a.cache_policy = kEvictFirst;
+    }
+    std::array<TensorMap, 4> maps;
+    std::ranges::transform(whole.tensor_maps, whole.tensor_maps + whole.tensor_map_count, maps.begin(),
+                           [&](const TensorMap& map) { return grouped_map(map); });
+    Launch launch = whole;
+    launch.workgroups = arguments.clusters;
+    launch.arguments = std::as_writable_bytes(std::span(&arguments, 1));
+    launch.tensor_maps = maps.data();
+    sink_.launch(launch);
+  }
+
+ private:
+  TensorMap grouped_map(TensorMap map) const {
+    const bool is_a = map.argument_offset == offsetof(WgmmaArguments, map_a);
+    const bool is_b = map.argument_offset == offsetof(WgmmaArguments, map_b);
+    if (geometry_.cuts_depth()) return is_a || is_b ? clipping_map(map, geometry_.tile.k) : map;
+    if (map.argument_offset == offsetof(WgmmaArguments, map_d)) return clipping_map(map, geometry_.store_box_columns());
+    if (is_a) map.box_columns = as_word(geometry_.a.box_rows());
+    if (is_b) map.box_columns = as_word(geometry_.piece_columns());
+    return map;
+  }
+
+  Geometry geometry_;
+  LaunchOptions options_;
+  const Problem& problem_;
+  const Operands& operands_;
+  LaunchSink& sink_;
+};
+
+/// A group of columns is priced as a batch is by the kernel that has just the width of the group's tiles.
+double seconds_of_equal_groups(const Kernel& kernel, Problem batch, std::int64_t size, const Hardware& hardware) {
+  Kernel narrowed{.type = kernel.type,
+                  .tile = kernel.tile,
+                  .waves = kernel.waves,
+                  .workgroups_per_unit = kernel.workgroups_per_unit,
+                  .traits = kernel.traits,
+                  .declares = kernel.declares};
+  const Geometry geometry(kernel);
+  (geometry.cuts_depth() ? batch.k : batch.n) = size;
+  if (geometry.cuts_columns() && size > 0) {
+    narrowed.tile.n = static_cast<int>(round_up(ceil_div(size, ceil_div(size, kernel.tile.n)), geometry.width_step()));
+    batch.n = round_up(size, narrowed.tile.n);
+  }
+  return WgmmaModel(narrowed, batch, hardware).seconds(1);
+}
+
+class GroupedPlanner final : public LaunchPlanner {
+ public:
+  bool allows(const Solution& solution, const Problem& /*problem*/) const override {
+    return solution.options.split_k == 1 && solution.options.tile_group >= 0;
+  }
+
+  std::size_t workspace_bytes(const Solution&, const Problem&, const Hardware&) const override { return 0; }
+
+  double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware) const override {
+    const Problem batch = as_equal_batch(problem);
+    const std::array sizes = likely_group_sizes(problem);
+    double seconds = 0;
+    for (const std::int64_t size : sizes) seconds += seconds_of_equal_groups(*solution.kernel, batch, size, hardware);
+    return seconds / sizes.size();
+  }
+
+  Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
+                        std::size_t /*workspace_limit*/) const override {
+    return {{}, predict_seconds({&kernel}, problem, hardware)};
+  }
+
+  void launch(const Solution& solution, const Problem& problem, const Operands& operands, const Hardware& hardware,
+              LaunchSink& sink) const override {
+    Problem batch = problem;
+    batch.batching = Batching::strided;
+    // Threads then store D, as they do when it is not aligned.
+    if (problem.batching == Batching::counted_groups && !columns_between_groups(problem)) batch.d.alignment = 1;
+    GroupingSink grouping(solution, problem, operands, sink);
+    launch_wgmma(solution, batch, operands, hardware, grouping);
+  }
+};
+
+}  // namespace
+
+const LaunchPlanner& grouped_wgmma_planner() {
+  static const GroupedPlanner planner;
+  return planner;
+}
+
+}  // namespace gemmsmith::hopper
