@@ -139,13 +139,14 @@ Descriptor decode_descriptor(const RawDescriptor& raw, Family family) {
   constexpr int kKeepDenormals = 3;
   const bool cdna = is_cdna(family);
   const bool wave32 = !cdna && bit_field(raw.properties, 10, 1) != 0;
-  const int vgprs = (bit_field(raw.rsrc1, 0, 6) + 1) * (cdna || wave32 ? 8 : 4);
+  const bool is_one_file = cdna && family >= Family::cdna2;
+  const int vgprs = (bit_field(raw.rsrc1, 0, 6) + 1) * (is_one_file || wave32 ? 8 : 4);
   return {.lds_bytes = raw.lds_bytes,
           .scratch_bytes = raw.scratch_bytes,
           .kernarg_bytes = raw.kernarg_bytes,
           .wave_size = wave32 ? 32 : 64,
-          .vgprs = vgprs,
-          .accum_offset = cdna ? (bit_field(raw.rsrc3, 0, 6) + 1) * 4 : vgprs,
+          .vgprs = family == Family::cdna1 ? 2 * vgprs : vgprs,  // A wave gets as many AccVGPRs as VGPRs there.
+          .accum_offset = is_one_file ? (bit_field(raw.rsrc3, 0, 6) + 1) * 4 : vgprs,
           .sgprs = cdna ? (bit_field(raw.rsrc1, 6, 4) + 1) * 8 : kAllSgprs,
           .user_sgprs = bit_field(raw.rsrc2, 1, 5),
           .user_sgpr_enables = raw.properties & 0x7fU,

@@ -45,7 +45,7 @@ struct Descriptor {
   uint32_t kernarg_bytes = 0;
   int wave_size = 64;
   int vgprs = 0;         ///< As allocated; on CDNA, AccVGPRs included.
-  int accum_offset = 0;  ///< Where AccVGPRs begin. Equal to `vgprs` on RDNA.
+  int accum_offset = 0;  ///< Where AccVGPRs begin. Equal to `vgprs` if there are none.
   int sgprs = 0;         ///< As allocated.
   int user_sgprs = 0;
   uint32_t user_sgpr_enables = 0;  ///< One bit for each kind, in the order that they are laid out.

@@ -107,6 +107,7 @@ struct Wait {
   bool valu_sgpr_writes = false;
   bool valu_vcc_writes = false;
   bool salu_writes = false;
+  bool memory_operands = false;  ///< Vector memory and LDS instructions have read their registers.
 };
 
 /// Detail of Unit::barrier. s_barrier does both.

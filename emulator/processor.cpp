@@ -22,6 +22,13 @@ constexpr Processor kProcessors[] = {
     {"gfx1151", Family::rdna3_5, 0x4a, 20, 2900, 2048, 96, 1536},
     {"gfx1200", Family::rdna4, 0x48, 16, 3130, 4096, 16, 1536},
     {"gfx1201", Family::rdna4, 0x4e, 32, 2920, 8192, 32, 1536},
+    {"gfx906", Family::gcn5, 0x2f, 60, 1725, 4096, 32, 256},
+    {"gfx908", Family::cdna1, 0x30, 120, 1502, 8192, 32, 512},
+    {"gfx1010", Family::rdna1, 0x33, 20, 1905, 4096, 8, 1024},
+    {"gfx1011", Family::rdna1, 0x34, 18, 1600, 4096, 8, 1024},
+    {"gfx1012", Family::rdna1, 0x35, 11, 1845, 2048, 8, 1024},
+    {"gfx1152", Family::rdna3_5, 0x55, 4, 3000, 1024, 16, 1024},
+    {"gfx1153", Family::rdna3_5, 0x58, 2, 2900, 1024, 16, 1024},
 };
 
 }  // namespace

@@ -26,9 +26,9 @@ Program::Program(const CodeObject& object, const Kernel& kernel, Enforcement::Po
 
   check_declarations(*this, defects_);
   check_operands(*this, defects_);
+  check_replay_clauses(*this, defects_);
   if (is_cdna(family())) {
     check_cdna_wait_states(*this, defects_);
-    check_replay_clauses(*this, defects_);
   } else {
     check_rdna_dependencies(*this, defects_);
   }

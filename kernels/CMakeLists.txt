@@ -1,9 +1,10 @@
 # Generates the shipped library: a table and code objects for each architecture, from <arch>.yaml or library.yaml.
 
 set(known_architectures
-  gfx90a gfx942 gfx950
+  gfx906 gfx908 gfx90a gfx942 gfx950
+  gfx1010 gfx1011 gfx1012
   gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036
-  gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1200 gfx1201
+  gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153 gfx1200 gfx1201
   sm_90a)
 set(GEMMSMITH_ARCHITECTURES all CACHE STRING "The architectures of the shipped library: a list, or all")
 

@@ -71,11 +71,46 @@ void after_matrix(const Instruction& first, const Instruction& second, Family fa
   }
 }
 
+bool reads_accumulator(const Instruction& instruction) { return instruction.mnemonic() == "v_accvgpr_read_b32"; }
+bool writes_accumulator(const Instruction& instruction) { return instruction.mnemonic() == "v_accvgpr_write_b32"; }
+
+/// CDNA 1's matrix unit has a register file of its own, and all that touches it has distances of its own.
+void around_separate_accumulators(const Instruction& first, const Instruction& previous, const Instruction& second,
+                                  Need& need) {
+  const RegisterRange result = first.result.registers;
+  const bool is_matrix = second.unit == Unit::matrix;
+  const bool is_factor =
+      is_matrix && (result.overlaps(second.sources[0].registers) || result.overlaps(second.sources[1].registers));
+  const RegisterRange c = is_matrix ? second.sources[2].registers : RegisterRange{};
+  const bool is_read = result.is_vector() && reads(second, result);
+  if (first.unit == Unit::matrix) {
+    const int passes = first.as<Product>().passes;
+    need.add(is_factor, 4, "an MFMA result is read as A or B");
+    need.add(result.overlaps(c) && c != result, 2, "an MFMA result overlaps the next C");
+    need.add(is_read && !is_matrix, passes + 2, "an MFMA result is read");
+    need.add(!is_matrix && writes(second, result), passes - 1, "an MFMA result is overwritten");
+    need.add(!is_matrix && writes(second, first.sources[2].registers), passes - 3, "an MFMA's C is overwritten");
+  } else if (writes_accumulator(first)) {
+    need.add(is_read, is_matrix && !is_factor ? 1 : 3, "an AccVGPR is read after a move into it");
+    need.add(!is_matrix && writes(second, result), 3, "an AccVGPR is overwritten after a move into it");
+  } else {
+    const bool enters_file = is_matrix || writes_accumulator(second);
+    need.add(enters_file && is_read, 2, "the matrix unit reads a VGPR that the VALU wrote");
+    need.add(enters_file && lane_operation(first).writes_exec, 4, "the matrix unit follows a VALU write of EXEC");
+    need.add(is_read && is_memory(second) &&
+                 (reads_accumulator(first) || reads_accumulator(previous) || writes_accumulator(previous)),
+             2, "a move of an AccVGPR hides a write from the interlock of a memory instruction");
+  }
+}
+
 void after_vgpr_write(const Instruction& first, RegisterRange written, const Instruction& second, Family family,
                       Need& need) {
   const LaneOperation& producer = lane_operation(first);
   const LaneOperation& consumer = lane_operation(second);
   const bool is_read = reads(second, written);
+  need.add(is_read && (consumer.shuffle != nullptr || consumer.permutes_lanes), 2,
+           "a lane permutation reads a VGPR that the VALU wrote");
+  if (family < Family::cdna2) return;
   if (producer.dot) {
     const bool same_opcode = producer.opcode == consumer.opcode;
     const bool is_factor =
@@ -89,8 +124,6 @@ void after_vgpr_write(const Instruction& first, RegisterRange written, const Ins
            "a register is used after a partial write");
   if (!is_read) return;
   need.add(second.unit == Unit::matrix, 2, "an MFMA reads a VGPR that the VALU wrote");
-  need.add(consumer.shuffle != nullptr || consumer.permutes_lanes, 2,
-           "a lane permutation reads a VGPR that the VALU wrote");
   if (family == Family::cdna2 || !is_valu(second)) return;
   need.add(consumer.selects_lane && written.overlaps(second.sources[0].registers), 1,
            "a lane is read from a VGPR that the VALU wrote");
@@ -103,7 +136,7 @@ void after_sgpr_write(RegisterRange written, const Instruction& second, Family f
     need.add(second.unit == Unit::matrix, 4, "an MFMA follows a VALU write of EXEC");
     need.add(consumer.shuffle != nullptr || second.unit == Unit::vector_memory, 5,
              "DPP or a memory instruction follows a VALU write of EXEC");
-    need.add(consumer.permutes_lanes || (consumer.selects_lane && family != Family::cdna2), 4,
+    need.add(consumer.permutes_lanes || (consumer.selects_lane && family > Family::cdna2), 4,
              "a cross-lane instruction follows a VALU write of EXEC");
   }
   if (!reads(second, written)) return;
@@ -112,7 +145,7 @@ void after_sgpr_write(RegisterRange written, const Instruction& second, Family f
            "a lane is selected by an SGPR that the VALU wrote");
   need.add(written.first == reg::kVcc && second.mnemonic().starts_with("v_div_fmas"), 4,
            "a division step reads VCC that the VALU wrote");
-  need.add(is_valu(second) && family != Family::cdna2, 2, "the VALU reads an SGPR that it wrote");
+  need.add(is_valu(second) && family > Family::cdna2, 2, "the VALU reads an SGPR that it wrote");
 }
 
 /// The data of a store that is read late, or nothing.
@@ -125,8 +158,9 @@ RegisterRange late_store_data(const Instruction& instruction) {
 /// `previous` runs just before `second`, and may be `first`.
 Need need_between(const Instruction& first, const Instruction& previous, const Instruction& second, Family family) {
   Need need;
+  if (family == Family::cdna1 && is_valu(first)) around_separate_accumulators(first, previous, second, need);
   if (first.unit == Unit::matrix) {
-    after_matrix(first, second, family, need);
+    if (family != Family::cdna1) after_matrix(first, second, family, need);
   } else if (first.unit == Unit::vector) {
     for (const RegisterRange written : first.writes) {
       if (written.is_vector()) {
@@ -141,7 +175,7 @@ Need need_between(const Instruction& first, const Instruction& previous, const I
     need.add(second.unit == Unit::vector_memory && second.as<Transfer>().direction == Transfer::Direction::load_to_lds,
              1, "a load into LDS follows a write of M0");
   } else {
-    need.add(is_valu(second) && writes(second, late_store_data(first)), family == Family::cdna2 ? 1 : 2,
+    need.add(is_valu(second) && writes(second, late_store_data(first)), family <= Family::cdna2 ? 1 : 2,
              "the data of a wide store is overwritten");
   }
   return need;

@@ -35,7 +35,9 @@ void check_declarations(const Program& program, Defects& defects) {
   expect(metadata.lds_bytes == descriptor.lds_bytes, "the LDS size", metadata.lds_bytes, descriptor.lds_bytes);
   expect(static_cast<int>(metadata.wave_size) == descriptor.wave_size, "the wave size", metadata.wave_size,
          descriptor.wave_size);
-  expect(static_cast<int>(metadata.vgprs) <= descriptor.vgprs, "the VGPR count", metadata.vgprs, descriptor.vgprs);
+  // CDNA 1 counts the larger of its two files.
+  const int vgprs = program.family() == Family::cdna1 ? descriptor.accum_offset : descriptor.vgprs;
+  expect(static_cast<int>(metadata.vgprs) <= vgprs, "the VGPR count", metadata.vgprs, vgprs);
   expect(!is_cdna(program.family()) || static_cast<int>(metadata.sgprs) <= descriptor.sgprs, "the SGPR count",
          metadata.sgprs, descriptor.sgprs);
   expect(descriptor.kernarg_bytes == 0 || metadata.kernarg_bytes == descriptor.kernarg_bytes, "the argument size",

@@ -14,7 +14,7 @@ bool uses(const Instruction& instruction, RegisterRange range) {
 RegisterRange reserved_sgprs(const Program& program) {
   const auto uses_vcc = [](const Instruction& instruction) { return uses(instruction, {reg::kVcc, 2}); };
   int count = 6;
-  if (program.family() == Family::cdna2) {
+  if (program.family() <= Family::cdna2) {
     count = program.object().may_replay() ? 4 : std::ranges::any_of(program.instructions(), uses_vcc) ? 2 : 0;
   }
   const int end = program.kernel().descriptor.sgprs;
@@ -65,6 +65,18 @@ const char* vector_erratum(const Instruction& instruction, const Program& progra
   }
 }
 
+const char* rdna1_erratum(const Instruction& instruction) {
+  constexpr int kFaultyJumpBytes = 4 + 4 * 0x3f;
+  if (const Jump* jump = std::get_if<Jump>(&instruction.detail))
+    return jump->target_address == instruction.address + kFaultyJumpBytes ? "erratum: gfx10.1 cannot branch by 63 words"
+                                                                          : nullptr;
+  if (const Transfer* transfer = std::get_if<Transfer>(&instruction.detail)) {
+    const bool has_offset = transfer->addressing == Transfer::Addressing::flat && transfer->offsets[0] != 0;
+    return has_offset ? "erratum: gfx10.1 ignores the offset of a flat access" : nullptr;
+  }
+  return instruction.mnemonic() == "s_inst_prefetch" ? "erratum: it can hang gfx10.1" : nullptr;
+}
+
 }  // namespace
 
 void check_operands(const Program& program, Defects& defects) {
@@ -78,6 +90,7 @@ void check_operands(const Program& program, Defects& defects) {
     const char* cause = nullptr;
     if (instruction.unit == Unit::matrix) cause = matrix_overlap(instruction, program.family());
     if (instruction.unit == Unit::vector) cause = vector_erratum(instruction, program);
+    if (program.family() == Family::rdna1) cause = rdna1_erratum(instruction);
     if (cause != nullptr) defects.push_back({instruction.address, cause});
   }
 }

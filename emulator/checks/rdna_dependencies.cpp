@@ -19,6 +19,7 @@ namespace {
 struct Since {
   int valu = 0;
   int transcendental = 0;
+  bool has_branched = false;
 };
 
 enum class Verdict : u8 { open, safe, broken };
@@ -29,16 +30,24 @@ void follow(const Program& program, const Instruction& first, std::string_view c
   std::vector<std::pair<const Instruction*, Since>> open{{&first, {}}};
   std::set<std::tuple<const Instruction*, int, int>> branches_seen;
   while (!open.empty()) {
-    const auto [from, since] = open.back();
+    auto [from, since] = open.back();
     open.pop_back();
-    if (from->unit == Unit::branch && !branches_seen.emplace(from, since.valu, since.transcendental).second) continue;
+    if (from->unit == Unit::branch) {
+      // No rule counts further than this, so loops end.
+      constexpr int kFarthest = 8;
+      if (!branches_seen.emplace(from, std::min(since.valu, kFarthest), std::min(since.transcendental, kFarthest))
+               .second)
+        continue;
+      since.has_branched = true;
+    }
     for (const Instruction* second : successors(program, *from)) {
       const Verdict verdict = judge(*second, since);
       if (verdict == Verdict::broken) {
         defects.push_back({second->address, fmt::format("{} `{}` at {:#x}", cause, first.text, first.address)});
       } else if (verdict == Verdict::open) {
-        open.emplace_back(second, Since{since.valu + int{is_valu(*second)},
-                                        since.transcendental + int{lane_operation(*second).transcendental}});
+        open.emplace_back(
+            second, Since{since.valu + int{is_valu(*second)},
+                          since.transcendental + int{lane_operation(*second).transcendental}, since.has_branched});
       }
     }
   }
@@ -70,6 +79,68 @@ void check_permutation_after_cmpx(const Program& program, const Instruction& fir
            if (lane_operation(second).permutes_lanes) return Verdict::broken;
            return is_valu(second) && !second.writes.empty() ? Verdict::safe : Verdict::open;
          });
+}
+
+bool overwrites_scalar_operand(const Instruction& writer, const Instruction& reader) {
+  // Vector memory and LDS instructions read EXEC without listing it.
+  const bool is_masked = reader.unit != Unit::scalar_memory;
+  return std::ranges::any_of(writer.writes, [&](RegisterRange written) {
+    return !written.is_vector() && (reads(reader, written) || (is_masked && written.overlaps({reg::kExec, 2})));
+  });
+}
+
+/// gfx10.1's LDS and vector memory instructions read their SGPRs late.
+void check_late_scalar_operands(const Program& program, const Instruction& first, Defects& defects) {
+  follow(program, first, "missing s_waitcnt_depctr with vm_vsrc 0: it overwrites an SGPR or the EXEC of", defects,
+         [&](const Instruction& second, Since) {
+           const Wait* wait = std::get_if<Wait>(&second.detail);
+           if (is_valu(second) || (wait != nullptr && wait->memory_operands)) return Verdict::safe;
+           return overwrites_scalar_operand(second, first) ? Verdict::broken : Verdict::open;
+         });
+}
+
+/// On gfx10.1 the VALU can overtake a scalar load.
+void check_scalar_load_operands(const Program& program, const Instruction& first, Defects& defects) {
+  follow(program, first, "missing a scalar instruction: the VALU overwrites an operand of", defects,
+         [&](const Instruction& second, Since) {
+           const Wait* wait = std::get_if<Wait>(&second.detail);
+           if (second.unit == Unit::scalar || (wait != nullptr && wait->scalar == 0)) return Verdict::safe;
+           return is_valu(second) && overwrites_scalar_operand(second, first) ? Verdict::broken : Verdict::open;
+         });
+}
+
+/// On gfx10.1, v_cmpx can overtake a scalar instruction that reads EXEC.
+void check_exec_read(const Program& program, const Instruction& first, Defects& defects) {
+  follow(program, first, "missing s_waitcnt_depctr with sa_sdst 0: it overwrites the EXEC of", defects,
+         [&](const Instruction& second, Since) {
+           const Wait* wait = std::get_if<Wait>(&second.detail);
+           if (lane_operation(second).writes_exec) return Verdict::broken;
+           const bool writes_sgpr = is_valu(second) && second.flag.is_register();
+           return writes_sgpr || (wait != nullptr && wait->salu_writes) ? Verdict::safe : Verdict::open;
+         });
+}
+
+bool is_lds_or_memory(const Instruction& instruction) {
+  return instruction.unit == Unit::lds || instruction.unit == Unit::vector_memory;
+}
+
+/// gfx10.1 needs a wait where a branch lies between an access to LDS and one to memory, in either order.
+void check_switch_across_branch(const Program& program, const Instruction& first, Defects& defects) {
+  follow(program, first, "missing s_waitcnt_vscnt 0: a branch lies between it and", defects,
+         [&](const Instruction& second, Since since) {
+           const Wait* wait = std::get_if<Wait>(&second.detail);
+           if (!is_lds_or_memory(second)) return wait != nullptr && wait->stores == 0 ? Verdict::safe : Verdict::open;
+           return since.has_branched && second.unit != first.unit ? Verdict::broken : Verdict::safe;
+         });
+}
+
+void check_rdna1(const Program& program, const Instruction& first, Defects& defects) {
+  if (is_lds_or_memory(first)) {
+    check_late_scalar_operands(program, first, defects);
+    check_switch_across_branch(program, first, defects);
+  }
+  if (first.unit == Unit::scalar_memory) check_scalar_load_operands(program, first, defects);
+  if (first.unit == Unit::scalar && reads(first, {reg::kExec, 2})) check_exec_read(program, first, defects);
 }
 
 bool is_salu(const Instruction& instruction) {
@@ -166,6 +237,7 @@ void check_sgpr_rewrites(const Program& program, Defects& defects) {
 void check_rdna_dependencies(const Program& program, Defects& defects) {
   const Family family = program.family();
   for (const Instruction& first : program.instructions()) {
+    if (family == Family::rdna1) check_rdna1(program, first, defects);
     if (first.unit == Unit::matrix) check_wmma_chain(program, first, defects);
     if (lane_operation(first).transcendental && family == Family::rdna3)
       check_transcendental_use(program, first, defects);

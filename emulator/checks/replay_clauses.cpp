@@ -11,7 +11,9 @@ void check_replay_clauses(const Program& program, Defects& defects) {
   for (size_t last = 0, first = 0; last < instructions.size(); ++last) {
     const Instruction& added = instructions[last];
     if (added.unit != instructions[first].unit) first = last;
-    if (added.unit != Unit::scalar_memory && added.unit != Unit::vector_memory) continue;
+    // On gfx10.1, LLVM breaks only runs of scalar loads.
+    if (added.unit != Unit::scalar_memory && (added.unit != Unit::vector_memory || !is_cdna(program.family())))
+      continue;
     const std::span<const Instruction> run = instructions.subspan(first, last + 1 - first);
     // An instruction may overwrite its own input if nothing has been loaded before it, or comes after it.
     const bool has_loaded = std::ranges::any_of(run.first(run.size() - 1),

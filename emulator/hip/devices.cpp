@@ -90,8 +90,7 @@ void describe(void* properties, int device, const PropertyLayout& layout) {
     }
   };
   device_name(processor).copy(bytes, 255);
-  fmt::format("{}{}", processor.name, is_cdna(processor.family) ? ":sramecc+:xnack-" : "")
-      .copy(bytes + layout.arch_name, 255);
+  fmt::format("{}{}", processor.name, processor.features()).copy(bytes + layout.arch_name, 255);
   put_size(layout.memory, processor.memory_bytes());
   put_size(layout.lds, processor.lds_bytes);
   put(layout.wave_size, {hipDeviceAttributeWarpSize});

@@ -41,7 +41,7 @@ namespace {
 
 using Function = ihipModuleSymbol_t;
 
-/// The emulated CDNA devices have sramecc on and xnack off.
+/// The emulated devices have sramecc on and xnack off, where they have them.
 void check_target(const CodeObject& object, const Processor& device) {
   if (object.processor == &device && object.xnack != Feature::on && object.sramecc != Feature::off) return;
   throw Refusal{hipErrorNoBinaryForGpu,
@@ -110,7 +110,8 @@ int resident_workgroups(const Kernel& kernel, const Processor& processor, int bl
   const Descriptor& descriptor = kernel.descriptor;
   const bool cdna = is_cdna(processor.family);
   const int by_registers = processor.simd_vgprs * processor.wave_size() / (descriptor.vgprs * descriptor.wave_size);
-  const int by_waves = 4 * std::min(by_registers, cdna ? 8 : 16) / descriptor.waves_for(static_cast<uint32_t>(block));
+  const int by_waves =
+      4 * std::min(by_registers, processor.simd_waves()) / descriptor.waves_for(static_cast<uint32_t>(block));
   const size_t lds = std::max<size_t>(descriptor.lds_bytes + dynamic_lds_bytes, 1);
   return std::min(by_waves, static_cast<int>(processor.lds_bytes * (cdna ? 1 : 2) / lds));
 }

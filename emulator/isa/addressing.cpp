@@ -19,7 +19,7 @@ void check_descriptor(const BufferDescriptor& words, Family family, const Enforc
   }
   if (words[2] == 0) return;
   constexpr u32 kAddsThreadId = 1U << 23;
-  const u32 format = words[3] & (is_cdna(family) ? 0x78000 : family == Family::rdna2 ? 0x7f000 : 0x3f000);
+  const u32 format = words[3] & (is_cdna(family) ? 0x78000 : is_gfx10(family) ? 0x7f000 : 0x3f000);
   if (format == 0) fail("buffer descriptor: word 3 is {:#x}, and a zero format leaves the buffer unbound", words[3]);
   if ((words[3] & kAddsThreadId) != 0 || words[3] >> 30 != 0) {
     fail("buffer descriptor: word 3 is {:#x}, which is not a raw buffer", words[3]);

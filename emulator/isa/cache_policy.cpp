@@ -21,8 +21,7 @@ bool take_cache_policy(Decoding& decoding, Transfer& transfer) {
 
   transfer.streams = syntax.take_flag("nt") || slc || hint.ends_with("_NT");
   // On gfx10, glc passes only the first cache, and dlc the second.
-  transfer.device_scope = has_device_scope(decoding.instruction) ||
-                          (glc && (dlc || decoding.family() != Family::rdna2)) ||
+  transfer.device_scope = has_device_scope(decoding.instruction) || (glc && (dlc || !is_gfx10(decoding.family()))) ||
                           transfer.direction == Transfer::Direction::atomic;
   return transfer.direction == Transfer::Direction::atomic && (glc || sc0 || hint.ends_with("RETURN"));
 }

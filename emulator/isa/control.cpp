@@ -91,6 +91,7 @@ void decode_waitcnt(Decoding& decoding) {
   }
   if (decoding.family() == Family::rdna4) wait.loads = wait.stores = wait.lds = 0;  // It waits for everything there.
   wait.scalar = wait.lds;
+  wait.memory_operands = field(0, 16) == 0;
   decoding.syntax.take_all();
   decoding.define(Unit::wait, wait_for_counters, wait);
 }
@@ -119,7 +120,8 @@ void decode_dependency_wait(Decoding& decoding) {
                   Wait{.valu_vgpr_writes = immediate_field(decoding, 12, 4) == 0,
                        .valu_sgpr_writes = immediate_field(decoding, 9, 3) == 0,
                        .valu_vcc_writes = immediate_field(decoding, 1, 1) == 0,
-                       .salu_writes = immediate_field(decoding, 0, 1) == 0});
+                       .salu_writes = immediate_field(decoding, 0, 1) == 0,
+                       .memory_operands = immediate_field(decoding, 2, 3) == 0});
 }
 
 void decode_nop(Decoding& decoding) {

@@ -313,7 +313,7 @@ u8 count_passes(const Product& product, Family family) {
   const int scale = product.size / 16;
   if (!is_cdna(family)) return static_cast<u8>(family == Family::rdna4 ? element_bits(product.a) / 4 : 8);
   if (product.a == Element::f64) return family == Family::cdna4 ? 16 : 8;
-  const bool is_slow = family == Family::cdna2 || product.a == Element::f32 || product.k * scale == 128;
+  const bool is_slow = family <= Family::cdna2 || product.a == Element::f32 || product.k * scale == 128;
   return static_cast<u8>((is_slow ? 8 : 4) * scale);
 }
 

@@ -98,7 +98,7 @@ void Wave::set_up_scalars() {
 void Wave::set_up_work_item_ids() {
   const u32* ids = group_.dispatch->work_item_ids() + index_ * lanes_;
   const int dimensions = program().kernel().descriptor.work_item_id_dimensions;
-  const bool packed = program().family() != Family::rdna2;
+  const bool packed = program().family() >= Family::cdna2 && !is_gfx10(program().family());
   const int count = packed ? 1 : dimensions;
   const u32 mask = (1U << 10 * (packed ? dimensions : 1)) - 1;
   for (int axis = 0; axis < count; ++axis) {

@@ -10,9 +10,14 @@ constexpr double kMiB = 1024 * 1024;
 /// Sizes and memory rates are AMD's. So is the Infinity Cache's rate on CDNA. On RDNA, that rate is an estimate of 64
 /// bytes a clock for each 16 bits of the memory bus.
 constexpr ChipDesign kChips[] = {
+    {"gfx906", 1, 1024e9},
+    {"gfx908", 1, 1229e9},
     {"gfx90a", 1, 1638e9},
     {"gfx942", 8, 5300e9, 256 * kMiB, 17200e9},
     {"gfx950", 8, 8000e9, 256 * kMiB, 17200e9},
+    {"gfx1010", 1, 448e9},
+    {"gfx1011", 1, 512e9},
+    {"gfx1012", 1, 224e9},
     {"gfx1030", 1, 512e9, 128 * kMiB, 2000e9},
     {"gfx1031", 1, 384e9, 96 * kMiB, 1500e9},
     {"gfx1032", 1, 256e9, 32 * kMiB, 1000e9},
@@ -26,6 +31,8 @@ constexpr ChipDesign kChips[] = {
     {"gfx1103", 1, 90e9},
     {"gfx1150", 1, 120e9},
     {"gfx1151", 1, 256e9, 32 * kMiB, 2000e9},
+    {"gfx1152", 1, 120e9},
+    {"gfx1153", 1, 120e9},
     {"gfx1200", 1, 320e9, 32 * kMiB, 1200e9},
     {"gfx1201", 1, 640e9, 64 * kMiB, 2400e9},
 };
@@ -78,7 +85,9 @@ const ChipDesign& chip_of(const Processor& processor) {
 }
 
 const Calibration& calibration_of(Family family) {
-  static constexpr Calibration kByFamily[] = {kCdna2, kCdna3, kCdna4, kRdna, kRdna, kRdna, kRdna};
+  // GCN 5, CDNA 1 and RDNA 1 are not fitted.
+  static constexpr Calibration kByFamily[] = {kCdna2, kCdna2, kCdna2, kCdna3, kCdna4,
+                                              kRdna,  kRdna,  kRdna,  kRdna,  kRdna};
   return kByFamily[static_cast<size_t>(family)];
 }
 

@@ -11,9 +11,12 @@ constexpr int kKiB = 1024;
 constexpr UnitDesign kDesigns[] = {
     // clang-format off
     // issue              LDS                                           memory
+    {{4, 4,  8, 8, 1, 0}, {1, 32, true,   64, 15,  64 * kKiB,  512}, {1, 16 * kKiB,  64,  64, 17}},  // gcn5
+    {{4, 4,  8, 8, 2, 4}, {1, 32, true,   64, 15,  64 * kKiB,  512}, {1, 16 * kKiB,  64,  64, 17}},  // cdna1
     {{4, 4,  4, 4, 2, 4}, {1, 32, true,   64, 15,  64 * kKiB,  512}, {1, 16 * kKiB,  64,  64, 37}},  // cdna2
     {{4, 4,  4, 4, 2, 2}, {1, 32, true,   64, 15,  64 * kKiB,  512}, {1, 32 * kKiB, 128,  64, 54}},  // cdna3
     {{4, 4,  4, 4, 4, 2}, {1, 64, true,  128, 15, 160 * kKiB, 1280}, {1, 32 * kKiB, 128,  64, 64}},  // cdna4
+    {{1, 5, 16, 2, 1, 0}, {2, 32, true,  128, 63, 128 * kKiB,  512}, {2, 16 * kKiB, 128, 128, 51}},  // rdna1
     {{1, 5, 16, 2, 1, 0}, {2, 32, true,  128, 63, 128 * kKiB,  512}, {2, 16 * kKiB, 128, 128, 51}},  // rdna2
     {{1, 5, 32, 2, 1, 0}, {2, 32, true,  128, 63, 128 * kKiB,  512}, {2, 32 * kKiB, 128, 128, 64}},  // rdna3
     {{1, 5, 32, 2, 1, 0}, {2, 32, true,  128, 63, 128 * kKiB,  512}, {2, 32 * kKiB, 128, 128, 64}},  // rdna3_5
@@ -30,9 +33,9 @@ struct WaveStorage {
 };
 
 WaveStorage wave_storage(const Processor& processor, int wave_size) {
-  if (is_cdna(processor.family)) return {8, processor.simd_vgprs, 8, 800};
+  if (is_cdna(processor.family)) return {processor.simd_waves(), processor.simd_vgprs, processor.simd_vgprs / 64, 800};
   const int vgprs = processor.simd_vgprs * 32 / wave_size;
-  return {16, vgprs, vgprs / 64, 0};
+  return {processor.simd_waves(), vgprs, vgprs / (processor.family == Family::rdna1 ? 128 : 64), 0};
 }
 
 /// How many allocations of a size fit, when each is rounded up to the granule.

@@ -60,8 +60,8 @@ std::string descriptor(const Signature& signature, const RegisterCounts& counts,
 {}{}.end_amdhsa_kernel
 )",
       signature.name, signature.lds_bytes, argument_bytes(signature), target.user_sgprs, counts.sgprs,
-      counts.vector_total(),
-      target.has_accumulator_registers ? fmt::format("  .amdhsa_accum_offset {}\n", counts.first_agpr()) : "",
+      counts.vector_total(target),
+      target.has_unified_registers ? fmt::format("  .amdhsa_accum_offset {}\n", counts.first_agpr()) : "",
       target.wave_size == 32 ? "  .amdhsa_wavefront_size32 1\n" : "");
 }
 
@@ -80,7 +80,7 @@ std::string metadata(const Signature& signature, const RegisterCounts& counts, c
     .args:
 )",
                                  signature.name, argument_bytes(signature), signature.lds_bytes, signature.threads,
-                                 target.wave_size, counts.sgprs, counts.vector_total(), counts.agprs);
+                                 target.wave_size, counts.sgprs, counts.vector_total(target), counts.agprs);
   for (const ArgumentField& field : signature.arguments) {
     // Tagged, because YAML would take the name `n` for a boolean.
     text +=
@@ -98,9 +98,10 @@ Planned<Source> compile(Program program, const Signature& signature) {
   const Planned<RegisterCounts> counts = allocate_registers(program);
   if (!counts) return Rejection{counts.error()};
   const int resident =
-      occupancy(target, signature.threads / target.wave_size, counts->vector_total(), signature.lds_bytes);
+      occupancy(target, signature.threads / target.wave_size, counts->vector_total(target), signature.lds_bytes);
   if (resident == 0) {
-    return Rejection{fmt::format("its waves, of {} registers each, do not fit on one unit", counts->vector_total())};
+    return Rejection{
+        fmt::format("its waves, of {} registers each, do not fit on one unit", counts->vector_total(target))};
   }
   pair_dual_issue(program);
   insert_waits(program);

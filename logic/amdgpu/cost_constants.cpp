@@ -52,10 +52,14 @@ constexpr CostConstants kGfx1201{
 };
 // clang-format on
 
+// GCN 5, CDNA 1 and RDNA 1 are not fitted. They take the constants of their successors.
 constexpr FamilyCosts kFamilyCosts[] = {
+    {Family::gcn5, {64, 16, 64, 64, 64, 17, 128, 1}, kGfx90a},
+    {Family::cdna1, {64, 16, 64, 64, 64, 17, 128, 1}, kGfx90a},
     {Family::cdna2, {64, 16, 64, 64, 64, 37, 128, 1}, kGfx90a},
     {Family::cdna3, {64, 16, 128, 64, 64, 54, 128, 1}, kGfx942},
     {Family::cdna4, {64, 16, 128, 64, 64, 64, 256, 1}, kGfx950},
+    {Family::rdna1, {32, 32, 128, 256, 64, 51, 256, 1}, kGfx1201},
     {Family::rdna2, {32, 32, 128, 256, 64, 51, 256, 1}, kGfx1201},
     {Family::rdna3, {32, 32, 128, 256, 32, 64, 256, 2}, kGfx1201},
     {Family::rdna4, {32, 32, 128, 256, 64, 64, 256, 1}, kGfx1201},

@@ -27,9 +27,14 @@ constexpr auto kFamilies = std::to_array<FamilyInfo>({
 static_assert(is_in_enum_order(kFamilies, &FamilyInfo::family));
 
 constexpr Hardware kHardware[] = {
+    {"gfx906", Family::gcn5, 60, 1, 1.725e9, 1024e9, 4 * kMiB},
+    {"gfx908", Family::cdna1, 120, 1, 1.502e9, 1229e9, 8 * kMiB},
     {"gfx90a", Family::cdna2, 104, 1, 1.70e9, 1.6e12, 8 * kMiB},
     {"gfx942", Family::cdna3, 304, 8, 2.10e9, 5.3e12, 4 * kMiB},
     {"gfx950", Family::cdna4, 256, 8, 2.40e9, 8.0e12, 4 * kMiB},
+    {"gfx1010", Family::rdna1, 20, 1, 1.905e9, 448e9, 4 * kMiB},
+    {"gfx1011", Family::rdna1, 18, 1, 1.60e9, 512e9, 4 * kMiB},
+    {"gfx1012", Family::rdna1, 11, 1, 1.845e9, 224e9, 2 * kMiB},
     {"gfx1030", Family::rdna2, 40, 1, 2.25e9, 512e9, 4 * kMiB},
     {"gfx1031", Family::rdna2, 20, 1, 2.58e9, 384e9, 3 * kMiB},
     {"gfx1032", Family::rdna2, 16, 1, 2.59e9, 256e9, 2 * kMiB},
@@ -43,6 +48,8 @@ constexpr Hardware kHardware[] = {
     {"gfx1103", Family::rdna3, 6, 1, 2.70e9, 90e9, 2 * kMiB},
     {"gfx1150", Family::rdna3, 8, 1, 2.90e9, 120e9, 2 * kMiB},
     {"gfx1151", Family::rdna3, 20, 1, 2.90e9, 256e9, 2 * kMiB},
+    {"gfx1152", Family::rdna3, 4, 1, 3.00e9, 120e9, 1 * kMiB},
+    {"gfx1153", Family::rdna3, 2, 1, 2.90e9, 120e9, 1 * kMiB},
     {"gfx1200", Family::rdna4, 16, 1, 3.13e9, 320e9, 4 * kMiB},
     {"gfx1201", Family::rdna4, 32, 1, 2.97e9, 640e9, 8 * kMiB},
     {"sm_90a", Family::hopper, 132, 1, 1.755e9, 3.35e12, 50 * kMiB},

@@ -12,8 +12,9 @@
 
 namespace gemmsmith::test {
 
-/// One processor of each family.
-inline const std::vector<std::string> kFamilies{"gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201"};
+/// One processor of each family. gfx1010 is the one of RDNA 1 that has no dot products.
+inline const std::vector<std::string> kFamilies{"gfx906",  "gfx908",  "gfx90a",  "gfx942", "gfx950",
+                                                "gfx1010", "gfx1030", "gfx1100", "gfx1201"};
 
 inline auto arch_name() {
   return [](const testing::TestParamInfo<std::string>& arch) { return arch.param; };

@@ -18,7 +18,11 @@ std::string renamed(std::string text, const std::string& name, const std::string
 
 class Mutation : public testing::TestWithParam<std::string> {
  protected:
-  Mutation() { take(*backend_->plan({problem_type(GetParam(), "f16:f32", "NN"), Tile{64, 64, 16}, Grid{2, 2}, 1})); }
+  Mutation() {
+    // gfx1010 widens f16, and has no registers for a deeper step from one buffer.
+    const int depth = GetParam() == "gfx1010" ? 8 : 16;
+    take(*backend_->plan({problem_type(GetParam(), "f16:f32", "NN"), Tile{64, 64, depth}, Grid{2, 2}, 1}));
+  }
 
   void take(const Kernel& kernel) {
     kernel_ = kernel;
@@ -107,12 +111,16 @@ TEST_P(Mutation, EveryWaitOfAStreamingLoopAndItsBarrierAreMissed) {
 TEST_P(Mutation, AllHazardPaddingIsMissed) {
   const std::size_t most = long_run() ? 1000 : 16;
   std::size_t mutants = 0;
-  const auto find_padding = [&] { return lines_with({"s_nop", "s_waitcnt_depctr", "s_wait_alu"}, false); };
+  const auto find_padding = [&] {
+    return lines_with({"s_nop", "s_waitcnt_depctr", "s_wait_alu", "s_waitcnt_vscnt", "s_mov_b32 null"}, false);
+  };
   std::vector<Kernel> kernels{*backend_->plan({problem_type(GetParam(), "bf16", "TN"), Tile{64, 64}}),
                               backend_->fallback(problem_type(GetParam(), "f32", "NN"))};
-  // On gfx90a only some f64 kernels need any.
-  for (const Kernel& kernel : backend_->propose(problem_type(GetParam(), "f64", "TT"), Breadth::search)) {
-    if (backend_->hardware().family != Family::cdna2 || kernels.size() > 2) break;
+  // Only some kernels need any on gfx906, and only some f64 ones on gfx90a.
+  const Family family = backend_->hardware().family;
+  const ProblemType seldom_padded = problem_type(GetParam(), family == Family::gcn5 ? "f16" : "f64", "TT");
+  for (const Kernel& kernel : backend_->propose(seldom_padded, Breadth::search)) {
+    if ((family != Family::gcn5 && family != Family::cdna2) || kernels.size() > 2) break;
     take(kernel);
     if (!find_padding().empty()) kernels.push_back(kernel);
   }
@@ -127,7 +135,7 @@ TEST_P(Mutation, AllHazardPaddingIsMissed) {
     EXPECT_EQ(survivors(sample), std::vector<std::string>{}) << kernel_.name;
   }
   // gfx10.3 interlocks everything that a 32-lane kernel does.
-  EXPECT_EQ(mutants == 0, backend_->hardware().family == Family::rdna2);
+  EXPECT_EQ(mutants == 0, family == Family::rdna2);
 }
 
 INSTANTIATE_TEST_SUITE_P(Family, Mutation, testing::ValuesIn(kFamilies), arch_name());

@@ -32,8 +32,7 @@ class RandomKernels : public testing::TestWithParam<std::string> {
   }
 
   Kernel next_kernel() {
-    // RDNA 2 has no matrix instruction to stream into.
-    if (random_() % 5 == 0 && backend_->hardware().family != Family::rdna2) return next_streaming_kernel();
+    if (random_() % 5 == 0 && can_stream_) return next_streaming_kernel();
     const ProblemType type{pick(types_), pick<bool>({false, true}), pick<bool>({false, true})};
     if (random_() % 8 == 0) return backend_->fallback(type);
     while (true) {
@@ -63,6 +62,8 @@ class RandomKernels : public testing::TestWithParam<std::string> {
       weighted.insert(weighted.end(), is_fp8(types.a) ? 1 : 8, types);
     return weighted;
   }();
+  /// That takes a matrix instruction.
+  bool can_stream_ = static_cast<bool>(backend_->plan({problem_type(GetParam(), "f16", "TN"), {}, {}, 0}));
   std::mt19937_64 random_{20'000};
 };
 

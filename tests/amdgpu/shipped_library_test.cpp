@@ -52,15 +52,16 @@ TEST_P(ShippedLibrary, TakesAtMost25Megabytes) {
   EXPECT_LE(bytes, 25'000'000U);
 }
 
-// Processors of a family get the same instructions, so by default they share the work: each type and transpose of
-// each processor runs, and a family's kernels are dealt out among its members.
+// Processors of a family that get the same instructions share the work by default: each type and transpose of each
+// processor runs, and their kernels are dealt out among them.
 TEST_P(ShippedLibrary, KernelsVerify) {
   const Hardware& hardware = hardware_for(GetParam());
+  const auto kind_of = [](const Hardware& one) { return std::pair(one.family, one.arch == "gfx1010"); };
   std::size_t members = 0;
   std::size_t place = 0;
   for (const Hardware& other : known_hardware()) {
     if (other.arch == hardware.arch) place = members;
-    if (other.family == hardware.family) ++members;
+    if (kind_of(other) == kind_of(hardware)) ++members;
   }
   std::set<ProblemType> seen;
   const std::vector<Kernel>& kernels = library_->table().kernels;

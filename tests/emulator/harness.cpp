@@ -90,10 +90,15 @@ std::string link(const std::string& target, const std::string& assembly) {
 }
 
 std::string compile(const std::string& target, const std::string& file, const std::string& flags) {
-  return run_llvm(
+  const std::string assembly = run_llvm(
       fmt::format("clang-22 --target=amdgcn-amd-amdhsa -mcpu={} -mcode-object-version=5 -nogpulib -O2 -S {} -x c",
                   target, flags),
       test::read_text(test::source_dir() / "tests/emulator/kernels" / file));
+  // LLVM waits for gfx10.1's memory instructions before a write of EXEC only if that names EXEC. The emulator asks for
+  // the wait before any.
+  return target == "gfx1010"
+             ? replaced(assembly, "s_and_saveexec", "s_waitcnt_depctr depctr_vm_vsrc(0)\ns_and_saveexec")
+             : assembly;
 }
 
 std::string assembly_for(const std::string& target, const std::vector<Snippet>& snippets) {
@@ -103,8 +108,9 @@ std::string assembly_for(const std::string& target, const std::vector<Snippet>& 
   for (size_t index = 0; index < snippets.size(); ++index) {
     const Snippet& snippet = snippets[index];
     const std::string name = fmt::format("k{}", index);
-    const char* registers = cdna ? ".amdhsa_next_free_vgpr 128\n.amdhsa_accum_offset 64"
-                                 : ".amdhsa_next_free_vgpr 64\n.amdhsa_wavefront_size32 1";
+    const char* registers = is_cdna2_or_later(target) ? ".amdhsa_next_free_vgpr 128\n.amdhsa_accum_offset 64"
+                            : cdna                    ? ".amdhsa_next_free_vgpr 64"
+                                                      : ".amdhsa_next_free_vgpr 64\n.amdhsa_wavefront_size32 1";
     code += fmt::format(fmt::runtime(kKernel), fmt::arg("name", name), fmt::arg("range", snippet.range),
                         fmt::arg("format", cdna ? 0x20000 : 0x31004000),
                         fmt::arg("body", replaced(snippet.body, ";", "\n")), fmt::arg("lds", snippet.lds_bytes),

@@ -11,10 +11,12 @@
 namespace gemmsmith::emu::testing {
 
 /// One processor of each family.
-inline const std::vector<std::string> kFamilies = {"gfx90a",  "gfx942",  "gfx950", "gfx1030",
-                                                   "gfx1100", "gfx1151", "gfx1201"};
+inline const std::vector<std::string> kFamilies = {"gfx906",  "gfx908",  "gfx90a",  "gfx942",  "gfx950",
+                                                   "gfx1010", "gfx1030", "gfx1100", "gfx1151", "gfx1201"};
 
 inline bool is_cdna_target(const std::string& target) { return target.starts_with("gfx9"); }
+/// Whether its AccVGPRs follow its VGPRs in one file.
+inline bool is_cdna2_or_later(const std::string& target) { return is_cdna_target(target) && target >= "gfx90a"; }
 inline int wave_size(const std::string& target) { return is_cdna_target(target) ? 64 : 32; }
 
 /// Runs one of LLVM's programs on `input` and returns the file that it writes. Throws if it fails.

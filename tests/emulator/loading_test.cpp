@@ -69,10 +69,11 @@ TEST(Loading, RegistersMustFit) {
     int waves;
     std::string directives;
   };
-  for (const auto& [target, waves, directives] : {Limit{"gfx942", 8}, Limit{"gfx1102", 16}, Limit{"gfx1100", 24},
-                                                  Limit{"gfx1100", 12, ".amdhsa_workgroup_processor_mode 0"}}) {
+  for (const auto& [target, waves, directives] :
+       {Limit{"gfx906", 4}, Limit{"gfx908", 4}, Limit{"gfx942", 8}, Limit{"gfx1010", 16}, Limit{"gfx1102", 16},
+        Limit{"gfx1100", 24}, Limit{"gfx1100", 12, ".amdhsa_workgroup_processor_mode 0"}}) {
     std::string assembly = assembly_for(target, {{.directives = directives}});
-    assembly = replaced(assembly, is_cdna_target(target) ? "free_vgpr 128" : "free_vgpr 64", "free_vgpr 240");
+    assembly = replaced(assembly, is_cdna2_or_later(target) ? "free_vgpr 128" : "free_vgpr 64", "free_vgpr 240");
     const std::string file = link(target, replaced(assembly, "workgroup_size: 256", "workgroup_size: 1024"));
     EXPECT_EQ(refusal(target, file, waves), "") << target;
     EXPECT_THAT(refusal(target, file, waves + 1), HasSubstr("do not fit")) << target;

@@ -32,6 +32,7 @@ struct Rule {
   }
 };
 
+const std::string kOneFile = "gfx90a gfx94 gfx95";  // Their AccVGPRs follow their VGPRs.
 const std::string kLoad2 = "global_load_dword v2, v1, s[4:5];";
 const std::string kLoad3 = "global_load_dword v3, v1, s[4:5];";
 const std::string kStore2 = ";global_store_dword v1, v2, s[6:7];";
@@ -64,7 +65,7 @@ const std::vector<Rule> kRules = {
   {"gfx9", "v_mov_b32 v4, s4; v_mov_b32 v5, s5; flat_load_dword v2, v[4:5]; s_nop 0;" + kLoad3 + "s_waitcnt vmcnt({0|1})" + kUse2, "missing wait"},
   {"gfx9", kFillLds + "v_mov_b32 v4, s4; v_mov_b32 v5, s5; ds_read_b32 v2, v1; flat_load_dword v3, v[4:5]; s_waitcnt lgkmcnt({0|1})" + kUse2,
    "missing wait"},
-  {"gfx9", "ds_read_b32 a3, v1; {drain|}; v_accvgpr_read_b32 v2, a3", "missing wait: a3 is read"},
+  {kOneFile, "ds_read_b32 a3, v1; {drain|}; v_accvgpr_read_b32 v2, a3", "missing wait: a3 is read"},
   {"gfx12", "s_wait_loadcnt {63|200}", "too large"},
 
   // LDS.
@@ -98,7 +99,7 @@ const std::vector<Rule> kRules = {
   {"gfx", "ds_write_b{32|16} v1, v0; ds_read_b32 v2, v1; drain" + kStore2, "undefined value stored"},
   {"gfx", "v_mov_b32 v4, {0xf00000|4096}; ds_read_b32 v2, v4; drain" + kStore2, "undefined value stored"},
   {"gfx", "s_load_dword s20, s[0:1], {12|16}; drain; v_mov_b32 v2, s20" + kStore2, "the metadata does not list"},
-  {"gfx9", "v_mov_b32 v2, 0; s_mov_b64 exec, 1; v_mov_b32 v2, v20; s_mov_b64 exec, -1; v_mov_b32 v3, 1.0; s_nop 4;" + kMfma +
+  {kOneFile, "v_mov_b32 v2, 0; s_mov_b64 exec, 1; v_mov_b32 v2, v20; s_mov_b64 exec, -1; v_mov_b32 v3, 1.0; s_nop 4;" + kMfma +
    "global_store_dword v1, {v9|v8}, s[6:7]", "undefined value stored"},
   {"gfx10 gfx11 gfx12", "{v_mov_b32 v2, 0|}; global_load_short_d16 v2, v1, s[4:5]; drain" + kStore2, "undefined value stored"},
   {"gfx9", "v_mov_b32 v2, {0|-1}; global_load_short_d16 v2, v1, s[4:5]; drain" + kStore2, "only with SRAM ECC on"},
@@ -118,17 +119,17 @@ const std::vector<Rule> kRules = {
   {"gfx10 gfx11 gfx12", "{|s_bitset0_b32 s11, 28}; buffer_load_dword v2, v1, s[8:11], s16 offen", "bits 29:28"},
   {"gfx", "s_load_dword s20, s[4:5], {4|2}", "misaligned scalar load"},
   {"gfx9", kLoad2 + "{s_nop 0|}; global_load_dword v1, v0, s[4:5]", "xnack replay"},
-  {"gfx9", "s_load_dword s20, s[4:5], 0; {s_nop 0|}; s_load_dword s4, s[6:7], 0", "xnack replay"},
+  {"gfx9 gfx101", "s_load_dword s20, s[4:5], 0; {s_nop 0|}; s_load_dword s4, s[6:7], 0", "xnack replay"},
 
   // Registers and encodings.
   {"gfx", "v_mov_b32 {v63|v64}, 0", "register allocation"},
-  {"gfx9", "v_accvgpr_write_b32 {a63|a64}, 0", "register allocation"},
+  {"gfx908 " + kOneFile, "v_accvgpr_write_b32 {a63|a64}, 0", "register allocation"},
   {"gfx9", "s_mov_b32 {s39|s48}, 0", "register allocation"},
   {"gfx9", "s_mov_b32 {s41|s44}, 0", "hold VCC"},
-  {"gfx9", "v_mov_b32 v1, 0; .long 0xd8ec0000, {0x02000001|0x03000001}", "tuple is misaligned"},
+  {kOneFile, "v_mov_b32 v1, 0; .long 0xd8ec0000, {0x02000001|0x03000001}", "tuple is misaligned"},
   // v_mfma_f32_32x32x2_f32 v[16:31], v0, v0, and then v[16:31] or v[18:33], which the assembler refuses.
-  {"gfx9", "s_nop 1; .long 0xd3c40010, {0x04420100|0x044a0100}", "coincide or be apart"},
-  {"gfx9", "v_mfma_f32_32x32x2f32 v[16:31], {v0|v16}, v0, 0", "apart from A and B"},
+  {kOneFile, "s_nop 1; .long 0xd3c40010, {0x04420100|0x044a0100}", "coincide or be apart"},
+  {kOneFile, "v_mfma_f32_32x32x2f32 v[16:31], {v0|v16}, v0, 0", "apart from A and B"},
   {"gfx950", "s_mov_b32 exec_hi, {-1|0}; v_lshlrev_b32 v4, 3, v0; ds_read_b64_tr_b16 v[2:3], v4", "every lane active"},
   {"gfx", "s_nop {15|20}", "at most 15"},
   {"gfx", "{|v_sad_u8 v2, v0, v0, v0}", "unknown instruction"},
@@ -143,13 +144,18 @@ const std::vector<Rule> kRules = {
   {"gfx90a", "v_lshlrev_b64 v[2:3], {v55|v63}, -1", "erratum"},
   {"gfx942", "v_cvt_f32_fp8{_sdwa v2, v0 src0_sel:BYTE_0| v2, v0}", "erratum"},
   {"gfx942", "v_cvt_f32_bf8{_sdwa v2, v0 src0_sel:BYTE_0| v2, v0}", "erratum"},
+  {"gfx101", "s_branch {64|63}; .fill 64, 4, 0xbf800000", "erratum"},
+  {"gfx101", "v_mov_b32 v4, s4; v_mov_b32 v5, s5; .long {0xdc300000|0xdc300004}, 0x027d0004", "erratum"},  // flat_load_dword
+  {"gfx101", "{|s_inst_prefetch 1}", "erratum"},
   {"gfx110", "v_mad_u64_u32 v[2:3], null, v0, {v1|v3}, v[2:3]", "erratum"},
 
   // Wait states are compared with LLVM's elsewhere. These follow control flow.
-  {"gfx9", "s_mov_b32 s20, 0; 1: v_mov_b32 v9, v8;" + replaced(kMfma, "s_nop 15", "{s_nop 15|s_nop 3}") + "s_cmp_eq_u32 s20, 1; s_cbranch_scc1 1b",
+  {kOneFile, "s_mov_b32 s20, 0; 1: v_mov_b32 v9, v8;" + replaced(kMfma, "s_nop 15", "{s_nop 15|s_nop 3}") + "s_cmp_eq_u32 s20, 1; s_cbranch_scc1 1b",
    "missing wait states"},
+  {"gfx101", "1: {s_waitcnt_vscnt null, 0|};" + kLoad2 + "ds_write_b32 v1, v0; drain; s_cmp_eq_u32 s16, 1; s_cbranch_scc1 1b", "s_waitcnt_vscnt"},
+  {"gfx101", kLoad2 + "s_mov_b32 s20, -1; {v_nop|}; s_and_saveexec_b32 s21, s20", "vm_vsrc"},
   {"gfx12", "s_mov_b32 s20, 0; 1: v_mov_b32 v9, s20; s_cmp_lt_u32 s20, 3; s_mov_b32 s20, 3; {s_wait_alu 0xfffe|}; s_cbranch_scc1 1b", "sa_sdst"},
-  {"gfx11 gfx12", "v_mov_b32 v2, 0; v_cmpx_lt_u32 3, v0; {v_mov_b32 v3, 0|v_nop}; v_permlane16_b32 v2, v0, s16, s16", "lane permutation"},
+  {"gfx101 gfx11 gfx12", "v_mov_b32 v2, 0; v_cmpx_lt_u32 3, v0; {v_mov_b32 v3, 0|v_nop}; v_permlane16_b32 v2, v0, s16, s16", "lane permutation"},
 };
 // clang-format on
 

@@ -91,7 +91,7 @@ std::vector<std::string> cdna_instructions(const std::string& target) {
       "DS_WRITE_B32_gfx9 $vgpr1, $vgpr16, 0, 0" + kExec,
       "$vgpr9 = V_DIV_FMAS_F32_e64 0, $vgpr2, 0, $vgpr2, 0, $vgpr2, 0, 0, implicit $vcc" + kModeAndExec,
   };
-  if (target != "gfx90a")
+  if (target > "gfx90a")
     all.push_back("$vgpr16 = V_CVT_PK_FP8_F32_e64 8, $vgpr2, 0, $vgpr3, $vgpr16, 0" + kModeAndExec);
   return all;
 }
@@ -105,11 +105,55 @@ bool differs_on_purpose(const Sequence& pair) {
          || is("DWORD_OFFEN", "_dpp");  // A load needs a wait on its counter, which padding cannot replace.
 }
 
+std::vector<Sequence> pairs_of(const std::vector<std::string>& instructions) {
+  std::vector<Sequence> pairs;
+  for (const std::string& first : instructions) {
+    for (const std::string& second : instructions) pairs.push_back({first, second});
+  }
+  return pairs;
+}
+
+std::vector<Sequence> gcn5_sequences() {
+  std::vector<Sequence> sequences = pairs_of(cdna_instructions("gfx906"));
+  std::erase_if(sequences, differs_on_purpose);
+  return sequences;
+}
+
+/// C and D are AccVGPRs here, and only moves reach those.
+std::vector<Sequence> cdna1_sequences() {
+  const auto agprs = [](int first, int count) { return tuple("agpr", first, count); };
+  const std::string to_a16 = "$agpr16 = V_ACCVGPR_WRITE_B32_e64 $vgpr16" + kExec;
+  const std::string from_a16 = "$vgpr16 = V_ACCVGPR_READ_B32_e64 $agpr16" + kExec;
+  std::vector<std::string> others = cdna_instructions("gfx908");
+  others.insert(others.end(), {to_a16, from_a16});
+  std::vector<Sequence> sequences = pairs_of(others);
+  std::erase_if(sequences, differs_on_purpose);
+  for (const std::string& move :
+       {"$agpr0 = V_ACCVGPR_WRITE_B32_e64 0" + kExec, "$vgpr9 = V_ACCVGPR_READ_B32_e64 $agpr0" + kExec})
+    sequences.push_back({others[0], move, others[20]});
+
+  const Mfma mfmas[] = {{"F32_16X16X16F16", 2, 4},  {"F32_32X32X8F16", 2, 16}, {"F32_16X16X8BF16", 1, 4},
+                        {"F32_32X32X4BF16", 1, 16}, {"F32_16X16X4F32", 1, 4},  {"F32_32X32X2F32", 1, 16},
+                        {"I32_16X16X16I8", 1, 4},   {"F32_4X4X4F16", 2, 4},    {"F32_16X16X1F32", 1, 16}};
+  for (const Mfma& mfma : mfmas) {
+    const auto product = [&](int d, const std::string& a, int c) {
+      return fmt::format("{} = V_MFMA_{}_e64 {}, {}, {}, 0, 0, 0{}", agprs(d, mfma.result_registers), mfma.opcode, a,
+                         vgprs(0, mfma.factor_registers), agprs(c, mfma.result_registers), kModeAndExec);
+    };
+    const std::string v16 = vgprs(16, mfma.factor_registers);
+    const std::string a16 = agprs(16, mfma.factor_registers);
+    for (const std::string& first : others) sequences.push_back({first, product(16, v16, 16)});
+    std::ranges::copy(pairs_of({product(16, v16, 16), product(32, v16, 16), product(48, a16, 48), product(48, v16, 18),
+                                to_a16, from_a16}),
+                      std::back_inserter(sequences));
+  }
+  return sequences;
+}
+
 std::vector<Sequence> cdna_sequences(const std::string& target) {
-  std::vector<Sequence> sequences;
   const std::vector<std::string> others = cdna_instructions(target);
+  std::vector<Sequence> sequences = pairs_of(others);
   for (const std::string& first : others) {
-    for (const std::string& second : others) sequences.push_back({first, second});
     sequences.push_back({first, mfmas_of(target)[0].with(32, 16, 32)});
     sequences.push_back({first, mfmas_of(target)[0].with(16, 0, 16)});
   }
@@ -178,6 +222,54 @@ std::vector<Sequence> rdna_sequences(const std::string& target) {
   return sequences;
 }
 
+/// Every two of these instructions, with each thing between them that may make them safe or unsafe.
+std::vector<Sequence> rdna1_sequences() {
+  const std::string load = "$vgpr12 = BUFFER_LOAD_DWORD_OFFEN $vgpr1, " + kBuffer + ", $sgpr20, 0, 0, 0" + kExec;
+  const std::string lds_write = "DS_WRITE_B32_gfx9 $vgpr1, $vgpr2, 0, 0" + kExec;
+  const std::vector<Sequence> pairs = pairs_of({
+      load,
+      lds_write,
+      "GLOBAL_STORE_DWORD_SADDR $vgpr1, $vgpr2, $sgpr20_sgpr21, 0, 0" + kExec,
+      "$sgpr24 = S_LOAD_DWORD_IMM $sgpr20_sgpr21, 0, 0",
+      "$sgpr20 = S_LOAD_DWORD_IMM $sgpr4_sgpr5, 0, 0",
+      "$sgpr20 = S_MOV_B32 0",
+      "$exec_lo = S_MOV_B32 -1",
+      "$sgpr20 = V_CMP_LT_U32_e64 $vgpr2, $vgpr3" + kExec,
+      "$sgpr21 = V_READFIRSTLANE_B32 $vgpr2" + kExec,
+  });
+  const std::string branch = "S_CBRANCH_SCC1 %bb.1, implicit $scc";
+  const std::vector<Sequence> between{{},
+                                      {"$sgpr22 = S_MOV_B32 0"},
+                                      {"$vgpr10 = V_MOV_B32_e32 0" + kExec},
+                                      {"$sgpr22 = V_CMP_LT_U32_e64 $vgpr2, $vgpr3" + kExec},
+                                      {"S_WAITCNT 0"},
+                                      {"S_WAITCNT 49279"},  // lgkmcnt(0)
+                                      {"S_WAITCNT 16240"},  // vmcnt(0)
+                                      {branch, "bb.1:"},
+                                      {branch, "bb.1:", load},
+                                      {lds_write, branch, "bb.1:"}};
+  std::vector<Sequence> sequences;
+  const auto add = [&](const Sequence& pair) {
+    for (const Sequence& filler : between) {
+      Sequence& sequence = sequences.emplace_back(pair);
+      sequence.insert(sequence.begin() + 1, filler.begin(), filler.end());
+    }
+  };
+  std::ranges::for_each(pairs, add);
+  add({"$sgpr23 = S_MOV_B32 $exec_lo", "V_CMPX_LT_U32_nosdst_e32 $vgpr2, $vgpr3, implicit-def $exec" + kExec});
+  return sequences;
+}
+
+std::vector<Sequence> sequences_for(const std::string& target) {
+  if (target == "gfx906") return gcn5_sequences();
+  if (target == "gfx908") return cdna1_sequences();
+  if (target == "gfx1010") return rdna1_sequences();
+  return is_cdna_target(target) ? cdna_sequences(target) : rdna_sequences(target);
+}
+
+/// Runs of memory instructions are tested with the other rules.
+bool has_xnack(const std::string& target) { return is_cdna_target(target) || target == "gfx1010"; }
+
 /// The lines of each sequence, once LLVM has padded and printed it.
 std::vector<Sequence> pad_with_llvm(const std::string& target, const std::vector<Sequence>& sequences) {
   std::string functions = "--- |\n";
@@ -186,17 +278,21 @@ std::vector<Sequence> pad_with_llvm(const std::string& target, const std::vector
   functions += "...\n";
   for (size_t index = 0; index < sequences.size(); ++index) {
     functions += fmt::format("---\nname: f{}\nbody: |\n  bb.0:\n", index);
-    for (const std::string& instruction : sequences[index]) functions += "    " + instruction + "\n";
+    for (const std::string& instruction : sequences[index])
+      functions += (instruction.starts_with("bb.") ? "  " : "    ") + instruction + "\n";
     functions += "...\n";
   }
   std::istringstream lines(
       run_llvm(fmt::format("llc-22 -mtriple=amdgcn-amd-amdhsa -mcpu={} {} -amdgpu-enable-delay-alu=0 "
                            "-start-before=post-RA-hazard-rec -x mir",
-                           target, is_cdna_target(target) ? "-mattr=-xnack" : ""),
+                           target, has_xnack(target) ? "-mattr=-xnack" : ""),
                functions));
   std::vector<Sequence> padded;
   for (std::string line; std::getline(lines, line);) {
     if (line.starts_with("f")) padded.emplace_back();
+    // Labels become local ones, as a sequence may be assembled twice.
+    if (line.starts_with(".LBB")) padded.back().emplace_back("1:");
+    if (const size_t label = line.find(" .LBB"); label != std::string::npos) line = line.substr(0, label) + " 1f";
     if (line.size() > 1 && line[0] == '\t' && std::islower(line[1]) != 0) padded.back().push_back(line.substr(1));
   }
   return padded;
@@ -210,8 +306,8 @@ Sequence weakened(Sequence lines) {
       line = fmt::format("s_nop {}", std::stoi(line.substr(6)) - 1);
       return lines;
     }
-    if (line == "s_nop 0" || line == "v_nop" || line.starts_with("s_waitcnt_depctr") ||
-        line.starts_with("s_wait_alu")) {
+    if (line == "s_nop 0" || line == "v_nop" || line == "s_mov_b32 null, 0" || line.starts_with("s_waitcnt_vscnt") ||
+        line.starts_with("s_waitcnt_depctr") || line.starts_with("s_wait_alu")) {
       lines.erase(lines.begin() + static_cast<std::ptrdiff_t>(index));
       return lines;
     }
@@ -229,7 +325,7 @@ class WaitStates : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(WaitStates, AreExactlyThoseThatLlvmInserts) {
   const std::string& target = GetParam();
-  const std::vector<Sequence> sequences = is_cdna_target(target) ? cdna_sequences(target) : rdna_sequences(target);
+  const std::vector<Sequence> sequences = sequences_for(target);
   const std::vector<Sequence> padded = pad_with_llvm(target, sequences);
   ASSERT_EQ(padded.size(), sequences.size());
   std::vector<Snippet> snippets;
@@ -243,7 +339,7 @@ TEST_P(WaitStates, AreExactlyThoseThatLlvmInserts) {
   RecordProperty("padded", static_cast<int>(padded.size()));
   RecordProperty("weakened", static_cast<int>(snippets.size() - padded.size()));
 
-  const std::string full_target = is_cdna_target(target) ? target + ":xnack-" : target;
+  const std::string full_target = has_xnack(target) ? target + ":xnack-" : target;
   const std::string file = link(full_target, assembly_for(full_target, snippets));
   const CodeObject object = CodeObject::read(std::as_bytes(std::span(file)));
   for (size_t index = 0; index < snippets.size(); ++index) {
@@ -257,7 +353,8 @@ TEST_P(WaitStates, AreExactlyThoseThatLlvmInserts) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Families, WaitStates,
-                         ::testing::Values("gfx90a", "gfx942", "gfx950", "gfx1100", "gfx1151", "gfx1201"),
+                         ::testing::Values("gfx906", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1010", "gfx1100",
+                                           "gfx1151", "gfx1201"),
                          [](const auto& info) { return info.param; });
 
 }  // namespace

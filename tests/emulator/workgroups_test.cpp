@@ -35,6 +35,8 @@ struct Family {
 void PrintTo(const Family& family, std::ostream* out) { *out << family.target; }
 
 const Family kHandovers[] = {
+    {"gfx906", "glc", "glc", "drain", "", "buffer_wbinvl1_vol"},
+    {"gfx908", "glc", "glc", "drain", "", "buffer_wbinvl1_vol"},
     {"gfx90a", "glc", "glc", "drain", "", "buffer_wbinvl1_vol"},
     {"gfx942", "sc0", "sc1", "drain", "buffer_wbl2 sc1", "buffer_inv sc1"},
     {"gfx950", "sc0", "sc0 sc1", "drain", "buffer_wbl2 sc1", "buffer_inv sc1"},

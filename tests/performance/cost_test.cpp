@@ -110,14 +110,17 @@ TEST(CostModel, ALongSumOverATinyOutputIsSplitToFillTheChip) {
   EXPECT_EQ(best_options(kernel, problem, mi300(), 10 * 32 * 32 * 8 + 1).options.split_k, 10);
 }
 
+/// They come first in the table.
+const int kAmdProcessors = static_cast<int>(std::ranges::count(known_hardware(), Vendor::amd, &Hardware::vendor));
+
 TEST(CostModel, TheChosenSplitIsLegalAndCloseToTheBestOfAll) {
   std::mt19937 random(1);
   const auto extent = [&](double bits) {
     return std::llround(std::exp2(std::uniform_real_distribution(0.0, bits)(random)));
   };
   for (int i = 0; i < 600; ++i) {
-    const Hardware& hardware = known_hardware()[i % 18];
-    const int side = 32 << (i / 18 % 3);
+    const Hardware& hardware = known_hardware()[i % kAmdProcessors];
+    const int side = 32 << (i / kAmdProcessors % 3);
     const Kernel kernel = matrix_kernel(i % 5 ? kHalf : kDouble, {side, side, 32}, 128 / side);
     const Problem problem = packed_problem(kernel.type, extent(12), extent(12), extent(18));
     SCOPED_TRACE(fmt::format("{} on {} with {}", to_string(problem), hardware.arch, side));
@@ -142,10 +145,10 @@ TEST(CostModel, GivingUpEarlyNeverLosesAWinner) {
   std::mt19937 random(2);
   const auto extent = [&] { return std::llround(std::exp2(std::uniform_real_distribution(0.0, 15.0)(random))); };
   for (int i = 0; i < 5000; ++i) {
-    const Hardware& hardware = known_hardware()[i % 18];
-    const int side = 16 << (i / 18 % 5);
+    const Hardware& hardware = known_hardware()[i % kAmdProcessors];
+    const int side = 16 << (i / kAmdProcessors % 5);
     Kernel kernel = matrix_kernel(i % 5 ? kHalf : kDouble, {side, side, 32}, std::max(128 / side, 1));
-    kernel.declares.argument_version = 1 + i / 90 % 2;
+    kernel.declares.argument_version = 1 + i / (5 * kAmdProcessors) % 2;
     const Problem problem = packed_problem(kernel.type, extent(), extent(), extent());
     const Estimate best = best_options(kernel, problem, hardware, kAmpleWorkspace);
     const Estimate hurried = best_options(kernel, problem, hardware, kAmpleWorkspace, best.seconds * 1.0001);

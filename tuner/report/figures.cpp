@@ -17,9 +17,12 @@ struct PeakRates {
 
 // clang-format off
 constexpr PeakRates kPeakRates[] = {
+    {Family::gcn5,    64, 128,    0,  256,  512,    0},
+    {Family::cdna1,   64, 256,    0, 1024, 1024,    0},
     {Family::cdna2,  256, 256,    0, 1024, 1024,    0},
     {Family::cdna3,  256, 256, 1024, 2048, 4096, 4096},
     {Family::cdna4,  128, 256,    0, 4096, 8192, 8192},
+    {Family::rdna1,   16, 256,    0,  512, 1024,    0},
     {Family::rdna2,   16, 256,    0,  512, 1024,    0},
     {Family::rdna3,    8, 512,    0, 1024, 1024,    0},
     {Family::rdna4,    8, 512,    0, 2048, 4096, 4096},

@@ -67,6 +67,15 @@ void Builder::legalise(Instruction& instruction) {
   const std::span<Operand> sources = instruction.operands().subspan(info.results);
   const auto move_to = [&](File file, Operand& source) { source.reg = copy(file, source); };
   if (info.unit == Unit::scalar && std::ranges::count_if(sources, is_literal) > 1) move_to(File::sgpr, sources[0]);
+  if (!target().has_unified_registers && info.unit != Unit::none && info.unit != Unit::matrix &&
+      instruction.op != Op::v_accvgpr_read_b32) {
+    // A file of AccVGPRs that stands apart is read only by those two, and written only from VGPRs.
+    for (Operand& source : sources) {
+      const bool is_scalar = source.is(File::sgpr) || is_literal(source);
+      if (source.is(File::agpr) || (is_scalar && instruction.op == Op::v_accvgpr_write_b32))
+        move_to(File::vgpr, source);
+    }
+  }
   if (info.unit != Unit::vector) return;
 
   const bool is_short = info.has(kShort) && std::ranges::none_of(sources, &Operand::negated) &&

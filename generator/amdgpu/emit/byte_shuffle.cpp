@@ -1,5 +1,7 @@
 #include "generator/amdgpu/emit/byte_shuffle.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace gemmsmith::amdgpu {
@@ -58,6 +60,20 @@ void ByteShuffle::gather_word(Reg to, Word bytes) {
   const std::array<std::optional<ByteOf>, 4> pairs{low, ByteOf{low.tuple, low.index + 1}, high,
                                                    ByteOf{high.tuple, high.index + 1}};
   gather_word(to, pairs);
+}
+
+Reg convert_elements(Builder& b, Conversion conversion, std::span<const ByteOf> elements) {
+  const Reg to = b.vgpr(static_cast<int>(elements.size()));
+  for (int index = 0; index < to.count; ++index) {
+    const Reg word = register_of(elements[index]);
+    const int byte = elements[index].index % 4;
+    if (conversion == Conversion::i8_to_i32) {
+      b.emit(Op::v_bfe_i32, {to[index], word, 8 * byte, 8});
+    } else {
+      b.emit(Op::v_cvt_f32_f16, {to[index], word}).text = fmt::format("src0_sel:WORD_{}", byte / 2);
+    }
+  }
+  return to;
 }
 
 }  // namespace gemmsmith::amdgpu

@@ -34,4 +34,10 @@ class ByteShuffle {
   std::map<std::tuple<int, int, int, int, int>, Reg> zips_;
 };
 
+/// Whether the conversion takes arithmetic. Otherwise a shuffle does it.
+inline bool is_arithmetic(Conversion conversion) { return conversion > Conversion::pad_mantissa; }
+
+/// A tuple with a register for each element, which is given by its first byte. The conversion is an arithmetic one.
+Reg convert_elements(Builder& b, Conversion conversion, std::span<const ByteOf> elements);
+
 }  // namespace gemmsmith::amdgpu

@@ -25,6 +25,15 @@ int write_origin(const OperandPlan& plan, int block_index, Extent chunk) {
   return plan.lds_offset({plan.k_contiguous ? row : plan.to_lds_row()(row), block.k + chunk.k});
 }
 
+std::vector<std::optional<ByteOf>> padded_bytes(const OperandPlan& plan, std::span<const ByteOf> elements) {
+  std::vector<std::optional<ByteOf>> bytes;
+  for (const auto& [tuple, first] : elements) {
+    bytes.resize(bytes.size() + plan.padding_bytes());
+    for (int byte = 0; byte < plan.element_bytes; ++byte) bytes.emplace_back(ByteOf{tuple, first + byte});
+  }
+  return bytes;
+}
+
 std::vector<int> read_origins(const OperandPlan& plan, const FragmentRead& read) {
   std::vector<int> origins;
   for (int k = 0; k < plan.fragment().k; k += plan.chunk.k)
@@ -104,15 +113,13 @@ void LdsTile::write(const StagedBlock& block, int block_index, int buffer) {
   ByteShuffle shuffle(b_);
   const Extent size = plan_.written_chunk();
   for (const Extent chunk : chunks_of_block(plan_)) {
-    std::vector<std::optional<ByteOf>> bytes;
+    std::vector<ByteOf> elements;
     for (int element = 0; element < size.area(); ++element) {
       const Extent place{chunk.free + element / size.k, chunk.k + element % size.k};
-      bytes.resize(bytes.size() + plan_.padding_bytes());
-      for (int byte = 0; byte < plan_.element_bytes; ++byte) {
-        bytes.emplace_back(ByteOf{block[plan_.outer(place)], plan_.inner(place) * plan_.staged_element_bytes() + byte});
-      }
+      elements.push_back({block[plan_.outer(place)], plan_.inner(place) * plan_.staged_element_bytes()});
     }
-    const Reg data = shuffle.gather(bytes);
+    const Reg data = is_arithmetic(plan_.conversion) ? convert_elements(b_, plan_.conversion, elements)
+                                                     : shuffle.gather(padded_bytes(plan_, elements));
     const Address to = address(writes_, write_origin(plan_, block_index, chunk), buffer);
     b_.memory(Op::ds_write, {to.reg, data}, plan_.written_bytes(), to.immediate);
   }
@@ -125,8 +132,9 @@ void LdsTile::write_element(Place place, Reg element, int buffer) {
                                         rotate_rows(b, place.free, plan_.to_lds_row())});
   const Reg index = b(Op::v_mad_u32_u24, {row, slice, b(Op::v_and_b32, {slice - 1, place.k})});
   const Reg offset = b.swizzled(b(Op::v_lshlrev_b32, {log2_of(plan_.lds_element_bytes), index}), swizzle_);
+  if (is_arithmetic(plan_.conversion)) element = convert_elements(b, plan_.conversion, std::array{ByteOf{element}});
   b.memory(Op::ds_write, {b(Op::v_add_u32, {base(buffer) + plan_.padding_bytes(), offset}), element},
-           plan_.element_bytes);
+           plan_.lds_element_bytes - plan_.padding_bytes());
 }
 
 void LdsTile::aim_direct_load(int block_index, int buffer) {

@@ -119,9 +119,11 @@ struct Program {
 struct RegisterCounts {
   int sgprs = 0, vgprs = 0, agprs = 0;
 
-  /// AccVGPRs follow the VGPRs in one file.
+  /// Where AccVGPRs follow the VGPRs in one file.
   int first_agpr() const { return (vgprs + 3) / 4 * 4; }
-  int vector_total() const { return agprs == 0 ? vgprs : first_agpr() + agprs; }
+  int vector_total(const Target& target) const {
+    return agprs == 0 ? vgprs : target.vector_registers(first_agpr(), agprs);
+  }
 };
 
 }  // namespace gemmsmith::amdgpu

@@ -38,10 +38,12 @@ struct MatrixInstruction {
   int k_per_lane() const { return k / lanes->k_group.size(); }
 };
 
-/// What happens to an element between memory and the matrix instruction.
+/// What happens to an element on its way into LDS, for the matrix instruction to take it.
 enum class Conversion {
   none,
-  pad_mantissa,  // with zero bytes, on the way into LDS: a bf16 is the upper half of its f32
+  pad_mantissa,  // with zero bytes: a bf16 is the upper half of its f32
+  f16_to_f32,
+  i8_to_i32,
 };
 
 /// The conversion that gives an instruction its operand from elements of the stored type, if there is one.

@@ -27,6 +27,7 @@ enum OpFlag : unsigned {
   kTranscendental = 1U << 8,  // its result is not forwarded
   kWritesHalf = 1U << 9,      // nor is this one's
   kFixedWidth = 1U << 10,     // a memory instruction whose mnemonic is complete
+  kDotProduct = 1U << 11,
 };
 
 struct OpInfo {

@@ -16,29 +16,54 @@ constexpr BankRule kNarrowReads[] = {
     {4, 128, {1, 2, 4, 8, 16}}, {8, 128, {1, 2, 4, 8}}, {16, 128, {1, 2, 4}}, {16, 128, {1, 2, 20}}};
 constexpr BankRule kWideReads[] = {{4, 128, {1, 2, 4, 8, 16}}, {8, 256, {1, 2, 4, 8, 16}}, {16, 256, {1, 2, 12, 20}}};
 
-constexpr Target kCdna2{.family = Family::cdna2,
-                        .isa = Isa::gfx9,
-                        .wave_size = 64,
-                        .lds_bytes = 64 * kKiB,
-                        .lds_bytes_per_unit = 64 * kKiB,
-                        .lds_granule = 512,
-                        .lds_latency = 192,
-                        .lds_reads = kNarrowReads,
-                        .lds_writes = kAdjacentLanes,
-                        .registers_per_simd = 512,
-                        .register_granule = 8,
-                        .waves_per_simd = 8,
-                        .look_ahead_registers = 96,
-                        .max_lds_count = 15,
-                        .max_buffer_offset = 4095,
-                        .max_global_offset = 4095,
-                        .buffer_format = 0x00020000,
-                        .constant_bus_limit = 1,
-                        .hazards = Hazards::cdna2_wait_states,
-                        .device_scope = DeviceScope{.load = "glc", .returning_atomic = "glc"},
-                        .code_padding = ".rept 272\n  s_nop 0\n.endr\n",
-                        .has_accumulator_registers = true,
-                        .has_byte_selection = true};
+constexpr Target kGcn5{.family = Family::gcn5,
+                       .isa = Isa::gfx9,
+                       .wave_size = 64,
+                       .lds_bytes = 64 * kKiB,
+                       .lds_bytes_per_unit = 64 * kKiB,
+                       .lds_granule = 512,
+                       .lds_latency = 192,
+                       .lds_reads = kNarrowReads,
+                       .lds_writes = kAdjacentLanes,
+                       .registers_per_simd = 256,
+                       .register_granule = 4,
+                       .waves_per_simd = 10,
+                       .look_ahead_registers = 8,
+                       .max_lds_count = 15,
+                       .max_buffer_offset = 4095,
+                       .max_global_offset = 4095,
+                       .buffer_format = 0x00020000,
+                       .constant_bus_limit = 1,
+                       .hazards = Hazards::cdna1_wait_states,
+                       .device_scope = DeviceScope{.load = "glc", .returning_atomic = "glc"},
+                       .code_padding = ".rept 272\n  s_nop 0\n.endr\n",
+                       .has_byte_selection = true};
+
+constexpr Target kCdna1VectorUnit = [] {
+  Target target = kGcn5;
+  target.family = Family::cdna1;
+  return target;
+}();
+
+constexpr Target kCdna1 = [] {
+  Target target = kCdna1VectorUnit;
+  target.look_ahead_registers = 96;
+  target.has_accumulator_registers = true;
+  target.without_matrix_unit = &kCdna1VectorUnit;
+  return target;
+}();
+
+constexpr Target kCdna2 = [] {
+  Target target = kCdna1;
+  target.family = Family::cdna2;
+  target.registers_per_simd = 512;
+  target.register_granule = 8;
+  target.waves_per_simd = 8;
+  target.hazards = Hazards::cdna2_wait_states;
+  target.has_unified_registers = true;
+  target.without_matrix_unit = nullptr;
+  return target;
+}();
 
 constexpr Target kCdna3 = [] {
   Target target = kCdna2;
@@ -60,7 +85,7 @@ constexpr Target kCdna4 = [] {
   return target;
 }();
 
-constexpr Target kRdna2{.family = Family::rdna2,
+constexpr Target kRdna1{.family = Family::rdna1,
                         .isa = Isa::gfx10,
                         .wave_size = 32,
                         .lds_bytes = 64 * kKiB,
@@ -70,21 +95,30 @@ constexpr Target kRdna2{.family = Family::rdna2,
                         .lds_reads = kNarrowReads,
                         .lds_writes = kAdjacentLanes,
                         .registers_per_simd = 1024,
-                        .register_granule = 16,
-                        .waves_per_simd = 16,
+                        .register_granule = 8,
+                        .waves_per_simd = 20,
                         .look_ahead_registers = 32,
                         .max_lds_count = 63,
                         .max_buffer_offset = 4095,
                         .max_global_offset = 2047,
                         .buffer_format = 0x31014000,
                         .constant_bus_limit = 2,
-                        .hazards = Hazards::none,
+                        .hazards = Hazards::memory_operands,
                         .device_scope = DeviceScope{.load = "glc dlc", .returning_atomic = "glc"},
                         .code_padding = ".rept 128\n  s_code_end\n.endr\n",
                         .has_literals_in_long_encodings = true,
                         .has_null_register = true,
                         .has_byte_selection = true,
                         .has_store_counter = true};
+
+constexpr Target kRdna2 = [] {
+  Target target = kRdna1;
+  target.family = Family::rdna2;
+  target.register_granule = 16;
+  target.waves_per_simd = 16;
+  target.hazards = Hazards::none;
+  return target;
+}();
 
 constexpr Target kRdna3 = [] {
   Target target = kRdna2;
@@ -114,10 +148,11 @@ constexpr Target kRdna4 = [] {
   return target;
 }();
 
-constexpr Target kTargets[] = {kCdna2, kCdna3, kCdna4, kRdna2, kRdna3, kRdna4};
+constexpr Target kTargets[] = {kGcn5, kCdna1, kCdna2, kCdna3, kCdna4, kRdna1, kRdna2, kRdna3, kRdna4};
 
 /// These have half as many registers again as the rest of their families.
 constexpr std::string_view kLargeRegisterFiles[] = {"gfx1100", "gfx1101", "gfx1151", "gfx1200", "gfx1201"};
+constexpr std::string_view kWithoutDotProducts[] = {"gfx1010"};
 
 }  // namespace
 
@@ -133,6 +168,7 @@ Target target_for(const Hardware& hardware) {
     target.registers_per_simd = 1536;
     target.register_granule = 24;
   }
+  target.has_dot_products = std::ranges::count(kWithoutDotProducts, hardware.arch) == 0;
   return target;
 }
 

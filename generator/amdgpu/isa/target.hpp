@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -13,7 +14,15 @@ namespace gemmsmith::amdgpu {
 enum class Isa { gfx9, gfx10, gfx11, gfx12 };
 
 /// The dependencies that a processor leaves to software. passes/hazards.cpp chooses the rules of each.
-enum class Hazards { cdna2_wait_states, cdna3_wait_states, none, transcendental_results, sgpr_writes };
+enum class Hazards {
+  cdna1_wait_states,
+  cdna2_wait_states,
+  cdna3_wait_states,
+  memory_operands,
+  none,
+  transcendental_results,
+  sgpr_writes,
+};
 
 /// The modifiers that give a memory instruction the scope of the whole device, as in LLVM's memory model.
 struct DeviceScope {
@@ -52,7 +61,11 @@ struct Target {
   std::optional<DeviceScope> device_scope;
   std::string_view code_padding;  // after the last kernel, because instruction prefetch reads ahead
 
-  bool has_accumulator_registers = false;  // AccVGPRs, which follow the VGPRs in one file
+  bool has_accumulator_registers = false;  // AccVGPRs
+  /// They follow the VGPRs in one file. Otherwise they are a file of the same size, which memory instructions cannot
+  /// reach, and which takes no scalar operand.
+  bool has_unified_registers = false;
+  bool has_dot_products = true;
   bool has_literals_in_long_encodings = false;
   bool has_null_register = false;
   bool has_dual_issue = false;
@@ -65,10 +78,17 @@ struct Target {
   bool has_workgroup_in_ttmp = false;    // otherwise its number follows the user SGPRs
   bool has_constant_soffset = true;      // otherwise a buffer instruction names the null register there
 
+  /// The target as a kernel that multiplies on the vector unit sees it, if that differs.
+  const Target* without_matrix_unit = nullptr;
+
   /// Whether a wave's share of a large tile is meant to fill its SIMD. Otherwise several waves share a SIMD, hide each
   /// other's latencies, and have few registers each.
   bool one_wave_fills_simd() const { return has_accumulator_registers; }
   int mask_registers() const { return wave_size / 32; }
+  /// What a wave takes of `registers_per_simd`.
+  int vector_registers(int vgprs, int agprs) const {
+    return has_unified_registers ? vgprs + agprs : std::max(vgprs, agprs);
+  }
 };
 
 inline constexpr int kSimdsPerUnit = 4;
@@ -83,7 +103,7 @@ inline constexpr int kMaxVectorMemoryCount = 63;
 const Target& target_for(Family family);
 Target target_for(const Hardware& hardware);
 
-/// The workgroups that fit on one unit at once. `registers` counts both kinds of vector register.
+/// The workgroups that fit on one unit at once. `registers` is as `vector_registers` counts them.
 int occupancy(const Target& target, int waves, int registers, int lds_bytes);
 
 }  // namespace gemmsmith::amdgpu

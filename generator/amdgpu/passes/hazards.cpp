@@ -1,4 +1,4 @@
-// The wait states that CDNA leaves to software.
+// The wait states that GCN and CDNA leave to software.
 
 #include <algorithm>
 
@@ -17,12 +17,18 @@ bool share(Operands left, Operands right) {
   });
 }
 
+bool moves_accumulator(const Instruction& instruction) {
+  return instruction.op == Op::v_accvgpr_read_b32 || instruction.op == Op::v_accvgpr_write_b32;
+}
+
 /// `first` runs before `second`.
 struct Pair {
   const Instruction& first;
   const Instruction& second;
   /// The nearest f64 matrix instruction before `second`, if it is `first` or comes after it.
   const Instruction* f64_product = nullptr;
+  /// What runs just before `second`, if that is not `first`.
+  const Instruction* between = nullptr;
 
   bool are(Unit earlier, Unit later) const { return first.unit() == earlier && second.unit() == later; }
   bool feeds() const { return share(first.results(), second.sources()); }
@@ -31,19 +37,46 @@ struct Pair {
       return result.is(file) && share({&result, 1}, second.sources());
     });
   }
+  bool valu_feeds_memory() const {
+    return (are(Unit::vector, Unit::lds) || are(Unit::vector, Unit::vector_memory)) && feeds();
+  }
 };
 
 /// The wait states that a pair needs.
 struct Rule {
-  int on_cdna2, from_cdna3;
+  int to_cdna1, on_cdna2, from_cdna3;
   bool (*applies)(const Pair&);
+
+  int states(Hazards hazards) const {
+    return hazards == Hazards::cdna1_wait_states   ? to_cdna1
+           : hazards == Hazards::cdna2_wait_states ? on_cdna2
+                                                   : from_cdna3;
+  }
 };
 
 // Places are those of AMD's ISA guide for CDNA 3. Its Table 11 (section 4.5) is Table 9 in the guide for CDNA 2, and
-// its Table 37 (section 7.5) is Table 26 there (section 7.2).
+// its Table 37 (section 7.5) is Table 26 there (section 7.2). The guide for CDNA 1 has them as Tables 12 and 29.
 
 /// Table 37: a VALU instruction writes a VGPR that a matrix instruction reads.
-bool valu_write_to_matrix_read(const Pair& pair) { return pair.are(Unit::vector, Unit::matrix) && pair.feeds(); }
+bool valu_write_to_matrix_read(const Pair& pair) {
+  return pair.are(Unit::vector, Unit::matrix) && pair.feeds_through(File::vgpr);
+}
+
+/// Likewise an AccVGPR.
+bool accumulator_write_to_matrix_read(const Pair& pair) {
+  return pair.are(Unit::vector, Unit::matrix) && pair.feeds_through(File::agpr);
+}
+
+/// CDNA 1's Table 29: a VALU instruction writes a VGPR that is moved to an AccVGPR.
+bool valu_write_to_accumulator_write(const Pair& pair) {
+  return pair.first.unit() == Unit::vector && pair.second.op == Op::v_accvgpr_write_b32 && pair.feeds();
+}
+
+/// CDNA 1's Table 29: a value is moved to an AccVGPR and back. LLVM pads a second move into it too.
+bool accumulator_write_to_move(const Pair& pair) {
+  return pair.first.op == Op::v_accvgpr_write_b32 && moves_accumulator(pair.second) &&
+         share(pair.first.results(), pair.second.operands());
+}
 
 /// Table 11: a VALU instruction writes an SGPR that a vector memory instruction reads.
 bool valu_sgpr_to_memory_read(const Pair& pair) {
@@ -89,16 +122,34 @@ bool f64_matrix_to_f64_fma(const Pair& pair) {
 }
 
 /// Likewise: an f64 matrix instruction comes between a VALU write and the memory instruction that reads it.
-bool valu_write_behind_f64_matrix(const Pair& pair) {
-  return pair.f64_product != nullptr && pair.feeds() &&
-         (pair.are(Unit::vector, Unit::lds) || pair.are(Unit::vector, Unit::vector_memory));
+bool valu_write_behind_f64_matrix(const Pair& pair) { return pair.f64_product != nullptr && pair.valu_feeds_memory(); }
+
+/// Likewise: a memory instruction reads what was just moved from an AccVGPR.
+bool accumulator_read_to_memory_read(const Pair& pair) {
+  return pair.first.op == Op::v_accvgpr_read_b32 && pair.valu_feeds_memory();
+}
+
+/// Likewise: a move from or to an AccVGPR comes between a VALU write and the memory instruction that reads it.
+bool valu_write_behind_accumulator_move(const Pair& pair) {
+  return pair.between != nullptr && moves_accumulator(*pair.between) && pair.valu_feeds_memory();
 }
 
 constexpr Rule kRules[] = {
-    {2, 2, valu_write_to_matrix_read},    {5, 5, valu_sgpr_to_memory_read},    {0, 2, valu_sgpr_to_valu_read},
-    {0, 1, valu_write_to_lane_read},      {0, 1, transcendental_to_valu_read}, {0, 1, partial_write_to_valu_use},
-    {1, 2, wide_store_to_valu_write},     {1, 1, m0_write_to_lds_load},        {2, 2, f64_matrix_to_f64_fma},
-    {2, 0, valu_write_behind_f64_matrix},
+    {2, 2, 2, valu_write_to_matrix_read},
+    {1, 2, 2, accumulator_write_to_matrix_read},
+    {2, 0, 0, valu_write_to_accumulator_write},
+    {3, 0, 0, accumulator_write_to_move},
+    {5, 5, 5, valu_sgpr_to_memory_read},
+    {0, 0, 2, valu_sgpr_to_valu_read},
+    {0, 0, 1, valu_write_to_lane_read},
+    {0, 0, 1, transcendental_to_valu_read},
+    {0, 0, 1, partial_write_to_valu_use},
+    {1, 1, 2, wide_store_to_valu_write},
+    {1, 1, 1, m0_write_to_lds_load},
+    {0, 2, 2, f64_matrix_to_f64_fma},
+    {0, 2, 0, valu_write_behind_f64_matrix},
+    {2, 0, 0, accumulator_read_to_memory_read},
+    {2, 0, 0, valu_write_behind_accumulator_move},
 };
 constexpr int kLongestRule = 5;
 constexpr int kLongestNop = 16;
@@ -110,7 +161,7 @@ class WaitStates {
     for (const Block& block : blocks_) {
       for (int at = block.begin; at < block.end; ++at) {
         if (program.code[at].unit() == Unit::none || program.code[at].unit() == Unit::flow) continue;
-        padding_[at] = std::max(missing(program.code[at], block, at, 0, nullptr), ends_replay_run(at) ? 1 : 0);
+        padding_[at] = std::max(missing(program.code[at], block, at, 0, nullptr, nullptr), ends_replay_run(at) ? 1 : 0);
       }
     }
   }
@@ -119,8 +170,8 @@ class WaitStates {
 
  private:
   /// The wait states that `second` lacks, looking back from `end` along every path.
-  int missing(const Instruction& second, const Block& block, int end, int passed,
-              const Instruction* f64_product) const {
+  int missing(const Instruction& second, const Block& block, int end, int passed, const Instruction* f64_product,
+              const Instruction* between) const {
     const int settling = program_.matrix_instruction == nullptr ? 0 : program_.matrix_instruction->settling;
     const int horizon = std::max(kLongestRule, settling);
     int worst = 0;
@@ -129,17 +180,18 @@ class WaitStates {
       if (first.unit() == Unit::none) continue;
       if (f64_product == nullptr && first.op == Op::matrix && program_.matrix_instruction->a == DataType::f64)
         f64_product = &first;
-      const Pair pair{first, second, f64_product};
+      const Pair pair{first, second, f64_product, between};
       if (pair.first.unit() == Unit::matrix && touches_unsettled(pair)) worst = std::max(worst, settling - passed);
       for (const Rule& rule : kRules) {
-        const int states = program_.target->hazards == Hazards::cdna2_wait_states ? rule.on_cdna2 : rule.from_cdna3;
+        const int states = rule.states(program_.target->hazards);
         if (states - passed > worst && rule.applies(pair)) worst = states - passed;
       }
       passed += 1 + padding_[at];
+      if (between == nullptr) between = &first;
     }
     if (passed >= horizon) return worst;
     for (const int index : block.predecessors) {
-      worst = std::max(worst, missing(second, blocks_[index], blocks_[index].end, passed, f64_product));
+      worst = std::max(worst, missing(second, blocks_[index], blocks_[index].end, passed, f64_product, between));
     }
     return worst;
   }
@@ -187,8 +239,10 @@ Code pad_wait_states(Program& program) {
 
 void pad_hazards(Program& program) {
   switch (program.target->hazards) {
+    case Hazards::cdna1_wait_states:
     case Hazards::cdna2_wait_states:
     case Hazards::cdna3_wait_states: program.code = pad_wait_states(program); break;
+    case Hazards::memory_operands: protect_memory_operands(program); break;
     case Hazards::none: break;
     case Hazards::transcendental_results: await_transcendentals(program); break;
     case Hazards::sgpr_writes: await_sgpr_writes(program); break;

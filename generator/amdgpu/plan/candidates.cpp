@@ -9,9 +9,10 @@
 namespace gemmsmith::amdgpu {
 namespace {
 
-/// A wave for each SIMD first, or two where each multiplies little; then the squarest parts, which read LDS least.
+/// A wave for each SIMD first, or two of 32 lanes that multiply little; then the squarest parts, which read LDS least.
 std::vector<Grid> wave_choices(const Target& target, const ProblemType& type, const Tile& tile) {
-  const bool wants_eight = !multiplies_with_matrices(target, type) && std::int64_t{tile.m} * tile.n >= 128 * 128;
+  const bool wants_eight =
+      target.wave_size == 32 && !multiplies_with_matrices(target, type) && std::int64_t{tile.m} * tile.n >= 128 * 128;
   std::vector<Grid> choices;
   for (const int count : wants_eight ? std::array{8, 4, 16, 2, 1} : std::array{4, 8, 2, 1, 16}) {
     const auto first = std::ssize(choices);

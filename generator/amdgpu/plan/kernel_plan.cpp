@@ -213,6 +213,8 @@ Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& paramete
   const int max_k = parameters.instruction_k > 0 ? std::min(parameters.instruction_k, wave_k) : wave_k;
   KernelPlan plan{parameters, &target, choose_instruction(target, types.a, types.b, max_k)};
   if (auto rejection = check_shape(target, parameters, plan.matrix_instruction)) return *rejection;
+  if (plan.matrix_instruction->op != Op::matrix && target.without_matrix_unit != nullptr)
+    plan.target = target.without_matrix_unit;
   if (auto rejection = check_refill(plan)) return *rejection;
   if (plan.accumulator_registers() > kMaxVgprs) {
     return reject("it needs {} accumulator registers, of {}", plan.accumulator_registers(), kMaxVgprs);
@@ -228,7 +230,7 @@ Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& paramete
   if (products > kMaxProducts) return reject("one K step would take {} instructions, of {}", products, kMaxProducts);
 
   if (!plan.streams())
-    plan.pipeline = plan_pipeline(target, *plan.matrix_instruction, plan.operands, plan.parts(), plan.refill);
+    plan.pipeline = plan_pipeline(*plan.target, *plan.matrix_instruction, plan.operands, plan.parts(), plan.refill);
   if (plan.vgprs() > kMaxVgprs) return reject("it needs about {} vector registers, of {}", plan.vgprs(), kMaxVgprs);
   if (plan.workgroups_per_unit() == 0) {
     return reject("{} waves of about {} registers do not fit on one unit", plan.wave_count(), plan.registers());

@@ -47,7 +47,9 @@ struct KernelPlan : Parameters {
   int accumulator_registers() const;
   /// Estimates, on the high side. Allocation has the last word.
   int vgprs() const;
-  int registers() const { return vgprs() + (target->has_accumulator_registers ? accumulator_registers() : 0); }
+  int registers() const {
+    return target->vector_registers(vgprs(), target->has_accumulator_registers ? accumulator_registers() : 0);
+  }
   int workgroups_per_unit() const { return occupancy(*target, wave_count(), registers(), lds_bytes()); }
 };
 

@@ -60,7 +60,7 @@ class Proposals {
       request.tile = Tile{shape.m, shape.n, std::max(bytes / wider_bytes(type_.types), 4)};
       plan = plan_request(target_, request);
       // More waves than this only squeeze a tile that is too large for its type into the registers.
-      if (plan && plan->waves.count() > (target_.one_wave_fills_simd() ? 4 : 8)) plan = Rejection{""};
+      if (plan && plan->waves.count() > (plan->target->one_wave_fills_simd() ? 4 : 8)) plan = Rejection{""};
     }
     if (!plan) return false;
     keep(std::move(*plan));

@@ -53,16 +53,22 @@ static void barrier(void) {
 #define GEMM_32(name, In, Out, Fragment, DEPTH, MULTIPLY) \
   GEMM(name, In, Out, Fragment, 32, DEPTH, 16, slot / 4 * 8 + 4 * group + slot % 4, MULTIPLY)
 
-#if defined(__GFX9__)
+#if defined(__GFX9__) && !defined(__gfx906__)
 GEMM_16(f16_16, f16, float, VECTOR(f16, 4), 16, MFMA(f32_16x16x16f16))
 GEMM_32(f16_32, f16, float, VECTOR(f16, 4), 8, MFMA(f32_32x32x8f16))
-GEMM_16(bf16_16, short, float, VECTOR(short, 4), 16, MFMA(f32_16x16x16bf16_1k))
 GEMM_16(f32_16, float, float, float, 4, MFMA(f32_16x16x4f32))
 GEMM_32(f32_32, float, float, float, 2, MFMA(f32_32x32x2f32))
+#endif
+
+#if defined(__gfx908__)
+GEMM_16(bf16_16, short, float, VECTOR(short, 2), 8, MFMA(f32_16x16x8bf16))
+GEMM_32(bf16_32, short, float, VECTOR(short, 2), 4, MFMA(f32_32x32x4bf16))
+#elif defined(__GFX9__) && !defined(__gfx906__)
+GEMM_16(bf16_16, short, float, VECTOR(short, 4), 16, MFMA(f32_16x16x16bf16_1k))
 GEMM(f64_16, double, double, double, 16, 4, 4, 4 * slot + group, MFMA(f64_16x16x4f64))
 #endif
 
-#if defined(__gfx90a__)
+#if defined(__gfx908__) || defined(__gfx90a__)
 GEMM_16(i8_16, byte, int, int, 16, MFMA(i32_16x16x16i8))
 #elif defined(__gfx942__)
 GEMM_16(i8_16, byte, int, long, 32, MFMA(i32_16x16x32_i8))
@@ -103,9 +109,13 @@ GEMM_W(ocp_16, byte, float, VECTOR(int, 2), __builtin_amdgcn_wmma_f32_16x16x16_f
 
 VECTOR_GEMM(f32_vector, float, float, VECTOR(float, 2), c[slot] + a.x * b.x + a.y * b.y)
 VECTOR_GEMM(f64_vector, double, double, double, c[slot] + a * b)
+#if defined(__gfx1010__)
+VECTOR_GEMM(f16_vector, f16, float, VECTOR(f16, 2), c[slot] + (float)a.x * b.x + (float)a.y * b.y)
+VECTOR_GEMM(i8_vector, byte, int, VECTOR(signed char, 2), c[slot] + a.x * b.x + a.y * b.y)
+#elif defined(__GFX11__) || defined(__GFX12__)
 VECTOR_GEMM(f16_vector, f16, float, VECTOR(f16, 2), __builtin_amdgcn_fdot2(a, b, c[slot], 0))
-#if defined(__GFX11__) || defined(__GFX12__)
 VECTOR_GEMM(i8_vector, byte, int, int, __builtin_amdgcn_sudot4(1, a, 1, b, c[slot], 0))
 #else
+VECTOR_GEMM(f16_vector, f16, float, VECTOR(f16, 2), __builtin_amdgcn_fdot2(a, b, c[slot], 0))
 VECTOR_GEMM(i8_vector, byte, int, int, __builtin_amdgcn_sdot4(a, b, c[slot], 0))
 #endif
