@@ -36,7 +36,7 @@ if(GEMMSMITH_EMULATOR_AVX2)
 endif()
 
 add_library(gemmsmith_emu SHARED hip/bundles.cpp hip/devices.cpp hip/errors.cpp hip/fat_binaries.cpp hip/memory.cpp
-                                 hip/modules.cpp hip/streams.cpp)
+                                 hip/modules.cpp hip/overlap.cpp hip/streams.cpp)
 gemmsmith_compile_strictly(gemmsmith_emu)
 target_link_libraries(gemmsmith_emu PRIVATE gemmsmith_emu_core third_party::hip_headers ${ZSTD_LIBRARY})
 # Its calls to its own HIP functions must not reach a real HIP in the same process.

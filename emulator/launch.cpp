@@ -15,25 +15,6 @@
 #include "emulator/machine/compute_unit.hpp"
 
 namespace gemmsmith::emu {
-namespace {
-
-/// Starting a thread costs about as much as interpreting a tenth of this.
-constexpr u64 kInstructionsWorthAThread = 50'000;
-
-/// Fortran programs, among others, change the rounding mode, trap on NaNs, or report the flags at exit.
-class DefaultFloatingPoint {
- public:
-  DefaultFloatingPoint() {
-    std::fegetenv(&saved_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
-  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
-  ~DefaultFloatingPoint() { std::fesetenv(&saved_); }
-
- private:
-  std::fenv_t saved_{};
-};
 
 /// A compute unit on loan from a pool that lives as long as the process.
 class BorrowedUnit {
@@ -65,6 +46,48 @@ class BorrowedUnit {
   }
 
   std::unique_ptr<ComputeUnit> unit_;
+};
+
+/// Falling, scattered and rising orders take turns, since hardware promises none.
+class VariedOrder {
+ public:
+  explicit VariedOrder(u64 count) : count_(count), left_(count) {
+    static std::atomic<u64> launches = 0;
+    const u64 launch = launches++;
+    // A golden section puts neighbours far apart.
+    step_ = std::array{count - 1, count * 5 / 8 + launch % 7, u64{1}}.at(launch % 3);
+    while (std::gcd(step_, count) != 1) ++step_;
+    next_ = std::array{count - 1, launch % count, u64{0}}.at(launch % 3);
+  }
+
+  bool is_done() const { return left_ == 0; }
+  u64 take() {
+    --left_;
+    return std::exchange(next_, (next_ + step_) % count_);
+  }
+
+ private:
+  u64 count_, left_, step_, next_;
+};
+
+namespace {
+
+/// Starting a thread costs about as much as interpreting a tenth of this.
+constexpr u64 kInstructionsWorthAThread = 50'000;
+
+/// Fortran programs, among others, change the rounding mode, trap on NaNs, or report the flags at exit.
+class DefaultFloatingPoint {
+ public:
+  DefaultFloatingPoint() {
+    std::fegetenv(&saved_);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  DefaultFloatingPoint(const DefaultFloatingPoint&) = delete;
+  DefaultFloatingPoint& operator=(const DefaultFloatingPoint&) = delete;
+  ~DefaultFloatingPoint() { std::fesetenv(&saved_); }
+
+ private:
+  std::fenv_t saved_{};
 };
 
 u64 usable_cores() {
@@ -131,22 +154,7 @@ class Grid {
   std::vector<std::jthread> helpers_;
 };
 
-/// Falling, scattered and rising orders take turns, since hardware promises none.
-void run_in_varied_order(const Dispatch& dispatch, const DeviceMemory& memory, RunOptions options) {
-  static std::atomic<u64> launches = 0;
-  const u64 launch = launches++;
-  const u64 count = dispatch.workgroup_count();
-  // A golden section puts neighbours far apart.
-  u64 step = std::array{count - 1, count * 5 / 8 + launch % 7, u64{1}}.at(launch % 3);
-  while (std::gcd(step, count) != 1) ++step;
-  u64 index = std::array{count - 1, launch % count, u64{0}}.at(launch % 3);
-
-  CoherenceCheck check(dispatch.program());
-  options.observer = &check;
-  const BorrowedUnit unit;
-  unit->attach(dispatch, memory, options);
-  for (u64 left = count; left > 0; --left, index = (index + step) % count) unit->run_workgroup(index);
-}
+bool checks_handovers(const Program& program) { return program.enforcement().stops() && program.communicates(); }
 
 template <typename... Args>
 [[noreturn]] void refuse(const Kernel& kernel, fmt::format_string<const Args&...> cause, const Args&... args) {
@@ -212,13 +220,43 @@ void validate(const Program& program, const Launch& launch) {
   program.enforcement().breach(Rule::code, "{}: {}", program.locate(*program.at(first.address)), first.cause);
 }
 
+struct SteppedLaunch::State {
+  State(const Program& program, const Launch& launched)
+      : launch(launched), dispatch(program, launch), order(dispatch.workgroup_count()), check(program) {}
+
+  const Launch launch;
+  const Dispatch dispatch;
+  VariedOrder order;
+  CoherenceCheck check;
+  const BorrowedUnit unit;
+};
+
+SteppedLaunch::SteppedLaunch(const Program& program, const Launch& launch, const DeviceMemory& memory,
+                             const RunOptions& options)
+    : state_(std::make_unique<State>(program, launch)) {
+  state_->unit->attach(state_->dispatch, memory,
+                       {.observer = checks_handovers(program) ? &state_->check : nullptr,
+                        .instruction_limit = options.instruction_limit});
+}
+
+SteppedLaunch::~SteppedLaunch() = default;
+
+bool SteppedLaunch::step() {
+  const DefaultFloatingPoint floating_point;
+  state_->unit->run_workgroup(state_->order.take());
+  return !state_->order.is_done();
+}
+
 void run(const Program& program, const Launch& launch, const DeviceMemory& memory, const RunOptions& options) {
   validate(program, launch);
+  const bool is_whole = options.first_workgroup == 0 && options.max_workgroups >= launch.workgroup_count();
+  if (is_whole && options.observer == nullptr && checks_handovers(program)) {
+    for (SteppedLaunch stepped(program, launch, memory, options); stepped.step();) {
+    }
+    return;
+  }
   const DefaultFloatingPoint floating_point;
   const Dispatch dispatch(program, launch);
-  const bool is_whole = options.first_workgroup == 0 && options.max_workgroups >= dispatch.workgroup_count();
-  if (is_whole && options.observer == nullptr && program.enforcement().stops() && program.communicates())
-    return run_in_varied_order(dispatch, memory, options);
   Grid(dispatch, memory, options).run();
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <span>
 
 #include "emulator/device_memory.hpp"
@@ -18,6 +19,7 @@ struct Launch {
   std::span<const std::byte> arguments;  ///< Laid out as the metadata says.
 
   uint32_t workgroup_size() const { return block[0] * block[1] * block[2]; }
+  uint64_t workgroup_count() const { return uint64_t{grid[0]} * grid[1] * grid[2]; }
 };
 
 struct RunOptions {
@@ -33,5 +35,21 @@ void validate(const Program& program, const Launch& launch);
 /// Validates and runs a launch, on all cores if it is long. Throws the Fault of the first workgroup that has one.
 /// Workgroups that can pass data to each other run in another order at each launch, and their handovers are checked.
 void run(const Program& program, const Launch& launch, const DeviceMemory& memory, const RunOptions& options = {});
+
+/// A valid launch that runs on the calling thread, one workgroup at a time, so that others can run in between. Its
+/// order varies and its handovers are checked, as in `run`.
+class SteppedLaunch {
+ public:
+  SteppedLaunch(const Program& program, const Launch& launch, const DeviceMemory& memory,
+                const RunOptions& options = {});
+  ~SteppedLaunch();
+
+  /// Runs the next workgroup, and returns whether any is left.
+  bool step();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
 
 }  // namespace gemmsmith::emu

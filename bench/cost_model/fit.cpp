@@ -21,12 +21,13 @@ struct FittedConstant {
 // clang-format off
 constexpr FittedConstant kFittedConstants[] = {
     FITTED(launch_seconds), FITTED(reduction_seconds), FITTED(reduction_workgroup_cycles),
-    FITTED(hit_cycles), FITTED(miss_cycles), FITTED(follower_share),
+    FITTED(hand_over_cycles), FITTED(hand_over_bytes_per_cycle), FITTED(hit_cycles),
+    FITTED(miss_cycles), FITTED(follower_share),
     FITTED(bytes_in_flight), FITTED(lead_steps), FITTED(direct_lead_steps),
     FITTED(short_line_share), FITTED(staging_cycles), FITTED(transposing_cycles),
     FITTED(lds_write_cost), FITTED(streaming_cost), FITTED(unhidden_share),
     FITTED(barrier_cycles), FITTED(exposed_lds_share), FITTED(workgroup_cycles),
-    FITTED(dispatch_cycles), FITTED(end_instructions), FITTED(accumulator_instructions),
+    FITTED(dispatch_cycles), FITTED(persistent_share), FITTED(end_instructions), FITTED(accumulator_instructions),
     FITTED(transposed_accumulator_instructions), FITTED(store_efficiency), FITTED(memory_efficiency),
     FITTED(last_cache_speedup), FITTED(reread_share), FITTED(matrix_power),
     FITTED(l2_power), FITTED(miss_power),

@@ -92,7 +92,7 @@ void CoherenceCheck::follow_memory(const Step& step) {
   if (transfer.direction != Transfer::Direction::store) check_read(step, may_be_signal);
   for_each_bit(may_be_signal ? access.lanes : 0, [&](int lane) {
     if (access.is_write) signal(step.wave, access.addresses.at(lane));
-    if (gives_value) acquired_.try_emplace(access.addresses.at(lane), Acquisition{operation});
+    if (gives_value) acquired_.insert_or_assign(access.addresses.at(lane), Acquisition{operation});
   });
   if (transfer.direction == Transfer::Direction::store) record_store(step, operation, may_be_signal);
 

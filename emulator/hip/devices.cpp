@@ -7,7 +7,7 @@
 #include <sstream>
 #include <vector>
 
-#include "emulator/hip/runtime.hpp"
+#include "emulator/hip/overlap.hpp"
 
 // From HIP 6 on, the header renames this to the function with the new layout. Both are exported below.
 #undef hipGetDeviceProperties
@@ -186,6 +186,7 @@ hipError_t hipDeviceSynchronize() { return guarded(forbid_during_capture); }
 
 hipError_t hipDeviceReset() {
   return guarded([] {
+    finish_held_launches();
     forget_fat_binaries(selected_device);
     unload_modules(selected_device);
     destroy_streams(selected_device);

@@ -8,7 +8,7 @@
 #include <iterator>
 
 #include "emulator/hip/bundles.hpp"
-#include "emulator/hip/runtime.hpp"
+#include "emulator/hip/overlap.hpp"
 #include "emulator/recording.hpp"
 
 // HIP's header leaves these for the implementation to define.
@@ -116,12 +116,15 @@ int resident_workgroups(const Kernel& kernel, const Processor& processor, int bl
   return std::min(by_waves, static_cast<int>(processor.lds_bytes * (cdna ? 1 : 2) / lds));
 }
 
-void execute(const Program& program, const Launch& launch) {
+void execute(hipStream_t stream, const OwnedLaunch& owned) {
   const char* directory = std::getenv("GEMMSMITH_EMU_RECORD");
-  if (directory != nullptr && *directory != '\0') {
-    run_and_record(program, launch, device_memory(), directory);
+  const bool records = directory != nullptr && *directory != '\0';
+  if (!records && hold_back(stream, owned)) return;
+  finish_held_launches();
+  if (records) {
+    run_and_record(*owned.program, owned.launch(), device_memory(), directory);
   } else {
-    run(program, launch, device_memory());
+    run(*owned.program, owned.launch(), device_memory());
   }
 }
 
@@ -184,13 +187,11 @@ hipError_t hipModuleLaunchKernel(hipFunction_t handle, unsigned grid_x, unsigned
     check_device(function->device, device_of(stream), "the stream's");
     check_device(function->device, current_device(), "the current one");
     require(values == nullptr || extra == nullptr);
-    std::vector<std::byte> arguments;
-    if (values != nullptr) arguments = pack_arguments(function->kernel->metadata, values);
-    if (extra != nullptr) arguments = copy_arguments(extra);
-    submit(stream, [=, arguments = std::move(arguments)] {
-      execute(function->program(),
-              {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, dynamic_lds_bytes, arguments});
-    });
+    OwnedLaunch launch{
+        {function, &function->program()}, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, dynamic_lds_bytes};
+    if (values != nullptr) launch.arguments = pack_arguments(function->kernel->metadata, values);
+    if (extra != nullptr) launch.arguments = copy_arguments(extra);
+    start(stream, [launch = std::move(launch)](hipStream_t running) { execute(running, launch); });
   });
 }
 

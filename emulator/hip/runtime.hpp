@@ -1,6 +1,7 @@
 #pragma once
 
-// What the emulator's HIP functions share. All work is done before its call returns, unless a stream is capturing.
+// What the emulator's HIP functions share. All work is done before its call returns, unless a stream is capturing or
+// overlap.hpp holds a launch back.
 
 #include <hip/hip_runtime_api.h>
 
@@ -52,8 +53,12 @@ int current_device();
 const Processor& processor_of(int device);
 DeviceMemory& device_memory();
 
-/// Does the work now, or adds it to the graph that the stream is capturing.
+/// Starts the work now, or adds it to the graph that the stream is capturing. It is told the stream that it runs on.
+void start(hipStream_t stream, std::function<void(hipStream_t)> work);
+/// The same, for work that follows all earlier launches.
 void submit(hipStream_t stream, std::function<void()> work);
+/// Null, hipStreamLegacy or hipStreamPerThread.
+inline bool is_default(hipStream_t stream) { return reinterpret_cast<uintptr_t>(stream) <= 2; }
 int device_of(hipStream_t stream);
 
 hipModule_t load_module(const void* image);
@@ -64,7 +69,8 @@ void unload_modules(int device);
 void forget_fat_binaries(int device);
 void destroy_streams(int device);
 
-/// For calls that HIP forbids during a capture, such as allocation and synchronisation. They invalidate it.
+/// For calls that HIP forbids during a capture, such as allocation and synchronisation. They invalidate it, and
+/// follow all earlier launches.
 void forbid_during_capture();
 
 /// The live objects of one kind, so that a stale handle is an error and not a crash.

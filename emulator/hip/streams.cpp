@@ -7,11 +7,11 @@
 #include <utility>
 #include <vector>
 
-#include "emulator/hip/runtime.hpp"
+#include "emulator/hip/overlap.hpp"
 
 namespace gemmsmith::emu::hip {
 
-using Work = std::vector<std::function<void()>>;
+using Work = std::vector<std::function<void(hipStream_t)>>;
 
 struct Capture {
   unsigned long long id = 0;
@@ -67,9 +67,6 @@ bool restricts_this_thread(const Capture& capture) {
          (capture.mode == hipStreamCaptureModeGlobal && thread_mode == hipStreamCaptureModeGlobal);
 }
 
-/// Null, hipStreamLegacy or hipStreamPerThread.
-bool is_default(hipStream_t stream) { return reinterpret_cast<uintptr_t>(stream) <= 2; }
-
 std::shared_ptr<Capture> capture_of(hipStream_t stream) {
   const std::shared_ptr<Capture> capture = is_default(stream) ? nullptr : Handles<ihipStream_t>::get(stream)->capture;
   return capture != nullptr && capture->status != hipStreamCaptureStatusNone ? capture : nullptr;
@@ -83,11 +80,18 @@ void invalidate(Capture* capture) {
 
 }  // namespace
 
-void submit(hipStream_t stream, std::function<void()> work) {
+void start(hipStream_t stream, std::function<void(hipStream_t)> work) {
   const std::shared_ptr<Capture> capture = capture_of(stream);
-  if (capture == nullptr) return work();
+  if (capture == nullptr) return work(stream);
   require(capture->status == hipStreamCaptureStatusActive, hipErrorStreamCaptureInvalidated);
   capture->work.push_back(std::move(work));
+}
+
+void submit(hipStream_t stream, std::function<void()> work) {
+  start(stream, [work = std::move(work)](hipStream_t /*stream*/) {
+    finish_held_launches();
+    work();
+  });
 }
 
 int device_of(hipStream_t stream) {
@@ -95,6 +99,7 @@ int device_of(hipStream_t stream) {
 }
 
 void forbid_during_capture() {
+  finish_held_launches();
   const std::scoped_lock lock(open_captures().mutex);
   for (const std::weak_ptr<Capture>& open : open_captures().all) {
     const std::shared_ptr<Capture> capture = open.lock();
@@ -133,7 +138,10 @@ GEMMSMITH_EMU_EXPORT hipError_t hipStreamGetDevice(hipStream_t stream, hipDevice
 }
 
 hipError_t hipStreamSynchronize(hipStream_t stream) {
-  return guarded([&] { invalidate(capture_of(stream).get()); });
+  return guarded([&] {
+    invalidate(capture_of(stream).get());
+    finish_held_launches();
+  });
 }
 
 hipError_t hipStreamQuery(hipStream_t stream) { return hipStreamSynchronize(stream); }
@@ -156,7 +164,10 @@ hipError_t hipEventDestroy(hipEvent_t event) {
 }
 
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
-  return guarded([&] { *Handles<ihipEvent_t>::get(event) = {std::chrono::steady_clock::now(), capture_of(stream)}; });
+  return guarded([&] {
+    finish_held_launches();
+    *Handles<ihipEvent_t>::get(event) = {std::chrono::steady_clock::now(), capture_of(stream)};
+  });
 }
 
 hipError_t hipEventSynchronize(hipEvent_t event) {
@@ -230,7 +241,7 @@ hipError_t hipGraphInstantiate(hipGraphExec_t* executable, hipGraph_t graph, hip
 hipError_t hipGraphLaunch(hipGraphExec_t executable, hipStream_t stream) {
   return guarded([&] {
     const std::shared_ptr<hipGraphExec> graph = Handles<hipGraphExec>::get(executable);
-    for (const std::function<void()>& work : graph->work) submit(stream, work);
+    for (const auto& work : graph->work) start(stream, work);
   });
 }
 

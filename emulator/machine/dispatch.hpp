@@ -17,7 +17,7 @@ class Dispatch {
 
   const Program& program() const { return program_; }
   const Launch& launch() const { return launch_; }
-  u64 workgroup_count() const { return u64{launch_.grid[0]} * launch_.grid[1] * launch_.grid[2]; }
+  u64 workgroup_count() const { return launch_.workgroup_count(); }
   u32 lds_bytes() const { return program_.kernel().descriptor.lds_bytes + launch_.dynamic_lds_bytes; }
 
   u64 arguments_address() const { return reinterpret_cast<u64>(arguments_.data()); }

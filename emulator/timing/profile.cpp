@@ -146,12 +146,13 @@ class Profiler {
   Workgroups last_round() const { return on_first_die(rounds_ - 1); }
   uint64_t middle_round() const { return (rounds_ - 1) / 2; }
 
-  /// Once one workgroup has run whole, the others stop at the `horizon`, by when their sharing has shown.
+  /// The first runs whole, since it has the most tiles of a persistent grid. The others may stop at the `horizon`, by
+  /// when their sharing has shown.
   void sketch(Sample& sample, Workgroups workgroups, Workgroups watched, uint64_t horizon) {
     for (uint64_t taken = 0; taken < workgroups.size(); ++taken) {
       const uint64_t index =
           workgroups.begin + workgroups.step * (needs_.reverse_order ? workgroups.size() - 1 - taken : taken);
-      const bool may_stop = sample.heaviest_instructions() > static_cast<double>(horizon);
+      const bool may_stop = taken > 0 && sample.heaviest_instructions() > static_cast<double>(horizon);
       recorder_.start(!may_stop);
       const bool is_whole = sketch_.run(index, may_stop ? horizon : UINT64_MAX, recorder_);
       sample.add(recorder_.record(), is_whole, watched.contains(index), horizon);
@@ -211,13 +212,14 @@ class Profiler {
   /// Edge tiles differ by less.
   static bool is_like_one(double ratio) { return std::abs(ratio - 1) < 0.25; }
 
-  /// The last workgroups all run, as many as can be afforded, so that one of them finds its partners done.
+  /// The last round runs whole, and as many workgroups before it as can be afforded, so that one finds its partners
+  /// done.
   std::vector<Phase> cooperating_phases() {
     const uint64_t boundary = last_round().begin;
-    const uint64_t first = first_cooperating_ / dies_ * dies_;
+    const uint64_t first = std::min(first_cooperating_ / dies_ * dies_, boundary);
     const auto sample_last = [&] {
       Sample sample;
-      sketch(sample, {std::max(first, boundary), count_}, last_round(), UINT64_MAX);
+      sketch(sample, {boundary, count_}, last_round(), UINT64_MAX);
       return finish(std::move(sample));
     };
     const auto sample_body = [&] {

@@ -8,6 +8,7 @@ gemmsmith_module(generator_amdgpu
     emit/byte_shuffle.cpp
     emit/epilogue.cpp
     emit/epilogue_terms.cpp
+    emit/hand_over.cpp
     emit/kernels.cpp
     emit/lds_tile.cpp
     emit/main_loop.cpp

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "logic/amdgpu/arguments.hpp"
+#include "logic/amdgpu/work_split.hpp"
 #include "logic/base/arithmetic.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -83,6 +84,14 @@ double end_cycles(const Kernel& kernel, const UnitPaths& paths, const CostConsta
          (paths.lanes_per_cycle * kSimdsPerUnit);
 }
 
+/// What it takes at least to join the ranges of a split K.
+double least_joining_seconds(const Kernel& kernel, const Hardware& hardware, const CostConstants& constants) {
+  const double bytes = 2.0 * std::get<Traits>(kernel.traits).hand_over_bytes;
+  if (bytes == 0) return constants.reduction_seconds;
+  return std::min(constants.reduction_seconds,
+                  (constants.hand_over_cycles + bytes / constants.hand_over_bytes_per_cycle) / hardware.clock_hz);
+}
+
 /// The work of some rounds of workgroups.
 struct Load {
   double cycles = 0;  // of the fullest unit
@@ -139,6 +148,10 @@ class Pricing {
                              : static_cast<double>(round_up(problem.m, kWorkspaceRows)) / tiles_m_ * columns);
 
     end_cycles_ = end_cycles(kernel, paths, constants);
+    const auto& traits = std::get<Traits>(kernel.traits);
+    handed_over_bytes_ = traits.hand_over_bytes;
+    most_handed_over_ = std::min<double>(most_ranges_handed_over(traits), rounded_down(round_ / last_tiles_));
+    idle_share_ = runs_persistently(kernel, problem.k) ? constants.persistent_share : 1;
     if (whole_rounds_ > 0) whole_.add(price_round(round_, steps_, output_bytes_, false), whole_rounds_);
   }
 
@@ -146,24 +159,34 @@ class Pricing {
   /// How often the tiles of the last round would fit on the units, and into a round.
   double unit_fill() const { return units_ / last_tiles_; }
   double most_useful_split() const { return whole_rounds_ > 0 ? round_ / last_tiles_ : kMostSplits; }
+  double most_handed_over() const { return most_handed_over_; }
   double workspace_per_range() const { return last_tiles_ * slot_bytes_; }
+  double workspace(double split) const {
+    return split * last_tiles_ * (hands_over(split) ? kSlotHeaderBytes + handed_over_bytes_ : slot_bytes_);
+  }
   /// No split takes less than this, where memory bounds the problem.
   double split_floor() const {
-    return constants_.launch_seconds + constants_.reduction_seconds + constants_.workgroup_cycles / hardware_.clock_hz +
+    return constants_.launch_seconds + least_joining_seconds(kernel_, hardware_, constants_) +
+           constants_.workgroup_cycles / hardware_.clock_hz +
            input_bytes_ / (hardware_.memory_bytes_per_second * constants_.memory_efficiency);
   }
 
   double seconds(double split, double steps_per_range) const {
-    const double stored = split > 1 ? slot_bytes_ : output_bytes_;
+    const double stored = hands_over(split) ? handed_over_bytes_ : split > 1 ? slot_bytes_ : output_bytes_;
     const double workgroups = last_tiles_ * split;
     const double more_rounds = workgroups > round_ ? rounded_down((workgroups - 1) / round_) : 0;
     Load load = whole_;
     if (more_rounds > 0) load.add(price_round(round_, steps_per_range, stored, false), more_rounds);
     load.add(price_round(workgroups - more_rounds * round_, steps_per_range, stored, true));
-    return constants_.launch_seconds + chip_seconds(load) + (split > 1 ? reduction_seconds(split) : 0);
+    return constants_.launch_seconds + chip_seconds(load) +
+           (hands_over(split) ? hand_over_seconds(split)
+            : split > 1       ? reduction_seconds(split)
+                              : 0);
   }
 
  private:
+  bool hands_over(double split) const { return split > 1 && split <= most_handed_over_; }
+
   /// Caches move whole lines, so short or misaligned columns cost more than their bytes.
   double with_lines(double bytes, double column_length, const MatrixLayout& matrix, DataType type,
                     std::int64_t batch) const {
@@ -206,7 +229,7 @@ class Pricing {
     const double idle = constants_.workgroup_cycles + latency;
     // Over many rounds, the workgroups of a unit drift apart and cover each other's idle ends.
     const double ends = overlapped(resident * end_cycles_, storing, 0) +
-                        (is_last ? idle : (idle + constants_.dispatch_cycles) / resident);
+                        (is_last ? idle : (idle + constants_.dispatch_cycles) * idle_share_ / resident);
     return {steps * step + ends, workgroups * steps, workgroups * steps * missed, workgroups * stored_bytes};
   }
 
@@ -233,6 +256,13 @@ class Pricing {
                       memory + constants_.workgroup_cycles / hardware_.clock_hz, 0);
   }
 
+  double hand_over_seconds(double split) const {
+    const double bytes = parts_needed(last_tiles_ * split, units_) * split * handed_over_bytes_;
+    // A launch that hands over is not persistent.
+    const double gaps = whole_rounds_ * (1 - idle_share_) * (constants_.workgroup_cycles + constants_.dispatch_cycles);
+    return (constants_.hand_over_cycles + bytes / constants_.hand_over_bytes_per_cycle + gaps) / hardware_.clock_hz;
+  }
+
   double reduction_seconds(double split) const {
     constexpr double kBlockBytes = kReductionSide * kReductionSide * 16;
     const double workgroups = last_tiles_ * parts_needed(slot_bytes_, kBlockBytes);
@@ -254,6 +284,8 @@ class Pricing {
   double input_bytes_ = 0;                                // of the problem
   double output_bytes_ = 0, slot_bytes_ = 0;              // of a tile
   double end_cycles_ = 0;                                 // for which a workgroup's start and end hold the SIMDs
+  double handed_over_bytes_ = 0, most_handed_over_ = 0;
+  double idle_share_ = 1;
   double last_cache_bytes_ = static_cast<double>(info(hardware_.family).last_cache_bytes);
   Load whole_;
 };
@@ -281,18 +313,19 @@ struct Floors {
     const auto seconds = [&](double cycles) { return constants.launch_seconds + (fixed + cycles) / hardware.clock_hz; };
     unsplit =
         seconds(std::max({parts_needed(tiles, hardware.compute_units) * busy, loading, steps * latency / step.lead}));
-    split = seconds(std::max(tiles * per_unit * busy, loading)) + constants.reduction_seconds;
+    split = seconds(std::max(tiles * per_unit * busy, loading)) + least_joining_seconds(kernel, hardware, constants);
   }
 
   double unsplit, split;
 };
 
 /// Of the splits from 2 to `most`.
-Estimate best_split(const Pricing& pricing, double most) {
+Estimate best_split(const Pricing& pricing, double most, double workspace_limit) {
   Estimate best{.seconds = std::numeric_limits<double>::infinity()};
   const auto improves = [&](double wanted, double factor = 1) {
     const double steps_per_range = parts_needed(pricing.steps(), wanted);
     const double split = parts_needed(pricing.steps(), steps_per_range);
+    if (pricing.workspace(split) > workspace_limit) return false;
     const double seconds = pricing.seconds(split, steps_per_range);
     if (seconds * factor >= best.seconds) return false;
     best = {{.split_k = static_cast<int>(split)}, seconds};
@@ -306,6 +339,10 @@ Estimate best_split(const Pricing& pricing, double most) {
     wanted = std::clamp(rounded_down(per_unit * pricing.unit_fill()), wanted + 1, most);
     if (!improves(wanted) && pricing.unit_fill() >= 4) break;
   }
+  // A hand-over saves a launch, but takes longer with each range.
+  for (wanted = std::min<double>(pricing.most_handed_over(), best.options.split_k - 1);
+       wanted >= 2 && improves(wanted);)
+    wanted = rounded_down(wanted / 2);
   // With very few tiles, the reduction may cost more than the last units are worth. Leaving them idle must gain
   // more than the model's usual error.
   constexpr double kClearGain = 1.09;
@@ -350,7 +387,7 @@ Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardwa
 
   const double most = rounded_down(std::min({static_cast<double>(workspace_limit) / pricing.workspace_per_range(),
                                              pricing.steps(), pricing.most_useful_split(), kMostSplits}));
-  const Estimate split = best_split(pricing, most);
+  const Estimate split = best_split(pricing, most, static_cast<double>(workspace_limit));
   return split.seconds < best.seconds ? split : best;
 }
 

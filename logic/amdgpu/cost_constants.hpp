@@ -23,6 +23,9 @@ struct CostConstants {
   /// A reduction's launch and its own latency, and what each of its workgroups adds to a unit's time.
   double reduction_seconds = 5e-6;
   double reduction_workgroup_cycles = 300;
+  /// A hand-over's round trips, and the rate at which a unit adds up its slots.
+  double hand_over_cycles = 3300;
+  double hand_over_bytes_per_cycle = 24;
 
   /// A load's round trip to the L2 cache, and what a miss adds.
   double hit_cycles = 500;
@@ -51,6 +54,8 @@ struct CostConstants {
   /// A workgroup's start and end beyond a load's latency, and the gap until the next one starts in its place.
   double workgroup_cycles = 2000;
   double dispatch_cycles = 1000;
+  /// The share of all those that a persistent workgroup is left with between its tiles.
+  double persistent_share = 0.45;
   /// The instructions that a wave issues outside its loop: in all, for each accumulator, and again if that passes
   /// through LDS.
   double end_instructions = 200;

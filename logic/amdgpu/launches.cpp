@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <random>
 
 #include "logic/base/arithmetic.hpp"
 #include "logic/base/error.hpp"
@@ -32,6 +33,22 @@ std::int64_t set_tile_order(Arguments& arguments, const Problem& problem, const 
 }
 
 std::span<std::byte> bytes_of(Arguments& arguments) { return std::as_writable_bytes(std::span(&arguments, 1)); }
+
+/// The workspace holds garbage, and nothing clears the arrival counters in it. They count from this number instead,
+/// which garbage matches only by chance: docs/performance-amd.md gives the odds. A finished launch leaves zeros, which
+/// never do.
+std::uint64_t draw_arrival_key() {
+  thread_local std::mt19937_64 random = [] {
+    std::random_device entropy;
+    std::seed_seq seed{entropy(), entropy(), entropy(), entropy()};
+    return std::mt19937_64(seed);
+  }();
+  // Counting never carries into the high word.
+  constexpr std::uint32_t kHighestStart = 0xffff0000;
+  std::uint64_t key = 0;
+  while (key == 0 || static_cast<std::uint32_t>(key) > kHighestStart) key = random();
+  return key;
+}
 
 /// One version 1 kernel's workgroups over the whole problem.
 struct Sweep {
@@ -86,7 +103,10 @@ void launch_version2(const Kernel& kernel, const Problem& problem, Arguments arg
   arguments.dies = Divisor::doubling(hardware.dies);
   constexpr int kReductionThreads = kReductionSide * kReductionSide;
   std::int64_t blocks = 0;
-  if (split.ranges > 1) {
+  if (split.hands_over()) {
+    arguments.flags |= 1U << kHandsOver;
+    arguments.arrival_key = draw_arrival_key();
+  } else if (split.ranges > 1) {
     const std::int64_t along_m =
         ceil_div(split.slot_rows, kReductionSide * std::get<Traits>(kernel.traits).reduction_rows);
     blocks = along_m * ceil_div(split.slot_columns, kReductionSide);
@@ -107,8 +127,11 @@ void launch_version2(const Kernel& kernel, const Problem& problem, Arguments arg
     arguments.workgroups_per_die = as_word(whole / hardware.dies);
     arguments.split_workgroups_per_die = as_word(ranges / hardware.dies);
     if (ranges > 0) arguments.split_tiles = Divisor::doubling(tiles - whole);
-    sink.launch({kernel.name, as_word(whole + ranges), as_word(kernel.threads), bytes_of(arguments)});
-    if (ranges > 0)
+    arguments.items = as_word(whole + ranges);
+    arguments.item_stride = as_word(split.persistent_workgroups > 0 ? split.persistent_workgroups : whole + ranges);
+    sink.launch(
+        {kernel.name, std::min(arguments.items, arguments.item_stride), as_word(kernel.threads), bytes_of(arguments)});
+    if (ranges > 0 && !split.hands_over())
       sink.launch({kernel.helpers.front(), as_word((tiles - whole) * blocks), kReductionThreads, bytes_of(arguments)});
   }
 }

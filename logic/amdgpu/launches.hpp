@@ -5,7 +5,7 @@
 
 // Each version of the argument block has its own way from a workgroup's number to its work. These functions fill in
 // that part of the arguments, and send one launch of the kernel, or as many as HIP's grid limit makes necessary. A
-// split K adds those of its reduction.
+// split K that is not handed over adds those of its reduction.
 namespace gemmsmith::amdgpu {
 
 /// For the kernels of release 0.1.0.

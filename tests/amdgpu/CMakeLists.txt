@@ -1,5 +1,6 @@
 gemmsmith_test(amdgpu_generator_test
-  SOURCES assembly_test.cpp bench.cpp mutation_test.cpp passes_test.cpp planning_test.cpp random_kernels_test.cpp
+  SOURCES assembly_test.cpp bench.cpp launcher.cpp mutation_test.cpp passes_test.cpp planning_test.cpp random_kernels_test.cpp
+          schedulers_test.cpp
   LINK generator generator_amdgpu runtime verification
   NEEDS gemmsmith_emu)
 

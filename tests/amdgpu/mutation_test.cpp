@@ -2,9 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <regex>
 #include <sstream>
 
-#include "tests/amdgpu/bench.hpp"
+#include "tests/amdgpu/launcher.hpp"
 
 namespace gemmsmith::test {
 namespace {
@@ -44,15 +45,28 @@ class Mutation : public testing::TestWithParam<std::string> {
     return found;
   }
 
-  /// Each mutant lacks one of the lines. Returns those whose loss went unreported.
-  std::vector<std::string> survivors(const std::vector<std::size_t>& removals) const {
+  /// Those that match, in the part of the kernel that starts with the comment and ends with the next branch.
+  std::vector<std::size_t> lines_after(const std::string& comment, const std::string& pattern) const {
+    std::vector<std::size_t> found;
+    std::size_t index = lines_with({comment}, false).at(0);
+    for (const std::regex wanted(pattern); lines_[index].find("branch") == std::string::npos; ++index) {
+      if (std::regex_search(lines_[index], wanted)) found.push_back(index);
+    }
+    EXPECT_FALSE(found.empty()) << pattern;
+    return found;
+  }
+
+  /// Each mutant lacks one of the lines, or has the `pattern` in it replaced. Returns those that went unreported.
+  std::vector<std::string> survivors(const std::vector<std::size_t>& removals, const std::string& pattern = ".+",
+                                     const std::string& replacement = "") const {
     Table table{GetParam()};
     std::vector<Source> sources;
     std::vector<std::string> names;
     for (const std::size_t removed : removals) {
       std::string text;
       for (std::size_t index = 0; index < lines_.size(); ++index) {
-        if (index != removed) text.append(lines_[index]).append("\n");
+        text += index == removed ? std::regex_replace(lines_[index], std::regex(pattern), replacement) : lines_[index];
+        text += '\n';
       }
       Kernel& mutant = table.kernels.emplace_back(kernel_);
       mutant.name = names.emplace_back(fmt::format("mutant_{}", removed));
@@ -67,8 +81,11 @@ class Mutation : public testing::TestWithParam<std::string> {
     if (kernel_.type.types.d == DataType::f32)
       test.problem.epilogue = {.bias = BiasMode::f32, .activation = Activation::gelu};
     std::vector<std::string> unreported;
+    Launcher launcher(library, units_);
+    // Each run has another order of workgroups, and so another reads the sums of the rest.
+    const int runs = options_.split_k > 1 ? 3 : 1;
     for (std::size_t index = 0; index < removals.size(); ++index) {
-      if (!failure_of(library, {&library.table().kernels[index]}, test).empty()) continue;
+      if (!launcher.verify({&library.table().kernels[index], options_}, test, runs).passed()) continue;
       unreported.push_back(fmt::format("line {}:{}", removals[index] + 1, lines_[removals[index]]));
     }
     return unreported;
@@ -77,6 +94,8 @@ class Mutation : public testing::TestWithParam<std::string> {
   std::unique_ptr<Backend> backend_ = make_backend(hardware_for(GetParam()));
   Kernel kernel_;
   std::vector<std::string> lines_;
+  LaunchOptions options_;
+  int units_ = 16;
 };
 
 TEST_P(Mutation, AHarmlessChangePasses) {
@@ -105,6 +124,31 @@ TEST_P(Mutation, EveryWaitOfAStreamingLoopAndItsBarrierAreMissed) {
   ASSERT_GE(lines.size(), 3U);
   lines.push_back(lines_with({"s_barrier"}, false).at(0));
   EXPECT_EQ(survivors(lines), std::vector<std::string>{});
+}
+
+TEST_P(Mutation, EveryStepOfAHandOverIsMissed) {
+  if (std::get<amdgpu::Traits>(kernel_.traits).hand_over_bytes == 0) GTEST_SKIP() << "the target has no device scope";
+  options_.split_k = 6;
+  const std::string handing = "; A rare case of: Hand", adding = "; Add the slots";
+  const std::string scope = " (glc|sc1|scope:SCOPE_DEV)";
+  const std::vector<std::string> none;
+  ASSERT_EQ(survivors(lines_with({adding}, false)).size(), 1U);
+
+  EXPECT_EQ(survivors(lines_after(handing, "s_barrier|_atomic_")), none);
+  const std::size_t wait_for_stores = lines_after(handing, R"(vmcnt\(0\)|vscnt|storecnt)").front();
+  EXPECT_EQ(survivors({wait_for_stores}, R"(([( ])0)", "$011"), none);
+  EXPECT_EQ(survivors(lines_after(adding, "buffer_load"), scope), none);
+  // Where all units share an L2 cache, every store reaches it.
+  if (backend_->hardware().dies > 1) EXPECT_EQ(survivors(lines_after(handing, "buffer_store"), scope), none);
+}
+
+TEST_P(Mutation, TheBarrierBetweenPersistentTilesIsMissed) {
+  KernelRequest request{kernel_.type, Tile{64, 32, 16}, Grid{2, 2}, 1};
+  request.persistent = true;
+  take(*backend_->plan(request));
+  kernel_.workgroups_per_unit = units_ = 1;
+  ASSERT_EQ(survivors(lines_with({"; Go on to"}, false)).size(), 1U);
+  EXPECT_EQ(survivors(lines_after("; Go on to", "s_barrier")), std::vector<std::string>{});
 }
 
 // The generator pads no more than its rules ask for, and the emulator has the same rules from its own reading.

@@ -1,7 +1,8 @@
 #include <random>
 
+#include "logic/amdgpu/work_split.hpp"
 #include "logic/gemm/predicates.hpp"
-#include "tests/amdgpu/bench.hpp"
+#include "tests/amdgpu/launcher.hpp"
 
 namespace gemmsmith::test {
 namespace {
@@ -27,6 +28,7 @@ class RandomKernels : public testing::TestWithParam<std::string> {
       request.k_waves = pick<int>({1, 2, 4, 4, 8, 16});
       if (random_() % 2 == 0) request.prefetch = pick<int>({2, 3, 4, 6});
       request.nontemporal = {.a = random_() % 2 == 0};
+      request.persistent = random_() % 2 == 0;
       if (const auto kernel = backend_->plan(request)) return *kernel;
     }
   }
@@ -42,6 +44,7 @@ class RandomKernels : public testing::TestWithParam<std::string> {
       KernelRequest request{type, tile, waves, pick<int>({1, 2, 3, 4}), {}, pick<bool>({false, true})};
       request.prefetch = pick<int>({2, 2, 3, 4});
       request.nontemporal = {random_() % 4 == 0, random_() % 4 == 0, random_() % 4 == 0};
+      request.persistent = random_() % 2 == 0;
       const auto kernel = backend_->plan(request);
       if (kernel && tile.m * tile.n <= 256 * 256) return *kernel;
     }
@@ -84,6 +87,32 @@ TEST_P(RandomKernels, MatchTheReferenceOnRandomProblems) {
       }
     }
   }
+}
+
+// With few units, small problems have whole rounds, persistent workgroups and a split last round.
+TEST_P(RandomKernels, MatchTheReferenceOnSmallChips) {
+  int handed_over = 0, persistent = 0;
+  random_.seed(12);
+  for (int done = 0; done < case_count() / 2 && !HasFailure();) {
+    std::vector<Kernel> kernels(kKernelsPerBuild / 2);
+    for (Kernel& kernel : kernels) kernel = next_kernel();
+    const std::unique_ptr<Library> library = emulate(*backend_, kernels);
+    Launcher smaller(*library, 2), larger(*library, 7, 3);
+    for (Kernel kernel : library->table().kernels) {
+      kernel.workgroups_per_unit = 1;
+      for (int index = 0; index < kCasesPerKernel; ++index, ++done) {
+        Launcher& launcher = index % 2 == 0 ? smaller : larger;
+        const Solution solution{&kernel, {pick<int>({1, 2, 2, 3}), pick<int>({0, 2})}};
+        const TestCase test = next_case(kernel);
+        const amdgpu::WorkSplit split(solution, test.problem, test.problem.k, launcher.chip());
+        handed_over += split.hands_over();
+        persistent += split.persistent_workgroups > 0 && split.tiles > split.persistent_workgroups;
+        EXPECT_EQ(launcher.verify(solution, test).failure, "") << solution_name(solution) << " on " << to_string(test);
+      }
+    }
+  }
+  EXPECT_GE(handed_over, 4);
+  EXPECT_GE(persistent, 4);
 }
 
 INSTANTIATE_TEST_SUITE_P(Family, RandomKernels, testing::ValuesIn(kFamilies), arch_name());

@@ -25,6 +25,7 @@ std::optional<KernelRequest> request_for(const Backend& backend, const Kernel& k
     if (traits->lds_buffers == 0) request.k_waves = traits->k_waves;
     const Nontemporal nontemporal{traits->nontemporal_a, traits->nontemporal_b, traits->nontemporal_d};
     if (nontemporal != Nontemporal{}) request.nontemporal = nontemporal;
+    request.persistent = traits->persistent;
     instruction = {traits->instruction_m, traits->instruction_n, traits->instruction_k};
   }
   if (const auto* traits = std::get_if<hopper::Traits>(&kernel.traits)) {

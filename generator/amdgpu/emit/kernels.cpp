@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "generator/amdgpu/emit/epilogue.hpp"
+#include "generator/amdgpu/emit/hand_over.hpp"
 #include "generator/amdgpu/emit/main_loop.hpp"
 #include "generator/amdgpu/emit/streaming_loop.hpp"
 
@@ -21,9 +22,12 @@ Program emit_gemm(const KernelPlan& plan) {
       if (plan.streams()) epilogue->place_lanes();
     };
     (plan.streams() ? emit_streaming_loop : emit_main_loop)(b, plan, sources, accumulators, prepare_epilogue);
+    const int done = b.new_label();
+    if (plan.hand_over_bytes() > 0) emit_hand_over(b, plan, arguments, item, accumulators, done);
     b.comment("Epilogue");
     if (!plan.streams()) epilogue->place_lanes();
     epilogue->store(accumulators);
+    b.place(done);
   });
   return b.finish();
 }

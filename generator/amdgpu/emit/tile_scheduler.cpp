@@ -13,9 +13,8 @@ Reg gather_by_die(Builder& b, const LoadedArguments& arguments, Reg workgroup, R
   return b.select(below(turn, per_die), gathered, workgroup);
 }
 
-}  // namespace
-
-void schedule_tiles(Builder& b, const KernelPlan& plan, const Work& work) {
+/// Works on the item with this number.
+void take_item(Builder& b, const KernelPlan& plan, Reg number, const Work& work) {
   const LoadedArguments arguments(b);
   b.comment("Find this workgroup's batch, tile and K range");
   const Reg whole_tiles = arguments[&Arguments::whole_tiles];
@@ -23,29 +22,52 @@ void schedule_tiles(Builder& b, const KernelPlan& plan, const Work& work) {
   const Reg length = arguments[&Arguments::k];
   const Reg begin = b.copy(File::sgpr, 0);
   const Reg slot = b.named("workspace slot", b.copy(File::sgpr, 0));
+  const Reg range = b.named("K range", b.copy(File::sgpr, 0));
   const Reg tile = b.sgpr();
   const auto take_range = [&] {
-    const Reg number = gather_by_die(b, arguments, b(Op::s_sub_u32, {b.workgroup(), whole_tiles}),
-                                     arguments[&Arguments::split_workgroups_per_die]);
-    const auto [range, split_tile] = divide(b, number, arguments[&Arguments::split_tiles]);
+    const Reg gathered = gather_by_die(b, arguments, b(Op::s_sub_u32, {number, whole_tiles}),
+                                       arguments[&Arguments::split_workgroups_per_die]);
+    const auto [quotient, split_tile] = divide(b, gathered, arguments[&Arguments::split_tiles]);
+    b.move(range, quotient);
     const Reg range_length = arguments[&Arguments::k_per_split];
     b.emit(Op::s_add_u32, {tile, whole_tiles, split_tile});
     b.emit(Op::s_add_u32, {slot, b(Op::s_mul_i32, {split_tile, arguments[&Arguments::splits]}), range});
     b.emit(Op::s_mul_i32, {begin, range, range_length});
     b.emit(Op::s_min_u32, {length, b(Op::s_sub_u32, {length, begin}), range_length});
-    b.emit(Op::s_or_b32, {flags, b(Op::s_and_b32, {flags, ~(1U << kHasTerms)}), 1U << kWritesPartialSums});
+    const Reg partial = b(Op::s_or_b32, {b(Op::s_and_b32, {flags, ~(1U << kHasTerms)}), 1U << kWritesPartialSums});
+    b.move(flags, b.select(has_bit(flags, kHandsOver), flags, partial));
   };
   const int found = b.new_label();
-  b.rarely(at_least(b.workgroup(), whole_tiles), take_range, found);
-  b.move(tile, gather_by_die(b, arguments, b.workgroup(), arguments[&Arguments::workgroups_per_die]));
+  b.rarely(at_least(number, whole_tiles), take_range, found);
+  b.move(tile, gather_by_die(b, arguments, number, arguments[&Arguments::workgroups_per_die]));
+  if (plan.hand_over_bytes() > 0) b.emit(Op::s_and_b32, {flags, flags, ~(1U << kHandsOver)});
   b.place(found);
   WorkItem item = locate_tile(b, arguments, tile, plan.tile.m, plan.tile.n);
   item.slot = slot;
+  item.range = range;
 
   const DataType compute = plan.type.types.compute();
   const ScalarArgument alpha(arguments, compute, &Arguments::alpha, &Arguments::alpha_address);
   const Reg alpha_bits = magnitude_bits(b, compute, alpha.resolve(b));
+  // The last item may have loaded ahead in vain. A later wait for those registers would take this item's loads with it.
+  if (plan.persistent) b.emit(Op::await_loads);
   work(arguments, item, {begin, b.select(equal(alpha_bits, 0), 0, length)});
+}
+
+}  // namespace
+
+void schedule_tiles(Builder& b, const KernelPlan& plan, const Work& work) {
+  const Reg number = b.workgroup();
+  if (!plan.persistent) return take_item(b, plan, number, work);
+  // Each item loads the arguments afresh, which costs less than the SGPRs to keep them would.
+  b.repeat([&] {
+    take_item(b, plan, number, work);
+    b.comment("Go on to the workgroup's next item, once no wave needs LDS for this one");
+    const Reg items = load_argument(b, &Arguments::items, 2);
+    b.emit(Op::s_barrier);
+    b.emit(Op::s_add_u32, {number, number, items[1]});
+    return below(number, items[0]);
+  });
 }
 
 WorkItem locate_tile(Builder& b, const LoadedArguments& arguments, Reg number, Operand tile_m, Operand tile_n) {

@@ -10,7 +10,9 @@ struct WorkItem {
   Reg batch;
   Reg row, column;  // of the tile's corner in D
   Reg flags;
-  Reg slot;  // in the workspace, if the flags ask for partial sums
+  // If the flags ask for partial sums or a hand-over.
+  Reg slot;   // in the workspace
+  Reg range;  // among those of its tile
 };
 
 /// The values of k that a work item sums over, in SGPRs. It is empty if alpha is zero.
@@ -23,7 +25,8 @@ using Work = std::function<void(const LoadedArguments&, const WorkItem&, const K
 /// Hands a workgroup its work: it emits `work` once, to run for each of the workgroup's items. The main loop and the
 /// epilogue know only the item that they are given, so every way of sharing out a problem goes around the same code.
 ///
-/// A workgroup has one item: a whole tile, or a K range of a tile of the last round, as WorkSplit describes.
+/// An item is a whole tile, or a K range of a tile of the last round, as WorkSplit describes. A workgroup has one,
+/// unless the kernel is persistent. It then starts on the next item's loads while the stores of the last are in flight.
 void schedule_tiles(Builder& b, const KernelPlan& plan, const Work& work);
 
 /// A launch's `number`th tile, in TileOrder. The item has no slot.

@@ -93,6 +93,7 @@ Wait wait_before(const Instruction& instruction, const InFlight& state, const Ta
   Wait wait{state.vector_memory.count_for(touched), state.lds.count_for(touched, target.lds_latency),
             (state.scalar_memory & touched).any()};
   if (instruction.op == Op::s_barrier && !state.lds.empty()) wait.lds = 0;
+  if (instruction.op == Op::await_loads) wait.vector_memory = state.vector_memory.count_for(RegisterSet().set());
   if (instruction.op == Op::await_stores && !target.has_store_counter) wait.vector_memory = 0;
   wait.stores = instruction.op == Op::await_stores && target.has_store_counter;
   if (!target.has_split_counters && (wait.scalar_memory || (wait.lds && state.scalar_memory.any()))) {
@@ -167,7 +168,7 @@ void insert_waits(Program& program) {
   for (std::size_t at = 0; at < waits.size(); ++at) {
     emit_wait(waits[at], *program.target, code);
     const Op op = program.code[at].op;
-    if (op != Op::await && op != Op::await_stores) code.push_back(std::move(program.code[at]));
+    if (op != Op::await && op != Op::await_loads && op != Op::await_stores) code.push_back(std::move(program.code[at]));
   }
   program.code = std::move(code);
 }

@@ -166,6 +166,8 @@ Planned<KernelPlan> plan_request(const Target& target, const KernelRequest& requ
   Planned<KernelPlan> plan = plan_open_choices(target, request);
   if (plan && request.matrix_instruction && plan->matrix_instruction->k != request.matrix_instruction->k)
     return Rejection{"the tile is shallower than its matrix instruction"};
+  // Workgroups that share a unit cover each other's starts and ends as it is.
+  if (plan) plan->persistent = request.persistent.value_or(plan->workgroups_per_unit() == 1 && !plan->streams());
   return plan;
 }
 

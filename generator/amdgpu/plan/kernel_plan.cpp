@@ -19,6 +19,8 @@ constexpr int kCheapLdsBytes = 20 * 1024;
 /// A streaming kernel needs few workgroups on a unit, and saves barriers with wide strips.
 constexpr int kStreamingLdsBytes = 40 * 1024;
 constexpr int kMaxPrefetch = 16;
+/// One workgroup adds up what is handed over, and a second launch has the whole chip. That wins for larger tiles.
+constexpr int kLargestHandOver = 64 * 1024;
 
 bool is_power_of_two(int value) { return value > 0 && std::has_single_bit(static_cast<unsigned>(value)); }
 
@@ -29,7 +31,7 @@ Rejection reject(fmt::format_string<Args...> reason, Args&&... args) {
 
 std::optional<Rejection> check_shape(const Target& target, const Parameters& parameters,
                                      const MatrixInstruction* matrix_instruction) {
-  const auto& [type, tile, waves, refill, far, instruction_k, k_waves, nontemporal] = parameters;
+  const auto& [type, tile, waves, refill, far, instruction_k, k_waves, nontemporal, persistent] = parameters;
   if (std::min({tile.m, tile.n, tile.k}) < 1 || std::max({tile.m, tile.n, tile.k}) > kMaxTileSide) {
     return reject("each side of a tile must be from 1 to {}", kMaxTileSide);
   }
@@ -181,6 +183,17 @@ int KernelPlan::accumulator_registers() const {
   return tile.m * tile.n * size_of(type.types.compute()) * parts() / 4 / (waves.count() * target->wave_size);
 }
 
+int KernelPlan::hand_over_bytes() const {
+  const int bytes = accumulator_registers() * 4 * threads();
+  return target->device_scope && !far && bytes <= kLargestHandOver ? bytes : 0;
+}
+
+int KernelPlan::spare_vgprs() const {
+  constexpr int kAddresses = 16;
+  return vgprs() - (target->has_accumulator_registers ? 0 : accumulator_registers()) -
+         (streams() ? prepared_registers(*this) : 0) - kAddresses;
+}
+
 int KernelPlan::vgprs() const {
   constexpr int kLoopSpares = 10;  // shuffles, and gaps between aligned tuples
   const int accumulators = target->has_accumulator_registers ? 0 : accumulator_registers();
@@ -245,9 +258,9 @@ Declaration declaration_for(const GemmTypes& types) {
 Kernel describe(const KernelPlan& plan) {
   const auto [nontemporal_a, nontemporal_b, nontemporal_d] = plan.nontemporal;
   const std::string parameters =
-      fmt::format("{}x{}x{} buffers {} direct {} prefetch {} far {} instruction {} nontemporal {} {} {}", plan.waves.m,
-                  plan.waves.n, plan.k_waves, plan.buffers(), plan.refill.direct, plan.refill.prefetch, plan.far,
-                  plan.matrix_instruction->k, nontemporal_a, nontemporal_b, nontemporal_d);
+      fmt::format("{}x{}x{} buffers {} direct {} prefetch {} far {} instruction {} nontemporal {} {} {} persistent {}",
+                  plan.waves.m, plan.waves.n, plan.k_waves, plan.buffers(), plan.refill.direct, plan.refill.prefetch,
+                  plan.far, plan.matrix_instruction->k, nontemporal_a, nontemporal_b, nontemporal_d, plan.persistent);
   Kernel kernel{
       .type = plan.type, .tile = plan.tile, .waves = plan.waves, .declares = declaration_for(plan.type.types)};
   kernel.name = kernel_name(plan.type, plan.tile, kernel.declares, parameters);
@@ -278,7 +291,9 @@ Kernel describe(const KernelPlan& plan) {
                          .reduction_rows = rows,
                          .nontemporal_a = nontemporal_a,
                          .nontemporal_b = nontemporal_b,
-                         .nontemporal_d = nontemporal_d};
+                         .nontemporal_d = nontemporal_d,
+                         .hand_over_bytes = plan.hand_over_bytes(),
+                         .persistent = plan.persistent};
   return kernel;
 }
 
@@ -291,7 +306,8 @@ Parameters parameters_of(const Kernel& kernel) {
           .far = traits.far,
           .instruction_k = traits.instruction_k,
           .k_waves = traits.k_waves,
-          .nontemporal = {traits.nontemporal_a, traits.nontemporal_b, traits.nontemporal_d}};
+          .nontemporal = {traits.nontemporal_a, traits.nontemporal_b, traits.nontemporal_d},
+          .persistent = traits.persistent};
 }
 
 int reduction_rows(DataType d, int cell_rows) {

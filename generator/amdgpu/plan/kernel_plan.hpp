@@ -20,6 +20,8 @@ struct Parameters {
   /// The waves of a streaming kernel, which share each K step.
   int k_waves = 1;
   Nontemporal nontemporal;
+  /// A workgroup can take one tile after another.
+  bool persistent = false;
 
   bool streams() const { return refill.buffers == 0; }
   int wave_count() const { return waves.count() * k_waves; }
@@ -45,11 +47,15 @@ struct KernelPlan : Parameters {
   int buffer_bytes() const { return operands[kA].lds_bytes() + operands[kB].lds_bytes(); }
   int lds_bytes() const { return std::max(buffers() * buffer_bytes(), wave_count() * output.lds_bytes()); }
   int accumulator_registers() const;
+  /// Of a workgroup's accumulators, or 0 if only a second launch can join the kernel's K ranges.
+  int hand_over_bytes() const;
   /// Estimates, on the high side. Allocation has the last word.
   int vgprs() const;
   int registers() const {
     return target->vector_registers(vgprs(), target->has_accumulator_registers ? accumulator_registers() : 0);
   }
+  /// Those that are free between the main loop and the epilogue.
+  int spare_vgprs() const;
   int workgroups_per_unit() const { return occupancy(*target, wave_count(), registers(), lds_bytes()); }
 };
 

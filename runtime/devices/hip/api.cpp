@@ -35,6 +35,14 @@ Api bind_api(void* first, void* library) {
   bind(api.memcpy_async, "hipMemcpyAsync");
   bind(api.stream_synchronize, "hipStreamSynchronize");
   bind(api.stream_is_capturing, "hipStreamIsCapturing");
+  bind(api.stream_create, "hipStreamCreate");
+  bind(api.stream_destroy, "hipStreamDestroy");
+  bind(api.stream_begin_capture, "hipStreamBeginCapture");
+  bind(api.stream_end_capture, "hipStreamEndCapture");
+  bind(api.graph_instantiate, "hipGraphInstantiate");
+  bind(api.graph_launch, "hipGraphLaunch");
+  bind(api.graph_destroy, "hipGraphDestroy");
+  bind(api.graph_exec_destroy, "hipGraphExecDestroy");
   bind(api.module_load_data, "hipModuleLoadData");
   bind(api.module_unload, "hipModuleUnload");
   bind(api.module_get_function, "hipModuleGetFunction");

@@ -22,6 +22,14 @@ struct Api {
   Status (*memcpy_async)(void*, const void*, std::size_t, int, void*);
   Status (*stream_synchronize)(void*);
   Status (*stream_is_capturing)(void*, int*);
+  Status (*stream_create)(void**);
+  Status (*stream_destroy)(void*);
+  Status (*stream_begin_capture)(void*, int);
+  Status (*stream_end_capture)(void*, void**);
+  Status (*graph_instantiate)(void**, void*, void**, char*, std::size_t);
+  Status (*graph_launch)(void*, void*);
+  Status (*graph_destroy)(void*);
+  Status (*graph_exec_destroy)(void*);
   Status (*module_load_data)(void**, const void*);
   Status (*module_unload)(void*);
   Status (*module_get_function)(void**, void*, const char*);

@@ -168,13 +168,20 @@ class HipDevice final : public Device {
     api_.check(api_.stream_synchronize(stream), "finish the device's work");
   }
 
+  /// Through a graph, since the host takes longer to launch a small kernel than the device does to run it.
   double time(const std::function<void(Stream)>& enqueue) override {
     const CurrentDevice current(api_, ordinal_);
-    const Handle start = create_event();
-    const Handle stop = create_event();
-    api_.check(api_.event_record(start.get(), nullptr), "record an event");
-    enqueue(nullptr);
-    api_.check(api_.event_record(stop.get(), nullptr), "record an event");
+    const Handle stream = create(api_.stream_create, api_.stream_destroy, "create a stream");
+    const Handle start = create(api_.event_create, api_.event_destroy, "create an event");
+    const Handle stop = create(api_.event_create, api_.event_destroy, "create an event");
+    const Handle graph = capture(stream.get(), enqueue);
+    const auto instantiate = [&](void** made) {
+      return api_.graph_instantiate(made, graph.get(), nullptr, nullptr, 0);
+    };
+    const Handle executable = create(instantiate, api_.graph_exec_destroy, "instantiate a graph");
+    api_.check(api_.event_record(start.get(), stream.get()), "record an event");
+    api_.check(api_.graph_launch(executable.get(), stream.get()), "run", "a graph");
+    api_.check(api_.event_record(stop.get(), stream.get()), "record an event");
     api_.check(api_.event_synchronize(stop.get()), "finish the timed work");
     float milliseconds = 0;
     api_.check(api_.event_elapsed_time(&milliseconds, start.get(), stop.get()), "read the events");
@@ -189,10 +196,22 @@ class HipDevice final : public Device {
     api_.check(api_.stream_synchronize(stream), "finish a copy");
   }
 
-  Handle create_event() const {
-    void* event = nullptr;
-    api_.check(api_.event_create(&event), "create an event");
-    return {event, api_.event_destroy};
+  Handle create(const auto& make, Status (*destroy)(void*), std::string_view action) const {
+    void* made = nullptr;
+    api_.check(make(&made), action);
+    return {made, destroy};
+  }
+
+  Handle capture(Stream stream, const std::function<void(Stream)>& enqueue) const {
+    const auto end = [&](void** graph) { return api_.stream_end_capture(stream, graph); };
+    api_.check(api_.stream_begin_capture(stream, kRelaxedCapture), "begin a graph");
+    try {
+      enqueue(stream);
+    } catch (...) {
+      if (void* graph = nullptr; api_.succeeds(end(&graph))) api_.graph_destroy(graph);
+      throw;
+    }
+    return create(end, api_.graph_destroy, "end a graph");
   }
 
   const Api& api_;
