@@ -11,6 +11,7 @@ gemmsmith_module(logic
     gemm/groups.cpp
     gemm/kernel.cpp
     gemm/launch_plan.cpp
+    gemm/matrix_sums.cpp
     gemm/predicates.cpp
     gemm/problem.cpp
     gemm/problem_check.cpp
@@ -27,6 +28,7 @@ gemmsmith_module(logic
     nvidia/shortlist.cpp
     nvidia/simt.cpp
     nvidia/wgmma/cost.cpp
+    nvidia/wgmma/extended_tile.cpp
     nvidia/wgmma/grouped_planner.cpp
     nvidia/wgmma/launch.cpp
     nvidia/wgmma/matrix_maps.cpp

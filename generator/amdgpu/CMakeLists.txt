@@ -8,10 +8,12 @@ gemmsmith_module(generator_amdgpu
     emit/byte_shuffle.cpp
     emit/epilogue.cpp
     emit/epilogue_terms.cpp
+    emit/extended_terms.cpp
     emit/hand_over.cpp
     emit/kernels.cpp
     emit/lds_tile.cpp
     emit/main_loop.cpp
+    emit/matrix_sum.cpp
     emit/numbers.cpp
     emit/operand_sources.cpp
     emit/output.cpp
@@ -20,6 +22,7 @@ gemmsmith_module(generator_amdgpu
     emit/streaming_loop.cpp
     emit/tile_loader.cpp
     emit/tile_scheduler.cpp
+    emit/typed_window.cpp
     isa/matrix_instructions.cpp
     isa/opcodes.cpp
     isa/target.cpp

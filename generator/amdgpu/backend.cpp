@@ -5,6 +5,7 @@
 
 #include "generator/amdgpu/assembly.hpp"
 #include "generator/amdgpu/emit/kernels.hpp"
+#include "generator/amdgpu/emit/matrix_sum.hpp"
 #include "generator/amdgpu/emit/reduction.hpp"
 #include "generator/amdgpu/plan/candidates.hpp"
 #include "generator/amdgpu/plan/proposals.hpp"
@@ -12,6 +13,8 @@
 #include "generator/amdgpu/toolchain.hpp"
 #include "logic/amdgpu/arguments.hpp"
 #include "logic/base/error.hpp"
+#include "logic/gemm/extended_terms.hpp"
+#include "logic/gemm/matrix_sums.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {
@@ -69,12 +72,15 @@ class AmdgpuBackend final : public Backend {
 
   Source emit_helper(const std::string& entry_point) const override {
     if (const ReorderKernel* kernel = find_reorder_kernel(entry_point)) return *emit_reorder(*kernel, target_);
+    if (entry_point == sum_helper_name()) return emit_matrix_sum(target_);
     for (const GemmTypes& types : supported_types()) {
       for (const int cell_rows : {1, kWorkspaceRows}) {
         const int rows = reduction_rows(types.d, cell_rows);
-        if (entry_point != reduction_name(types, rows)) continue;
-        return *compile(emit_reduction(target_, types.d, rows),
-                        {entry_point, kReductionSide * kReductionSide, 0, kArgumentFields});
+        for (const Features terms : {Features{}, kExtendedTerms}) {
+          if (entry_point != reduction_name(types, rows, terms)) continue;
+          return *compile(emit_reduction(target_, types.d, rows, terms_of_reduction(types.compute(), terms)),
+                          {entry_point, kReductionSide * kReductionSide, 0, kArgumentFields});
+        }
       }
     }
     throw Error(ErrorKind::bad_library, "{} has no helper kernel named {}", hardware_.arch, entry_point);

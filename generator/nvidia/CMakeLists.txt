@@ -3,8 +3,11 @@ gemmsmith_module(generator_nvidia
     activation.cpp
     backend.cpp
     division.cpp
+    elements.cpp
     epilogue.cpp
+    extended_terms.cpp
     group_scan.cpp
+    matrix_sum.cpp
     reorder.cpp
     simt/design.cpp
     simt/gemm.cpp
@@ -18,6 +21,7 @@ gemmsmith_module(generator_nvidia
     wgmma/block.cpp
     wgmma/cluster_reduction.cpp
     wgmma/consumer.cpp
+    wgmma/extended_tile.cpp
     wgmma/fragments.cpp
     wgmma/gemm.cpp
     wgmma/generator.cpp

@@ -3,6 +3,7 @@
 #include <numbers>
 #include <stdexcept>
 
+#include "logic/gemm/extended_terms.hpp"
 #include "logic/nvidia/arguments.hpp"
 
 namespace gemmsmith::ptx {
@@ -42,6 +43,29 @@ void activate(Writer& w, std::span<const Value> values) {
       w.when(activation == each, [&] { activate(w, static_cast<Activation>(each), values); });
     }
   });
+}
+
+Value is_activation(Writer& w, Activation activation) {
+  return w.argument(Type::u32, offsetof(hopper::GemmArguments, activation)) == static_cast<int>(activation);
+}
+
+Value clamped(const Value& x, const Value& lowest, const Value& highest) {
+  Writer& w = *x.writer();
+  return w.compute(Type::f32, "min.NaN.f32", {w.compute(Type::f32, "max.NaN.f32", {x, lowest}), highest});
+}
+
+Value gelu_slope(const Value& x) {
+  const Value square = min(x * x, f32(kGeluFlatSquare));
+  const Value s = logistic(*x.writer(), x * fma(square, f32(kToExponent * kGeluCubic), f32(kToExponent * kGeluLinear)));
+  return fma(x * (s - s * s), fma(square, f32(3 * kGeluCubic), f32(kGeluLinear)), s);
+}
+
+Value gated(Activation activation, const Value& gate, const Value& value) {
+  Writer& w = *gate.writer();
+  if (activation == Activation::swiglu) return gate * logistic(w, gate * f32(kToExponent)) * value;
+  const Value capped = w.compute(Type::f32, "min.NaN.f32", {gate, f32(kSwigluLimit)});
+  return capped * logistic(w, capped * f32(kToExponent * kSwigluSlope)) *
+         (clamped(value, f32(-kSwigluLimit), f32(kSwigluLimit)) + f32(1));
 }
 
 }  // namespace gemmsmith::ptx

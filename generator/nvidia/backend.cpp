@@ -61,7 +61,7 @@ class PtxBackend final : public Backend {
   }
 
   Kernel fallback(const ProblemType& type) const override {
-    const Planned<Kernel> kernel = plan({.type = type, .aligned = false});
+    const Planned<Kernel> kernel = plan({.type = type, .aligned = false, .features = kExtendedTerms});
     if (!kernel) throw Error(ErrorKind::unsupported, "{}", kernel.error());
     return *kernel;
   }

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "generator/nvidia/writer.hpp"
+#include "generator/nvidia/extended_terms.hpp"
 #include "logic/gemm/epilogue.hpp"
 #include "logic/types/data_type.hpp"
 
@@ -17,10 +17,6 @@ Value matrix_address(Writer& w, std::size_t offset, const Value& batch_index);
 /// A 32-bit alpha or beta, from the host or the device. `offset` is that of a ScalarArgument.
 Value load_scalar(Writer& w, Type type, std::size_t offset);
 
-/// Rounds two f32 values to a 16-bit type and packs them into one register.
-Value pack_pair(DataType type, const Value& low, const Value& high);
-std::array<Value, 2> unpack_pair(DataType type, const Value& pair);
-
 /// The types of D that one entry point serves for this type of A.
 std::vector<DataType> output_types(DataType input);
 
@@ -31,12 +27,6 @@ class FusedEpilogue {
  public:
   using Values = std::vector<Value>;
 
-  /// One accumulator and its place in D. Nothing is read or written for it unless `inside` holds.
-  struct Element {
-    Value accumulator, row, column, inside;
-  };
-  using Elements = std::vector<Element>;
-
   /// A row's scale and bias as they lie in memory. Until they are used, nothing waits for their loads.
   struct RowInputs {
     Value scale, bias_bits;
@@ -46,27 +36,29 @@ class FusedEpilogue {
     Value factor, bias;
   };
 
-  /// Takes the input of the value with this index.
-  template <class Input>
-  using Sink = std::function<void(std::size_t, const Input&)>;
   /// Each fetches one input for every value. It is called within the branch that needs it.
   struct Sources {
-    std::function<void(const Sink<Value>&)> column_scales;
+    std::function<void(const Sink<Value>&)> column_scales, column_biases;
     std::function<void(const Sink<RowTerms>&)> row_terms;
     std::function<void(const Sink<Value>&)> c;
   };
 
   /// `outputs` are the values that GemmArguments::output_type may take.
   /// A kernel that takes groups gives the offset of its GroupArguments, and enters a group before it loads any vector.
-  FusedEpilogue(Writer& w, std::vector<DataType> outputs, std::optional<std::size_t> groups = {});
+  FusedEpilogue(Writer& w, std::vector<DataType> outputs, const DeclaredTerms& declared,
+                std::optional<std::size_t> groups = {});
   void enter_group(const Value& group) const;
+
+  const TypeArgument& output_type() const { return output_type_; }
+  const ExtendedTerms& extended() const { return extended_; }
 
   /// value = alpha * scale_a * scale_b * value + bias + beta * C, in place.
   void apply_linear(std::span<const Value> values, const Sources& sources) const;
-  /// value = scale_d * activation(value), in place.
-  void apply_nonlinear(std::span<const Value> values) const;
+  /// value = scale_d * activation(value), in place. On the way it stores aux and raises amax.
+  void apply_nonlinear(std::span<const Value> values, const Places& places) const;
+  void scale_output(std::span<const Value> values) const;
   /// Whether `apply_linear` changes anything.
-  Value has_linear_terms() const { return has_vectors() | reads_c() | (common_factor_ != constant(1)); }
+  Value has_linear_terms() const;
   /// Whether this activation is all that `apply_nonlinear` applies.
   Value applies_only(Activation activation) const;
   /// Whether any row or column has something to load.
@@ -79,16 +71,14 @@ class FusedEpilogue {
   void load_row(const RowInputs& inputs, const Value& row, const Value& inside) const;
   RowTerms terms_of(const RowInputs& inputs) const;
   void load_column_scale(const Value& scale, const Value& column, const Value& inside) const;
+  void load_column_biases(std::span<const Value> biases, const Elements& places) const;
   /// Sources that read global memory element by element, with all the loads in flight together.
   Sources global_sources(const Value& batch_index, const std::function<Elements()>& elements) const;
 
-  /// Stores the elements' accumulators. `types` are those that D may have here.
-  void write(const Value& batch_index, const Elements& elements, const std::vector<DataType>& types) const;
+  /// Stores the elements' accumulators. `type` has those that D may have here.
+  void write(const Value& batch_index, const Elements& elements, const TypeArgument& type) const;
   /// Applies every term and writes D. That is a few hundred instructions, so kernels call it from a loop.
-  void store(const Value& batch_index, Elements elements) const;
-
-  /// Runs `body` for the one of `types` that D has.
-  void for_output_type(const std::vector<DataType>& types, const std::function<void(DataType)>& body) const;
+  void store(const Value& batch_index, Elements elements, const Places::RowShuffle& from_next_row) const;
 
  private:
   bool has_fused_terms() const { return type_ == Type::f32; }
@@ -98,12 +88,12 @@ class FusedEpilogue {
   void take_single_scale_of_b() const;
   Value has_row_inputs() const;
   Value constant(int number) const;
-  void for_type(std::size_t selector_offset, const std::vector<DataType>& types,
-                const std::function<void(DataType)>& body) const;
+  TypeArgument bias_type() const;
   void for_bias_type(const std::function<void(DataType)>& body) const;
 
   Writer& w_;
-  std::vector<DataType> outputs_;
+  TypeArgument output_type_;
+  ExtendedTerms extended_;
   Type type_;
   /// alpha, times B's scale if it has only one.
   Value common_factor_;

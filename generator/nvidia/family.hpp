@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "generator/backend.hpp"
+#include "logic/gemm/extended_terms.hpp"
 
 namespace gemmsmith::ptx {
 
@@ -21,9 +22,14 @@ class FamilyGenerator {
   ~FamilyGenerator() = default;
 };
 
-/// What the kernels and helpers that accumulate in this type implement.
-inline Declaration declaration_for(DataType accumulator) {
-  return {hopper::Traits::kNewestArgumentVersion, general_features(accumulator)};
+/// What a kernel implements of which these features were asked.
+inline Declaration declaration_for(const ProblemType& type, Features requested = {}) {
+  return {hopper::Traits::kNewestArgumentVersion, declared_terms(type, requested)};
+}
+
+/// What the helper implements that finishes such a kernel's split K.
+inline Declaration declaration_of_reduction(DataType accumulator, Features of_kernel) {
+  return {hopper::Traits::kNewestArgumentVersion, terms_of_reduction(accumulator, of_kernel)};
 }
 
 const FamilyGenerator& wgmma_generator();

@@ -21,6 +21,12 @@ enum Flag : int {
   kWritesPartialSums,  // to the workspace, instead of finishing D; since version 2 the kernel sets it
   kHasTerms,           // since argument version 2: D is more than the bare product
   kHandsOver,          // the K ranges of a tile add up their sums themselves, with no second launch
+  // For extended kernels.
+  kHasAux,
+  kStoresAux,
+  kIsGated,
+  kHasAmax,
+  kHasColumnBiases,
 };
 
 /// The argument block of every GEMM and reduction kernel. Libraries that were built earlier read it too, so it only
@@ -56,6 +62,15 @@ struct Arguments {
   std::uint64_t arrival_key;
   // A workgroup of a persistent kernel adds the stride to its number, and goes on while that is less than `items`.
   std::uint32_t items, item_stride;
+
+  // For extended kernels. `activation` is none where they have one of their own, and `bias` null for a bias along n.
+  DeviceAddress column_biases, amax, aux;
+  std::int64_t stride_aux;
+  std::uint32_t ld_aux;
+  std::uint32_t c_type;  // DataType
+  std::uint32_t extended_activation;
+  float clamp_min, clamp_max;
+  std::uint32_t unused;
 };
 inline constexpr std::size_t kVersion1ArgumentBytes = offsetof(Arguments, whole_tiles);
 
@@ -77,6 +92,8 @@ inline constexpr ArgumentField kArgumentFields[] = {
     VALUE(whole_tiles), VALUE(split_workgroups_per_die), VALUE(dies), VALUE(split_tiles),
     VALUE(blocks_per_tile), VALUE(blocks_along_m), VALUE(tile_m), VALUE(tile_n),
     VALUE(arrival_key), VALUE(items), VALUE(item_stride),
+    // As one, since every kernel's metadata has this list.
+    {"extended_terms", offsetof(Arguments, column_biases), offsetof(Arguments, unused) + 4 - offsetof(Arguments, column_biases)},
 };
 // clang-format on
 #undef POINTER

@@ -7,6 +7,8 @@
 #include "logic/amdgpu/cost.hpp"
 #include "logic/amdgpu/launches.hpp"
 #include "logic/base/arithmetic.hpp"
+#include "logic/gemm/extended_terms.hpp"
+#include "logic/gemm/matrix_sums.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {
@@ -64,6 +66,23 @@ Arguments describe(const Problem& problem, const Operands& operands) {
   return arguments;
 }
 
+void add_extended_terms(Arguments& arguments, const Problem& problem, const Operands& operands) {
+  const Epilogue& epilogue = problem.epilogue;
+  const auto flag = [](Flag bit, bool set) { return (set ? 1U : 0U) << bit; };
+  arguments.flags |= flag(kHasAux, problem.has_aux()) | flag(kStoresAux, epilogue.aux) |
+                     flag(kIsGated, is_gated(epilogue.activation)) | flag(kHasAmax, epilogue.amax) |
+                     flag(kHasColumnBiases, epilogue.bias_along_n);
+  if (epilogue.bias_along_n) std::swap(arguments.bias, arguments.column_biases);
+  if (epilogue.activation > kLastUnaryActivation) std::swap(arguments.activation, arguments.extended_activation);
+  arguments.amax = operands.amax;
+  arguments.aux = operands.aux;
+  arguments.stride_aux = problem.aux.stride;
+  arguments.ld_aux = as_word(problem.aux.ld);
+  arguments.c_type = as_word(problem.type_of_c());
+  arguments.clamp_min = operands.clamp_min;
+  arguments.clamp_max = operands.clamp_max;
+}
+
 bool has_terms(const Problem& problem, const Operands& operands) {
   const Scalar& alpha = operands.alpha;
   const bool is_one = alpha.address == 0 && alpha.real == 1 && alpha.imaginary == 0;
@@ -99,9 +118,17 @@ class Planner final : public LaunchPlanner {
 
   void launch(const Solution& solution, const Problem& problem, const Operands& operands, const Hardware& hardware,
               LaunchSink& sink) const override {
+    launch_with_sums(*solution.kernel, problem, operands, hardware, sink,
+                     [&] { launch_product(solution, problem, operands, hardware, sink); });
+  }
+
+ private:
+  static void launch_product(const Solution& solution, const Problem& problem, const Operands& operands,
+                             const Hardware& hardware, LaunchSink& sink) {
     if (problem.m == 0 || problem.n == 0 || problem.batch == 0) return;
     const Kernel& kernel = *solution.kernel;
     Arguments arguments = describe(problem, operands);
+    if (is_extended(kernel.declares.features)) add_extended_terms(arguments, problem, operands);
     const WorkSplit split(solution, problem, arguments.k, hardware);
     arguments.splits = as_word(split.ranges);
     arguments.k_per_split = as_word(split.range_length);

@@ -33,11 +33,11 @@ GemmArguments gemm_arguments(const Problem& problem, const Operands& operands) {
   const auto step = [](ScaleMode mode) { return mode == ScaleMode::vector ? 4U : 0U; };
   return {.a = matrix_argument(operands.a, problem.a, types.a),
           .b = matrix_argument(operands.b, problem.b, types.b),
-          .c = matrix_argument(operands.c, problem.c, types.d),
+          .c = matrix_argument(operands.c, problem.c, problem.type_of_c()),
           .d = matrix_argument(operands.d, problem.d, types.d),
           .alpha = scalar_argument(operands.alpha, types.compute()),
           .beta = scalar_argument(operands.beta, types.compute()),
-          .bias = epilogue.bias == BiasMode::none ? 0 : operands.bias,
+          .bias = epilogue.bias == BiasMode::none || epilogue.bias_along_n ? 0 : operands.bias,
           .scale_a = epilogue.scale_a == ScaleMode::none ? 0 : operands.scale_a,
           .scale_b = epilogue.scale_b == ScaleMode::none ? 0 : operands.scale_b,
           .scale_d = epilogue.scale_d ? operands.scale_d : 0,
@@ -53,6 +53,19 @@ GemmArguments gemm_arguments(const Problem& problem, const Operands& operands) {
           .activation = as_word(epilogue.activation),
           .scale_a_step = step(epilogue.scale_a),
           .scale_b_step = step(epilogue.scale_b)};
+}
+
+TermArguments term_arguments(const Problem& problem, const Operands& operands) {
+  const Epilogue& epilogue = problem.epilogue;
+  const DataType c_type = problem.type_of_c();
+  return {.aux = matrix_argument(problem.has_aux() ? operands.aux : 0, problem.aux, c_type),
+          .column_biases = epilogue.bias_along_n ? operands.bias : 0,
+          .amax = epilogue.amax ? operands.amax : 0,
+          .clamp_min = operands.clamp_min,
+          .clamp_max = operands.clamp_max,
+          .c_type = as_word(c_type),
+          .c_bytes = as_word(size_of(c_type)),
+          .stores_aux = as_word(epilogue.aux)};
 }
 
 std::uint32_t nonzero_mask(const GemmArguments& gemm) {

@@ -38,10 +38,22 @@ struct GemmArguments {
   std::uint32_t scale_a_step = 0, scale_b_step = 0;
 };
 
+/// What only extended kernels read. Each argument block has it after the members of its version 1.
+struct TermArguments {
+  MatrixArgument aux;
+  /// Null where the epilogue has none. A bias along n is here, and not in GemmArguments.
+  DeviceAddress column_biases = 0, amax = 0;
+  float clamp_min = 0, clamp_max = 0;
+  /// The DataType of C and aux, and its size.
+  std::uint32_t c_type = 0, c_bytes = 0;
+  std::uint32_t stores_aux = 0;
+};
+
 /// Takes the offset of a, b, c or d in GemmArguments.
 constexpr std::uint32_t pointer_array_bit(std::size_t offset) { return 1U << (offset / sizeof(MatrixArgument)); }
 
 GemmArguments gemm_arguments(const Problem& problem, const Operands& operands);
+TermArguments term_arguments(const Problem& problem, const Operands& operands);
 
 /// The bits of a 32-bit alpha or beta of which one is set unless it is zero. A float's sign is not among them.
 std::uint32_t nonzero_mask(const GemmArguments& gemm);

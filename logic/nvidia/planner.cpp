@@ -1,6 +1,7 @@
 #include "logic/nvidia/planner.hpp"
 
 #include "logic/base/error.hpp"
+#include "logic/gemm/matrix_sums.hpp"
 #include "logic/gemm/predicates.hpp"
 #include "logic/nvidia/shortlist.hpp"
 
@@ -26,11 +27,14 @@ class FamilyDispatcher final : public LaunchPlanner {
     return planner_of(*solution.kernel).workspace_bytes(solution, problem, hardware);
   }
   double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware) const override {
-    return planner_of(*solution.kernel).predict_seconds(solution, problem, hardware);
+    return planner_of(*solution.kernel).predict_seconds(solution, problem, hardware) +
+           seconds_of_sums(problem, hardware);
   }
   Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
                         std::size_t workspace_limit) const override {
-    return planner_of(kernel).best_options(kernel, problem, hardware, workspace_limit);
+    Estimate best = planner_of(kernel).best_options(kernel, problem, hardware, workspace_limit);
+    best.seconds += seconds_of_sums(problem, hardware);
+    return best;
   }
   std::span<const Kernel* const> shortlist(std::span<const Kernel* const> kernels, const Problem& problem,
                                            const Hardware& hardware, Shortlist& room) const override {
@@ -40,7 +44,8 @@ class FamilyDispatcher final : public LaunchPlanner {
   }
   void launch(const Solution& solution, const Problem& problem, const Operands& operands, const Hardware& hardware,
               LaunchSink& sink) const override {
-    planner_of(*solution.kernel).launch(solution, problem, operands, hardware, sink);
+    launch_with_sums(*solution.kernel, problem, operands, hardware, sink,
+                     [&] { planner_of(*solution.kernel).launch(solution, problem, operands, hardware, sink); });
   }
 };
 

@@ -189,6 +189,7 @@ class SimtPlanner final : public LaunchPlanner {
     arguments.range_depth = as_word(grid.range_steps * kernel.tile.k);
     arguments.has_fused_epilogue = as_word(problem.epilogue != Epilogue{});
     if (problem.is_grouped()) arguments.groups = group_arguments(problem, operands, kernel.tile, group);
+    arguments.terms = term_arguments(problem, operands);
 
     const auto bytes = std::as_writable_bytes(std::span(&arguments, 1));
     sink.launch({.entry_point = kernel.entry_point(),

@@ -18,6 +18,7 @@ struct SimtArguments {
   std::uint32_t splits = 0, range_depth = 0;
   std::uint32_t has_fused_epilogue = 0;
   GroupArguments groups;
+  TermArguments terms;
 };
 
 inline constexpr int kSimtReductionThreads = 256;

@@ -1,5 +1,7 @@
 #include "generator/amdgpu/emit/activation.hpp"
+#include "logic/gemm/extended_terms.hpp"
 
+#include <algorithm>
 #include <numbers>
 #include <stdexcept>
 
@@ -17,10 +19,16 @@ std::vector<Reg> run_stages(Reg values, std::initializer_list<Stage> stages) {
   return results;
 }
 
-void emit_relu(Builder& b, Reg values) {
-  const std::vector<Reg> negative = run_stages(values, {[&](Reg x, Reg) { return b(Op::v_cmp_lt_f32, {x, 0}); }});
-  for (int index = 0; index < values.count; ++index)
-    b.emit(Op::v_cndmask_b32, {values[index], values[index], 0, negative[index]});
+/// Each comparison holds a lane mask until it is used.
+constexpr int kComparedTogether = 8;
+
+void replace_where(Builder& b, Reg values, Operand replacement, const Stage& compare) {
+  for (int first = 0; first < values.count; first += kComparedTogether) {
+    const Reg some = values.slice(first, std::min(kComparedTogether, values.count - first));
+    const std::vector<Reg> masks = run_stages(some, {compare});
+    for (int index = 0; index < some.count; ++index)
+      b.emit(Op::v_cndmask_b32, {some[index], some[index], replacement, masks[index]});
+  }
 }
 
 /// The hardware's exponential has base 2, so logistic(x) is 1 / (1 + 2^(kToExponent * x)).
@@ -47,7 +55,7 @@ void emit_activation(Builder& b, Activation activation, Reg values) {
     case Activation::dgelu:
     case Activation::swiglu:
     case Activation::clamped_swiglu: throw std::logic_error("the activation needs more than one number");
-    case Activation::relu: return emit_relu(b, values);
+    case Activation::relu: return replace_where(b, values, 0, [&](Reg x, Reg) { return b(Op::v_cmp_lt_f32, {x, 0}); });
     case Activation::gelu: {
       const Reg slope = b.copy(File::sgpr, kToExponent * kGeluLinear);
       const Stage cubic = [&](Reg x, Reg) {
@@ -68,6 +76,46 @@ void emit_activation(Builder& b, Reg activation, Reg values) {
       b.when(equal(activation, each), [&] { emit_activation(b, static_cast<Activation>(each), values); });
     }
   });
+}
+
+void emit_clamp(Builder& b, Reg values, Operand lowest, Operand highest) {
+  const Reg low = b.copy(File::vgpr, lowest);
+  const Reg high = b.copy(File::vgpr, highest);
+  replace_where(b, values, low, [&](Reg x, Reg) { return b(Op::v_cmp_lt_f32, {x, low}); });
+  replace_where(b, values, high, [&](Reg x, Reg) { return b(Op::v_cmp_lt_f32, {high, x}); });
+}
+
+Reg emit_gelu_slope(Builder& b, Reg x) {
+  // The bits of numbers that are not negative are in the order of their values.
+  const Reg square = b(Op::v_min_u32, {kGeluFlatSquare, b(Op::v_mul_f32, {x, x})});
+  const auto polynomial = [&](float factor, float constant) {
+    return b(Op::v_add_f32, {constant, b(Op::v_mul_f32, {factor, square})});
+  };
+  const Reg s = logistic(b, x, [&](Reg, Reg) {
+                  return b(Op::v_mul_f32, {x, polynomial(kToExponent * kGeluCubic, kToExponent * kGeluLinear)});
+                }).front();
+  const Reg bell = b(Op::v_mul_f32, {x, b(Op::v_fma_f32, {-Operand(s), s, s})});
+  return b(Op::v_fma_f32, {bell, polynomial(3 * kGeluCubic, kGeluLinear), s});
+}
+
+void emit_gated(Builder& b, Activation activation, Reg values) {
+  const Reg gates = b.vgpr(values.count / 2);
+  const Reg factors = b.vgpr(gates.count);
+  for (int pair = 0; pair < gates.count; ++pair) {
+    b.move(gates[pair], values[2 * pair]);
+    b.move(factors[pair], values[2 * pair + 1]);
+  }
+  const bool is_clamped = activation == Activation::clamped_swiglu;
+  if (is_clamped) {
+    const Reg limit = b.copy(File::vgpr, kSwigluLimit);
+    replace_where(b, gates, limit, [&](Reg x, Reg) { return b(Op::v_cmp_lt_f32, {limit, x}); });
+    emit_clamp(b, factors, -kSwigluLimit, kSwigluLimit);
+    for (int pair = 0; pair < gates.count; ++pair) b.emit(Op::v_add_f32, {factors[pair], 1.0F, factors[pair]});
+  }
+  const float to_exponent = kToExponent * (is_clamped ? kSwigluSlope : 1);
+  multiply(b, gates, logistic(b, gates, [&](Reg x, Reg) { return b(Op::v_mul_f32, {to_exponent, x}); }));
+  for (int index = 0; index < values.count; ++index)
+    b.emit(Op::v_mul_f32, {values[index], gates[index / 2], factors[index / 2]});
 }
 
 }  // namespace gemmsmith::amdgpu

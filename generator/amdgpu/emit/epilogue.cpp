@@ -70,7 +70,7 @@ Epilogue::Epilogue(Builder& b, const KernelPlan& plan, const LoadedArguments& ar
       plan_(plan.output),
       flags_(item.flags),
       output_(b, plan.type.types.d, arguments, item, find_patch(b, plan, arguments, item),
-              {.may_split = true, .nontemporal = plan.nontemporal.d}) {}
+              {.may_split = true, .nontemporal = plan.nontemporal.d, .features = plan.features}) {}
 
 void Epilogue::place_lanes() {
   Builder& b = b_;
@@ -100,7 +100,10 @@ void Epilogue::store(const Accumulators& accumulators) {
   const auto fetch = [&](Reg strip) {
     return plan_.from_registers ? fetch_from_registers(accumulators, strip) : fetch_through_lds(accumulators, strip);
   };
-  if (plan_.strips == 1) return output_.finish(fetch({}));
+  if (plan_.strips == 1) {
+    output_.finish(fetch({}));
+    return output_.close();
+  }
 
   b.comment("For each strip of columns");
   const Reg strip = b.named("strip", b.copy(File::sgpr, 0));
@@ -109,10 +112,11 @@ void Epilogue::store(const Accumulators& accumulators) {
     const Reg values = fetch(strip);
     b.emit(Op::s_add_u32, {strip, strip, 1});
     const Reg next_column = first_column_of(strip);
-    output_.finish(values, first_column, next_column);
+    output_.finish(values, {first_column, next_column});
     b.move(first_column, next_column);
     return below(first_column, output_.patch().columns);
   });
+  output_.close();
 }
 
 Epilogue::StripSource Epilogue::source_of(int strip) const {

@@ -9,20 +9,16 @@ namespace {
 /// Enough for no instruction of an activation to wait on the one before it.
 constexpr int kActivatedTogether = 8;
 
-/// A descriptor of `count` elements of a vector, from the `first` on.
-Reg open_vector(Builder& b, Reg vector, Reg first, Reg count, int element_bytes) {
-  const Reg address = b.scalar_product(first, element_bytes);
-  b.scalar_add(address, address, vector);
-  const Reg descriptor = b.buffer_descriptor(address);
-  b.emit(Op::s_mul_i32, {descriptor[2], count, element_bytes});
-  return descriptor;
-}
-
 }  // namespace
 
-EpilogueTerms::EpilogueTerms(Builder& b, DataType d, LoadedArguments arguments, const WorkItem& item,
+EpilogueTerms::EpilogueTerms(Builder& b, DataType d, Features features, LoadedArguments arguments, const WorkItem& item,
                              const Patch& patch)
-    : b_(b), type_(d), compute_(info(d).accumulator), patch_(patch), flags_(item.flags) {
+    : b_(b),
+      type_(d),
+      compute_(info(d).accumulator),
+      patch_(patch),
+      flags_(item.flags),
+      extended_(b, d, features, arguments, item, patch) {
   b.comment("Load the scalars of the epilogue's terms");
   arguments.load(b, &Arguments::bias, &Arguments::beta);
   alpha_ = ScalarArgument(arguments, compute_, &Arguments::alpha, &Arguments::alpha_address).resolve(b);
@@ -31,8 +27,7 @@ EpilogueTerms::EpilogueTerms(Builder& b, DataType d, LoadedArguments arguments, 
   b.optionally(reads_c(), [&] {
     const MatrixArgument c(arguments, d, &Arguments::c, &Arguments::stride_c, &Arguments::ldc);
     c.follow_pointer(b, item.flags, item.batch);
-    c_.emplace(b, patch, c.element(b, item.batch, patch.corner_row, patch.corner_column), c.ld, c.size_shift,
-               patch.rows);
+    c_.emplace(b, patch, c, item.batch, load_c_type(b, d, features));
   });
   if (!is_fused()) return;
 
@@ -54,16 +49,15 @@ EpilogueTerms::EpilogueTerms(Builder& b, DataType d, LoadedArguments arguments, 
 void EpilogueTerms::place_lanes() {
   Builder& b = b_;
   b.optionally(reads_c(), [&] {
-    for (int cell = 0; cell < patch_.cells.count(); ++cell)
-      c_cells_.push_back(b.named("C", b.vgpr(patch_.cells.rows * size_of(type_) / 4)));
     c_->place_lanes();
-    c_->start_load(c_cells_, 0);
+    c_->start_loading("C");
   });
   if (!is_fused()) return;
   b.optionally(has_bit(flags_, kScaleBIsVector), [&] {
     column_scales_ = b.named("column scales", b.vgpr(patch_.cells.columns));
-    load_column_scales(0);
+    patch_.load_columns(b, column_scales_, scale_b_, sizeof(float), 0);
   });
+  extended_.place_lanes();
   load_row_terms();
 }
 
@@ -104,25 +98,21 @@ void EpilogueTerms::load_row_terms() {
   b.emit(Op::await, {biases_});
 }
 
-void EpilogueTerms::load_column_scales(Operand first_column) {
-  Builder& b = b_;
-  const Reg descriptor = open_vector(b, scale_b_, patch_.corner_column, patch_.columns, 4);
-  const Reg offset = b(Op::v_lshlrev_b32, {2, b(Op::v_add_u32, {first_column, patch_.lane_column})});
-  for (int column = 0; column < column_scales_.count; ++column)
-    b.memory(Op::buffer_load, {column_scales_[column], offset, descriptor}, 4, 4 * column * patch_.cells.column_step);
-}
-
-void EpilogueTerms::apply(Reg values, Operand first_column, std::optional<Operand> next_column) {
+void EpilogueTerms::apply(Reg values, const Strip& strip) {
   Builder& b = b_;
   if (is_fused()) {
-    b.rarely(has_bit(flags_, kScaleBIsVector), [&] { scale_columns(values, next_column); });
+    b.rarely(has_bit(flags_, kScaleBIsVector), [&] { scale_columns(values, strip); });
     scale_rows_and_add_bias(values);
+    extended_.add_column_biases(values, strip);
   } else {
     scale(values, alpha_);
   }
-  b.when(reads_c(), [&] { add_c(values, first_column, next_column); });
+  b.when(reads_c(), [&] { add_c(values, strip); });
   if (!is_fused()) return;
+  extended_.store_aux(values, strip);
   b.rarely(differs(activation_, static_cast<int>(Activation::none)), [&] { activate(values); });
+  extended_.activate(values, strip);
+  extended_.find_amax(values, strip);
   b.rarely(differs(scale_d_, 1.0F), [&] { scale(values, scale_d_); });
 }
 
@@ -131,11 +121,11 @@ void EpilogueTerms::scale(Reg values, Reg factor) {
     multiply(b_, compute_, values.slice(first, factor.count), factor, values.slice(first, factor.count));
 }
 
-void EpilogueTerms::scale_columns(Reg values, std::optional<Operand> next_column) {
+void EpilogueTerms::scale_columns(Reg values, const Strip& strip) {
   const int rows = values.count / column_scales_.count;
   for (int column = 0; column < column_scales_.count; ++column)
     scale(values.slice(column * rows, rows), column_scales_[column]);
-  if (next_column) load_column_scales(*next_column);
+  if (strip.next_column) patch_.load_columns(b_, column_scales_, scale_b_, sizeof(float), *strip.next_column);
 }
 
 void EpilogueTerms::scale_rows_and_add_bias(Reg values) {
@@ -146,18 +136,11 @@ void EpilogueTerms::scale_rows_and_add_bias(Reg values) {
   }
 }
 
-void EpilogueTerms::add_c(Reg values, Operand first_column, std::optional<Operand> next_column) {
+void EpilogueTerms::add_c(Reg values, const Strip& strip) {
   const int size = registers_of(compute_);
-  const int rows = patch_.cells.rows;
   b_.comment("Add beta times C");
-  c_->finish_load(c_cells_, first_column);
-  for (int index = 0; index < patch_.cells.values(); ++index) {
-    const Reg cell = c_cells_[index / rows];
-    const Reg old = size_of(type_) < 4 ? b_.vgpr() : cell.slice(index % rows * size, size);
-    if (size_of(type_) < 4) widen(b_, old, cell, index % rows, type_);
-    multiply_add(b_, compute_, values.slice(index * size, size), beta_, old);
-  }
-  if (next_column) c_->start_load(c_cells_, *next_column);
+  c_->load(strip,
+           [&](int index, Reg old) { multiply_add(b_, compute_, values.slice(index * size, size), beta_, old); });
 }
 
 /// A loop that rotates the values, since the code of all the activations for a whole strip would be a third of a

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
-#include "generator/amdgpu/emit/patch.hpp"
-#include "generator/amdgpu/emit/tile_scheduler.hpp"
+#include "generator/amdgpu/emit/extended_terms.hpp"
 
 namespace gemmsmith::amdgpu {
 
@@ -14,22 +12,23 @@ namespace gemmsmith::amdgpu {
 class EpilogueTerms {
  public:
   /// Loads the scalars, with the scalar unit alone.
-  EpilogueTerms(Builder& b, DataType d, LoadedArguments arguments, const WorkItem& item, const Patch& patch);
+  EpilogueTerms(Builder& b, DataType d, Features features, LoadedArguments arguments, const WorkItem& item,
+                const Patch& patch);
 
   /// Loads what depends on the row alone, and starts on what the first strip needs. It follows Patch::place_lanes.
   void place_lanes();
   /// Works in place. It also starts loading for the next strip, if there may be one.
-  void apply(Reg values, Operand first_column, std::optional<Operand> next_column);
+  void apply(Reg values, const Strip& strip);
+  ExtendedTerms& extended() { return extended_; }
 
  private:
   /// Starts loading the lane's rows of a vector, one register each.
   void load_rows(Reg values, Reg vector, DataType type);
   void load_row_terms();
-  void load_column_scales(Operand first_column);
 
-  void scale_columns(Reg values, std::optional<Operand> next_column);
+  void scale_columns(Reg values, const Strip& strip);
   void scale_rows_and_add_bias(Reg values);
-  void add_c(Reg values, Operand first_column, std::optional<Operand> next_column);
+  void add_c(Reg values, const Strip& strip);
   void activate(Reg values);
   void scale(Reg values, Reg factor);
 
@@ -41,8 +40,8 @@ class EpilogueTerms {
   const Patch& patch_;
   Reg flags_;
   Reg alpha_, beta_, beta_bits_;
-  std::optional<PatchWindow> c_;
-  std::vector<Reg> c_cells_;
+  std::optional<TypedWindow> c_;
+  ExtendedTerms extended_;
   Reg bias_, scale_a_, scale_b_;  // addresses
   Reg tensor_scale_a_, tensor_scale_b_, scale_d_, activation_;
   Reg row_scales_, biases_, column_scales_;  // VGPRs

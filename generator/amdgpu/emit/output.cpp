@@ -46,7 +46,7 @@ Output::Output(Builder& b, DataType d, const LoadedArguments& arguments, const W
       flags_(item.flags),
       patch_(patch),
       destination_(open_destination(b, d, arguments, item, patch_, options.may_split)) {
-  b.optionally(has_terms(), [&] { terms_.emplace(b, d, arguments, item, patch_); });
+  b.optionally(has_terms(), [&] { terms_.emplace(b, d, options.features, arguments, item, patch_); });
 }
 
 void Output::place_lanes() {
@@ -55,21 +55,28 @@ void Output::place_lanes() {
   destination_.place_lanes();
 }
 
-void Output::finish(Reg values, Operand first_column, std::optional<Operand> next_column) {
+void Output::finish(Reg values, const Strip& strip) {
   Builder& b = b_;
-  const int size = values.count / patch_.cells.count();
-  std::vector<Reg> cells;
-  for (int first = 0; first < values.count; first += size) cells.push_back(values.slice(first, size));
+  std::vector<Reg> cells = split_into_cells(values, patch_.cells);
 
   const int end = b.new_label();
   // Partial sums have no terms. If they are as wide as D's elements, they need no stores of their own either.
   if (options_.may_split && size_of(type_) < 4) {
-    b.rarely(has_bit(flags_, kWritesPartialSums), [&] { destination_.store_partial_sums(cells, first_column); }, end);
+    b.rarely(
+        has_bit(flags_, kWritesPartialSums), [&] { destination_.store_partial_sums(cells, strip.first_column); }, end);
   }
-  b.rarely(has_terms(), [&] { terms_->apply(values, first_column, next_column); });
+  b.rarely(has_terms(), [&] {
+    terms_->apply(values, strip);
+    terms_->extended().store_gated(values, strip, end);
+  });
   for (Reg& cell : cells) cell = narrow(b, cell, type_);
-  destination_.store(cells, first_column, options_.nontemporal);
+  b.comment("Store D");
+  destination_.store(cells, strip.first_column, options_.nontemporal);
   b.place(end);
+}
+
+void Output::close() {
+  if (options_.features.has(Feature::amax)) b_.rarely(has_terms(), [&] { terms_->extended().raise_amax(); });
 }
 
 }  // namespace gemmsmith::amdgpu

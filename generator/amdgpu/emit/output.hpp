@@ -14,6 +14,7 @@ struct OutputOptions {
   /// Whether a launch may ask for partial sums in the workspace, instead of D.
   bool may_split = false;
   bool nontemporal = false;
+  Features features;
 };
 
 /// Turns a patch's values into D, strip by strip. GEMM kernels and split-K reductions share it. The usual launch, which
@@ -30,7 +31,9 @@ class Output {
   /// Sets the VGPRs, before the first strip.
   void place_lanes();
   /// Overwrites the values, which run through the rows of each cell, and the cells of each column.
-  void finish(Reg values, Operand first_column = 0, std::optional<Operand> next_column = {});
+  void finish(Reg values, const Strip& strip = {});
+  /// Follows the last strip.
+  void close();
 
  private:
   Condition has_terms() const { return has_bit(flags_, kHasTerms); }

@@ -22,6 +22,40 @@ Reg Patch::padded_rows(Builder& b) const {
   return b(Op::s_and_b32, {b(Op::s_add_u32, {rows, cells.rows - 1}), -cells.rows});
 }
 
+Patch Patch::with_half_the_rows(Builder& b) const {
+  Patch half = *this;
+  for (int* count : {&half.cells.rows, &half.cells.run_step, &half.cells.first_row.stride, &half.cells.patch_rows})
+    *count /= 2;
+  half.corner_row = b(Op::s_lshr_b32, {corner_row, 1});
+  half.rows = b(Op::s_lshr_b32, {rows, 1});
+  half.lane_row = b(Op::v_lshrrev_b32, {1, lane_row});
+  return half;
+}
+
+void Patch::load_columns(Builder& b, Reg values, Reg vector, int element_bytes, Operand first_column) const {
+  const Reg descriptor = open_vector(b, vector, corner_column, columns, element_bytes);
+  const Reg offset = b(Op::v_lshlrev_b32, {log2_of(element_bytes), b(Op::v_add_u32, {first_column, lane_column})});
+  for (int column = 0; column < values.count; ++column) {
+    b.memory(Op::buffer_load, {values[column], offset, descriptor}, element_bytes,
+             element_bytes * column * cells.column_step);
+  }
+}
+
+Reg open_vector(Builder& b, Reg vector, Reg first, Reg count, int element_bytes) {
+  const Reg address = b.scalar_product(first, element_bytes);
+  b.scalar_add(address, address, vector);
+  const Reg descriptor = b.buffer_descriptor(address);
+  b.emit(Op::s_mul_i32, {descriptor[2], count, element_bytes});
+  return descriptor;
+}
+
+std::vector<Reg> split_into_cells(Reg strip, const LaneCells& cells) {
+  const int size = strip.count / cells.count();
+  std::vector<Reg> parts;
+  for (int first = 0; first < strip.count; first += size) parts.push_back(strip.slice(first, size));
+  return parts;
+}
+
 void for_each_piece(Reg tuple, const std::function<void(Reg, int)>& move) {
   for (int first = 0; first < tuple.count; first += 4)
     move(tuple.slice(first, std::min(4, tuple.count - first)), 4 * first);
@@ -55,7 +89,7 @@ void PatchWindow::place_lanes() {
 }
 
 void PatchWindow::start_load(std::span<const Reg> cells, Operand first_column) {
-  move_plainly(Op::buffer_load, cells, first_column);
+  move_plainly(Op::buffer_load, cells, first_column, Pieces::together);
 }
 
 void PatchWindow::finish_load(std::span<const Reg> cells, Operand first_column) {
@@ -63,35 +97,37 @@ void PatchWindow::finish_load(std::span<const Reg> cells, Operand first_column) 
 }
 
 void PatchWindow::store(std::span<const Reg> cells, Operand first_column, bool nontemporal) {
-  b_.comment("Store D");
-  move_plainly(Op::buffer_store, cells, first_column, nontemporal);
+  move_plainly(Op::buffer_store, cells, first_column, Pieces::together, nontemporal);
   move_if_awkward(Transfer::store, cells, first_column);
 }
 
 void PatchWindow::store_partial_sums(std::span<const Reg> cells, Operand first_column) {
   b_.comment("Store this K range's share in the workspace");
-  move_plainly(Op::buffer_store, cells, first_column);
+  move_plainly(Op::buffer_store, cells, first_column, Pieces::in_halves_of_column);
 }
 
-void PatchWindow::load_partial_sums(std::span<const Reg> cells) { move_plainly(Op::buffer_load, cells, 0); }
+void PatchWindow::load_partial_sums(std::span<const Reg> cells) {
+  move_plainly(Op::buffer_load, cells, 0, Pieces::in_halves_of_column);
+}
 
 void PatchWindow::advance(Reg bytes) { b_.scalar_add(descriptor_.slice(0, 2), descriptor_.slice(0, 2), bytes); }
 
-void PatchWindow::move_plainly(Op op, std::span<const Reg> cells, Operand first_column, bool nontemporal) {
+void PatchWindow::move_plainly(Op op, std::span<const Reg> cells, Operand first_column, Pieces pieces,
+                               bool nontemporal) {
   Builder& b = b_;
   const LaneCells& shape = patch_.cells;
   Operand distance = first_column.is_reg() ? Operand(b(Op::s_mul_i32, {first_column, ld_bytes_})) : 0;
   const bool skips = shape.columns > 1 && shape.column_step > 1;
   const Reg step = skips ? b(Op::s_mul_i32, {ld_bytes_, shape.column_step}) : ld_bytes_;
-  // Only partial sums come in two pieces.
-  const Reg half_column = cells[0].count > 4 ? b(Op::s_lshr_b32, {ld_bytes_, 1}) : Reg{};
+  const bool has_halves = pieces == Pieces::in_halves_of_column && cells[0].count > 4;
+  const Reg half_column = has_halves ? b(Op::s_lshr_b32, {ld_bytes_, 1}) : Reg{};
   std::vector<Reg> offsets = run_offsets_;
   for (int column = 0; column < shape.columns; ++column, distance = step) {
     for (int run = 0; run < shape.runs; ++run) {
       if (distance.is_reg()) offsets[run] = b(Op::v_add_u32, {distance, offsets[run]});
       for_each_piece(cells[column * shape.runs + run], [&](Reg piece, int offset) {
-        const Reg at = offset == 0 ? offsets[run] : b(Op::v_add_u32, {half_column, offsets[run]});
-        b.memory(op, {piece, at, descriptor_}, 4 * piece.count).nontemporal = nontemporal;
+        const Reg at = has_halves && offset != 0 ? b(Op::v_add_u32, {half_column, offsets[run]}) : offsets[run];
+        b.memory(op, {piece, at, descriptor_}, 4 * piece.count, has_halves ? 0 : offset).nontemporal = nontemporal;
       });
     }
   }
@@ -105,11 +141,13 @@ void PatchWindow::move_if_awkward(Transfer transfer, std::span<const Reg> cells,
     const int row = run * shape.run_step;
     const Reg is_whole = b(Op::v_cmp_lt_i32, {row + shape.rows - 1, rows_left});
     b.masked(is_whole, [&] {
-      if (transfer == Transfer::load) {
-        b.memory(Op::global_load, {cell, address}, 4 * cell.count, row * element_bytes);
-      } else {
-        b.memory(Op::global_store, {address, cell}, 4 * cell.count, row * element_bytes);
-      }
+      for_each_piece(cell, [&](Reg piece, int offset) {
+        if (transfer == Transfer::load) {
+          b.memory(Op::global_load, {piece, address}, 4 * piece.count, row * element_bytes + offset);
+        } else {
+          b.memory(Op::global_store, {address, piece}, 4 * piece.count, row * element_bytes + offset);
+        }
+      });
     });
     if (shape.rows == 1) return;
     b.masked(b(Op::s_xor, {is_whole, b(Op::v_cmp_lt_i32, {row, rows_left})}),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -17,6 +18,10 @@ struct Patch {
 
   /// Rounded up to whole cells, as in the workspace.
   Reg padded_rows(Builder& b) const;
+  /// The same lanes' part of a gated D. It follows `place_lanes`.
+  Patch with_half_the_rows(Builder& b) const;
+  /// Starts loading the lane's columns of a vector in one strip, each into a register.
+  void load_columns(Builder& b, Reg values, Reg vector, int element_bytes, Operand first_column) const;
 
   LaneCells cells;
   Reg corner_row, corner_column;
@@ -24,6 +29,18 @@ struct Patch {
   Reg lane_row;       // an idle lane's is beyond the patch
   Reg lane_column;
 };
+
+/// Where in its patch a strip begins, and where the next does, if there may be one.
+struct Strip {
+  Operand first_column = 0;
+  std::optional<Operand> next_column;
+};
+
+/// A descriptor of `count` elements of a vector, from the `first` on.
+Reg open_vector(Builder& b, Reg vector, Reg first, Reg count, int element_bytes);
+
+/// Takes a lane's part of a strip, in which each cell has as many registers.
+std::vector<Reg> split_into_cells(Reg strip, const LaneCells& cells);
 
 /// Calls `move` with the pieces of a tuple that one memory instruction can take, and their offsets in bytes.
 void for_each_piece(Reg tuple, const std::function<void(Reg, int)>& move);
@@ -51,8 +68,10 @@ class PatchWindow {
 
  private:
   enum class Transfer { load, store };
+  /// How the pieces of a cell of more than 16 bytes lie.
+  enum class Pieces { together, in_halves_of_column };
 
-  void move_plainly(Op op, std::span<const Reg> cells, Operand first_column, bool nontemporal = false);
+  void move_plainly(Op op, std::span<const Reg> cells, Operand first_column, Pieces pieces, bool nontemporal = false);
   void move_if_awkward(Transfer transfer, std::span<const Reg> cells, Operand first_column);
   /// For the lanes on the edge, which all have the same few rows.
   void move_cut_cell(Transfer transfer, Reg cell, Reg address, int offset);

@@ -38,7 +38,7 @@ Reg add_slots(Builder& b, DataType compute, int rows, PatchWindow& slot, Reg slo
 
 }  // namespace
 
-Program emit_reduction(const Target& target, DataType d, int rows) {
+Program emit_reduction(const Target& target, DataType d, int rows, Features features) {
   const int side_bits = log2_of(kReductionSide);
   const LaneCells cells{.rows = rows,
                         .first_row = {0, side_bits, rows},
@@ -79,9 +79,10 @@ Program emit_reduction(const Target& target, DataType d, int rows) {
       add_slots(b, info(d).accumulator, rows, slot, b(Op::s_lshl_b32, {slots.stride[0], slots.size_shift}), ranges);
 
   b.comment("Epilogue");
-  Output output(b, d, arguments, item, patch, {});
+  Output output(b, d, arguments, item, patch, {.features = features});
   output.place_lanes();
   output.finish(totals);
+  output.close();
   return b.finish();
 }
 

@@ -19,6 +19,7 @@ constexpr Renaming kRenamings[] = {
     {Op::ds_read, Isa::gfx11, "ds_load"},
     {Op::ds_write, Isa::gfx11, "ds_store"},
     {Op::buffer_atomic_cmpswap_x2, Isa::gfx11, "buffer_atomic_cmpswap_b64"},
+    {Op::buffer_atomic_umax, Isa::gfx11, "buffer_atomic_max_u32"},
     {Op::buffer_atomic_add_x2, Isa::gfx11, "buffer_atomic_add_u64"},
     {Op::s_add_u32, Isa::gfx12, "s_add_co_u32"},
     {Op::s_addc_u32, Isa::gfx12, "s_add_co_ci_u32"},

@@ -1,4 +1,5 @@
 #include "generator/amdgpu/plan/candidates.hpp"
+#include "logic/gemm/extended_terms.hpp"
 
 #include <fmt/core.h>
 
@@ -38,7 +39,8 @@ Parameters parameters_for(const KernelRequest& request, const Tile& tile, Grid w
           .refill = refill,
           .instruction_k = request.matrix_instruction ? request.matrix_instruction->k : 0,
           .k_waves = request.k_waves.value_or(1),
-          .nontemporal = request.nontemporal.value_or(Nontemporal{})};
+          .nontemporal = request.nontemporal.value_or(Nontemporal{}),
+          .features = request.features};
 }
 
 /// The buffering that keeps the most workgroups resident, and then has the least to do in the loop.
@@ -173,7 +175,8 @@ Planned<KernelPlan> plan_request(const Target& target, const KernelRequest& requ
 
 KernelPlan plan_fallback(const Target& target, const ProblemType& type) {
   const int depth = std::min(64 / wider_bytes(type.types), 32);
-  Planned<KernelPlan> plan = plan_kernel(target, {type, {32, 32, depth}, {2, 2}, Refill{}, true});
+  Planned<KernelPlan> plan = plan_kernel(
+      target, {.type = type, .tile = {32, 32, depth}, .waves = {2, 2}, .far = true, .features = kExtendedTerms});
   if (plan) return std::move(*plan);
   throw std::logic_error(fmt::format("{} has no fallback: {}", to_string(type), plan.error()));
 }

@@ -7,6 +7,8 @@
 #include "generator/amdgpu/isa/ir.hpp"
 #include "logic/amdgpu/arguments.hpp"
 #include "logic/base/arithmetic.hpp"
+#include "logic/gemm/extended_terms.hpp"
+#include "logic/gemm/matrix_sums.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {
@@ -31,7 +33,7 @@ Rejection reject(fmt::format_string<Args...> reason, Args&&... args) {
 
 std::optional<Rejection> check_shape(const Target& target, const Parameters& parameters,
                                      const MatrixInstruction* matrix_instruction) {
-  const auto& [type, tile, waves, refill, far, instruction_k, k_waves, nontemporal, persistent] = parameters;
+  const auto& [type, tile, waves, refill, far, instruction_k, k_waves, nontemporal, persistent, features] = parameters;
   if (std::min({tile.m, tile.n, tile.k}) < 1 || std::max({tile.m, tile.n, tile.k}) > kMaxTileSide) {
     return reject("each side of a tile must be from 1 to {}", kMaxTileSide);
   }
@@ -138,9 +140,10 @@ void plan_output(KernelPlan& plan) {
                           types.compute(),
                           plan.wave_count(),
                           plan.k_waves,
-                          spare};
+                          spare,
+                          is_extended(plan.features)};
   const bool may_swap = plan.matrix_instruction->op == Op::matrix && plan.parts() == 1 && !plan.far && !plan.streams();
-  const int rows = may_swap ? rows_for_register_output(a, types.d) : 0;
+  const int rows = may_swap ? rows_for_register_output(shape) : 0;
   const MatrixInstruction* swapped = choose_instruction(*plan.target, types.b, types.a, plan.matrix_instruction->k);
   if (rows == 0 || swapped == nullptr) {
     plan.output = plan_lds_output(shape);
@@ -157,7 +160,10 @@ constexpr int kEpilogueSpares = 24;
 /// What a lane keeps from strip to strip: its scales and biases, the offsets of its runs, and the next strip of C.
 int prepared_registers(const KernelPlan& plan) {
   const LaneCells& cells = plan.output.cells;
-  return 2 * cells.runs * (cells.rows + 1) + cells.columns + cells.values() * size_of(plan.type.types.d) / 4 + 4;
+  const int c = cells.values() * (plan.features.has(Feature::c_type) ? 4 : size_of(plan.type.types.d)) / 4;
+  // The same again for aux and the columns' biases, and the offsets of a gated D.
+  const int extended = is_extended(plan.features) ? 2 * cells.runs + cells.columns + c + 2 : 0;
+  return 2 * cells.runs * (cells.rows + 1) + cells.columns + c + 4 + extended;
 }
 
 int epilogue_registers(const KernelPlan& plan) {
@@ -225,6 +231,7 @@ Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& paramete
   const int wave_k = parameters.tile.k / std::max(parameters.k_waves, 1);
   const int max_k = parameters.instruction_k > 0 ? std::min(parameters.instruction_k, wave_k) : wave_k;
   KernelPlan plan{parameters, &target, choose_instruction(target, types.a, types.b, max_k)};
+  plan.features = declared_terms(plan.type, plan.features);
   if (auto rejection = check_shape(target, parameters, plan.matrix_instruction)) return *rejection;
   if (plan.matrix_instruction->op != Op::matrix && target.without_matrix_unit != nullptr)
     plan.target = target.without_matrix_unit;
@@ -251,24 +258,23 @@ Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& paramete
   return plan;
 }
 
-Declaration declaration_for(const GemmTypes& types) {
-  return {Traits::kNewestArgumentVersion, general_features(types.compute())};
-}
-
 Kernel describe(const KernelPlan& plan) {
   const auto [nontemporal_a, nontemporal_b, nontemporal_d] = plan.nontemporal;
   const std::string parameters =
       fmt::format("{}x{}x{} buffers {} direct {} prefetch {} far {} instruction {} nontemporal {} {} {} persistent {}",
                   plan.waves.m, plan.waves.n, plan.k_waves, plan.buffers(), plan.refill.direct, plan.refill.prefetch,
                   plan.far, plan.matrix_instruction->k, nontemporal_a, nontemporal_b, nontemporal_d, plan.persistent);
-  Kernel kernel{
-      .type = plan.type, .tile = plan.tile, .waves = plan.waves, .declares = declaration_for(plan.type.types)};
+  Kernel kernel{.type = plan.type,
+                .tile = plan.tile,
+                .waves = plan.waves,
+                .declares = {Traits::kNewestArgumentVersion, plan.features}};
   kernel.name = kernel_name(plan.type, plan.tile, kernel.declares, parameters);
   kernel.threads = plan.threads();
   kernel.lds_bytes = plan.lds_bytes();
   kernel.workgroups_per_unit = plan.workgroups_per_unit();
   const int rows = reduction_rows(plan.type.types.d, plan.output.cells.rows);
-  kernel.helpers = {reduction_name(plan.type.types, rows)};
+  kernel.helpers = {reduction_name(plan.type.types, rows, plan.features)};
+  add_sum_helper(kernel);
   kernel.predicates.max_ld = max_leading_dimension(plan);
   // The range check drops a dword that overhangs the tensor. Kernels mend that in the last line only.
   if (!plan.far && narrower_bytes(plan.type.types) == 1) kernel.predicates.min_ld = 3;
@@ -307,15 +313,17 @@ Parameters parameters_of(const Kernel& kernel) {
           .instruction_k = traits.instruction_k,
           .k_waves = traits.k_waves,
           .nontemporal = {traits.nontemporal_a, traits.nontemporal_b, traits.nontemporal_d},
-          .persistent = traits.persistent};
+          .persistent = traits.persistent,
+          .features = kernel.declares.features};
 }
 
 int reduction_rows(DataType d, int cell_rows) {
   return std::clamp(cell_rows, 16 / size_of(info(d).accumulator), rows_per_lane(d));
 }
 
-std::string reduction_name(const GemmTypes& types, int rows) {
-  return helper_name(fmt::format("reduce_to_{}_by_{}", name(types.d), rows), declaration_for(types));
+std::string reduction_name(const GemmTypes& types, int rows, Features of_kernel) {
+  return helper_name(fmt::format("reduce_to_{}_by_{}", name(types.d), rows),
+                     {Traits::kNewestArgumentVersion, terms_of_reduction(types.compute(), of_kernel)});
 }
 
 }  // namespace gemmsmith::amdgpu

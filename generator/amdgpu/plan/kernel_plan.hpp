@@ -22,6 +22,8 @@ struct Parameters {
   Nontemporal nontemporal;
   /// A workgroup can take one tile after another.
   bool persistent = false;
+  /// The epilogue's terms, as `declared_terms` gives them. None stands for those that need no asking.
+  Features features;
 
   bool streams() const { return refill.buffers == 0; }
   int wave_count() const { return waves.count() * k_waves; }
@@ -65,11 +67,9 @@ Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& paramete
 Kernel describe(const KernelPlan& plan);
 Parameters parameters_of(const Kernel& kernel);
 
-/// What the kernels of these types, and their reductions, implement.
-Declaration declaration_for(const GemmTypes& types);
 /// The rows that a lane of the reduction takes, after a kernel whose cells have `cell_rows`.
 int reduction_rows(DataType d, int cell_rows);
 /// The entry point that finishes a split K.
-std::string reduction_name(const GemmTypes& types, int rows);
+std::string reduction_name(const GemmTypes& types, int rows, Features of_kernel);
 
 }  // namespace gemmsmith::amdgpu

@@ -18,8 +18,14 @@ constexpr int kMostLaneRows = 8;
 constexpr int kSharedLaneRows = 4;
 constexpr int kStripNumberBits = 16;
 
-/// The most registers of values in a strip. More of them share each branch, but cost occupancy.
-int strip_registers(const Target& target) { return target.one_wave_fills_simd() ? 32 : 16; }
+/// The most registers of values in a strip. More of them share each branch, but cost occupancy, and in an
+/// extended kernel much code.
+int strip_registers(const OutputShape& shape) {
+  return shape.target.one_wave_fills_simd() && !shape.is_extended ? 32 : 16;
+}
+
+/// A cell fills whole registers, also when a gated activation has halved it.
+int fewest_cell_rows(const OutputShape& shape) { return ceil_div(shape.is_extended ? 8 : 4, size_of(shape.d)); }
 
 OutputPlan start_plan(const OutputShape& shape) {
   OutputPlan plan;
@@ -43,14 +49,16 @@ void number_strips(OutputPlan& plan, const OperandPlan& b, int step) {
 
 }  // namespace
 
-int rows_for_register_output(const OperandPlan& a, DataType d) {
+int rows_for_register_output(const OutputShape& shape) {
+  const OperandPlan& a = shape.a;
+  const DataType d = shape.d;
   // Loads straight into LDS cannot reorder rows that are neighbours in memory.
   const bool can_interleave = a.k_contiguous || !a.direct;
   const int rows = can_interleave ? std::min(rows_per_lane(d), lowest_bit(a.instructions())) : a.chunk.free;
   // No swizzle spares the writes their bank conflicts if a thread's block spreads over more than two lanes' rows.
   if (rows > a.chunk.free && a.block.free > 2 * rows) return 0;
   const bool fits = rows >= a.chunk.free && rows <= rows_per_lane(d) && a.instructions() <= kMostLaneRows;
-  return fits && rows * size_of(d) >= 4 ? rows : 0;
+  return fits && rows >= fewest_cell_rows(shape) ? rows : 0;
 }
 
 OutputPlan plan_register_output(const OutputShape& shape) {
@@ -58,7 +66,7 @@ OutputPlan plan_register_output(const OutputShape& shape) {
   OutputPlan plan = start_plan(shape);
   plan.from_registers = true;
   const int column_registers = shape.a.instructions() * plan.value_bytes / 4;
-  while (lanes.d_values / plan.fractions * column_registers > strip_registers(shape.target)) plan.fractions *= 2;
+  while (lanes.d_values / plan.fractions * column_registers > strip_registers(shape)) plan.fractions *= 2;
 
   // The instruction's rows are D's columns, and its columns are D's rows.
   LaneCells& cells = plan.cells;
@@ -78,7 +86,8 @@ OutputPlan plan_lds_output(const OutputShape& shape) {
   OutputPlan plan = start_plan(shape);
   LaneCells& cells = plan.cells;
   const bool is_shared = shape.k_waves > 1;
-  cells.rows = std::min(rows_per_lane(shape.d), is_shared ? kSharedLaneRows : kMostLaneRows);
+  cells.rows =
+      std::min(rows_per_lane(shape.d), is_shared ? std::max(kSharedLaneRows, fewest_cell_rows(shape)) : kMostLaneRows);
   const int row_bits = std::bit_width(static_cast<unsigned>(cells.patch_rows / cells.rows - 1));
   const Digit lane_column{row_bits, std::max(log2_of(shape.target.wave_size * shape.k_waves) - row_bits, 0)};
   const auto rounds = [&] { return ceil_div(plan.lds_columns, lane_column.size()); };
@@ -88,7 +97,7 @@ OutputPlan plan_lds_output(const OutputShape& shape) {
   // Narrower strips take more passes, which is better than costing the main loop its occupancy.
   while (plan.lds_columns > kFewestStripColumns &&
          (shape.waves * plan.lds_bytes() > shape.lds_to_spare ||
-          rounds() * cells.rows * size_of(shape.compute) / 4 > strip_registers(shape.target))) {
+          rounds() * cells.rows * size_of(shape.compute) / 4 > strip_registers(shape))) {
     plan.lds_columns /= 2;
   }
   plan.fractions = std::max(shape.lanes.n() / plan.lds_columns, 1);

@@ -53,10 +53,11 @@ struct OutputShape {
   int waves;
   int k_waves;       // of those, how many share each part of the tile
   int lds_to_spare;  // bytes that cost no occupancy
+  bool is_extended;
 };
 
 /// The consecutive rows that a lane should hold to store straight from registers, or 0 if it cannot.
-int rows_for_register_output(const OperandPlan& a, DataType d);
+int rows_for_register_output(const OutputShape& shape);
 
 OutputPlan plan_register_output(const OutputShape& shape);
 OutputPlan plan_lds_output(const OutputShape& shape);

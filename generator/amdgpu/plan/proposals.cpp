@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "generator/amdgpu/plan/candidates.hpp"
+#include "logic/gemm/extended_terms.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {
@@ -27,6 +28,9 @@ constexpr Shape kLayerShapes[] = {{192, 128}, {160, 128}, {96, 128}, {96, 64}};
 constexpr Shape kForwardShapes[] = {{192, 256}, {224, 192}, {192, 192}, {160, 192}, {128, 96},
                                     {128, 64},  {96, 96},   {160, 64},  {64, 96},   {64, 64}};
 constexpr Shape kForwardStreamingShapes[] = {{48, 32}, {32, 64}, {48, 64}, {64, 48}, {80, 64}};
+
+constexpr Shape kExtendedLayerShapes[] = {{256, 128}, {128, 64}, {64, 64}, {64, 16, 256}};
+constexpr Shape kExtendedStreamingShapes[] = {{32, 16}, {32, 32}};
 
 constexpr int kSearchSides[] = {16, 32, 64, 96, 128, 160, 192, 224, 256};
 constexpr int kStreamingSearchSides[] = {16, 32, 48, 64, 80};
@@ -53,7 +57,7 @@ class Proposals {
   /// Returns whether the shape has a kernel worth keeping.
   bool add(Shape shape, std::optional<bool> aligned = {}) {
     const int k_bytes = wanted_k_bytes(target_, type_, {shape.m, shape.n}, shape.k_bytes);
-    KernelRequest request{.type = type_, .aligned = aligned};
+    KernelRequest request{.type = type_, .aligned = aligned, .features = features_};
     Planned<KernelPlan> plan = Rejection{""};
     // A depth that uses a small part of each cache line is not worth having.
     for (int bytes = k_bytes; !plan && bytes >= std::min(k_bytes, kCacheLineBytes / 2); bytes /= 2) {
@@ -68,10 +72,14 @@ class Proposals {
   }
 
   void add_streaming(Shape shape, int k_waves = kSimdsPerUnit) {
-    Planned<KernelPlan> plan =
-        plan_request(target_, {.type = type_, .tile = Tile{shape.m, shape.n}, .stages = 0, .k_waves = k_waves});
+    Planned<KernelPlan> plan = plan_request(
+        target_,
+        {.type = type_, .tile = Tile{shape.m, shape.n}, .stages = 0, .k_waves = k_waves, .features = features_});
     if (plan) keep(std::move(*plan));
   }
+
+  /// For the shapes that follow.
+  void ask_for(Features features) { features_ = features; }
 
   std::vector<KernelPlan> take() { return std::move(plans_); }
 
@@ -83,6 +91,7 @@ class Proposals {
 
   const Target& target_;
   ProblemType type_;
+  Features features_;
   std::vector<KernelPlan> plans_;
 };
 
@@ -107,12 +116,31 @@ void add_library(Proposals& proposals, const Target& target, const ProblemType& 
   for (const Shape shape : kForwardStreamingShapes) proposals.add_streaming(shape);
 }
 
+/// Every usual type has one tile with all the extended terms. Layers have more where those terms are common: in the
+/// forward pass, and on the way back to their inputs.
+void add_extended(Proposals& proposals, const ProblemType& type) {
+  const bool is_forward = type.trans_a && !type.trans_b;
+  if (type.types.compute() != DataType::f32 || (is_rare(type.types) && !is_forward)) return;
+  proposals.ask_for(kExtendedTerms);
+  if (!proposals.add({128, 128}, false)) proposals.add({64, 64}, false);
+  if (type.trans_b || size_of(type.types.a) > 2 || size_of(type.types.d) > 2) return;
+  for (const Shape shape : kLargeShapes) {
+    if (proposals.add(shape)) break;
+  }
+  if (!is_of_layers(type.types)) return;
+  for (const Shape shape : kExtendedLayerShapes) proposals.add(shape, false);
+  for (const Shape shape : kExtendedStreamingShapes) proposals.add_streaming(shape);
+}
+
 }  // namespace
 
 std::vector<KernelPlan> propose_plans(const Target& target, const ProblemType& type, Breadth breadth) {
   Proposals proposals(target, type);
   add_library(proposals, target, type);
-  if (breadth == Breadth::library) return proposals.take();
+  if (breadth == Breadth::library) {
+    add_extended(proposals, type);
+    return proposals.take();
+  }
 
   for (const int m : kSearchSides) {
     for (const int n : kSearchSides) {

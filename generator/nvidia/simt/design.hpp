@@ -17,6 +17,7 @@ struct Parameters {
   int stages = 0;
   /// Lets loads be whole vectors. Otherwise they are single elements, or their real and imaginary parts.
   bool aligned = false;
+  Features features;
 };
 
 /// How one K step of A or of B gets from global to shared memory, and how it lies there.

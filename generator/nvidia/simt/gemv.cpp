@@ -147,7 +147,7 @@ class GemvEmitter {
 
 Kernel describe_gemv_kernel(const ProblemType& type, int warps) {
   const Tile tile = gemv_tile(type, warps);
-  const Declaration declares = declaration_for(type.types.compute());
+  const Declaration declares{hopper::Traits::kNewestArgumentVersion, general_features(type.types.compute())};
   ProblemType widest = type;
   widest.types.d = type.types.compute();
   return {.name = kernel_name(type, tile, declares, "gemv"),
@@ -157,7 +157,7 @@ Kernel describe_gemv_kernel(const ProblemType& type, int warps) {
           .threads = warps * kWarpSize,
           .lds_bytes = (warps + 1) * tile.m * static_cast<int>(sizeof(float)),
           .workgroups_per_unit = kWarpsPerSm / warps,
-          .helpers = {reduction_name(type.types.compute())},
+          .helpers = {reduction_name(type.types.compute(), {})},
           .traits = hopper::Traits{.family = hopper::KernelFamily::gemv},
           .shared_entry_point = widest == type ? "" : kernel_name(widest, tile, declares, "gemv"),
           .declares = declares};
@@ -168,6 +168,7 @@ class GemvGenerator final : public FamilyGenerator {
   bool supports(const GemmTypes& types) const override { return size_of(types.a) == kElementBytes; }
 
   Planned<Kernel> plan(const KernelRequest& request) const override {
+    if (!request.features.empty()) return Rejection{"a kernel for a single column has only the general features"};
     for (int warps = 1; warps <= kMostWarps; warps *= 2) {
       if (request.tile == gemv_tile(request.type, warps)) return describe_gemv_kernel(request.type, warps);
     }

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "generator/nvidia/family.hpp"
+#include "generator/nvidia/matrix_sum.hpp"
 #include "generator/nvidia/reorder.hpp"
 #include "generator/nvidia/simt/gemm.hpp"
 #include "generator/nvidia/simt/output.hpp"
 #include "logic/gemm/groups.hpp"
+#include "logic/gemm/matrix_sums.hpp"
 #include "logic/nvidia/simt.hpp"
 #include "logic/types/numeric.hpp"
 
@@ -91,10 +93,11 @@ Kernel kernel_of(const Design& design) {
                 .threads = design.threads(),
                 .lds_bytes = design.shared_bytes,
                 .workgroups_per_unit = design.blocks_per_sm,
-                .helpers = {reduction_name(design.type.types.compute())},
+                .helpers = {reduction_name(design.type.types.compute(), design.features)},
                 .traits = hopper::Traits{.family = hopper::KernelFamily::simt, .stages = design.stages},
-                .declares = declaration_for(design.type.types.compute())};
+                .declares = declaration_for(design.type, design.features)};
   if (takes_groups(design.type.types)) kernel.declares.features = kernel.declares.features | kGroupFeatures;
+  add_sum_helper(kernel);
   const auto require = [&](const OperandLayout& layout, DataType type, int& alignment, int& rows_multiple) {
     if (layout.chunk_bytes == size_of(real_type(type))) return;
     alignment = layout.chunk_bytes;
@@ -131,7 +134,7 @@ class SimtGenerator final : public FamilyGenerator {
     std::optional<Rejection> first;
     for (const Grid& warps : request.waves ? std::vector{*request.waves} : warp_grids(recipe)) {
       const Planned<Design> design = make_design({request.type, tile, warps, request.stages.value_or(recipe.stages),
-                                                  request.aligned.value_or(recipe.aligned)});
+                                                  request.aligned.value_or(recipe.aligned), request.features});
       if (design) return kernel_of(*design);
       if (!first) first = Rejection{design.error()};
     }
@@ -153,7 +156,8 @@ class SimtGenerator final : public FamilyGenerator {
   Planned<Source> emit(const Kernel& kernel) const override {
     const bool aligned = kernel.predicates.alignment_a > 1 || kernel.predicates.alignment_b > 1;
     const Planned<Design> design =
-        make_design({kernel.type, kernel.tile, kernel.waves, std::get<hopper::Traits>(kernel.traits).stages, aligned});
+        make_design({kernel.type, kernel.tile, kernel.waves, std::get<hopper::Traits>(kernel.traits).stages, aligned,
+                     kernel.declares.features});
     if (!design) return Rejection{design.error()};
     return Source{kernel.entry_point(), gemm_text(kernel.entry_point(), *design)};
   }
@@ -161,8 +165,12 @@ class SimtGenerator final : public FamilyGenerator {
   std::optional<Source> emit_helper(const std::string& entry_point) const override {
     using enum DataType;
     for (const DataType compute : {f32, f64, c32, c64, i32}) {
-      if (entry_point == reduction_name(compute)) return Source{entry_point, reduction_text(entry_point, compute)};
+      for (const Features terms : {Features{}, kExtendedTerms}) {
+        if (entry_point == reduction_name(compute, terms))
+          return Source{entry_point, reduction_text(entry_point, compute, terms_of_reduction(compute, terms))};
+      }
     }
+    if (entry_point == sum_helper_name()) return emit_matrix_sum();
     if (const ReorderKernel* kernel = find_reorder_kernel(entry_point))
       return Source{entry_point, reorder_text(*kernel)};
     return std::nullopt;

@@ -57,23 +57,30 @@ void write_linear(Writer& w, DataType type, const Value& batch_index, const Elem
   });
 }
 
-void write_fused(Writer& w, const std::vector<DataType>& outputs, const Value& batch_index,
+/// Neighbouring lanes have neighbouring rows. Those of a gated pair always run together, though others may not.
+Value from_next_lane(const Value& value) {
+  Writer& w = *value.writer();
+  const Value pair = 3 << (w.variable(Type::u32, "%laneid") & ~1U);
+  return w.compute(value.type(), "shfl.sync.bfly.b32", {value, 1, 31, pair});
+}
+
+void write_fused(Writer& w, const std::vector<DataType>& outputs, Features features, const Value& batch_index,
                  const ElementSource& source) {
-  const FusedEpilogue epilogue(w, outputs, offsetof(SimtArguments, groups));
+  const FusedEpilogue epilogue(w, outputs, {features, offsetof(SimtArguments, terms)}, offsetof(SimtArguments, groups));
   epilogue.enter_group(batch_index);
   source(2, [&](OutputElements elements) {
-    std::vector<FusedEpilogue::Element> fused;
+    Elements fused;
     for (const auto& [accumulator, row, column, inside] : elements)
       fused.push_back({accumulator[0], row, column, inside});
-    epilogue.store(batch_index, fused);
+    epilogue.store(batch_index, fused, from_next_lane);
   });
 }
 
 /// `outputs` are the types that D may have at run time.
-void write_result(Writer& w, DataType compute, const std::vector<DataType>& outputs, const Value& batch_index,
-                  const ElementSource& source) {
+void write_result(Writer& w, DataType compute, const std::vector<DataType>& outputs, Features features,
+                  const Value& batch_index, const ElementSource& source) {
   const auto linear = [&] { write_linear(w, compute, batch_index, source); };
-  const auto fused = [&] { write_fused(w, outputs, batch_index, source); };
+  const auto fused = [&] { write_fused(w, outputs, features, batch_index, source); };
   if (compute != DataType::f32) {
     linear();
   } else if (outputs == std::vector{DataType::f32}) {
@@ -132,14 +139,15 @@ void write_tile(Writer& w, const Design& design, const BlockWork& work) {
     });
   };
   w.when(w.argument(Type::u32, offsetof(SimtArguments, splits)) > 1, write_partial_sums,
-         [&] { write_result(w, types.compute(), output_types(types.a), work.batch_index, source); });
+         [&] { write_result(w, types.compute(), output_types(types.a), design.features, work.batch_index, source); });
 }
 
-std::string reduction_name(DataType accumulator) {
-  return helper_name(fmt::format("{}_{}", hopper::kSimtReduceHelper, name(accumulator)), declaration_for(accumulator));
+std::string reduction_name(DataType accumulator, Features of_kernel) {
+  return helper_name(fmt::format("{}_{}", hopper::kSimtReduceHelper, name(accumulator)),
+                     declaration_of_reduction(accumulator, of_kernel));
 }
 
-std::string reduction_text(const std::string& entry_point, DataType compute) {
+std::string reduction_text(const std::string& entry_point, DataType compute, Features features) {
   using enum DataType;
   constexpr int kLoadsInFlight = 8;
   Writer w;
@@ -165,7 +173,7 @@ std::string reduction_text(const std::string& entry_point, DataType compute) {
       }
     });
     const OutputElement element{accumulator, index_in_matrix % m, index_in_matrix / m, index_in_matrix < elements};
-    write_result(w, compute, {f16, bf16, f32, e4m3, e5m2}, batch_index,
+    write_result(w, compute, {f16, bf16, f32, e4m3, e5m2}, features, batch_index,
                  [&](int, const ElementWriter& write) { write({&element, 1}); });
   });
   return w.finish({entry_point, sizeof(SimtArguments), hopper::kSimtReductionThreads});

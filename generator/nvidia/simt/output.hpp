@@ -14,7 +14,7 @@ namespace gemmsmith::ptx::simt {
 void write_tile(Writer& w, const Design& design, const BlockWork& work);
 
 /// The kernel that adds a split's partial sums in order, and applies the epilogue.
-std::string reduction_name(DataType accumulator);
-std::string reduction_text(const std::string& entry_point, DataType compute);
+std::string reduction_name(DataType accumulator, Features of_kernel);
+std::string reduction_text(const std::string& entry_point, DataType compute, Features features);
 
 }  // namespace gemmsmith::ptx::simt

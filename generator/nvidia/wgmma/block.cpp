@@ -38,6 +38,7 @@ Value matrix_coordinate(const Value& matrix, std::size_t use_offset) {
 WgmmaBlock::WgmmaBlock(Writer& writer, const Kernel& kernel)
     : w(writer),
       types(kernel.type.types),
+      features(kernel.declares.features),
       geometry(kernel),
       registers(types.a, geometry, kernel.workgroups_per_unit),
       shared(w.shared_base()),

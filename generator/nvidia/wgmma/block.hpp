@@ -69,6 +69,7 @@ class WgmmaBlock {
 
   Writer& w;
   const GemmTypes types;
+  const Features features;
   const hopper::Geometry geometry;
   const RegisterBudget registers;
   const Value shared;

@@ -5,6 +5,7 @@
 #include "generator/nvidia/activation.hpp"
 #include "generator/nvidia/epilogue.hpp"
 #include "generator/nvidia/wgmma/cluster_reduction.hpp"
+#include "generator/nvidia/wgmma/extended_tile.hpp"
 #include "generator/nvidia/wgmma/fragments.hpp"
 #include "generator/nvidia/wgmma/main_loop.hpp"
 #include "generator/nvidia/wgmma/staged_c.hpp"
@@ -25,7 +26,7 @@ void prefetch_c(const WgmmaBlock& block, const FusedEpilogue& epilogue, const Wo
   const Tile& tile = block.geometry.tile;
   w.when(epilogue.reads_c(), [&] {
     const Value m = block.argument(offsetof(WgmmaArguments, gemm.m));
-    const Value bytes = block.argument(offsetof(WgmmaArguments, output_bytes));
+    const Value bytes = block.argument(offsetof(WgmmaArguments, terms.c_bytes));
     const Value c = matrix_address(w, offsetof(WgmmaArguments, gemm.c), item.matrix);
     const Value ld = w.argument(Type::u64, offsetof(WgmmaArguments, gemm.c.ld));
     const Value end_column = min(item.column + tile.n, block.argument(offsetof(WgmmaArguments, gemm.n)));
@@ -47,7 +48,7 @@ class WgmmaConsumer {
       : block_(block),
         w_(block.w),
         geometry_(block.geometry),
-        outputs_(output_types(block.types.a)),
+        output_type_{offsetof(WgmmaArguments, gemm.output_type), output_types(block.types.a)},
         subtile_accumulators_(geometry_.subtile_columns() / 2),
         first_deferred_(geometry_.subtiles() - stash_capacity()),
         main_loop_(block),
@@ -62,7 +63,7 @@ class WgmmaConsumer {
     const WorkItem item = block_.scheduler.decode(index);
     block_.follow_previous_launch();
     const Value multiplies = block_.multiplies();
-    const FusedEpilogue epilogue(w_, outputs_,
+    const FusedEpilogue epilogue(w_, output_type_.types, {block_.features, offsetof(WgmmaArguments, terms)},
                                  geometry_.grouped ? std::optional(offsetof(WgmmaArguments, groups)) : std::nullopt);
     const bool has_room_for_columns = is_fp8(block_.types.a);
     const TileTerms terms(block_, epilogue, has_room_for_columns);
@@ -72,8 +73,9 @@ class WgmmaConsumer {
     };
     const Value has_inputs = epilogue.has_vectors() | !has_whole_tile_epilogue();
     const Value changes_whole_tile =
-        has_whole_tile_epilogue() & (epilogue.has_linear_terms() | !epilogue.applies_only(Activation::none));
-    const Value only_sends = finishes_whole_tile(epilogue) & output_has_16_bits();
+        has_whole_tile_epilogue() &
+        (epilogue.has_linear_terms() | !epilogue.applies_only(Activation::none) | halves_rows());
+    const Value only_sends = finishes_whole_tile(epilogue) & leaves_through_slots(epilogue);
     w_.loop([&](const Value& done) {
       const Value steps = select(multiplies, item.steps, 0);
       // A first tile waits for its first stage anyway. The others fetch while their first products run.
@@ -134,23 +136,22 @@ class WgmmaConsumer {
   }
 
   Value has_whole_tile_epilogue() const { return block_.argument(offsetof(WgmmaArguments, whole_tile_epilogue)) != 0; }
-  Value output_has_16_bits() const { return block_.argument(offsetof(WgmmaArguments, output_bytes)) == 2; }
-
-  std::vector<DataType> outputs_with_16_bits(bool wanted) const {
-    std::vector<DataType> types = outputs_;
-    std::erase_if(types, [&](DataType type) { return (size_of(type) == 2) != wanted; });
-    return types;
+  Value output_bytes() const { return block_.argument(offsetof(WgmmaArguments, output_bytes)); }
+  Value halves_rows() const { return store_.row_shift() != 0; }
+  Value leaves_through_slots(const FusedEpilogue& epilogue) const {
+    return halves_rows() | ((output_bytes() == 2) & !epilogue.extended().is_gated());
   }
 
   /// The activations that have straight code for a whole tile, which takes less than half the time of the loop over
   /// subtiles but is long. A transposed B makes a weight's gradient, which has no activation.
   std::vector<Activation> whole_tile_activations() const {
-    if (!has_16_bit_output(block_) || !geometry_.b.k_contiguous) return {};
+    if (!has_16_bit_output(block_) || !geometry_.b.k_contiguous || is_extended(block_.features)) return {};
     return {Activation::relu, Activation::gelu};
   }
 
   /// Whether `apply_whole_tile_terms` leaves no term for the subtiles.
   Value finishes_whole_tile(const FusedEpilogue& epilogue) const {
+    if (is_extended(block_.features)) return block_.argument(offsetof(WgmmaArguments, is_straight)) != 0;
     Value finishes = epilogue.applies_only(Activation::none);
     for (const Activation activation : whole_tile_activations())
       finishes = finishes | epilogue.applies_only(activation);
@@ -175,14 +176,9 @@ class WgmmaConsumer {
   }
 
   Values pack(std::span<const Value> values) const {
-    const std::vector<DataType> types = outputs_with_16_bits(true);
-    const Value is_first =
-        block_.argument(offsetof(WgmmaArguments, gemm.output_type)) == static_cast<int>(types.front());
-    Values pairs;
-    for (std::size_t i = 0; i < values.size(); i += 2) {
-      const auto pair = [&](DataType type) { return pack_pair(type, values[i], values[i + 1]); };
-      pairs.push_back(types.size() == 1 ? pair(types[0]) : select(is_first, pair(types[0]), pair(types[1])));
-    }
+    Values pairs = pack_pairs(output_type_.of_size(2), values);
+    for (std::size_t i = 0; packs_bytes(block_) && i < ceil_div(pairs.size(), 2); ++i)
+      pairs[i] = select(output_bytes() == 1, values[2 * i], pairs[i]);
     return pairs;
   }
 
@@ -211,18 +207,20 @@ class WgmmaConsumer {
 
   void apply_whole_tile_terms(const FusedEpilogue& epilogue, const TileTerms& terms) const {
     const Value first_column = store_.column_of(w_.variable(Type::u32, 0));
-    const auto staged_c = [&](const FusedEpilogue::Sink<Value>& take) {
+    const auto staged_c = [&](const Sink<Value>& take) {
       if (!can_stage_c(block_)) return;
-      epilogue.for_output_type(outputs_with_16_bits(true),
-                               [&](DataType type) { read_staged_c(block_, main_loop_, type, take); });
+      staged_type(epilogue).dispatch(w_, [&](DataType type) { read_staged_c(block_, main_loop_, type, take); });
     };
     epilogue.apply_linear(main_loop_.accumulators(),
                           {.column_scales = [&](const auto& take) { terms.for_columns(first_column, take); },
+                           .column_biases = [&](const auto& take) { terms.for_column_biases(first_column, take); },
                            .row_terms = [&](const auto& take) { terms.for_rows(take); },
                            .c = staged_c});
     for (const Activation activation : whole_tile_activations()) {
       w_.when(epilogue.applies_only(activation), [&] { activate(w_, activation, main_loop_.accumulators()); });
     }
+    if (is_extended(block_.features))
+      w_.when(finishes_whole_tile(epilogue), [&] { finish_extended_tile(block_, main_loop_, store_, epilogue); });
   }
 
   /// The usual case has straight code of its own, since a loop's branches take longer than its work.
@@ -270,7 +268,7 @@ class WgmmaConsumer {
                  [&](const Value& subtile) { w_.when(store_.has(subtile), [&] { finish(subtile); }); });
   }
 
-  FusedEpilogue::Elements elements_of(const Value& subtile, std::span<const Value> values) const {
+  Elements elements_of(const Value& subtile, std::span<const Value> values) const {
     return fragment_elements(values, block_.thread, store_.row_of(subtile), store_.column_of(subtile),
                              store_.end_column());
   }
@@ -286,19 +284,21 @@ class WgmmaConsumer {
       };
       epilogue.apply_linear(values, sources);
     });
-    epilogue.apply_nonlinear(values);
+    epilogue.apply_nonlinear(values,
+                             {store_.matrix(), [&] { return elements_of(subtile, values); }, from_neighbouring_row});
   }
 
   void store_subtile(const Value& subtile, const Values& values, const FusedEpilogue& epilogue) const {
     const auto write = [&] {
-      epilogue.write(store_.matrix(), elements_of(subtile, values), outputs_with_16_bits(false));
+      epilogue.write(store_.matrix(), elements_of(subtile, values),
+                     has_gated_terms(block_.features) ? output_type_ : output_type_.not_of_size(2));
     };
     const auto send = [&] {
       store_.stage(pack(values));
       store_.send(subtile);
     };
     if (has_16_bit_output(block_)) {
-      w_.when(output_has_16_bits(), send, write);
+      w_.when(leaves_through_slots(epilogue), send, write);
     } else {
       write();
     }
@@ -322,7 +322,7 @@ class WgmmaConsumer {
   const WgmmaBlock& block_;
   Writer& w_;
   const hopper::Geometry& geometry_;
-  std::vector<DataType> outputs_;
+  TypeArgument output_type_;
   int subtile_accumulators_;  // of one thread
   /// The stash has places for the subtiles from this one on.
   int first_deferred_;

@@ -8,14 +8,18 @@ namespace gemmsmith::ptx {
 
 Value fragment_row(const Value& thread) { return thread / 32 % 4 * 16 + thread % 32 / 4; }
 
-std::vector<FusedEpilogue::Element> fragment_elements(std::span<const Value> accumulators, const Value& thread,
-                                                      const Value& row, const Value& column, const Value& end_column) {
+Value from_neighbouring_row(const Value& value) {
+  return value.writer()->compute(value.type(), "shfl.sync.bfly.b32", {value, kLanesPerRow, 31, "0xffffffff"});
+}
+
+Elements fragment_elements(std::span<const Value> accumulators, const Value& thread, const Value& row,
+                           const Value& column, const Value& end_column) {
   const Value m = thread.writer()->argument(Type::u32, offsetof(hopper::GemmArguments, m));
   const Value upper = row + fragment_row(thread);
   const std::array rows{upper, upper + 8};
   const std::array has_row{rows[0] < m, rows[1] < m};
   const Value left = column + thread % 4 * 2;
-  std::vector<FusedEpilogue::Element> elements;
+  Elements elements;
   for (std::size_t first = 0; first < accumulators.size(); first += 4) {
     const std::array columns{left + 2 * first, left + (2 * first + 1)};
     const std::array has_column{columns[0] < end_column, columns[1] < end_column};

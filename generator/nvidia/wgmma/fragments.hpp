@@ -7,9 +7,14 @@ namespace gemmsmith::ptx {
 /// The upper of the two rows that a thread holds in each of wgmma's fragments of 64 rows by 8 columns.
 Value fragment_row(const Value& thread);
 
+/// The lanes that share a row of a fragment.
+inline constexpr int kLanesPerRow = 4;
+/// Exchanges a value between the lanes of each even row and those of the next. The whole warp must take part.
+Value from_neighbouring_row(const Value& value);
+
 /// Places a thread's accumulators of neighbouring fragments, the first of which begins at `row` and `column`.
-std::vector<FusedEpilogue::Element> fragment_elements(std::span<const Value> accumulators, const Value& thread,
-                                                      const Value& row, const Value& column, const Value& end_column);
+Elements fragment_elements(std::span<const Value> accumulators, const Value& thread, const Value& row,
+                           const Value& column, const Value& end_column);
 
 /// Sets `accumulators` to the total over K ranges, in their order, with the loads of `together` ranges in flight.
 /// A range's fragments lie `fragment_step` bytes apart in the state space `space`, from `address_of(range)`.

@@ -8,6 +8,7 @@
 #include "generator/nvidia/wgmma/kernels.hpp"
 #include "generator/nvidia/wgmma/proposals.hpp"
 #include "logic/gemm/groups.hpp"
+#include "logic/gemm/matrix_sums.hpp"
 #include "logic/nvidia/tensor_map.hpp"
 
 namespace gemmsmith::ptx {
@@ -96,8 +97,9 @@ int blocks_per_sm(const Geometry& geometry, DataType input) {
 
 std::string repack_name() { return helper_name(hopper::kRepackHelper, {hopper::Traits::kNewestArgumentVersion}); }
 
-std::string reduction_name(DataType accumulator) {
-  return helper_name(fmt::format("{}_{}", hopper::kReduceHelper, name(accumulator)), declaration_for(accumulator));
+std::string reduction_name(DataType accumulator, Features of_kernel) {
+  return helper_name(fmt::format("{}_{}", hopper::kReduceHelper, name(accumulator)),
+                     declaration_of_reduction(accumulator, of_kernel));
 }
 
 /// The forms of groups that TMA can cut from operands in this order, without repacking them.
@@ -108,7 +110,7 @@ Features group_forms(const ProblemType& type) {
   return !type.trans_a && size_of(type.types.a) == 2 ? Features{Feature::depth_groups} : Features{};
 }
 
-Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry) {
+Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry, Features requested) {
   const hopper::Traits traits{.family = hopper::KernelFamily::wgmma,
                               .stages = geometry.stages,
                               .cluster_m = geometry.cluster.m,
@@ -121,25 +123,28 @@ Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry) 
   const ProblemType compiled{{type.types.a, type.types.b, output_types(type.types.a).front()},
                              geometry.a.k_contiguous,
                              !geometry.b.k_contiguous};
-  Declaration declares = declaration_for(type.types.compute());
+  Declaration declares = declaration_for(type, requested);
   if (geometry.grouped) declares.features = (declares.features - Features{Feature::pointer_arrays}) | group_forms(type);
   const int alignment = geometry.grouped ? hopper::kTmaAlignment : 1;
-  return {.name = kernel_name(type, geometry.tile, declares,
-                              fmt::format("{} {}x{}", parameters, traits.cluster_m, traits.cluster_n)),
-          .type = type,
-          .tile = geometry.tile,
-          .waves = {geometry.consumers, 1},
-          .threads = (geometry.consumers + 1) * hopper::kWarpgroupThreads,
-          .lds_bytes = geometry.shared_bytes(),
-          .workgroups_per_unit = blocks_per_sm(geometry, type.types.a),
-          // Realigning reads the whole 16 bytes in which a column begins, and those must belong to the tensor.
-          .predicates = {.alignment_a = alignment,
-                         .alignment_b = alignment,
-                         .start_alignment = geometry.realigns ? hopper::kTmaAlignment : 1},
-          .helpers = {repack_name(), reduction_name(type.types.compute())},
-          .traits = traits,
-          .shared_entry_point = kernel_name(compiled, geometry.tile, declares, parameters),
-          .declares = declares};
+  const Declaration of_code{declares.argument_version, declares.features - Features{Feature::bias_gradient}};
+  Kernel kernel{.name = kernel_name(type, geometry.tile, declares,
+                                    fmt::format("{} {}x{}", parameters, traits.cluster_m, traits.cluster_n)),
+                .type = type,
+                .tile = geometry.tile,
+                .waves = {geometry.consumers, 1},
+                .threads = (geometry.consumers + 1) * hopper::kWarpgroupThreads,
+                .lds_bytes = geometry.shared_bytes(),
+                .workgroups_per_unit = blocks_per_sm(geometry, type.types.a),
+                // Realigning reads the whole 16 bytes in which a column begins, and those must belong to the tensor.
+                .predicates = {.alignment_a = alignment,
+                               .alignment_b = alignment,
+                               .start_alignment = geometry.realigns ? hopper::kTmaAlignment : 1},
+                .helpers = {repack_name(), reduction_name(type.types.compute(), declares.features)},
+                .traits = traits,
+                .shared_entry_point = kernel_name(compiled, geometry.tile, of_code, parameters),
+                .declares = declares};
+  add_sum_helper(kernel);
+  return kernel;
 }
 
 class WgmmaGenerator final : public FamilyGenerator {
@@ -179,7 +184,7 @@ class WgmmaGenerator final : public FamilyGenerator {
     Geometry roomier = geometry;
     roomier.store_slots = 4;
     const bool has_room = roomier.shared_bytes() <= shared_bytes_per_block(blocks_per_sm(geometry, input));
-    return describe_wgmma_kernel(request.type, has_room ? roomier : geometry);
+    return describe_wgmma_kernel(request.type, has_room ? roomier : geometry, request.features);
   }
 
   std::vector<Kernel> propose(const ProblemType& type, Breadth breadth) const override {
@@ -195,7 +200,10 @@ class WgmmaGenerator final : public FamilyGenerator {
   std::optional<Source> emit_helper(const std::string& entry_point) const override {
     if (entry_point == repack_name()) return emit_repack(entry_point);
     for (const DataType accumulator : {DataType::f32, DataType::i32}) {
-      if (entry_point == reduction_name(accumulator)) return emit_fragment_reduction(entry_point, accumulator);
+      for (const Features terms : {Features{}, kExtendedTerms}) {
+        if (entry_point == reduction_name(accumulator, terms))
+          return emit_fragment_reduction(entry_point, accumulator, terms_of_reduction(accumulator, terms));
+      }
     }
     return std::nullopt;
   }

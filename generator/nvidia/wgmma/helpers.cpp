@@ -122,7 +122,7 @@ Source emit_repack(const std::string& name) {
   return {name, w.finish({name, sizeof(RepackArguments), hopper::kRepackThreads, 8})};
 }
 
-Source emit_fragment_reduction(const std::string& name, DataType accumulator) {
+Source emit_fragment_reduction(const std::string& name, DataType accumulator, Features features) {
   constexpr int kRangesInFlight = 8;
   Writer w;
   const Value thread = w.variable(Type::u32, "%tid.x");
@@ -144,7 +144,9 @@ Source emit_fragment_reduction(const std::string& name, DataType accumulator) {
     return own + wide_product(fma(fma(matrix, splits, range), fragments, fragment), hopper::kFragmentBytes);
   });
   // The 8-bit floats have every floating output type.
-  FusedEpilogue(w, output_types(is_integer(accumulator) ? DataType::i8 : DataType::e4m3)).store(matrix, elements);
+  const FusedEpilogue epilogue(w, output_types(is_integer(accumulator) ? DataType::i8 : DataType::e4m3),
+                               {features, offsetof(ReduceArguments, terms)});
+  epilogue.store(matrix, elements, from_neighbouring_row);
   return {name, w.finish({name, sizeof(ReduceArguments), hopper::kWarpgroupThreads, 8})};
 }
 

@@ -10,6 +10,6 @@ Source emit_wgmma_gemm(const Kernel& kernel);
 /// Takes hopper::RepackArguments.
 Source emit_repack(const std::string& name);
 /// Takes hopper::ReduceArguments. `accumulator` is f32 or i32.
-Source emit_fragment_reduction(const std::string& name, DataType accumulator);
+Source emit_fragment_reduction(const std::string& name, DataType accumulator, Features features);
 
 }  // namespace gemmsmith::ptx

@@ -1,5 +1,6 @@
 #include "generator/nvidia/wgmma/proposals.hpp"
 
+#include "logic/gemm/extended_terms.hpp"
 #include "logic/nvidia/wgmma/geometry.hpp"
 
 namespace gemmsmith::ptx {
@@ -74,6 +75,37 @@ std::vector<TileSeries> tiles_for(const GemmTypes& types) {
 constexpr std::array<Tile, 5> kRealigningTiles{
     {{64, 16, 256}, {64, 64, 128}, {128, 128, 64}, {128, 256, 64}, {256, 128, 64}}};
 
+/// The extended kernels of the shipped library.
+struct ExtendedSeries {
+  Features terms;
+  TileSeries tiles;
+};
+
+/// Every order gets a few tiles with all terms. Gated layers get more, as their tokens come in any number, and so do
+/// the passes of training that have an aux: forward, and back to a layer's input.
+std::vector<ExtendedSeries> extended_tiles_for(const GemmTypes& types) {
+  using enum Stock;
+  const Features every = kExtendedTerms;
+  // clang-format off
+  if (size_of(types.a) == 2) {
+    return {{every, {all, 64, {32}, 2}},
+            {every, {all, 128, {128, 256}}},
+            {every, {untransposed_b, 64, {64}, 2}},
+            {every, {untransposed_b, 128, {192}}},
+            {kGatedTerms, {tn, 64, {8, 16, 32}, 4, kStreamingStages}},
+            {kGatedTerms, {tn, 64, {128}}},
+            {kGatedTerms, {tn, 128, {64, 96, 128, 160, 224, 256}}},
+            {kGatedTerms, {tn, 256, {144}}}};
+  }
+  if (types.a == DataType::xf32) return {{every, {all, 128, {128}}}};
+  if (is_integer(types.a)) return {};
+  if (types.a != DataType::e4m3 || types.b != DataType::e4m3) return {{every, {all, 128, {128, 192}}}};
+  return {{every, {all, 64, {16, 64}, 2}},
+          {every, {all, 128, {128, 192}}},
+          {every, {all, 256, {128}}}};
+  // clang-format on
+}
+
 bool is_stocked(Stock stock, const ProblemType& type) {
   return stock == Stock::all || (stock == Stock::untransposed_b && !type.trans_b) ||
          (stock == Stock::tn && type.trans_a && !type.trans_b);
@@ -95,14 +127,19 @@ std::vector<Grid> clusters_for(const Tile& tile, DataType input, Breadth breadth
 
 std::vector<KernelRequest> wgmma_proposals(const ProblemType& type, Breadth breadth) {
   std::vector<KernelRequest> requests;
-  for (const auto& [stock, m, widths, slabs, stages] : tiles_for(type.types)) {
-    if (breadth == Breadth::library && !is_stocked(stock, type)) continue;
+  const auto add = [&](const TileSeries& series, Features terms) {
+    const auto& [stock, m, widths, slabs, stages] = series;
+    if (breadth == Breadth::library && !is_stocked(stock, type)) return;
     for (const int n : widths) {
       const Tile tile{m, n, slabs * hopper::kSlabBytes / size_of(type.types.a)};
       for (const Grid& cluster : clusters_for(tile, type.types.a, breadth)) {
-        requests.push_back({.type = type, .tile = tile, .stages = stages, .cluster = cluster});
+        requests.push_back({.type = type, .tile = tile, .stages = stages, .cluster = cluster, .features = terms});
       }
     }
+  };
+  for (const TileSeries& series : tiles_for(type.types)) add(series, {});
+  if (breadth == Breadth::library) {
+    for (const auto& [terms, series] : extended_tiles_for(type.types)) add(series, terms);
   }
   if (size_of(type.types.a) == 2) {
     for (const Tile& tile : kRealigningTiles) requests.push_back({.type = type, .tile = tile, .aligned = false});

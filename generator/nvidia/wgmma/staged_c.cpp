@@ -25,6 +25,10 @@ Value box_of_c(const WgmmaBlock& block, const WorkItem& item, const Value& subti
 
 bool can_stage_c(const WgmmaBlock& block) { return !block.geometry.realigns && has_16_bit_output(block); }
 
+TypeArgument staged_type(const FusedEpilogue& epilogue) {
+  return {epilogue.extended().c_type().offset, epilogue.output_type().of_size(2).types};
+}
+
 void prefetch_staged_c(const WgmmaBlock& block, const WorkItem& item, const Value& steps_left) {
   const hopper::Geometry& geometry = block.geometry;
   Value pays = block.argument(offsetof(WgmmaArguments, c_steps)) != 0;
@@ -59,8 +63,7 @@ void load_staged_c(const WgmmaBlock& block, const WorkItem& item, const Value& c
   });
 }
 
-void read_staged_c(const WgmmaBlock& block, const WgmmaMainLoop& main_loop, DataType type,
-                   const FusedEpilogue::Sink<Value>& take) {
+void read_staged_c(const WgmmaBlock& block, const WgmmaMainLoop& main_loop, DataType type, const Sink<Value>& take) {
   Writer& w = block.w;
   const hopper::Geometry& geometry = block.geometry;
   const Value own = fma(block.warp / 4, geometry.slot_bytes(), slot_offset(block.thread));

@@ -35,7 +35,7 @@ SubtileStore::SubtileStore(const WgmmaBlock& block)
       first_slot_(
           fma(block.warp / 4, geometry_.store_slots * geometry_.slot_bytes(), block.shared + geometry_.ring_bytes())),
       slot_(w_.variable(Type::u32, 0)),
-      lane_offset_(slot_offset(block.thread)),
+      lane_offset_(offset_in_slot()),
       row_(w_.variable(Type::u32, 0)),
       column_(w_.variable(Type::u32, 0)),
       own_row_(w_.variable(Type::u32, 0)),
@@ -74,8 +74,21 @@ Value SubtileStore::end_column() const {
   return min(column_ + geometry_.tile.n, block_.argument(offsetof(WgmmaArguments, gemm.n)));
 }
 
-void SubtileStore::stage(std::span<const Value> pairs) const {
-  const Value address = slot_address() + lane_offset_;
+Value SubtileStore::row_shift() const {
+  return is_extended(block_.features) ? block_.argument(offsetof(WgmmaArguments, row_shift))
+                                      : w_.variable(Type::u32, 0);
+}
+
+/// With half the rows, a warp has eight and each lane addresses a column, whose swizzle is half as wide. The pairs that
+/// do not count then land in the slot's unused half.
+Value SubtileStore::offset_in_slot() const {
+  const Value column = block_.thread % 32;
+  const Value chunk = (block_.warp ^ (column / 2)) % 4;
+  return select(row_shift() != 0, fma(column, kSlabBytes / 2, chunk * 16), slot_offset(block_.thread));
+}
+
+void SubtileStore::stage(std::span<const Value> pairs, const Value& offset) const {
+  const Value address = slot_address() + offset;
   const std::size_t together = std::min<std::size_t>(pairs.size(), 4);
   for (std::size_t first = 0; first < pairs.size(); first += together) {
     w_.op(fmt::format("stmatrix.sync.aligned.m8n8.x{}.trans.shared.b16", together),
@@ -97,12 +110,17 @@ Value SubtileStore::is_mapped() const {
   return row_ + geometry_.blocks_per_consumer() * kBlockRows <= block_.argument(offsetof(WgmmaArguments, mapped_rows));
 }
 
-void SubtileStore::send_by_tma(int subtile) const {
+void SubtileStore::send_aux(int subtile, std::span<const Value> pairs) const {
+  stage(pairs, slot_offset(block_.thread));
+  send_by_tma(subtile, Target::aux);
+}
+
+void SubtileStore::send_by_tma(int subtile, Target target) const {
   const int offset = subtile % geometry_.subtiles_per_block() * geometry_.subtile_columns();
   hand_over([&] {
     in_sending_thread([&] {
       store_by_tma(row_ + subtile / geometry_.subtiles_per_block() * kBlockRows, column_ + offset,
-                   std::min(geometry_.subtile_columns(), geometry_.tile.n - offset));
+                   std::min(geometry_.subtile_columns(), geometry_.tile.n - offset), target);
     });
   });
 }
@@ -145,46 +163,51 @@ void SubtileStore::in_sending_thread(const Writer::Block& body) const {
 }
 
 /// `columns` is 0 if only the kernel knows how many of the subtile's columns lie within the tile.
-void SubtileStore::store_by_tma(const Value& row, const Value& column, int columns) const {
-  const Value matrix = matrix_coordinate(matrix_, offsetof(WgmmaArguments, use_d));
-  const Value map = w_.argument_address(offsetof(WgmmaArguments, map_d));
+void SubtileStore::store_by_tma(const Value& row, const Value& column, int columns, Target target) const {
+  const bool is_d = target == Target::d;
+  const std::size_t use = is_d ? offsetof(WgmmaArguments, use_d) : offsetof(WgmmaArguments, use_c);
+  const Value matrix = matrix_coordinate(matrix_, use);
+  const Value map = w_.argument_address(is_d ? offsetof(WgmmaArguments, map_d) : offsetof(WgmmaArguments, map_c));
+  const Value shift = is_d ? row_shift() : w_.variable(Type::u32, 0);
   const int end = columns == 0 ? geometry_.subtile_columns() : columns;
   for (int offset = 0; offset < end; offset += geometry_.store_box_columns()) {
     Value inside = (row + kBlockRows > own_row_) & (column + (offset + geometry_.store_box_columns()) > own_column_);
     if (columns == 0 || geometry_.cuts_columns()) inside = inside & (column + offset < end_column());
-    Value box = vector_of({row, column + offset, matrix});
+    Value box = vector_of({row >> shift, column + offset, matrix});
     if (geometry_.cuts_columns()) {
       const auto [skipped, box_end] = clipped_box(column + offset, end_column_, geometry_.store_box_columns());
-      box = vector_of({row, skipped, box_end + matrix});
+      box = vector_of({row >> shift, skipped, box_end + matrix});
     }
     w_.op_if(inside, "cp.async.bulk.tensor.3d.global.shared::cta.bulk_group.L2::cache_hint",
-             {fmt::format("[{}, {}]", map.text(), box.text()), at(slot_address(), std::int64_t{offset} * kSlabBytes),
-              w_.argument(Type::u64, offsetof(WgmmaArguments, use_d.cache_policy))});
+             {fmt::format("[{}, {}]", map.text(), box.text()), at(slot_address() + (offset * kSlabBytes >> shift)),
+              w_.argument(Type::u64, use + offsetof(hopper::MapUse, cache_policy))});
   }
 }
 
 void SubtileStore::store_by_threads(const Value& row, const Value& column) const {
   // A warp takes every fourth column, and a lane the same row of each half of it.
   const Value lane = block_.thread % 32;
-  const Value m = block_.argument(offsetof(WgmmaArguments, gemm.m));
+  const Value shift = row_shift();
+  const Value own_row = (row >> shift) + lane;
+  const Value end_row = min(row + kBlockRows, block_.argument(offsetof(WgmmaArguments, gemm.m))) >> shift;
   const Value ld = w_.argument(Type::u64, offsetof(WgmmaArguments, gemm.d.ld));
   const Value columns = end_column();
   const Value first = block_.warp % 4;
-  const Value target = matrix_address(w_, offsetof(WgmmaArguments, gemm.d), matrix_) + ld * (column + first) +
-                       wide_product(row + lane, 2);
+  const Value target =
+      matrix_address(w_, offsetof(WgmmaArguments, gemm.d), matrix_) + ld * (column + first) + wide_product(own_row, 2);
   w_.for_range(first, geometry_.subtile_columns(), 8, [&](const Value& pair) {
     std::vector<Value> elements;
     for (const int offset : {0, 4}) {
-      const Value source = fma(pair + offset, kSlabBytes, slot_address());
+      const Value source = fma(pair + offset, kSlabBytes >> shift, slot_address());
       for (const int half : {0, 32}) {
-        const Value place = ((lane + half) * 2) ^ ((first + offset) * 16);
+        const Value place = ((lane + half) * 2) ^ (((first + offset) >> shift) * 16);
         elements.push_back(w_.compute(Type::b16, "ld.shared.b16", {at(source + place)}));
       }
     }
     auto element = elements.begin();
     for (const int offset : {0, 4}) {
       for (const int half : {0, 32}) {
-        w_.op_if((column + pair + offset < columns) & (row + lane + half < m), "st.global.b16",
+        w_.op_if((column + pair + offset < columns) & (own_row + half < end_row), "st.global.b16",
                  {at(target, std::int64_t{2} * half), *element++});
       }
       target.set(target + ld * 4);

@@ -39,7 +39,7 @@ std::array<TileTerms::RowTerms, 2> TileTerms::rows_of(const Value& row_block) co
   return {from(upper), from(upper + 8)};
 }
 
-void TileTerms::for_rows(const FusedEpilogue::Sink<RowTerms>& take) const {
+void TileTerms::for_rows(const Sink<RowTerms>& take) const {
   std::size_t index = 0;
   for (int row_block = 0; row_block < block_.geometry.blocks_per_consumer(); ++row_block) {
     const std::array rows = rows_of(block_.w.variable(Type::u32, row_block));
@@ -47,17 +47,32 @@ void TileTerms::for_rows(const FusedEpilogue::Sink<RowTerms>& take) const {
   }
 }
 
-void TileTerms::for_columns(const Value& first_column, const FusedEpilogue::Sink<Value>& take) const {
-  const hopper::Geometry& geometry = block_.geometry;
+void TileTerms::for_columns(const Value& first_column, const Sink<Value>& take) const {
   const std::vector<Value> held = columns_.empty() ? neutral_columns() : columns_;
   if (columns_.empty()) load_columns(held, first_column);
+  hand_out(held, take);
+}
+
+void TileTerms::for_column_biases(const Value& first_column, const Sink<Value>& take) const {
+  const std::vector<Value> held = neutral_columns();
+  Elements places;
+  for (std::size_t i = 0; i < held.size(); ++i) {
+    const Value column = first_column + block_.thread % 32 + 32 * i;
+    places.push_back({.column = column, .inside = column < block_.argument(offsetof(GemmArguments, n))});
+  }
+  epilogue_.load_column_biases(held, places);
+  hand_out(held, take);
+}
+
+void TileTerms::hand_out(const std::vector<Value>& held, const Sink<Value>& take) const {
+  const hopper::Geometry& geometry = block_.geometry;
   const Value left = block_.thread % 4 * 2;
   for (int fragment = 0; fragment < geometry.tile.n / 8; ++fragment) {
     for (const int right : {0, 1}) {
-      const Value scale = shuffle(held[static_cast<std::size_t>(fragment / 4)], left + (fragment % 4 * 8 + right));
+      const Value input = shuffle(held[static_cast<std::size_t>(fragment / 4)], left + (fragment % 4 * 8 + right));
       for (int row_block = 0; row_block < geometry.blocks_per_consumer(); ++row_block) {
         const int upper = row_block * geometry.tile.n / 2 + 4 * fragment + right;
-        for (const int index : {upper, upper + 2}) take(static_cast<std::size_t>(index), scale);
+        for (const int index : {upper, upper + 2}) take(static_cast<std::size_t>(index), input);
       }
     }
   }

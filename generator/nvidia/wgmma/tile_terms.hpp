@@ -20,10 +20,14 @@ class TileTerms {
   /// The terms of the thread's upper and lower row in one of its blocks of rows.
   std::array<RowTerms, 2> rows_of(const Value& row_block) const;
   /// These give `take` the input for each of the tile's accumulators.
-  void for_rows(const FusedEpilogue::Sink<RowTerms>& take) const;
-  void for_columns(const Value& first_column, const FusedEpilogue::Sink<Value>& take) const;
+  void for_rows(const Sink<RowTerms>& take) const;
+  void for_columns(const Value& first_column, const Sink<Value>& take) const;
+  /// These are loaded only now.
+  void for_column_biases(const Value& first_column, const Sink<Value>& take) const;
 
  private:
+  /// Each register of `held` has 32 columns, one in each lane.
+  void hand_out(const std::vector<Value>& held, const Sink<Value>& take) const;
   std::vector<Value> neutral_columns() const;
   void load_columns(const std::vector<Value>& scales, const Value& first_column) const;
 

@@ -82,6 +82,11 @@ struct WgmmaArguments {
   EncodedTensorMap map_c;
   MapUse use_c;
   GroupArguments groups;
+
+  // For extended kernels, in which `map_c` may be that of aux.
+  TermArguments terms;
+  /// What ExtendedTile says: whether straight code finishes a tile, and 1 if D then has half the rows.
+  std::uint32_t is_straight = 0, row_shift = 0;
 };
 
 /// Adds up partial sums and applies the epilogue, one fragment to a block.
@@ -89,6 +94,7 @@ struct ReduceArguments {
   GemmArguments gemm;
   PartialSums partial_sums;
   std::uint32_t splits = 0;
+  TermArguments terms;
 };
 
 /// Copies an operand into aligned columns, 16 bytes to a thread. Distances count bytes.

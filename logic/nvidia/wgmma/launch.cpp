@@ -2,6 +2,7 @@
 
 #include "logic/base/arithmetic.hpp"
 #include "logic/gemm/tile_order.hpp"
+#include "logic/nvidia/wgmma/extended_tile.hpp"
 #include "logic/nvidia/wgmma/repack_launch.hpp"
 
 namespace gemmsmith::hopper {
@@ -28,6 +29,7 @@ class WgmmaLauncher {
         hardware_(hardware),
         sink_(sink),
         whole_(gemm_arguments(problem, operands)),
+        terms_(term_arguments(problem, operands)),
         repacking_(plan_repacking(geometry_, problem)),
         workspace_(operands.workspace),
         sides_(geometry_, problem.type, repacking_, workspace_) {}
@@ -41,7 +43,7 @@ class WgmmaLauncher {
             launch_repacking(kernel_, sides_, {.a = column == 0, .b = row == 0 || repacking_.n < problem_.n}, gemm,
                              sink_);
           }
-          multiply(gemm);
+          multiply(gemm, terms_of_part({row, column, matrix}));
         }
       }
     }
@@ -58,8 +60,8 @@ class WgmmaLauncher {
     const ProblemType& type = problem_.type;
     move(gemm.a, types.a, type.trans_a ? 0 : corner.row, type.trans_a ? corner.row : 0);
     move(gemm.b, types.b, type.trans_b ? corner.column : 0, type.trans_b ? 0 : corner.column);
-    move(gemm.c, types.d, corner.row, corner.column);
-    move(gemm.d, types.d, corner.row, corner.column);
+    move(gemm.c, problem_.type_of_c(), corner.row, corner.column);
+    move(gemm.d, types.d, is_gated(problem_.epilogue.activation) ? corner.row / 2 : corner.row, corner.column);
     advance(gemm.bias, corner.row * size_of(static_cast<DataType>(gemm.bias_type)));
     advance(gemm.scale_a, corner.row * gemm.scale_a_step);
     advance(gemm.scale_b, corner.column * gemm.scale_b_step);
@@ -69,10 +71,18 @@ class WgmmaLauncher {
     return gemm;
   }
 
-  void multiply(const GemmArguments& gemm) const {
+  TermArguments terms_of_part(const Corner& corner) const {
+    TermArguments terms = terms_;
+    advance(terms.aux.address,
+            corner.row * terms.c_bytes + corner.column * terms.aux.ld + corner.matrix * terms.aux.stride);
+    advance(terms.column_biases, corner.column * size_of(static_cast<DataType>(whole_.bias_type)));
+    return terms;
+  }
+
+  void multiply(const GemmArguments& gemm, const TermArguments& terms) const {
     const Schedule schedule = make_schedule(geometry_, kernel_.workgroups_per_unit,
                                             {gemm.m, gemm.n, gemm.k, gemm.batch}, options_.split_k, hardware_);
-    WgmmaArguments arguments{gemm, work_order(schedule)};
+    WgmmaArguments arguments{.gemm = gemm, .order = work_order(schedule), .terms = terms};
     if (schedule.workspace_splits > 1) {
       arguments.partial_sums = {workspace_ + static_cast<DeviceAddress>(repacking_.bytes()),
                                 ceil_div(gemm.m, kBlockRows), ceil_div(gemm.n, 8)};
@@ -100,6 +110,7 @@ class WgmmaLauncher {
     if (schedule.workspace_splits == 1) return;
 
     ReduceArguments reduction{gemm, arguments.partial_sums, as_word(schedule.workspace_splits)};
+    reduction.terms = terms;
     sink_.launch({.entry_point = kernel_.helper(kReduceHelper),
                   .workgroups = reduction.partial_sums.fragments_m * reduction.partial_sums.fragments_n * gemm.batch,
                   .threads = kWarpgroupThreads,
@@ -132,6 +143,12 @@ class WgmmaLauncher {
     if (is_known_nonzero(whole_, whole_.beta) && knows_operands(whole_) && stages_c(kernel_, problem_))
       arguments.c_steps = as_word(geometry_.c_steps());
     arguments.whole_tile_epilogue = as_word(!may_read_c() || arguments.c_steps != 0);
+    if (arguments.whole_tile_epilogue != 0) {
+      const ExtendedTile tile = plan_extended_tile(kernel_, problem_, {may_read_c(), knows_operands(whole_)});
+      arguments.is_straight = as_word(tile.is_straight);
+      arguments.row_shift = as_word(tile.halves_rows);
+      if (tile.stages_aux) arguments.c_steps = as_word(geometry_.c_steps());
+    }
     // A lead takes stages from the loads in flight. As measured, the longest pays only if it hides an activation.
     const bool has_long_epilogue = problem_.epilogue.activation > Activation::relu;
     const bool gains_by_short_lead =
@@ -149,7 +166,7 @@ class WgmmaLauncher {
       return length > as_word(tile) ? round_up(length - as_word(tile), as_word(step)) : ~0U;
     };
     const Grid steps = overlap_steps(geometry_, overlap, gemm.a.ld, gemm.b.ld);
-    arguments.order.last_row = last(gemm.m, geometry_.tile.m, steps.m);
+    arguments.order.last_row = last(gemm.m, geometry_.tile.m, std::max(steps.m, 8 << arguments.row_shift));
     arguments.order.last_column = last(gemm.n, geometry_.tile.n, steps.n);
   }
 
@@ -200,15 +217,21 @@ class WgmmaLauncher {
       maps[count++] = operand_map(gemm, sides_.a, offsetof(WgmmaArguments, map_a), arguments.use_a);
       maps[count++] = operand_map(gemm, sides_.b, offsetof(WgmmaArguments, map_b), arguments.use_b);
     }
-    if (stores_by_tma(problem_)) {
+    if (arguments.row_shift != 0 && has_tensor_map(problem_, problem_.d, problem_.type.types.d)) {
+      arguments.mapped_rows = gemm.m % kTmaAlignment == 0 ? as_word(kMaxExtent) : gemm.m;
+      maps[count++] = with_half_the_rows(
+          output_map(gemm, gemm.d, geometry_.store_box_columns(), offsetof(WgmmaArguments, map_d), arguments.use_d));
+    } else if (stores_by_tma(problem_)) {
       // TMA would write the whole of the 16 bytes in which a column ends.
       arguments.mapped_rows = gemm.m % (kTmaAlignment / 2) == 0 ? as_word(kMaxExtent) : gemm.m;
       maps[count++] =
           output_map(gemm, gemm.d, geometry_.store_box_columns(), offsetof(WgmmaArguments, map_d), arguments.use_d);
     }
-    if (arguments.c_steps != 0) {
-      maps[count++] =
-          output_map(gemm, gemm.c, geometry_.subtile_columns(), offsetof(WgmmaArguments, map_c), arguments.use_c);
+    const bool maps_aux = arguments.is_straight != 0 && problem_.has_aux();
+    if (arguments.c_steps != 0 || maps_aux) {
+      const int columns = arguments.c_steps != 0 ? geometry_.subtile_columns() : geometry_.store_box_columns();
+      maps[count++] = output_map(gemm, maps_aux ? arguments.terms.aux : gemm.c, columns,
+                                 offsetof(WgmmaArguments, map_c), arguments.use_c);
     }
     return static_cast<int>(count);
   }
@@ -220,6 +243,7 @@ class WgmmaLauncher {
   const Hardware& hardware_;
   LaunchSink& sink_;
   GemmArguments whole_;
+  TermArguments terms_;
   Repacking repacking_;
   DeviceAddress workspace_;
   OperandSides sides_;

@@ -33,4 +33,11 @@ TensorMap operand_map(const GemmArguments& gemm, const OperandSide& side, std::s
 TensorMap output_map(const GemmArguments& gemm, const MatrixArgument& matrix, int box_columns, std::size_t offset,
                      MapUse& use);
 
+/// Turns that into the map of a D that is gated, or whose pairs of 8-bit rows count as one.
+inline TensorMap with_half_the_rows(TensorMap map) {
+  map.rows /= 2;
+  map.box_rows /= 2;
+  return map;
+}
+
 }  // namespace gemmsmith::hopper

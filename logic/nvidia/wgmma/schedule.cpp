@@ -67,18 +67,24 @@ Repacking plan_repacking(const Geometry& geometry, const Problem& problem) {
   return plan;
 }
 
-bool stores_by_tma(const Problem& problem) {
-  const DataType type = problem.type.types.d;
+bool has_tensor_map(const Problem& problem, const MatrixLayout& matrix, DataType type) {
   // Tiles that reach past the last column must still have coordinates of 31 bits.
-  return size_of(type) == 2 && problem.n < kMaxExtent / 2 && problem.batching == Batching::strided &&
-         fits_tensor_map(problem.d, type, problem.batch);
+  return problem.n < kMaxExtent / 2 && problem.batching == Batching::strided &&
+         fits_tensor_map(matrix, type, problem.batch);
+}
+
+bool has_slot_type_of_c(const Problem& problem) {
+  const DataType type = problem.type_of_c();
+  return size_of(type) == 2 && (is_fp8(problem.type.types.a) || type == problem.type.types.a);
+}
+
+bool stores_by_tma(const Problem& problem) {
+  return size_of(problem.type.types.d) == 2 && has_tensor_map(problem, problem.d, problem.type.types.d);
 }
 
 bool stages_c(const Kernel& kernel, const Problem& problem) {
-  const DataType type = problem.type.types.d;
-  return kernel.declares.argument_version >= 2 && !std::get<Traits>(kernel.traits).realigns && size_of(type) == 2 &&
-         problem.n < kMaxExtent / 2 && problem.batching == Batching::strided &&
-         fits_tensor_map(problem.c, type, problem.batch);
+  return kernel.declares.argument_version >= 2 && !std::get<Traits>(kernel.traits).realigns &&
+         has_slot_type_of_c(problem) && has_tensor_map(problem, problem.c, problem.type_of_c());
 }
 
 Overlap edge_overlap(const Geometry& geometry, const Problem& problem, bool reads_c, bool is_c_staged,
@@ -86,7 +92,10 @@ Overlap edge_overlap(const Geometry& geometry, const Problem& problem, bool read
   if (geometry.realigns) return Overlap::none;
   // The reduction reads C, and only once.
   if (in_workspace) return Overlap::fragments;
-  if (!reads_c) return Overlap::free;
+  // The aux that dgelu reads may be D as well.
+  if (!reads_c && problem.epilogue.activation != Activation::dgelu) return Overlap::free;
+  // What a tile computes for its neighbour's part may then be wrong, and must not count anywhere.
+  if (problem.epilogue.amax || problem.epilogue.aux) return Overlap::none;
   return is_c_staged && stores_by_tma(problem) && problem.m % (kTmaAlignment / 2) == 0 ? Overlap::boxes : Overlap::none;
 }
 

@@ -35,6 +35,11 @@ struct Repacking {
 
 Repacking plan_repacking(const Geometry& geometry, const Problem& problem);
 
+/// Whether TMA can reach C, D or aux: it is a strided batch with aligned columns.
+bool has_tensor_map(const Problem& problem, const MatrixLayout& matrix, DataType type);
+/// Whether C and aux have a type that the kernels of this problem pass through shared memory.
+bool has_slot_type_of_c(const Problem& problem);
+
 /// Whether D is a strided batch of a 16-bit type, with aligned columns.
 bool stores_by_tma(const Problem& problem);
 
