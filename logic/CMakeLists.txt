@@ -37,12 +37,14 @@ gemmsmith_module(logic
     nvidia/wgmma/schedule.cpp
     operation/common_dimensions.cpp
     operation/contraction.cpp
+    operation/direct_gemm.cpp
     operation/folding.cpp
     operation/footprint.cpp
     operation/operation.cpp
     operation/parts.cpp
     operation/plan_blob.cpp
     operation/tensor.cpp
+    operation/terms.cpp
     reorder/launch.cpp
     reorder/reorder.cpp
     targets/hardware.cpp

@@ -101,11 +101,11 @@ std::vector<Term> convolution_terms(const Operation& operation) {
           {Role::b, filter, labels_of("kc" + offsets)}};
 }
 
-/// C, the bias and the scales are indexed like D, with trailing dimensions of size 1 left out if the caller likes.
+/// C, aux, the bias and the scales are indexed like D, with trailing dimensions of size 1 left out if the caller likes.
 Term term_like_output(const Operation& operation, Role role, const Term& output) {
   TensorDescriptor tensor = tensor_in_memory(operation, role);
   const bool runs_along_second = (operation.kind == OperationKind::gemm && info(role).axes == Axes::n) ||
-                                 (operation.kind == OperationKind::convolution && role != Role::c);
+                                 (operation.kind == OperationKind::convolution && !info(role).is_matrix());
   if (runs_along_second && tensor.rank() == 1) tensor = tensor.appended(1).reversed();
   const std::size_t rank = output.labels.size();
   const auto broadcasts = [](std::int64_t size, std::int64_t full) { return size == 1 || size == full; };

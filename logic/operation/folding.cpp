@@ -11,6 +11,7 @@
 
 #include "logic/base/arithmetic.hpp"
 #include "logic/base/error.hpp"
+#include "logic/operation/direct_gemm.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -90,24 +91,27 @@ class Placement {
     problem = {{{type_of(left), type_of(right), type_of(Role::d)}}, m.size, n.size, k.size, batch.size};
     problem.conjugate_a = is_complex(type_of(left)) && (swapped ? operation_.conjugate_b : operation_.conjugate_a);
     problem.conjugate_b = is_complex(type_of(right)) && (swapped ? operation_.conjugate_a : operation_.conjugate_b);
+    problem.epilogue = epilogue_of(operation_, swapped);
+    problem.epilogue.bias_along_n = n.moves(Role::bias) && !operation_.keeps_bias_along_m;
     folding_.swapped = swapped;
 
     problem.type.trans_a = is_stored_along(left, k, m);
     problem.type.trans_b = !is_stored_along(right, k, n);
     const bool placed = (problem.type.trans_a ? place(left, k, m, problem.a) : place(left, m, k, problem.a)) &&
                         (problem.type.trans_b ? place(right, n, k, problem.b) : place(right, k, n, problem.b)) &&
-                        place(Role::d, m, n, problem.d) && place(Role::c, m, n, problem.c);
+                        place(Role::d, m, n, problem.d) && place(Role::c, m, n, problem.c) &&
+                        (!problem.has_aux() || place(Role::aux, m, n, problem.aux));
     if (!placed) return std::nullopt;
     for (const RoleInfo& role : kRoleTable) {
       if (!is_vector(operation_, role.role)) continue;
-      const bool runs_along_m = info(swapped ? role.when_swapped : role.role).axes == Axes::m;
-      if (!(runs_along_m ? place_vector(role.role, m, n) : place_vector(role.role, n, m))) return std::nullopt;
+      const bool along_n = runs_along_n(swapped ? role.when_swapped : role.role, problem.epilogue);
+      if (!(along_n ? place_vector(role.role, n, m) : place_vector(role.role, m, n))) return std::nullopt;
     }
     return std::move(folding_);
   }
 
  private:
-  DataType type_of(Role role) const { return operation_.tensor(role == Role::c ? Role::d : role).type(); }
+  DataType type_of(Role role) const { return operation_.tensor(operation_.has(role) ? role : Role::d).type(); }
   bool is_staged(Role role) const { return sizes_.staged[bit(role)]; }
 
   static bool is_column_major(Role role, const Run& rows, const Run& columns) {
@@ -129,7 +133,7 @@ class Placement {
       return layout.stride >= 0 && is_column_major(role, rows, columns);
     }
     // An input that the batch shares is copied once. C is copied to where D will be written.
-    const bool shares_d = role == Role::c && is_staged(Role::d);
+    const bool shares_d = role == Role::c && is_staged(Role::d) && type_of(role) == type_of(Role::d);
     const Run batch = sizes_.batch.moves(role) || shares_d ? sizes_.batch : Run{};
     layout.stride = batch.size > 1 ? layout.ld * columns.size : 0;
     Staging& staging = start_staging(role);
@@ -152,10 +156,10 @@ class Placement {
     return folding_.staging[role].emplace(Staging{{type_of(role), type_of(role)}, folding_.staging_bytes});
   }
 
-  static void add_axes(Reorder& reorder, Role role, const Run& run, std::int64_t staged_stride) {
+  void add_axes(Reorder& reorder, Role role, const Run& run, std::int64_t staged_stride) const {
     for (const Axis* axis : run.axes) {
       ReorderAxis copy{axis->size, axis->strides[role], staged_stride};
-      if (role == Role::d) std::swap(copy.source_stride, copy.destination_stride);
+      if (operation_.writes(role)) std::swap(copy.source_stride, copy.destination_stride);
       reorder.axes.push_back(copy);
       if (axis != run.axes.back()) staged_stride *= axis->size;
     }
@@ -238,7 +242,7 @@ class FoldingSearch {
     const bool copies = folding->staging_bytes != 0;
     if (operation_.is_in(Role::d, Memory::pointer_array) && (copies || folding->problem.batch != 1)) return;
     const auto cost = [](const Folding& of, bool is_thin) {
-      return std::tuple(is_thin, of.staging_bytes, of.problem.batch, of.swapped);
+      return std::tuple(is_thin, of.staging_bytes, of.problem.batch, of.problem.epilogue.bias_along_n, of.swapped);
     };
     if (thin && !copies && (!without_copies_ || cost(*folding, thin) < cost(*without_copies_, thin))) {
       without_copies_ = folding;
@@ -266,19 +270,16 @@ class FoldingSearch {
 
 }  // namespace
 
-bool is_vector(const Operation& operation, Role role) {
-  if (!operation.has(role) || info(role).is_matrix()) return false;
-  return !info(role).may_be_scalar || operation.tensor(role).logical_elements() != 1;
-}
-
 std::optional<Foldings> fold(const Operation& operation, std::vector<Axis> axes) {
   // Where nothing else decides the order within a run, this one makes the copies stream.
   std::ranges::stable_sort(axes, {},
                            [](const Axis& axis) { return std::abs(axis.strides[axis.summed ? Role::a : Role::d]); });
 
   RoleSet present;
-  for (const Role role : kRoles)
-    present[bit(role)] = (info(role).is_matrix() && role != Role::aux) || is_vector(operation, role);
+  for (const Role role : kRoles) {
+    present[bit(role)] =
+        role == Role::c || (operation.has(role) && info(role).is_matrix()) || is_vector(operation, role);
+  }
   FoldingSearch search(operation, axes);
   for (unsigned long staged = 0; staged <= present.to_ulong() && !search.has_found_the_best(); ++staged) {
     if ((RoleSet(staged) & ~present).none()) search.try_staging(staged);
@@ -287,14 +288,22 @@ std::optional<Foldings> fold(const Operation& operation, std::vector<Axis> axes)
 }
 
 Foldings fold(const Operation& operation) {
-  const GemmTypes types{operation.tensor(Role::a).type(), operation.tensor(Role::b).type(),
-                        operation.tensor(Role::d).type()};
-  check(types);
-  if (operation.has(Role::c) && operation.tensor(Role::c).type() != types.d) {
-    throw Error(ErrorKind::unsupported, "C must have D's type, {}", name(types.d));
+  const Problem empty = packed_problem({gemm_types_of(operation)}, 0, 0, 0);
+  const bool is_empty = operation.tensor(Role::d).logical_elements() == 0;
+  if (is_empty && (operation.has(Role::amax) || operation.has(Role::bias_gradient))) {
+    throw Error(ErrorKind::unsupported, "amax and bias gradients need a D that is not empty");
+  }
+  if (must_be_direct(operation)) {
+    Folding folding = direct_gemm(operation);
+    return {is_empty ? Folding{empty} : std::move(folding)};
   }
   std::vector<Axis> axes = contraction_axes(operation);
-  if (operation.tensor(Role::d).logical_elements() == 0) return {{packed_problem({types}, 0, 0, 0)}};
+  if (operation.writes(Role::aux) &&
+      operation.tensor(Role::aux).logical_elements() != operation.tensor(Role::d).logical_elements()) {
+    throw Error(ErrorKind::bad_input, "aux is {}, but needs D's shape, {}", to_string(operation.tensor(Role::aux)),
+                to_string(operation.tensor(Role::d).sizes()));
+  }
+  if (is_empty) return {{empty}};
   std::optional<Foldings> foldings = fold(operation, std::move(axes));
   if (!foldings) refuse_to_fold(operation);
   if (operation.is_in(Role::d, Memory::pointer_array)) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "logic/operation/contraction.hpp"
+#include "logic/operation/terms.hpp"
 #include "logic/reorder/reorder.hpp"
 
 namespace gemmsmith {
@@ -16,13 +17,15 @@ struct Staging {
 
 /// A product as one strided batched GEMM.
 struct Folding {
-  /// Its matrices are best aligned, and its epilogue is left empty.
+  /// Its matrices are best aligned, and it has every term that the operation names.
   Problem problem;
   /// Whether the GEMM computes the transpose, with the operation's B as its A.
   bool swapped = false;
   ByRole<std::optional<Staging>> staging;
   /// What the copies take of the workspace: a multiple of kBestAlignment.
   std::size_t staging_bytes = 0;
+  /// Elements from one group's bias or scale to the next group's.
+  ByRole<std::int64_t> group_strides;
 };
 
 struct Foldings {
@@ -30,9 +33,6 @@ struct Foldings {
   /// Set if `best` makes copies although the strides allow a slow way without: a batch of single rows or columns.
   std::optional<Folding> without_copies;
 };
-
-/// Whether kernels read this bias or scale with one value for each row or column.
-bool is_vector(const Operation& operation, Role role);
 
 /// Folds a checked GEMM, contraction or convolution, copying as little as its strides allow.
 Foldings fold(const Operation& operation);

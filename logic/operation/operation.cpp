@@ -11,6 +11,12 @@ namespace {
 void check_options(const Operation& operation) {
   if (operation.kind > OperationKind::reorder) throw Error(ErrorKind::bad_input, "the kind of operation is unknown");
   if (operation.activation > kLastActivation) throw Error(ErrorKind::bad_input, "the activation is unknown");
+  if (operation.bias_gradient == BiasGradient::none || operation.bias_gradient > BiasGradient::b) {
+    throw Error(ErrorKind::bad_input, "the kind of bias gradient is unknown");
+  }
+  if (operation.grouping < Batching::column_groups || operation.grouping > Batching::counted_groups) {
+    throw Error(ErrorKind::bad_input, "the grouping is unknown");
+  }
   if (operation.pointer_alignment < 0 || std::popcount(static_cast<unsigned>(operation.pointer_alignment)) > 1) {
     throw Error(ErrorKind::bad_input, "the pointer alignment {} is not a power of two", operation.pointer_alignment);
   }
@@ -36,7 +42,7 @@ void check_argument(Role role, const Argument& argument) {
   }
   if (!argument.constant) return;
   if (!info(role).may_be_scalar || argument.memory != Memory::host || argument.tensor.allocated_elements() != 1) {
-    throw Error(ErrorKind::bad_input, "{} cannot be a constant: only alpha, beta and the scales can", name(role));
+    throw Error(ErrorKind::bad_input, "{} cannot be a constant: only alpha, beta, scales and bounds can", name(role));
   }
 }
 
@@ -62,6 +68,25 @@ void check_product_argument(const Operation& operation, Role role, const Argumen
   if (argument.memory == Memory::host && (!info(role).may_be_scalar || argument.tensor.logical_elements() != 1)) {
     throw Error(ErrorKind::unsupported, "{} must be in device memory: only scalars are read from the host", name(role));
   }
+  if (role != Role::clamp_min && role != Role::clamp_max) return;
+  if (argument.memory != Memory::host) throw Error(ErrorKind::unsupported, "{} must be in host memory", name(role));
+  if (operation.activation != Activation::clamp) {
+    throw Error(ErrorKind::bad_input, "{} is set, but the activation is not the clamp", name(role));
+  }
+}
+
+/// What is set for a tensor that is missing would otherwise be dropped without a word.
+void check_companions(const Operation& operation) {
+  const auto require = [&](bool is_needed, Role role, std::string_view by) {
+    if (is_needed && !operation.has(role)) throw Error(ErrorKind::bad_input, "{} needs a tensor {}", by, name(role));
+  };
+  require(operation.activation == Activation::dgelu, Role::aux, "dgelu");
+  require(operation.bias_gradient != Operation{}.bias_gradient, Role::bias_gradient, "the choice of what to add up");
+  require(operation.grouping != Operation{}.grouping, Role::groups, "a grouping");
+  require(operation.expected_group_size != 0, Role::groups, "an expected group size");
+  if (operation.has(Role::aux) && operation.tensor(Role::aux).type() != operation.type_of_c()) {
+    throw Error(ErrorKind::unsupported, "aux must have C's type, {}", name(operation.type_of_c()));
+  }
 }
 
 }  // namespace
@@ -69,6 +94,7 @@ void check_product_argument(const Operation& operation, Role role, const Argumen
 std::uint64_t hash(const Operation& operation) {
   std::uint64_t value = mix_hash(std::hash<std::string>{}(operation.notation), operation.activation);
   value = mix_hash(mix_hash(value, operation.workspace_limit), std::hash<std::string>{}(operation.forced_solution));
+  value = mix_hash(value, operation.expected_group_size);
   for (const std::optional<Argument>& argument : operation.arguments.items) {
     if (!argument) continue;
     value = mix_hash(mix_hash(value, argument->uid), argument->tensor.type());
@@ -108,8 +134,11 @@ void check(const Operation& operation) {
                      !operation.forced_solution.empty())) {
     throw Error(ErrorKind::unsupported, "a reorder takes no activation, conjugation or forced solution");
   }
-  if (!tensor_in_memory(operation, Role::d).has_distinct_elements()) {
-    throw Error(ErrorKind::bad_input, "the dimensions of D overlap: it is {}", to_string(operation.tensor(Role::d)));
+  check_companions(operation);
+  for (const Role role : kRoles) {
+    if (!operation.writes(role) || tensor_in_memory(operation, role).has_distinct_elements()) continue;
+    throw Error(ErrorKind::bad_input, "the dimensions of {} overlap: it is {}", name(role),
+                to_string(operation.tensor(role)));
   }
 }
 

@@ -52,10 +52,16 @@ struct Operation {
   /// How the groups, if there are any, cut the operands.
   Batching grouping = Batching::column_groups;
   std::int64_t expected_group_size = 0;
+  /// The plan sets this if it must run a kernel that has no bias along n. Such a bias then costs a copy of D.
+  bool keeps_bias_along_m = false;
 
   bool has(Role role) const { return arguments[role].has_value(); }
   const TensorDescriptor& tensor(Role role) const { return arguments[role]->tensor; }
   bool is_in(Role role, Memory memory) const { return has(role) && arguments[role]->memory == memory; }
+
+  bool writes(Role role) const { return has(role) && direction_of(role, activation) == Direction::written; }
+  /// C's type, which is also that of aux. Without either it is D's.
+  DataType type_of_c() const { return tensor(has(Role::c) ? Role::c : has(Role::aux) ? Role::aux : Role::d).type(); }
 
   bool operator==(const Operation&) const = default;
 };

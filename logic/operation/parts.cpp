@@ -59,7 +59,7 @@ class Division {
         continuation_(operation),
         limit_(limit),
         may_cut_sum_(types.d == types.compute() && operation.activation == Activation::none &&
-                     !operation.has(Role::scale_d)) {
+                     !operation.has(Role::scale_d) && !operation.has(Role::aux) && operation.type_of_c() == types.d) {
     continuation_.arguments[Role::bias].reset();
   }
 
@@ -164,6 +164,12 @@ ByRole<std::int64_t> Part::offsets_of(std::int64_t block) const {
 
 std::vector<Part> divide(const Operation& operation, const Foldings& whole, std::size_t staging_limit) {
   if (std::optional<Folding> folding = within(whole, staging_limit)) return {{*std::move(folding)}};
+  if (operation.has(Role::amax)) {
+    throw Error(ErrorKind::bad_input,
+                "an operation with amax cannot work in parts: it needs {} bytes of workspace for copies of its "
+                "operands, but has {}",
+                whole.best.staging_bytes, staging_limit);
+  }
   std::vector<Part> parts = Division(operation, whole.best.problem.type.types, staging_limit).parts();
   std::int64_t blocks = 0;
   for (const Part& part : parts) blocks += std::min(part.blocks(), kMostBlocks + 1);

@@ -31,6 +31,9 @@ Fields plan_fields(SavedPlan& plan) {
   field("forced_solution", operation.forced_solution);
   field.require_those_so_far();
   field("release", plan.release);
+  field("bias_gradient", operation.bias_gradient);
+  field("grouping", operation.grouping);
+  field("expected_group_size", operation.expected_group_size);
   return field;
 }
 

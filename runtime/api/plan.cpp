@@ -97,7 +97,7 @@ gemmsmith_status gemmsmith_plan_restore(gemmsmith_plan** plan, gemmsmith_context
                   saved.arch, architecture_of(*catalog));
     }
     // Each release ships its own kernels, so a plan that another one saved selects again if its kernel is gone.
-    if (saved.release != GEMMSMITH_VERSION && !catalog->has_solution(saved.solution)) {
+    if (saved.release != GEMMSMITH_VERSION && catalog->find_kernel(saved.solution) == nullptr) {
       saved.solution.clear();
       saved.operation.forced_solution.clear();
     }

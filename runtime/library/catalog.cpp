@@ -40,11 +40,11 @@ const Library& Catalog::library_for(const Problem& problem) const {
   return shipped() != nullptr ? *shipped() : *preferred_;
 }
 
-bool Catalog::has_solution(std::string_view name) const {
-  const auto has = [&](const Library* library) {
-    return library != nullptr && library->selector().find_kernel(kernel_of_solution(name)) != nullptr;
-  };
-  return has(preferred_.get()) || has(shipped());
+const Kernel* Catalog::find_kernel(std::string_view solution) const {
+  if (solution.empty()) return nullptr;
+  const std::string_view name = kernel_of_solution(solution);
+  const Kernel* kernel = preferred_->selector().find_kernel(name);
+  return kernel != nullptr || shipped() == nullptr ? kernel : shipped()->selector().find_kernel(name);
 }
 
 Choice Catalog::select(const Problem& problem, std::size_t workspace_limit) const {

@@ -19,8 +19,8 @@ class Catalog {
   /// The library that is looked in first.
   const Library& preferred() const { return *preferred_; }
   const Library& library_for(const Problem& problem) const;
-  /// Whether either library has the solution's kernel.
-  bool has_solution(std::string_view name) const;
+  /// The solution's kernel, from either library. Null if neither has it.
+  const Kernel* find_kernel(std::string_view solution) const;
 
   Choice select(const Problem& problem, std::size_t workspace_limit) const;
   /// Takes a solution from `library_for` the problem.
@@ -55,6 +55,7 @@ inline void take_alignments(Problem& problem, const Operands& operands) {
   problem.b.alignment = alignment_of(operands.b);
   problem.c.alignment = alignment_of(operands.c);
   problem.d.alignment = alignment_of(operands.d);
+  if (problem.has_aux()) problem.aux.alignment = alignment_of(operands.aux);
 }
 
 }  // namespace gemmsmith

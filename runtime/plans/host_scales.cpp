@@ -1,7 +1,9 @@
 #include "runtime/plans/host_scales.hpp"
 
 #include <algorithm>
+#include <limits>
 
+#include "logic/base/error.hpp"
 #include "logic/types/host_scalar.hpp"
 
 namespace gemmsmith {
@@ -15,6 +17,17 @@ DeviceAddress scale_place(DeviceAddress block, Role role) {
 Scalar scaled(std::string_view what, const Scalar& scalar, double factor) {
   const double product = scalar.real * factor;
   return read_host_scalar(what, DataType::f64, &product, DataType::f32);
+}
+
+void take_clamp_bounds(Operands& operands, const Operation& operation, const Addresses& bound) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  operands.clamp_min =
+      static_cast<float>(read_scalar(operation, Role::clamp_min, bound, DataType::f32, -kInfinity).real);
+  operands.clamp_max =
+      static_cast<float>(read_scalar(operation, Role::clamp_max, bound, DataType::f32, kInfinity).real);
+  if (operands.clamp_min <= operands.clamp_max) return;
+  throw Error(ErrorKind::bad_input, "no number lies between clamp_min, {}, and clamp_max, {}", operands.clamp_min,
+              operands.clamp_max);
 }
 
 }  // namespace
@@ -39,7 +52,8 @@ HostScales::HostScales(const Operation& operation, DataType compute, Device& dev
 HostScales::Route HostScales::route_of(Role scale) const {
   if (!info(scale).is_scale() || !operation_.has(scale)) return Route::absent;
   if (operation_.is_in(scale, Memory::device)) return Route::bound;
-  const bool is_linear = !operation_.has(Role::bias) && operation_.activation == Activation::none;
+  const bool is_linear = !operation_.has(Role::bias) && operation_.activation == Activation::none &&
+                         !operation_.has(Role::aux) && !operation_.has(Role::amax);
   const bool folds = !operation_.is_in(Role::alpha, Memory::device) &&
                      (scale != Role::scale_d || (is_linear && !operation_.is_in(Role::beta, Memory::device)));
   if (folds) return Route::folded;
@@ -52,6 +66,7 @@ Operands HostScales::scalars(const Addresses& bound) const {
   Operands operands;
   operands.alpha = read_scalar(operation_, Role::alpha, bound, compute_, 1);
   operands.beta = read_scalar(operation_, Role::beta, bound, compute_, 0);
+  if (operation_.activation == Activation::clamp) take_clamp_bounds(operands, operation_, bound);
   if (!has(Route::folded)) return operands;
 
   const auto factor = [&](Role scale) {

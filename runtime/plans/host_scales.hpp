@@ -16,7 +16,7 @@ class HostScales {
     return routes_[scale] != Route::absent && routes_[scale] != Route::folded;
   }
 
-  /// Reads alpha and beta, and multiplies in the scales that can be.
+  /// Reads alpha, beta and the clamp's bounds, and multiplies in the scales that can be.
   Operands scalars(const Addresses& bound) const;
   /// Points each scale at where the kernel finds it, and launches what puts it there.
   void place(Addresses& addresses, DeviceAddress workspace, const Library& library, Stream stream) const;

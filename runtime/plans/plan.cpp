@@ -82,19 +82,20 @@ Scalar read_scalar(const Operation& operation, Role role, const Addresses& addre
                           compute);
 }
 
-void Plan::refuse_overlap(Role input, const Addresses& addresses, bool may_be_d) const {
-  const Argument& output = *operation_.arguments[Role::d];
-  if (addresses[input] == 0 || !operation_.is_in(input, output.memory)) return;
-  const bool same_address = addresses[input] == addresses[Role::d];
-  if (same_address && may_be_d) return;
+void Plan::refuse_overlap(Role other, Role output, const Addresses& addresses, bool may_be_the_output) const {
+  const Argument& written = *operation_.arguments[output];
+  if (addresses[other] == 0 || !operation_.is_in(other, written.memory)) return;
+  const bool same_address = addresses[other] == addresses[output];
+  if (same_address && may_be_the_output) return;
   // The host cannot see the pointers in an array.
-  if (output.memory == Memory::pointer_array
+  if (written.memory == Memory::pointer_array
           ? !same_address
-          : !visibly_overlap(footprints_[input], addresses[input], footprints_[Role::d], addresses[Role::d])) {
+          : !visibly_overlap(footprints_[other], addresses[other], footprints_[output], addresses[output])) {
     return;
   }
-  throw Error(ErrorKind::bad_input, "uid {} ({}) shares memory with uid {} (D), which is written while {} is read",
-              operation_.arguments[input]->uid, name(input), output.uid, name(input));
+  throw Error(ErrorKind::bad_input, "uid {} ({}) shares memory with uid {} ({}), which is written while {} is {}",
+              operation_.arguments[other]->uid, name(other), written.uid, name(output), name(other),
+              operation_.writes(other) ? "too" : "read");
 }
 
 void Plan::check_constants(DataType compute) const {

@@ -59,9 +59,9 @@ class Plan {
   /// The workspace is aligned to kBestAlignment.
   virtual Solution run(const Addresses& addresses, Workspace workspace, Stream stream) const = 0;
 
-  /// Throws if an input that is read while D is written is seen to share memory with D. Only D itself may, as C or as
-  /// the source of a reorder.
-  void refuse_overlap(Role input, const Addresses& addresses, bool may_be_d) const;
+  /// Throws if another operand is seen to share memory with an output. Only the output itself may, as C or as the
+  /// source of a reorder.
+  void refuse_overlap(Role other, Role output, const Addresses& addresses, bool may_be_the_output) const;
   /// Throws if a constant does not suit the compute type.
   void check_constants(DataType compute) const;
 

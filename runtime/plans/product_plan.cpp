@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "logic/base/error.hpp"
+#include "logic/operation/direct_gemm.hpp"
 #include "runtime/plans/product_schedule.hpp"
 
 namespace gemmsmith {
@@ -27,7 +28,9 @@ void check_epilogue_types(const Operation& operation, const GemmTypes& types) {
 }
 
 /// Whether C, at D's address, would be D itself.
-bool is_laid_out_as_d(const Operation& operation) {
+bool is_laid_out_as_d(const Operation& operation, const Problem& folded) {
+  if (operation.type_of_c() != operation.tensor(Role::d).type()) return false;
+  if (must_be_direct(operation)) return folded.c == folded.d;
   return std::ranges::all_of(contraction_axes(operation),
                              [](const Axis& axis) { return axis.strides[Role::c] == axis.strides[Role::d]; });
 }
@@ -37,11 +40,12 @@ class ProductPlan final : public Plan {
   ProductPlan(std::shared_ptr<const Catalog> kernels, Operation described, std::string_view saved_solution)
       : Plan(std::move(kernels), std::move(described)),
         foldings_(fold(operation())),
-        c_may_be_d_(is_laid_out_as_d(operation())) {
+        c_may_be_d_(is_laid_out_as_d(operation(), foldings_.best.problem)) {
     const GemmTypes& types = foldings_.best.problem.type.types;
     check_epilogue_types(operation(), types);
     check_constants(types.compute());
-    if (foldings_.best.problem.m == 0) return;
+    if (foldings_.best.problem.m == 0 || foldings_.best.problem.batch == 0) return;
+    std::ranges::copy_if(kRoles, std::back_inserter(outputs_), [&](Role role) { return operation().writes(role); });
     scales_.emplace(operation(), types.compute(), catalog().device());
 
     const std::uint64_t limit = operation().workspace_limit;
@@ -76,7 +80,9 @@ class ProductPlan final : public Plan {
 
   /// The caller's operands that are read or written, with 0 for the others.
   Addresses needed_addresses(Addresses addresses, const Operands& scalars) const {
-    const bool multiplies = foldings_.best.problem.k != 0 && !scalars.alpha.is_known_zero();
+    const Problem& problem = foldings_.best.problem;
+    const bool sums_a_factor = problem.epilogue.bias_gradient > BiasGradient::d;
+    const bool multiplies = problem.k != 0 && (sums_a_factor || !scalars.alpha.is_known_zero());
     if (!operation().has(Role::c)) addresses[Role::c] = addresses[Role::d];
     for (const Role role : kRoles) {
       const bool unread = role == Role::c ? scalars.beta.is_known_zero() : info(role).is_factor() && !multiplies;
@@ -94,15 +100,20 @@ class ProductPlan final : public Plan {
     const ProductSchedule& schedule = schedule_within(workspace.bytes);
     const Operands scalars = scales_->scalars(bound);
     const Addresses addresses = needed_addresses(bound, scalars);
-    for (const Role role : kRoles) {
-      if (role == Role::d || schedule.reads_before_writing(role)) continue;
-      refuse_overlap(role, addresses, role == Role::c && c_may_be_d_);
+    for (const Role output : outputs_) {
+      for (const Role role : kRoles) {
+        if (role == output || addresses[role] == 0) continue;
+        const bool is_d = output == Role::d;
+        if (is_d && !operation().writes(role) && schedule.reads_before_writing(role)) continue;
+        refuse_overlap(role, output, addresses, is_d && role == Role::c && c_may_be_d_);
+      }
     }
     return schedule.run(addresses, scalars, workspace, stream);
   }
 
   Foldings foldings_;
   bool c_may_be_d_;
+  std::vector<Role> outputs_;
   /// Both are absent if D is empty.
   std::optional<HostScales> scales_;
   std::optional<ProductSchedule> best_;
@@ -116,6 +127,8 @@ class ProductPlan final : public Plan {
 
 std::unique_ptr<Plan> make_product_plan(std::shared_ptr<const Catalog> catalog, Operation operation,
                                         std::string_view saved_solution) {
+  const Kernel* named = catalog->find_kernel(saved_solution.empty() ? operation.forced_solution : saved_solution);
+  operation.keeps_bias_along_m = named != nullptr && !named->declares.features.has(Feature::bias_along_n);
   return std::make_unique<ProductPlan>(std::move(catalog), std::move(operation), saved_solution);
 }
 

@@ -33,8 +33,9 @@ ProductSchedule::ProductSchedule(const Context& context, const Foldings& whole, 
 
 ProductSchedule::Step ProductSchedule::prepare(Part part, std::string_view solution) const {
   Problem& problem = part.folding.problem;
-  problem.epilogue = epilogue_of(part);
   problem.reads_c = part.continues_sum || may_read_c(problem.type.types.compute());
+  drop_unused_terms(problem, part.folding);
+  if (problem.has_aux()) problem.aux.alignment = expected_alignment(Role::aux, part);
   problem.a.alignment = expected_alignment(source_of(Role::a, part.folding), part);
   problem.b.alignment = expected_alignment(source_of(Role::b, part.folding), part);
   problem.c.alignment = expected_alignment(part.continues_sum ? Role::d : Role::c, part);
@@ -52,19 +53,17 @@ ProductSchedule::Step ProductSchedule::prepare(Part part, std::string_view solut
   return {std::move(part), blocks, reserved, &library, choice};
 }
 
-Epilogue ProductSchedule::epilogue_of(const Part& part) const {
-  const Operation& operation = context_.operation;
-  const auto mode = [&](Role role) {
-    const Role scale = source_of(role, part.folding);
-    if (!context_.scales.reaches_the_kernel(scale)) return ScaleMode::none;
-    return is_vector(operation, scale) ? ScaleMode::vector : ScaleMode::tensor;
-  };
-  Epilogue epilogue{BiasMode::none, operation.activation, mode(Role::scale_a), mode(Role::scale_b),
-                    mode(Role::scale_d) != ScaleMode::none};
-  if (operation.has(Role::bias) && !part.continues_sum) {
-    epilogue.bias = operation.tensor(Role::bias).type() == DataType::f32 ? BiasMode::f32 : BiasMode::output_type;
+/// Kernels need not see the scales that the host multiplies in, nor the type of a C that is never read.
+void ProductSchedule::drop_unused_terms(Problem& problem, const Folding& folding) const {
+  for (const RoleInfo& role : kRoleTable) {
+    if (role.is_scale() && !context_.scales.reaches_the_kernel(source_of(role.role, folding)))
+      info(*role.term).set(problem, 0);
   }
-  return epilogue;
+  if (problem.epilogue.c_type == CType::output_type) return;
+  if (problem.reads_c && !context_.operation.has(Role::c)) {
+    throw Error(ErrorKind::unsupported, "aux must have C's type, and C is D unless it is set or beta is a constant 0");
+  }
+  if (!problem.reads_c && !problem.has_aux()) problem.epilogue.c_type = CType::output_type;
 }
 
 bool ProductSchedule::may_read_c(DataType compute) const {
@@ -163,11 +162,12 @@ Solution ProductSchedule::run_block(const Step& step, const Addresses& given, Op
   }
   for (const RoleInfo& role : kRoleTable) {
     if (role.address != nullptr) operands.*role.address = used[source_of(role.role, folding)];
+    if (role.group_stride != nullptr) operands.*role.group_stride = folding.group_strides[role.role];
   }
   operands.workspace = workspace.address + step.reserved_bytes;
 
   Problem problem = folding.problem;
-  if (problem.batching == Batching::strided) take_alignments(problem, operands);
+  if (problem.batching != Batching::pointer_array) take_alignments(problem, operands);
   const std::size_t limit = workspace.bytes - step.reserved_bytes;
   const Selector& selector = step.library->selector();
   Solution solution = step.choice.solution;
@@ -179,13 +179,14 @@ Solution ProductSchedule::run_block(const Step& step, const Addresses& given, Op
 
   const auto copy = [&](Direction direction, const Addresses& from, const Addresses& to) {
     for (const Role role : kRoles) {
-      if (!folding.staging[role] || given[role] == 0 || info(role).direction != direction) continue;
+      if (!folding.staging[role] || given[role] == 0 || direction_of(role, problem.epilogue.activation) != direction)
+        continue;
       step.library->reorder(folding.staging[role]->reorder, from[role], to[role], {}, stream);
     }
   };
-  copy(Direction::read, given, used);
+  if (folding.staging_bytes != 0) copy(Direction::read, given, used);
   context_.catalog.run(solution, problem, operands, stream);
-  copy(Direction::written, used, given);
+  if (folding.staging_bytes != 0) copy(Direction::written, used, given);
   return solution;
 }
 

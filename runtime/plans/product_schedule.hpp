@@ -43,7 +43,7 @@ class ProductSchedule {
   };
 
   Step prepare(Part part, std::string_view solution) const;
-  Epilogue epilogue_of(const Part& part) const;
+  void drop_unused_terms(Problem& problem, const Folding& folding) const;
   bool may_read_c(DataType compute) const;
   int expected_alignment(Role role, const Part& part) const;
   std::int64_t element_bytes(Role role) const;

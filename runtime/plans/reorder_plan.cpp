@@ -68,7 +68,7 @@ class ReorderPlan final : public Plan {
     if (is_empty_) return {};
     require_bound(operation(), Role::a, addresses);
     require_bound(operation(), Role::d, addresses);
-    refuse_overlap(Role::a, addresses, keeps_places());
+    refuse_overlap(Role::a, Role::d, addresses, keeps_places());
     const ReorderScalars scalars{read_scalar(operation(), Role::alpha, addresses, compute_, 1),
                                  read_scalar(operation(), Role::beta, addresses, compute_, 0)};
     const std::uintptr_t source = addresses[Role::a];

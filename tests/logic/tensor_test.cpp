@@ -177,7 +177,7 @@ std::vector<float> execute_on_host(Product product, const Folding& folding) {
     sum *= vector_at(Role::scale_a, folding.swapped ? column : row, 1) *
            vector_at(Role::scale_b, folding.swapped ? row : column, 1);
     used[Role::d][at(problem.d, false, row, column)] =
-        Product::kAlpha * sum + vector_at(Role::bias, row, 0) +
+        Product::kAlpha * sum + vector_at(Role::bias, problem.epilogue.bias_along_n ? column : row, 0) +
         Product::kBeta * used[Role::c][at(problem.c, false, row, column)];
   });
   if (folding.staging[Role::d]) reorder_on_host(folding.staging[Role::d]->reorder, used[Role::d], given[Role::d]);
