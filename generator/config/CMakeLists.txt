@@ -5,11 +5,13 @@ gemmsmith_module(generator_config
     config_builder.cpp
     csv.cpp
     formats.cpp
+    grouping.cpp
     logs/aiter.cpp
     logs/arguments.cpp
     logs/call.cpp
     logs/command_lines.cpp
     logs/csv_reader.cpp
+    logs/epilogue_arguments.cpp
     logs/log_lines.cpp
     logs/log_reader.cpp
     logs/result_table.cpp

@@ -44,8 +44,24 @@ std::vector<std::string_view> size_keys() {
   std::vector<std::string_view> keys = search_keys();
   keys.insert(keys.end(), field_names().begin(), field_names().end());
   keys.insert(keys.end(), std::begin(kLargestSizeKeys), std::end(kLargestSizeKeys));
-  keys.insert(keys.end(), {"us", "untuned_us"});
+  keys.insert(keys.end(), {"groups", "us", "untuned_us"});
   return keys;
+}
+
+/// Every list in a size gives alternatives, but that of `groups`.
+std::vector<Entry> without_groups(const Keys& keys) {
+  std::vector<Entry> entries(keys.entries().begin(), keys.entries().end());
+  std::erase_if(entries, [](const Entry& entry) { return entry.key == "groups"; });
+  return entries;
+}
+
+std::vector<std::int64_t> read_group_sizes(const Entry& entry) {
+  if (!entry.value->is_list()) {
+    throw entry.location.error("groups must list each group's size in brackets, as [5, 0, 130]; their number is 'batch'");
+  }
+  std::vector<std::int64_t> sizes;
+  for (const Node* size : alternatives(entry)) sizes.push_back(size->integer("a group's size", 0, kMaxExtent));
+  return sizes;
 }
 
 /// A row of `sizes`. It is a known winner if it says anything beyond its problem.
@@ -162,7 +178,7 @@ class OwnReader {
     groups_.spend(groups, location);
     for (const Node* size : keys.values("sizes")) {
       note_separators(*size);
-      problems_.spend(groups * combinations(Keys(*size, "a size", size_keys_).entries()), size->location);
+      problems_.spend(groups * combinations(without_groups(Keys(*size, "a size", size_keys_))), size->location);
     }
     for (const Node* search : keys.values("search")) {
       candidates_.spend(groups * combinations(Keys(*search, "search", search_keys_).entries()), search->location);
@@ -214,9 +230,13 @@ class OwnReader {
 
   void read_size(const Node& node, const KnownWinner& common, Transposes trans, ProblemGroup& group) const {
     const Keys keys(node, "a size", size_keys_);
-    multiply_out(keys.entries(), Size{.choice = {{group.type}}}, set_size_field, [&](const Size& size) {
-      const WeightedProblem weighted =
-          located(node.location, [&] { return size.fields.problem(group.type.types, trans); });
+    const Entry* groups = keys.find("groups");
+    const std::vector<std::int64_t> group_sizes = groups != nullptr ? read_group_sizes(*groups) : std::vector<std::int64_t>{};
+    multiply_out(without_groups(keys), Size{.choice = {{group.type}}}, set_size_field, [&](Size size) {
+      const WeightedProblem weighted = located(node.location, [&] {
+        if (groups != nullptr) size.fields.set_groups(group_sizes);
+        return size.fields.problem(group.type.types, trans);
+      });
       if (!size.is_winner) return group.problems.push_back(weighted);
       check_winner(size.choice.request, node.location);
       group.winners.push_back({weighted.problem, size.choice.request, size.choice.options, common.origin, common.device,

@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <bit>
 #include <limits>
+#include <numeric>
 
 #include "generator/config/words.hpp"
+#include "logic/base/arithmetic.hpp"
+#include "logic/gemm/groups.hpp"
+#include "logic/gemm/roles.hpp"
 
 namespace gemmsmith::config {
 namespace {
@@ -12,15 +16,15 @@ namespace {
 // clang-format off
 constexpr std::string_view kFieldNames[] = {
     "m", "n", "k", "batch",
-    "lda", "ldb", "ldc", "ldd",
-    "stride_a", "stride_b", "stride_c", "stride_d",
-    "alignment_a", "alignment_b", "alignment_c", "alignment_d",
+    "expected_group_size",
+    "lda", "ldb", "ldc", "ldd", "ldaux",
+    "stride_a", "stride_b", "stride_c", "stride_d", "stride_aux",
+    "alignment_a", "alignment_b", "alignment_c", "alignment_d", "alignment_aux",
     "calls",
 };
 // clang-format on
 static_assert(std::size(kFieldNames) == static_cast<std::size_t>(Field::first_setting));
 
-constexpr std::array kMatrices{&Problem::a, &Problem::b, &Problem::c, &Problem::d};
 constexpr std::size_t kMatrixC = 2, kMatrixD = 3;
 constexpr std::int64_t kLongestStride = std::numeric_limits<std::int64_t>::max();
 
@@ -42,8 +46,9 @@ std::int64_t parse_field(Field field, std::string_view text) {
   return std::min<std::int64_t>(bytes, kBestAlignment);
 }
 
-std::int64_t columns_of(const Problem& problem, std::size_t matrix) {
-  return std::array{problem.columns_a(), problem.columns_b(), problem.n, problem.n}.at(matrix);
+/// The stride of matrices that follow one another. Groups that cut up one matrix have none.
+std::int64_t packed_stride(const MatrixOperand& matrix) {
+  return matrix.is_cut_into_groups ? 0 : matrix.layout.ld * matrix.columns;
 }
 
 }  // namespace
@@ -93,6 +98,31 @@ GemmTypes parse_types(std::string_view text, Fp8Encoding plain_fp8) {
   return parse_gemm_types(without_module(text), plain_fp8);
 }
 
+std::vector<std::int64_t> parse_group_sizes(std::string_view text) {
+  std::vector<std::int64_t> sizes;
+  for (const std::string_view word : split(text, ',')) sizes.push_back(parse_integer("a group's size", word, 0, kMaxExtent));
+  return sizes;
+}
+
+void ProblemFields::set_groups(std::span<const std::int64_t> sizes) {
+  const auto batching = static_cast<Batching>(get(field_of(Setting::batching)).value_or(0));
+  if (batching == Batching::pointer_array) throw Error(ErrorKind::bad_input, "groups take no pointer arrays");
+  if (sizes.empty()) throw Error(ErrorKind::bad_input, "groups lists no size");
+  if (batching == Batching::strided) assign(Setting::batching, Batching::column_groups);
+  const std::int64_t count = std::ssize(sizes), total = std::reduce(sizes.begin(), sizes.end());
+  if (get(Field::batch).value_or(count) != count) {
+    throw Error(ErrorKind::bad_input, "batch is {}, but groups lists {} sizes", *get(Field::batch), count);
+  }
+  assign(Field::batch, count);
+  const bool is_counted = batching == Batching::counted_groups;
+  const std::int64_t needed = is_counted ? std::ranges::max(sizes) : total;
+  const Field cut = batching == Batching::depth_groups ? Field::k : Field::n;
+  const std::int64_t extent = get(cut).value_or(needed);
+  if (extent < needed) throw Error(ErrorKind::bad_input, "{} is {}, but the groups need {}", name_of(cut), extent, needed);
+  assign(cut, extent);
+  if (!get(Field::expected_group_size)) assign(Field::expected_group_size, std::max<std::int64_t>(ceil_div(total, count), 1));
+}
+
 void ProblemFields::set(Field field, std::string_view text) {
   if (field == Field::calls) {
     calls_ = parse_amount(name_of(field), text);
@@ -106,26 +136,29 @@ WeightedProblem ProblemFields::problem(const GemmTypes& types, Transposes trans)
     if (!get(field)) throw Error(ErrorKind::bad_input, "{} is missing", name_of(field));
   }
   const ProblemType type{types, trans.a != Transpose::plain, trans.b != Transpose::plain};
-  Problem problem = packed_problem(type, *get(Field::m), *get(Field::n), *get(Field::k), get(Field::batch).value_or(1));
+  Problem problem{type, *get(Field::m), *get(Field::n), *get(Field::k), get(Field::batch).value_or(1)};
+  problem.expected_group_size = get(Field::expected_group_size).value_or(0);
   for (const SettingInfo& setting : kSettings) {
     setting.set(problem, static_cast<std::size_t>(get(field_of(setting.setting)).value_or(0)));
   }
   problem.conjugate_a = is_complex(types.a) && (problem.conjugate_a || trans.a == Transpose::conjugate_transposed);
   problem.conjugate_b = is_complex(types.b) && (problem.conjugate_b || trans.b == Transpose::conjugate_transposed);
 
-  for (std::size_t matrix = 0; matrix < kMatrices.size(); ++matrix) {
+  problem = with_packed_layouts(problem);
+  for (std::size_t matrix = 0; matrix < matrices_of(problem).size(); ++matrix) {
+    const Role role = kMatrixRoles.at(matrix);
     // In BLAS, D is C: what is said of C alone holds for both.
     const auto given = [&](Field first) {
       const std::optional<std::int64_t> value = get(of_matrix(first, matrix));
       return value || matrix != kMatrixD ? value : get(of_matrix(first, kMatrixC));
     };
-    MatrixLayout& layout = problem.*kMatrices[matrix];
+    MatrixLayout& layout = problem.*info(role).layout;
     const std::int64_t packed_ld = layout.ld;
     layout.ld = given(Field::lda).value_or(packed_ld);
     // A single column never uses its leading dimension, and PyTorch logs it as 1.
-    if (columns_of(problem, matrix) == 1) layout.ld = std::max(layout.ld, packed_ld);
+    if (matrix_operand(problem, role).columns == 1) layout.ld = std::max(layout.ld, packed_ld);
     if (layout.ld > kMaxExtent || layout.ld < 0) break;  // for `check` to report
-    layout.stride = given(Field::stride_a).value_or(layout.ld * columns_of(problem, matrix));
+    layout.stride = given(Field::stride_a).value_or(packed_stride(matrix_operand(problem, role)));
     layout.alignment = static_cast<int>(given(Field::alignment_a).value_or(kBestAlignment));
   }
   check(problem);
@@ -144,12 +177,14 @@ std::string fields_text(const WeightedProblem& weighted) {
     if (value != assumed) text += fmt::format(", {}: {}", name_of(field), value);
   };
   number(Field::batch, problem.batch, 1);
-  const Problem packed = packed_problem(problem.type, problem.m, problem.n, problem.k);
+  number(Field::expected_group_size, problem.expected_group_size, 0);
+  const Problem packed = with_packed_layouts(problem);
   bool wrote_stride_c = false;
-  for (std::size_t matrix = 0; matrix < kMatrices.size(); ++matrix) {
-    const MatrixLayout& layout = problem.*kMatrices[matrix];
-    MatrixLayout assumed = matrix == kMatrixD ? problem.c : packed.*kMatrices[matrix];
-    if (!wrote_stride_c) assumed.stride = layout.ld * columns_of(problem, matrix);
+  for (std::size_t matrix = 0; matrix < matrices_of(problem).size(); ++matrix) {
+    const MatrixOperand operand = matrix_operand(problem, kMatrixRoles.at(matrix));
+    const MatrixLayout& layout = operand.layout;
+    MatrixLayout assumed = matrix == kMatrixD ? problem.c : packed.*info(operand.role).layout;
+    if (!wrote_stride_c) assumed.stride = packed_stride(operand);
     number(of_matrix(Field::lda, matrix), layout.ld, assumed.ld);
     number(of_matrix(Field::stride_a, matrix), layout.stride, assumed.stride);
     number(of_matrix(Field::alignment_a, matrix), layout.alignment, assumed.alignment);

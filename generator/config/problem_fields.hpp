@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "generator/config/config.hpp"
 #include "logic/gemm/settings.hpp"
@@ -16,9 +17,10 @@ namespace gemmsmith::config {
 // clang-format off
 enum class Field : std::uint8_t {
   m, n, k, batch,
-  lda, ldb, ldc, ldd,
-  stride_a, stride_b, stride_c, stride_d,
-  alignment_a, alignment_b, alignment_c, alignment_d,
+  expected_group_size,
+  lda, ldb, ldc, ldd, ldaux,
+  stride_a, stride_b, stride_c, stride_d, stride_aux,
+  alignment_a, alignment_b, alignment_c, alignment_d, alignment_aux,
   calls,
   first_setting,  // each of kSettings follows
 };
@@ -29,7 +31,7 @@ constexpr Field field_of(Setting setting) {
 }
 inline constexpr std::size_t kFieldCount = static_cast<std::size_t>(Field::first_setting) + kSettingCount;
 
-/// Such as `ldc`, from `lda` and matrix 2.
+/// Such as `ldc`, from `lda` and matrix 2 of kMatrixRoles.
 inline Field of_matrix(Field first, std::size_t matrix) {
   return static_cast<Field>(static_cast<std::size_t>(first) + matrix);
 }
@@ -56,6 +58,9 @@ std::string without_module(std::string_view text);
 /// As `parse_gemm_types`, with a message that is safe to print.
 GemmTypes parse_types(std::string_view text, Fp8Encoding plain_fp8);
 
+/// Takes such as `5,0,130`.
+std::vector<std::int64_t> parse_group_sizes(std::string_view text);
+
 /// The fields given so far. Those left out describe packed, aligned matrices and no epilogue.
 class ProblemFields {
  public:
@@ -66,6 +71,9 @@ class ProblemFields {
   }
   void assign(Setting setting, auto mode) { assign(field_of(setting), mode); }
   std::optional<std::int64_t> get(Field field) const { return values_.at(static_cast<std::size_t>(field)); }
+
+  /// Stands for `batch`, the hint, and the size that the groups cut unless that is given larger. Call it last.
+  void set_groups(std::span<const std::int64_t> sizes);
 
   /// Checked and normalised.
   WeightedProblem problem(const GemmTypes& types, Transposes trans) const;

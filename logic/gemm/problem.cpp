@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "logic/base/error.hpp"
 #include "logic/gemm/groups.hpp"
@@ -46,6 +47,10 @@ Problem with_packed_layouts(Problem problem) {
 
 Problem normalised(Problem problem) {
   if (!problem.has_aux()) problem.aux = {};
+  if (problem.is_grouped()) {
+    const std::int64_t hint = std::exchange(problem.expected_group_size, 0);
+    if (hint < mean_group_size(problem)) problem.expected_group_size = hint;
+  }
   if (problem.batch > 1 && problem.batching != Batching::pointer_array) return problem;
   for (const Role role : matrices_of(problem)) {
     const MatrixOperand matrix = matrix_operand(problem, role);

@@ -103,7 +103,7 @@ void require_tuned(const TunedEntry& entry, const Kernel& kernel) {
   for (const SettingInfo& setting : kSettings) {
     require_range(setting.key, setting.mode(problem), 0, std::ssize(setting.words) - 1);
   }
-  for (const MatrixLayout& matrix : {problem.a, problem.b, problem.c, problem.d}) {
+  for (const MatrixLayout& matrix : {problem.a, problem.b, problem.c, problem.d, problem.aux}) {
     require_range("alignment", matrix.alignment, 0, kBestAlignment);
   }
   check(problem);

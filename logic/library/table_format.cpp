@@ -128,7 +128,7 @@ Fields tuned_fields(TunedRecord& record) {
   field("n", problem.n);
   field("k", problem.k);
   field("batch", problem.batch);
-  const auto matrix = [&](char letter, MatrixLayout& layout) {
+  const auto matrix = [&](auto letter, MatrixLayout& layout) {
     field(fmt::format("ld{}", letter), layout.ld);
     field(fmt::format("stride_{}", letter), layout.stride);
     field(fmt::format("alignment_{}", letter), layout.alignment);
@@ -147,6 +147,8 @@ Fields tuned_fields(TunedRecord& record) {
   field("calls", entry.calls);
   field.require_those_so_far();
   add_block_scale_fields(field, problem.type.types);
+  matrix("aux", problem.aux);
+  field("expected_group_size", problem.expected_group_size);
   for (const SettingInfo& setting : kSettings)
     field(setting.key, record.modes[static_cast<std::size_t>(setting.setting)]);
   return field;

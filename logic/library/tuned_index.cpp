@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "logic/base/bounded_cache.hpp"
+#include "logic/gemm/groups.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -26,7 +27,15 @@ bool was_tuned_as_freely(const Demands& tuned, const Demands& problem) {
   };
   return aligned(tuned.alignment_a, problem.alignment_a) && aligned(tuned.alignment_b, problem.alignment_b) &&
          aligned(tuned.alignment_d, problem.alignment_d) && (!has_epilogue(tuned) || has_epilogue(problem)) &&
-         (!tuned.features.has(Feature::pointer_arrays) || problem.features.has(Feature::pointer_arrays));
+         (!tuned.features.has(Feature::pointer_arrays) || problem.features.has(Feature::pointer_arrays)) &&
+         problem.features.includes(tuned.features - general_features(DataType::f32));
+}
+
+/// The same sizes mean other work in another form of groups, or for groups that are expected to be far smaller.
+bool has_like_groups(const Problem& tuned, const Problem& problem) {
+  if (!tuned.is_grouped() && !problem.is_grouped()) return true;
+  const auto [smaller, larger] = std::minmax({mean_group_size(tuned), mean_group_size(problem)});
+  return tuned.batching == problem.batching && larger < 2 * smaller;
 }
 
 }  // namespace
@@ -56,7 +65,7 @@ TunedIndex::TunedIndex(const Table& table, const KernelsByName& kernels, const H
 }
 
 bool TunedIndex::serves(const Tuned& tuned, const Problem& problem, const Demands& demands, std::size_t limit) const {
-  return was_tuned_as_freely(Demands(tuned.entry->problem), demands) &&
+  return has_like_groups(tuned.entry->problem, problem) && was_tuned_as_freely(Demands(tuned.entry->problem), demands) &&
          mismatch(*tuned.kernel, demands) == Mismatch::none && planner_.allows(tuned.solution(), problem) &&
          planner_.workspace_bytes(tuned.solution(), problem, hardware_) <= limit;
 }
@@ -88,7 +97,7 @@ std::optional<Choice> TunedIndex::in_range(const Problem& problem, std::size_t l
   constexpr double kFarSlower = 1.5;
   const GemmSizes sizes = sizes_of(problem);
   for (const auto& [entry, largest] : ranges_) {
-    if (entry.problem.type != problem.type || !std::ranges::equal(sizes, largest, std::less_equal{}) ||
+    if (entry.problem.type != problem.type || !has_like_groups(entry.problem, problem) || !std::ranges::equal(sizes, largest, std::less_equal{}) ||
         !std::ranges::equal(sizes_of(entry.problem), sizes, std::less_equal{})) {
       continue;
     }

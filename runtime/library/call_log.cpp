@@ -26,7 +26,9 @@ std::string feature_fields(const Problem& problem) {
     if (setting.mode(problem) == 0 || setting.setting == Setting::reads_c) continue;
     text += fmt::format(" {}={}", setting.key, setting.is_switch() ? "1" : setting.word(problem));
   }
-  return text;
+  if (problem.expected_group_size != 0) text += fmt::format(" expected_group_size={}", problem.expected_group_size);
+  if (!problem.has_aux()) return text;
+  return fmt::format("{} ldaux={} stride_aux={} alignment_aux={}", text, problem.aux.ld, problem.aux.stride, problem.aux.alignment);
 }
 
 }  // namespace

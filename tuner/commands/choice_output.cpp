@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "generator/config/problem_fields.hpp"
+#include "logic/gemm/groups.hpp"
 #include "tuner/cli/console.hpp"
 
 namespace gemmsmith {
@@ -14,6 +15,7 @@ Json to_json(const Problem& problem) {
             {"n", problem.n},
             {"k", problem.k},
             {"batch", problem.batch}};
+  if (problem.is_grouped()) json["expected_group_size"] = mean_group_size(problem);
   for (const SettingInfo& setting : kSettings) {
     if (setting.mode(problem) != 0)
       json[std::string(setting.key)] = setting.is_switch() ? Json(true) : Json(setting.word(problem));

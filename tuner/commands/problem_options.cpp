@@ -4,11 +4,9 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
-#include <numeric>
-#include <ranges>
 
+#include "generator/config/problem_fields.hpp"
 #include "generator/config/words.hpp"
-#include "logic/base/arithmetic.hpp"
 #include "logic/base/error.hpp"
 #include "logic/gemm/groups.hpp"
 #include "logic/library/selection.hpp"
@@ -50,35 +48,21 @@ void set_layout(MatrixLayout& layout, const ProblemOptions::Matrix& given, const
   layout.alignment = static_cast<int>(std::min<std::int64_t>(*given.alignment, kBestAlignment));
 }
 
-std::vector<std::int64_t> parse_group_sizes(std::string_view text) {
-  std::vector<std::int64_t> sizes;
-  for (const auto word : std::views::split(text, ',')) {
-    sizes.push_back(
-        config::parse_integer("a size in --groups", std::string_view(word.begin(), word.end()), 0, kMaxExtent));
-  }
-  return sizes;
-}
-
-/// `--groups` gives the batch, the hint, and the size that the groups cut unless that is given larger.
+/// `--groups` stands for the sizes that it stands for in a config.
 void take_groups(Problem& problem, const ProblemOptions& options) {
-  const std::vector<std::int64_t> sizes = parse_group_sizes(options.groups);
-  if (problem.batching == Batching::pointer_array)
-    throw Error(ErrorKind::bad_input, "--groups takes no pointer arrays");
-  if (problem.batching == Batching::strided) problem.batching = Batching::column_groups;
-  problem.batch = std::ssize(sizes);
-  if (options.batch.value_or(problem.batch) != problem.batch) {
-    throw Error(ErrorKind::bad_input, "--batch is {}, but --groups has {} sizes", *options.batch, problem.batch);
+  using config::Field;
+  config::ProblemFields fields;
+  fields.assign(Setting::batching, problem.batching);
+  for (const auto& [field, given] : {std::pair{Field::n, options.n}, {Field::k, options.k}, {Field::batch, options.batch},
+                                     {Field::expected_group_size, options.expected_group_size}}) {
+    if (given) fields.assign(field, *given);
   }
-  const std::int64_t total = std::reduce(sizes.begin(), sizes.end());
-  const std::int64_t needed = problem.batching == Batching::counted_groups ? std::ranges::max(sizes) : total;
-  const bool cuts_k = problem.batching == Batching::depth_groups;
-  const std::int64_t extent = (cuts_k ? options.k : options.n).value_or(needed);
-  if (extent < needed) {
-    throw Error(ErrorKind::bad_input, "-{} is {}, but --groups needs {}", cuts_k ? 'k' : 'n', extent, needed);
-  }
-  (cuts_k ? problem.k : problem.n) = extent;
-  const std::int64_t mean = std::max<std::int64_t>(ceil_div(total, problem.batch), 1);
-  if (mean < mean_group_size(problem)) problem.expected_group_size = mean;
+  fields.set_groups(config::parse_group_sizes(options.groups));
+  problem.batching = static_cast<Batching>(*fields.get(config::field_of(Setting::batching)));
+  problem.n = fields.get(Field::n).value_or(0);
+  problem.k = fields.get(Field::k).value_or(0);
+  problem.batch = *fields.get(Field::batch);
+  problem.expected_group_size = *fields.get(Field::expected_group_size);
 }
 
 std::string flag_of(const SettingInfo& setting) {
@@ -100,6 +84,7 @@ std::vector<Option> ProblemOptions::options(const std::vector<Option>& more) {
       {"--batch N", &batch, "Matrices in a strided batch (default: 1)"},
       {"--groups N,N,...", &groups,
        "In place of -n: each group's columns. With --batching depth_groups, in place of -k"},
+      {"--expected-group-size N", &expected_group_size, "The hint that selection gets (default: the groups' mean)"},
       {"--lda N", &a.ld, "A's leading dimension (default: its rows)"},
       {"--ldb N", &b.ld, "B's"},
       {"--ldc N", &c.ld, "C's"},
@@ -146,6 +131,7 @@ Problem ProblemOptions::problem(const Hardware& hardware) const {
   problem.conjugate_a = (problem.conjugate_a || is(0, 'C')) && is_complex(type.types.a);
   problem.conjugate_b = (problem.conjugate_b || is(1, 'C')) && is_complex(type.types.b);
   problem.reads_c |= !parse_scalar("--beta", beta, type.types.compute()).is_known_zero();
+  problem.expected_group_size = expected_group_size.value_or(0);
   if (!groups.empty()) take_groups(problem, *this);
   const char cut = groups.empty() ? ' ' : problem.batching == Batching::depth_groups ? 'k' : 'n';
   if (!n && cut != 'n') throw Error(ErrorKind::bad_input, "-n is required");
@@ -161,7 +147,8 @@ Problem ProblemOptions::problem(const Hardware& hardware) const {
 }
 
 std::vector<std::int32_t> ProblemOptions::group_values(const Problem& problem) const {
-  return encode_groups(problem.batching, parse_group_sizes(groups));
+  if (groups.empty()) return {};
+  return encode_groups(problem.batching, config::parse_group_sizes(groups));
 }
 
 std::size_t ProblemOptions::workspace_limit() const {

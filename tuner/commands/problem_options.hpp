@@ -20,7 +20,7 @@ struct ProblemOptions {
   std::string types;
   std::string trans = "NN";
   std::int64_t m = 0;
-  std::optional<std::int64_t> n, k, batch;
+  std::optional<std::int64_t> n, k, batch, expected_group_size;
   std::string groups;
   ByRole<Matrix> matrices;
   std::string alpha = "1", beta = "0";

@@ -7,6 +7,7 @@
 
 #include "generator/config/choice_fields.hpp"
 #include "logic/base/error.hpp"
+#include "logic/gemm/settings.hpp"
 #include "logic/library/selection.hpp"
 #include "tuner/library/tables.hpp"
 
@@ -19,7 +20,12 @@ std::string describe(const KernelRequest& request) {
     if (const std::string value = field.write({request}); !value.empty())
       text += fmt::format(" {} {}", field.name, value);
   }
-  return text;
+  return request.features.empty() ? text : fmt::format("{} with {}", text, to_string(request.features));
+}
+
+/// A config names no features: its kernels get those that its problems need.
+Features beyond_general(const Problem& problem) {
+  return features_needed(problem) - general_features(problem.type.types.compute());
 }
 
 Planned<Kernel> own_kernel(const KernelRequest& request, const OwnKernels& own_kernels) {
@@ -125,11 +131,17 @@ std::vector<Kernel> plan_search(const Backend& backend, const ProblemGroup& grou
   check_types(backend, group);
   std::vector<Kernel> kernels;
   std::vector<RejectedKernel> rejected;
-  for (const KernelRequest& request : group.requests) {
-    if (Planned<Kernel> kernel = plan_request(backend, group, request, recipe)) {
-      kernels.push_back(std::move(*kernel));
-    } else {
-      rejected.push_back({describe(request), kernel.error()});
+  std::set<Features> needs;
+  for (const WeightedProblem& weighted : group.problems) needs.insert(beyond_general(weighted.problem));
+  if (needs.empty()) needs.emplace();
+  for (KernelRequest request : group.requests) {
+    for (const Features features : needs) {
+      request.features = features;
+      if (Planned<Kernel> kernel = plan_request(backend, group, request, recipe)) {
+        kernels.push_back(std::move(*kernel));
+      } else {
+        rejected.push_back({describe(request), kernel.error()});
+      }
     }
   }
   if (kernels.empty() && !rejected.empty()) refuse_search(backend, group, rejected);
@@ -149,6 +161,7 @@ void add_winners(const Backend& backend, const ProblemGroup& group, Recipe& reci
   std::optional<Untuned> untuned;
   for (const KnownWinner& winner : group.winners) {
     KernelRequest request = winner.request;
+    request.features = beyond_general(winner.problem);
     if (planned(request) && !accepts(*planned(request), winner.problem) && !request.aligned && !request.fallback &&
         request.assembly.empty())
       request.aligned = false;

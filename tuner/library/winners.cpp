@@ -18,6 +18,7 @@ bool is_fallback(const Backend& backend, const Kernel& kernel) {
 std::optional<KernelRequest> request_for(const Backend& backend, const Kernel& kernel) {
   if (is_fallback(backend, kernel)) return KernelRequest{.type = kernel.type, .fallback = true};
   KernelRequest request{kernel.type, kernel.tile, kernel.waves};
+  request.features = kernel.declares.features - general_features(kernel.type.types.compute());
   std::optional<Tile> instruction;
   if (const auto* traits = std::get_if<amdgpu::Traits>(&kernel.traits)) {
     request.stages = traits->lds_buffers;

@@ -6,6 +6,9 @@
 #include "logic/base/error.hpp"
 #include "logic/library/selection.hpp"
 
+#include "logic/gemm/groups.hpp"
+#include "logic/gemm/roles.hpp"
+
 namespace gemmsmith::report {
 namespace {
 
@@ -84,14 +87,15 @@ double peak_rate(const Hardware& hardware, DataType input) {
 }
 
 double intensity(const Problem& problem) {
-  const auto bytes = [&](std::int64_t elements, DataType type, const MatrixLayout& layout) {
-    const bool is_shared = layout.stride == 0 && problem.batching == Batching::strided;
-    return static_cast<double>(elements) * size_of(type) * static_cast<double>(is_shared ? 1 : problem.batch);
-  };
-  const GemmTypes& types = problem.type.types;
-  return problem.flops() /
-         (bytes(problem.m * problem.k, types.a, problem.a) + bytes(problem.k * problem.n, types.b, problem.b) +
-          bytes(problem.m * problem.n, types.d, problem.d));
+  if (problem.is_grouped()) return intensity(as_equal_batch(problem));
+  double bytes = 0;
+  for (const Role role : matrices_of(problem)) {
+    if (role == Role::c) continue;
+    const MatrixOperand matrix = matrix_operand(problem, role);
+    const bool is_shared = matrix.layout.stride == 0 && problem.batching == Batching::strided;
+    bytes += static_cast<double>(matrix.rows * matrix.columns) * size_of(matrix.type) * static_cast<double>(is_shared ? 1 : problem.batch);
+  }
+  return problem.flops() / bytes;
 }
 
 }  // namespace gemmsmith::report

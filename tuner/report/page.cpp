@@ -51,7 +51,7 @@ std::string time_text(double seconds) { return seconds > 0 ? format_seconds(seco
 
 /// What tells a problem from others of its size.
 std::string details(const Problem& problem) {
-  const Problem packed = packed_problem(problem.type, problem.m, problem.n, problem.k);
+  const Problem packed = with_packed_layouts(problem);
   std::string text;
   const auto add = [&](bool applies, std::string_view word) {
     if (applies) text += fmt::format("{}{}", text.empty() ? "" : ", ", word);
@@ -60,6 +60,7 @@ std::string details(const Problem& problem) {
           std::tie(packed.a.ld, packed.b.ld, packed.c.ld, packed.d.ld),
       fmt::format("ld {} {} {} {}", problem.a.ld, problem.b.ld, problem.c.ld, problem.d.ld));
   for (const std::string& setting : describe_settings(problem)) add(true, setting);
+  add(problem.expected_group_size != 0, fmt::format("groups of about {}", problem.expected_group_size));
   return text;
 }
 

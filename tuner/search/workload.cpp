@@ -7,6 +7,7 @@
 #include <set>
 
 #include "logic/base/arithmetic.hpp"
+#include "logic/gemm/groups.hpp"
 #include "tuner/library/tables.hpp"
 
 namespace gemmsmith {
@@ -104,6 +105,7 @@ constexpr std::size_t kMostProblemsToPrice = 4096;
 
 /// A launch, one pass over the matrices, and arithmetic at the order of a matrix unit's rate for 16-bit inputs.
 double rough_seconds(const Problem& problem, const Hardware& hardware) {
+  if (problem.is_grouped()) return rough_seconds(as_equal_batch(problem), hardware);
   constexpr double kLaunchSeconds = 2e-6, kFlopsPerCycle = 2048, kElementBytes = 2;
   const auto m = static_cast<double>(problem.m), n = static_cast<double>(problem.n), k = static_cast<double>(problem.k);
   const double bytes = kElementBytes * (m * k + k * n + m * n) * static_cast<double>(problem.batch);

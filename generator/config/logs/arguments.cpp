@@ -35,6 +35,11 @@ constexpr std::string_view kArgumentSpellings[] = {
     "batch_mode",
     "gradient",
     "use_e",
+    "bias_source",
+    "aux_type",
+    "amax amaxD",
+    "ldaux lde",
+    "stride_aux stride_e",
     "scale_alpha_vector",
     "compute_input_typeA",
     "compute_input_typeB",
@@ -44,11 +49,10 @@ constexpr LeftOut kLeftOut[] = {
     {"swizzleA", "A is stored in a shuffled order"},
     {"swizzleB", "B is stored in a shuffled order"},
     {"scaleC", "a scale on C"},
-    {"amaxD", "the largest magnitude in D as a second output"},
     {"amaxScaleA", "a scale that is computed from A"},
     {"amaxScaleB", "a scale that is computed from B"},
     {"bias_stride", "a bias for each matrix of the batch"},
-    {"grouped_gemm", "one launch for several GEMMs"},
+    {"grouped_gemm", "one launch for GEMMs that differ in more than n or k"},
     {"flags", "rocBLAS's switches, such as multiplying f16 as bf16"},
 };
 
@@ -59,7 +63,7 @@ constexpr std::string_view kHarmlessOptions =
     "initialization verify v norm_check unit_check allclose_check ulp iters i cold_iters j rotating flush adaptive "
     "flush_batch_count flush_memory_size use_gpu_timer skip_slow_solution_ratio print_kernel_info log_function_name "
     "log_datatype function_filter device HMM any_stride c_equal_d outofplace use_user_args workspace scale_type "
-    "aux_type bias_source lde stride_e activation_arg1 activation_arg2 atomics_allowed atomics_not_allowed "
+    "groups activation_arg1 activation_arg2 atomics_allowed atomics_not_allowed "
     "c_noalias_d fortran dump_matrix data seed json explain";
 
 const std::set<std::string>& known_options() {
@@ -109,6 +113,14 @@ bool starts_an_option(std::string_view name) {
   return next != known_options().end() && next->starts_with(word);
 }
 
+std::string_view blas_precision(std::string_view letter) {
+  constexpr std::string_view kLetters[] = {"h", "s", "d", "c", "z"}, kTypes[] = {"f16", "f32", "f64", "c32", "c64"};
+  const std::optional<std::size_t> index = find_word(letter, kLetters);
+  return index ? kTypes[*index] : std::string_view{};
+}
+
+std::string_view spelled_out(std::string_view type) { return blas_precision(type).empty() ? type : blas_precision(type); }
+
 Arguments::Arguments(const Call& call) {
   all_.reserve(call.arguments.size());
   for (const auto& [name, value] : call.arguments) {
@@ -123,6 +135,11 @@ Arguments::Arguments(const Call& call) {
 std::optional<std::string_view> Arguments::find(std::string_view name) const {
   const auto found = std::ranges::find(all_.rbegin(), all_.rend(), name, &Call::Argument::name);
   return found == all_.rend() ? std::nullopt : std::optional(found->value);
+}
+
+std::optional<DataType> Arguments::type(std::string_view name, Fp8Encoding plain_fp8) const {
+  const std::optional<std::string_view> text = find(name);
+  return text ? parse_data_type(without_module(spelled_out(*text)), plain_fp8) : std::nullopt;
 }
 
 bool Arguments::is_on(std::string_view name) const {

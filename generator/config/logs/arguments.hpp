@@ -25,6 +25,11 @@ struct LeftOut {
 };
 std::span<const LeftOut> left_out_arguments();
 
+/// Such as `f32` for the letter `s`. Empty for any other text.
+std::string_view blas_precision(std::string_view letter);
+/// A type's name as it is, unless it is such a letter.
+std::string_view spelled_out(std::string_view type);
+
 /// A call's arguments under our names.
 class Arguments {
  public:
@@ -35,6 +40,8 @@ class Arguments {
   const std::vector<std::string_view>& others() const { return others_; }
   /// The last value that is given.
   std::optional<std::string_view> find(std::string_view name) const;
+  /// Nothing if it is not given, or names no type.
+  std::optional<DataType> type(std::string_view name, Fp8Encoding plain_fp8) const;
   /// A flag without a value is on.
   bool is_on(std::string_view name) const;
 

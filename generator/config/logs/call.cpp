@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "generator/config/logs/arguments.hpp"
-#include "generator/config/problem_fields.hpp"
+#include "generator/config/grouping.hpp"
+#include "generator/config/logs/epilogue_arguments.hpp"
 
 namespace gemmsmith::config {
 namespace {
@@ -14,12 +14,6 @@ struct Routine {
   std::string_view precision;
   bool pointer_arrays = false;
 };
-
-std::string_view blas_precision(std::string_view letter) {
-  constexpr std::string_view kLetters[] = {"h", "s", "d", "c", "z"}, kTypes[] = {"f16", "f32", "f64", "c32", "c64"};
-  const std::optional<std::size_t> index = find_word(letter, kLetters);
-  return index ? kTypes[*index] : std::string_view{};
-}
 
 /// Takes such as `gemm_ex` and `rocblas_sgemm_strided_batched_64`. Nothing for other routines.
 std::optional<Routine> gemm_routine(std::string_view function) {
@@ -38,12 +32,6 @@ std::optional<Routine> gemm_routine(std::string_view function) {
   if (take("ex")) take("3");
   take("64");
   return rest.empty() ? std::optional(routine) : std::nullopt;
-}
-
-std::string_view spelled(std::string_view type) { return blas_precision(type).empty() ? type : blas_precision(type); }
-
-std::optional<DataType> type_named(std::optional<std::string_view> text, Fp8Encoding plain_fp8) {
-  return text ? parse_data_type(without_module(spelled(*text)), plain_fp8) : std::nullopt;
 }
 
 /// Takes such as `0.000000`, `(1,0)` and `device`. A beta that the logger could not read may be anything.
@@ -66,23 +54,22 @@ bool has_beta(const Arguments& arguments) {
 
 /// `precision` is the benchmark programs' type for any matrix that has none of its own. It is empty for our own lines
 /// and tables, where B and D follow from A.
-GemmTypes types_of(const Arguments& arguments, std::string_view precision, Fp8Encoding plain_fp8) {
+GemmTypes types_of(const Call& call, const Arguments& arguments, std::string_view precision, Fp8Encoding plain_fp8) {
   const std::string_view common = arguments.find("types").value_or(precision);
   const std::string_view a = arguments.find("a_type").value_or(common);
   if (a.empty()) throw Error(ErrorKind::bad_input, "the type is missing");
   const std::string_view unsaid = precision.empty() || !arguments.find("a_type") ? std::string_view() : common;
   const std::string_view b = arguments.find("b_type").value_or(unsaid);
-  const std::string_view d = arguments.find("d_type").value_or(arguments.find("c_type").value_or(unsaid));
-  std::string text(spelled(a));
-  if (!b.empty()) text += fmt::format(",{}", spelled(b));
-  if (!d.empty()) text += fmt::format(":{}", spelled(d));
+  // In BLAS, D is C. But our own `types` covers D, and leaves `c_type` to mean C alone.
+  const bool covers_d = common.find(':') != std::string_view::npos || (call.is_command && call.library == Library::gemmsmith && arguments.find("types"));
+  const std::string_view d = arguments.find("d_type").value_or(covers_d ? unsaid : arguments.find("c_type").value_or(unsaid));
+  std::string text(spelled_out(a));
+  if (!b.empty()) text += fmt::format(",{}", spelled_out(b));
+  if (!d.empty()) text += fmt::format(":{}", spelled_out(d));
   GemmTypes types = parse_types(text, plain_fp8);
 
-  if (precision.empty() && a != common && !common.empty() && parse_types(spelled(common), plain_fp8).a != types.a) {
+  if (precision.empty() && a != common && !common.empty() && parse_types(spelled_out(common), plain_fp8).a != types.a) {
     throw Error(ErrorKind::bad_input, "types is {} and a_type is {}, which disagree", quote(common), quote(a));
-  }
-  if (arguments.find("c_type") && type_named(arguments.find("c_type"), plain_fp8) != types.d && has_beta(arguments)) {
-    throw Error(ErrorKind::unsupported, "C and D have different types");
   }
   const std::string compute = folded(arguments.find("compute_type").value_or(""));
   const bool asks_for_xf32 = compute == "x" || compute.find("xf32") != std::string::npos || compute.ends_with("tf32");
@@ -107,56 +94,20 @@ Transposes transposes_of(const Arguments& arguments) {
   return trans;
 }
 
-/// hipBLASLt's older releases write a letter, its later ones a number, PyTorch the scale's type, and cuBLASLt a name.
-std::string_view scale_word(std::string_view text) {
-  constexpr std::string_view kNone[] = {"0", "false", "none"};
-  constexpr std::string_view kTensor[] = {"", "s", "1", "true", "scalar", "tensor", "f32_r", "SCALAR_32F"};
-  constexpr std::string_view kVector[] = {"v", "2", "vector", "OUTER_VEC_32F"};
-  if (find_word(text, kNone)) return "none";
-  if (find_word(text, kTensor)) return "tensor";
-  if (find_word(text, kVector)) return "vector";
-  return text;
-}
-
-/// The value as our YAML would have it.
-std::string_view our_word(Field field, std::string_view text) {
-  constexpr std::string_view kYes[] = {"true", "yes", "1"}, kNo[] = {"false", "no", "0"};
-  if (field == field_of(Setting::scale_a) || field == field_of(Setting::scale_b)) return scale_word(text);
-  if (field == field_of(Setting::activation) && same_word(text, "swish")) return "silu";
-  if (field == field_of(Setting::bias) && find_word(text, kYes)) return "output_type";
-  if (field == field_of(Setting::bias) && find_word(text, kNo)) return "none";
-  const auto is_this_switch = [&](const SettingInfo& setting) {
-    return field == field_of(setting.setting) && setting.is_switch();
-  };
-  return text.empty() && std::ranges::any_of(kSettings, is_this_switch) ? "true" : text;
-}
-
-void read_hipblaslt_flags(const Arguments& arguments, const GemmTypes& types, Fp8Encoding plain_fp8,
-                          ProblemFields& fields) {
-  for (const std::string_view missing : {"gradient", "use_e"}) {
-    if (arguments.is_on(missing)) throw Error(ErrorKind::unsupported, "--{} is not supported", missing);
-  }
-  if (arguments.is_on("batch_mode")) fields.assign(Setting::batching, Batching::pointer_array);
-  if (arguments.is_on("scale_alpha_vector")) fields.assign(Setting::scale_a, ScaleMode::vector);
-  if (arguments.is_on("bias_vector")) {
-    const DataType type = type_named(arguments.find("bias_type"), plain_fp8).value_or(types.d);
-    fields.assign(Setting::bias, type == types.d && size_of(type) == 2 ? BiasMode::output_type : BiasMode::f32);
-  }
-}
-
 std::vector<std::string> notes_on(const Call& call, const Arguments& arguments, const GemmTypes& types,
-                                  Fp8Encoding plain_fp8) {
+                                  Fp8Encoding plain_fp8, bool is_grouped) {
   constexpr std::string_view kOff[] = {"0", "false", "none", "no"};
   std::vector<std::string> notes;
   const auto leave_out = [&](std::string_view what, std::string_view meaning) {
     notes.push_back(fmt::format("{} ({}) is left out: the GEMM is tuned without it", what, meaning));
   };
   for (const auto& [name, meaning] : left_out_arguments()) {
+    if (is_grouped && name == "grouped_gemm") continue;
     if (const std::optional<std::string_view> value = arguments.find(name); value && !find_word(*value, kOff))
       leave_out(fmt::format("{}{}", call.is_command ? "--" : "", name), meaning);
   }
   for (const auto& [name, stored] : {std::pair{"compute_input_typeA", types.a}, {"compute_input_typeB", types.b}}) {
-    if (type_named(arguments.find(name), plain_fp8).value_or(stored) != stored)
+    if (arguments.type(name, plain_fp8).value_or(stored) != stored)
       leave_out(name, "converting an input as it is read");
   }
   const std::string compute = folded(arguments.find("compute_type").value_or(""));
@@ -165,7 +116,7 @@ std::vector<std::string> notes_on(const Call& call, const Arguments& arguments, 
   if (narrows && size_of(types.a) > 2) leave_out("compute_type", "multiplying in 16 bits");
   const bool sums_in_half = compute.empty()
                                 ? call.library == Library::rocblas && types.d == DataType::f16
-                                : compute == "compute16f" || type_named(compute, plain_fp8) == DataType::f16;
+                                : compute == "compute16f" || arguments.type("compute_type", plain_fp8) == DataType::f16;
   if (sums_in_half && types.a == DataType::f16) notes.emplace_back(kHalfSumsNote);
   for (const std::string_view name : arguments.others()) {
     if (!call.is_command || is_known_option(name)) continue;
@@ -185,7 +136,7 @@ Gemms interpret(const Call& call, const Target& target) {
   std::string_view precision = routine->precision;
   if (precision.empty() && call.library != Library::gemmsmith)
     precision = call.library == Library::rocblas ? "f32" : "f16";
-  const GemmTypes types = types_of(arguments, precision, target.plain_fp8());
+  const GemmTypes types = types_of(call, arguments, precision, target.plain_fp8());
   const Transposes trans = transposes_of(arguments);
 
   // A grouped GEMM repeats the arguments that differ between its members.
@@ -193,7 +144,8 @@ Gemms interpret(const Call& call, const Target& target) {
   constexpr std::ptrdiff_t kMostMembers = 1024;
   if (members > kMostMembers) throw Error(ErrorKind::unsupported, "a group has more than {} GEMMs", kMostMembers);
   if (members > 1 && !arguments.find("grouped_gemm")) throw Error(ErrorKind::bad_input, "m is given {} times", members);
-  Gemms gemms{.notes = notes_on(call, arguments, types, target.plain_fp8())};
+  const auto groups = std::ranges::find(call.arguments, "--groups", &Call::Argument::name);
+  Gemms gemms;
   for (std::ptrdiff_t member = 0; member < members; ++member) {
     ProblemFields fields;
     std::array<std::ptrdiff_t, kFieldCount> seen{};
@@ -201,13 +153,17 @@ Gemms interpret(const Call& call, const Target& target) {
       const auto index = static_cast<std::size_t>(std::ranges::find(field_names(), name) - field_names().begin());
       if (index == seen.size() || (members > 1 && seen[index]++ > member)) continue;
       const auto field = static_cast<Field>(index);
-      fields.set(field, our_word(field, value));
+      if (field != field_of(Setting::c_type)) fields.set(field, our_word(field, value));
     }
-    if (routine->pointer_arrays) fields.assign(Setting::batching, Batching::pointer_array);
+    if (routine->pointer_arrays || arguments.is_on("batch_mode")) fields.assign(Setting::batching, Batching::pointer_array);
     if (has_beta(arguments)) fields.assign(Setting::reads_c, true);
-    read_hipblaslt_flags(arguments, types, target.plain_fp8(), fields);
+    read_combined_terms(arguments, types, target.plain_fp8(), fields);
+    if (groups != call.arguments.end()) fields.set_groups(parse_group_sizes(groups->value));
     gemms.problems.push_back(fields.problem(types, trans));
   }
+  const std::optional<WeightedProblem> grouped = members > 1 ? as_one_grouped_problem(gemms.problems) : std::nullopt;
+  if (grouped) gemms.problems = {*grouped};
+  gemms.notes = notes_on(call, arguments, types, target.plain_fp8(), grouped.has_value());
   return gemms;
 }
 

@@ -39,7 +39,7 @@ inline constexpr std::string_view kMixedUp = "it is mixed with other output";
 
 /// What a call comes to.
 struct Gemms {
-  /// None for another routine; several for a grouped GEMM.
+  /// None for another routine; several for a grouped GEMM whose members are too unlike for our groups.
   std::vector<WeightedProblem> problems;
   /// What the call asks for and the problems leave out.
   std::vector<std::string> notes;

@@ -114,13 +114,20 @@ void add_lt_epilogue(const Attributes& compute, const Attributes& whole_line, bo
       add("bias_vector", "true");
     } else if (part == "AUX") {
       add("use_e", "true");
-    } else if (part.starts_with("BGRAD") || part == "DGELU" || part == "DRELU") {
+    } else if (part.starts_with("BGRAD")) {
       add("gradient", "true");
+      add("bias_vector", "true");
+      add("bias_source", part == "BGRADA" ? "a" : part == "BGRADB" ? "b" : "d");
+    } else if (part == "DGELU" || part == "DRELU") {
+      add("gradient", "true");
+      add("activation", part.substr(1));
     } else if (part != "EPILOGUE" && part != "DEFAULT" && part != "EXT") {
       add("activation", part);
     }
   }
   add("bias_type", lt_type(compute("biasType", compute("biasDataType"))));
+  add("aux_type", lt_type(compute("epilogueAuxDataType", compute("auxType"))));
+  if (const std::string_view ld = compute("epilogueAuxLd", "0"); ld != "0") add("ldaux", ld);
   if (compute.has_pointer("aScalePointer"))
     add(swaps_operands ? "scale_b" : "scale_a", compute("aScaleMode", "tensor"));
   if (compute.has_pointer("bScalePointer"))

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <map>
 #include <set>
 
+#include "generator/config/grouping.hpp"
 #include "generator/config/limits.hpp"
 #include "generator/config/tensile/fold.hpp"
 #include "generator/config/tensile/readers.hpp"
@@ -104,12 +106,29 @@ class ConfigReader {
     ProblemGroup group{.type = problem_type_of(contraction), .nearest = true, .location = node.location.text()};
     group.problems = size_group.sizes != nullptr ? read_sizes(*size_group.sizes, contraction, problems_)
                                                  : default_sizes(contraction);
+    if (contraction.is_grouped) group.problems = in_groups(group.problems);
     const Node* custom = node.find("CustomKernels");
     if (custom == nullptr || node.find("ForkParameters") != nullptr)
       add_solutions(std::move(size_group.forks), node.location, group);
     if (custom != nullptr && !custom->is_null())
       add_solutions({fork_of(Parameter::custom_kernel_name, *custom)}, node.location, group);
     return group;
+  }
+
+  /// Our groups differ in n alone, so sizes that agree in m and k make one problem.
+  std::vector<WeightedProblem> in_groups(const std::vector<WeightedProblem>& sizes) {
+    std::map<std::array<std::int64_t, 3>, std::vector<WeightedProblem>> alike;
+    for (const WeightedProblem& size : sizes) alike[{size.problem.m, size.problem.k, size.problem.batch}].push_back(size);
+    std::vector<WeightedProblem> problems;
+    for (const auto& [shape, members] : alike) {
+      if (const std::optional<WeightedProblem> grouped = as_one_grouped_problem(members)) {
+        problems.push_back(*grouped);
+      } else {
+        builder_.note("GroupedGemm: sizes whose types, terms or batch take no groups are tuned one by one");
+        problems.insert(problems.end(), members.begin(), members.end());
+      }
+    }
+    return problems;
   }
 
   /// The name as Tensile spells it. Each release adds some, so only a near miss is an error, and others give nothing.

@@ -76,6 +76,17 @@ Problem contraction_problem(const Contraction& contraction, const Extents& exten
   return normalised(problem);
 }
 
+/// Takes each term that the size can have. A batch, for one, has no bias gradient here.
+void add_terms(Problem& problem, const Epilogue& terms) {
+  const Problem wanted{.epilogue = terms};
+  for (const SettingInfo& term : kSettings) {
+    if (!term.is_epilogue_term) continue;
+    term.set(problem, term.mode(wanted));
+    if (!conflict_in_settings(problem).empty()) term.set(problem, 0);
+  }
+  if (problem.has_aux()) problem.aux = problem.d;
+}
+
 }  // namespace
 
 ProblemType problem_type_of(const Contraction& contraction) {
@@ -90,6 +101,7 @@ WeightedProblem fold(const Contraction& contraction, const Extents& extents) {
   Problem problem =
       contraction.is_gemm ? gemm_problem(contraction, extents) : contraction_problem(contraction, extents);
   problem.reads_c = contraction.reads_c;
+  if (contraction.epilogue != Epilogue{}) add_terms(problem, contraction.epilogue);
   return {problem, extents.calls};
 }
 

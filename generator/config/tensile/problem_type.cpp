@@ -4,6 +4,8 @@
 #include <numeric>
 #include <set>
 
+#include "logic/gemm/settings.hpp"
+
 namespace gemmsmith::config::tensile {
 namespace {
 
@@ -69,10 +71,6 @@ constexpr Feature kMissingFeatures[] = {
     {"B2BGemm", "two fused GEMMs"},
     {"FusedGemmA2A", "sending D to other GPUs"},
     {"UseGateResidual", "a gate on the result", true},
-    {"GroupedGemm", "several sizes in one launch", true},
-    {"Gradient", "gradients in the epilogue", true},
-    {"UseE", "a second output", true},
-    {"OutputAmaxD", "a second output", true},
     {"UseScaleCD", "scales on C and D", true},
 };
 
@@ -83,11 +81,12 @@ constexpr std::string_view kTypeKeys[] = {
     "HighPrecisionAccumulate", "TransposeA", "TransposeB", "ComplexConjugateA", "ComplexConjugateB", "Batched",
     "StridedBatched", "IndexAssignmentsA", "IndexAssignmentsB", "NumIndicesC", "SetConstStrideA", "SetConstStrideB",
     "Fp32toFp8SWClip", "UseBias", "UseScaleAB", "UseScaleAlphaVec", "MacDataTypeA", "MacDataTypeB",
+    "GroupedGemm", "Gradient", "UseE", "OutputAmaxD", "BiasSrc",
 
     "UseBeta", "UseInitialStrides", "UseInitialStridesAB", "UseInitialStridesCD", "AllowNoFreeDims",
     "SilentHighPrecisionAccumulate", "TileAwareSelection", "Fp8NoPackUpConversion", "ConvolutionConfig", "NumIndicesLD",
     "IndexAssignmentsLD", "Activation", "ActivationType", "ActivationHPA", "ActivationFused", "ActivationGuard",
-    "ActivationNoGuard", "ActivationComputeDataType", "BiasDataTypeList", "BiasTypeList", "BiasSrc",
+    "ActivationNoGuard", "ActivationComputeDataType", "BiasDataTypeList", "BiasTypeList",
     "SetConstStrideBias", "DataTypeE", "DataTypeAmaxD", "SupportUserArgs", "MirrorDimsMetadata",
     "AssignedDerivedParameters", "TotalIndices", "IndicesFree", "IndicesBatch", "IndicesSummation", "NumIndicesFree",
     "NumIndicesBatch", "NumIndicesSummation", "IndexUnroll", "IndexUnrollA", "IndexUnrollB", "Index0", "Index1",
@@ -225,6 +224,20 @@ void read_constant_strides(const Node& type, std::string_view key, std::map<std:
   }
 }
 
+Epilogue read_outputs(const Node& type) {
+  const auto has = [&](std::string_view key) { return type.find(key) != nullptr && is_switched_on(*type.find(key)); };
+  Epilogue epilogue{.aux = has("UseE") && !has("Gradient"), .amax = has("OutputAmaxD")};
+  if (!has("Gradient")) return epilogue;
+  if (has("UseE")) epilogue.activation = Activation::dgelu;
+  if (!has("UseBias")) return epilogue;
+  const Node* source = type.find("BiasSrc");
+  epilogue.bias_gradient = BiasGradient::d;
+  if (source == nullptr) return epilogue;
+  epilogue.bias_gradient = static_cast<BiasGradient>(located(
+      source->location, [&] { return choose("BiasSrc", source->text("BiasSrc"), info(Setting::bias_gradient).words); }));
+  return epilogue;
+}
+
 /// These say what a kernel can do, not what a call asks for, and our kernels can do it too.
 void note_epilogue(const Node& type, ConfigBuilder& notes) {
   if (const Node* scales = type.find("UseScaleAB"); scales != nullptr && same_word(scales->scalar, "Block")) {
@@ -235,7 +248,7 @@ void note_epilogue(const Node& type, ConfigBuilder& notes) {
                 [&](std::string_view key) { return type.find(key) == nullptr || !is_switched_on(*type.find(key)); });
   if (keys.empty()) return;
   notes.note(
-      fmt::format("{}: the sizes are plain GEMMs, whose entries also serve calls with our bias, scales and activations",
+      fmt::format("{}: the sizes are tuned without these, and their entries also serve calls with our bias, scales and activations",
                   joined(keys)));
 }
 
@@ -269,6 +282,11 @@ Contraction read_problem_type(const Node& node, Source source, const Target& tar
   contraction.conjugate = {flag(node, "ComplexConjugateA"), flag(node, "ComplexConjugateB")};
   if (!flag(node, "StridedBatched", true)) contraction.batching = Batching::pointer_array;
   contraction.has_beta = flag(node, "UseBeta", true);
+  if (contraction.types.compute() == DataType::f32) contraction.epilogue = read_outputs(node);
+  contraction.is_grouped = flag(node, "GroupedGemm");
+  if (contraction.is_grouped && source == Source::logic) {
+    notes.note("GroupedGemm is left out: a logic file does not record the groups, so its entries serve plain GEMMs");
+  }
   note_epilogue(node, notes);
   return contraction;
 }

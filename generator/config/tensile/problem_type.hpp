@@ -29,6 +29,10 @@ struct Contraction {
   Batching batching = Batching::strided;
   /// Whether its kernels take a beta, and whether a config times them with one other than 0.
   bool has_beta = true, reads_c = false;
+  /// The terms that TensileLite's kernels always run with once they have them.
+  Epilogue epilogue;
+  /// Whether TensileLite runs all of a config's sizes in one launch.
+  bool is_grouped = false;
   Location location;
 };
 
