@@ -9,6 +9,7 @@ gemmsmith_module(generator_amdgpu
     emit/epilogue.cpp
     emit/epilogue_terms.cpp
     emit/extended_terms.cpp
+    emit/group_scheduler.cpp
     emit/hand_over.cpp
     emit/kernels.cpp
     emit/lds_tile.cpp
@@ -23,6 +24,7 @@ gemmsmith_module(generator_amdgpu
     emit/tile_loader.cpp
     emit/tile_scheduler.cpp
     emit/typed_window.cpp
+    emit/wave_scan.cpp
     isa/matrix_instructions.cpp
     isa/opcodes.cpp
     isa/target.cpp

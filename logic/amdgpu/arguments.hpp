@@ -21,6 +21,7 @@ enum Flag : int {
   kWritesPartialSums,  // to the workspace, instead of finishing D; since version 2 the kernel sets it
   kHasTerms,           // since argument version 2: D is more than the bare product
   kHandsOver,          // the K ranges of a tile add up their sums themselves, with no second launch
+  kGrouped,            // workgroups find their tiles from `groups`
   // For extended kernels.
   kHasAux,
   kStoresAux,
@@ -28,6 +29,9 @@ enum Flag : int {
   kHasAmax,
   kHasColumnBiases,
 };
+
+/// A group's tiles are taken in bands of at most this many columns of tiles.
+inline constexpr int kWidestBand = 8;
 
 /// The argument block of every GEMM and reduction kernel. Libraries that were built earlier read it too, so it only
 /// ever grows at the end. Distances count elements, and a null vector is absent.
@@ -71,6 +75,13 @@ struct Arguments {
   std::uint32_t extended_activation;
   float clamp_min, clamp_max;
   std::uint32_t unused;
+  // Only with kGrouped.
+  DeviceAddress groups;
+  std::uint32_t group_count, group_extent, batching;
+  /// A stack is a column of a group's tiles or, if the groups are along k, all of them.
+  Divisor tiles_per_stack;
+  std::array<Divisor, kWidestBand> band_widths;              // from 1
+  std::int64_t bias_stride, scale_a_stride, scale_b_stride;  // in bytes
 };
 inline constexpr std::size_t kVersion1ArgumentBytes = offsetof(Arguments, whole_tiles);
 
@@ -94,6 +105,8 @@ inline constexpr ArgumentField kArgumentFields[] = {
     VALUE(arrival_key), VALUE(items), VALUE(item_stride),
     // As one, since every kernel's metadata has this list.
     {"extended_terms", offsetof(Arguments, column_biases), offsetof(Arguments, unused) + 4 - offsetof(Arguments, column_biases)},
+    POINTER(groups), VALUE(group_count), VALUE(group_extent), VALUE(batching), VALUE(tiles_per_stack),
+    VALUE(band_widths), VALUE(bias_stride), VALUE(scale_a_stride), VALUE(scale_b_stride),
 };
 // clang-format on
 #undef POINTER

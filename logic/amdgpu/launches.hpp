@@ -15,4 +15,8 @@ void launch_version1(const Kernel& kernel, const Problem& problem, const Argumen
 void launch_version2(const Kernel& kernel, const Problem& problem, Arguments arguments, const WorkSplit& split,
                      int group, const Hardware& hardware, LaunchSink& sink);
 
+/// Launches a workgroup for every tile that the groups may have.
+void launch_groups(const Kernel& kernel, const Problem& problem, Arguments arguments, const Operands& operands,
+                   int group, const Hardware& hardware, LaunchSink& sink);
+
 }  // namespace gemmsmith::amdgpu

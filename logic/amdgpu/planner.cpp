@@ -8,6 +8,7 @@
 #include "logic/amdgpu/launches.hpp"
 #include "logic/base/arithmetic.hpp"
 #include "logic/gemm/extended_terms.hpp"
+#include "logic/gemm/groups.hpp"
 #include "logic/gemm/matrix_sums.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -30,7 +31,7 @@ std::array<std::byte, 16> encode_scalar(const Scalar& scalar, DataType type) {
 
 Arguments describe(const Problem& problem, const Operands& operands) {
   const Epilogue& epilogue = problem.epilogue;
-  const bool strided = problem.batching == Batching::strided;
+  const bool strided = problem.batching != Batching::pointer_array;
   const auto flag = [](Flag bit, bool set) { return (set ? 1U : 0U) << bit; };
   Arguments arguments{.c = operands.c,
                       .d = operands.d,
@@ -91,8 +92,8 @@ bool has_terms(const Problem& problem, const Operands& operands) {
 
 class Planner final : public LaunchPlanner {
  public:
-  bool allows(const Solution& solution, const Problem& /*problem*/) const override {
-    const int most_splits = solution.kernel->helpers.empty() ? 1 : kMaxSplits;
+  bool allows(const Solution& solution, const Problem& problem) const override {
+    const int most_splits = solution.kernel->helpers.empty() || problem.is_grouped() ? 1 : kMaxSplits;
     return solution.options.split_k >= 1 && solution.options.split_k <= most_splits && solution.options.tile_group >= 0;
   }
 
@@ -102,7 +103,7 @@ class Planner final : public LaunchPlanner {
   }
 
   double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware) const override {
-    return amdgpu::predict_seconds(solution, problem, hardware);
+    return amdgpu::predict_seconds(solution, problem.is_grouped() ? as_equal_batch(problem) : problem, hardware);
   }
 
   Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
@@ -112,6 +113,7 @@ class Planner final : public LaunchPlanner {
 
   Estimate options_to_beat(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
                            std::size_t workspace_limit, double seconds) const override {
+    if (problem.is_grouped()) return amdgpu::best_options(kernel, as_equal_batch(problem), hardware, 0, seconds);
     // Without a reduction among its helpers, a kernel cannot split K.
     return amdgpu::best_options(kernel, problem, hardware, kernel.helpers.empty() ? 0 : workspace_limit, seconds);
   }
@@ -142,6 +144,7 @@ class Planner final : public LaunchPlanner {
     if (kernel.declares.argument_version == 1)
       return launch_version1(kernel, problem, arguments, group, hardware, sink);
     if (has_terms(problem, operands)) arguments.flags |= 1U << kHasTerms;
+    if (problem.is_grouped()) return launch_groups(kernel, problem, arguments, operands, group, hardware, sink);
     launch_version2(kernel, problem, arguments, split, group, hardware, sink);
   }
 };

@@ -16,4 +16,12 @@ std::int64_t most_group_tiles(const Problem& problem, const Tile& tile);
 /// holds the mean needs two tiles for half of the groups.
 std::array<std::int64_t, 3> likely_group_sizes(const Problem& problem);
 
+/// Bytes from one group's vector to the next group's. They are 0 for the vectors that the problem lacks.
+struct VectorStrides {
+  VectorStrides() = default;
+  VectorStrides(const Problem& problem, const Operands& operands);
+
+  std::int64_t bias = 0, scale_a = 0, scale_b = 0;
+};
+
 }  // namespace gemmsmith

@@ -1,6 +1,7 @@
 #include "generator/amdgpu/emit/epilogue_terms.hpp"
 
 #include "generator/amdgpu/emit/activation.hpp"
+#include "generator/amdgpu/emit/group_scheduler.hpp"
 #include "generator/amdgpu/emit/numbers.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -36,6 +37,7 @@ EpilogueTerms::EpilogueTerms(Builder& b, DataType d, Features features, LoadedAr
     b.rarely(is_set(b, address), [&] { b.memory(Op::s_load, {scale, address}, 4); });
     return scale;
   };
+  follow_group_vectors(b, arguments, item);
   bias_ = arguments[&Arguments::bias];
   scale_a_ = arguments[&Arguments::scale_a];
   scale_b_ = arguments[&Arguments::scale_b];

@@ -1,17 +1,11 @@
 #include "generator/amdgpu/emit/tile_scheduler.hpp"
 
+#include "generator/amdgpu/emit/group_scheduler.hpp"
 #include "generator/amdgpu/emit/numbers.hpp"
+#include "logic/gemm/groups.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {
-
-/// Workgroups are dealt to the dies in turn. This renumbers them so that each die has a run of consecutive numbers, and
-/// those that share rows of A or columns of B share an L2 cache. The few of an incomplete last turn keep their numbers.
-Reg gather_by_die(Builder& b, const LoadedArguments& arguments, Reg workgroup, Reg per_die) {
-  const auto [turn, die] = divide(b, workgroup, arguments[&Arguments::dies]);
-  const Reg gathered = b(Op::s_add_u32, {b(Op::s_mul_i32, {die, per_die}), turn});
-  return b.select(below(turn, per_die), gathered, workgroup);
-}
 
 /// Works on the item with this number.
 void take_item(Builder& b, const KernelPlan& plan, Reg number, const Work& work) {
@@ -24,6 +18,7 @@ void take_item(Builder& b, const KernelPlan& plan, Reg number, const Work& work)
   const Reg slot = b.named("workspace slot", b.copy(File::sgpr, 0));
   const Reg range = b.named("K range", b.copy(File::sgpr, 0));
   const Reg tile = b.sgpr();
+  const Reg first_column = b.copy(File::sgpr, 0);
   const auto take_range = [&] {
     const Reg gathered = gather_by_die(b, arguments, b(Op::s_sub_u32, {number, whole_tiles}),
                                        arguments[&Arguments::split_workgroups_per_die]);
@@ -37,12 +32,18 @@ void take_item(Builder& b, const KernelPlan& plan, Reg number, const Work& work)
     const Reg partial = b(Op::s_or_b32, {b(Op::s_and_b32, {flags, ~(1U << kHasTerms)}), 1U << kWritesPartialSums});
     b.move(flags, b.select(has_bit(flags, kHandsOver), flags, partial));
   };
+  const auto take_group_tile = [&] { enter_group(b, plan, arguments, number, {tile, first_column, {begin, length}}); };
+  // A grouped launch has no `whole_tiles`, so that plain ones pass both cases with one test.
+  const auto take_other = [&] {
+    takes_groups(plan.type.types) ? b.when(has_bit(flags, kGrouped), take_group_tile, take_range) : take_range();
+  };
   const int found = b.new_label();
-  b.rarely(at_least(number, whole_tiles), take_range, found);
+  b.rarely(at_least(number, whole_tiles), take_other, found);
   b.move(tile, gather_by_die(b, arguments, number, arguments[&Arguments::workgroups_per_die]));
   if (plan.hand_over_bytes() > 0) b.emit(Op::s_and_b32, {flags, flags, ~(1U << kHandsOver)});
   b.place(found);
   WorkItem item = locate_tile(b, arguments, tile, plan.tile.m, plan.tile.n);
+  if (takes_groups(plan.type.types)) b.emit(Op::s_add_u32, {item.column, item.column, first_column});
   item.slot = slot;
   item.range = range;
 
@@ -68,6 +69,12 @@ void schedule_tiles(Builder& b, const KernelPlan& plan, const Work& work) {
     b.emit(Op::s_add_u32, {number, number, items[1]});
     return below(number, items[0]);
   });
+}
+
+Reg gather_by_die(Builder& b, const LoadedArguments& arguments, Reg workgroup, Reg per_die) {
+  const auto [turn, die] = divide(b, workgroup, arguments[&Arguments::dies]);
+  const Reg gathered = b(Op::s_add_u32, {b(Op::s_mul_i32, {die, per_die}), turn});
+  return b.select(below(turn, per_die), gathered, workgroup);
 }
 
 WorkItem locate_tile(Builder& b, const LoadedArguments& arguments, Reg number, Operand tile_m, Operand tile_n) {

@@ -29,6 +29,10 @@ using Work = std::function<void(const LoadedArguments&, const WorkItem&, const K
 /// unless the kernel is persistent. It then starts on the next item's loads while the stores of the last are in flight.
 void schedule_tiles(Builder& b, const KernelPlan& plan, const Work& work);
 
+/// Workgroups are dealt to the dies in turn. This renumbers them so that each die has a run of consecutive numbers, and
+/// those that share rows of A or columns of B share an L2 cache. The few of an incomplete last turn keep their numbers.
+Reg gather_by_die(Builder& b, const LoadedArguments& arguments, Reg workgroup, Reg per_die);
+
 /// A launch's `number`th tile, in TileOrder. The item has no slot.
 WorkItem locate_tile(Builder& b, const LoadedArguments& arguments, Reg number, Operand tile_m, Operand tile_n);
 

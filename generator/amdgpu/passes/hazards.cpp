@@ -90,7 +90,14 @@ bool valu_sgpr_to_valu_read(const Pair& pair) {
 
 /// Table 11: a VALU instruction writes a VGPR that a lane is read from.
 bool valu_write_to_lane_read(const Pair& pair) {
-  return pair.first.unit() == Unit::vector && pair.second.op == Op::v_readfirstlane_b32 && pair.feeds();
+  const bool reads_lane = pair.second.op == Op::v_readfirstlane_b32 || pair.second.op == Op::v_readlane_b32;
+  return pair.first.unit() == Unit::vector && reads_lane && pair.feeds();
+}
+
+/// Table 11: a VALU instruction writes a VGPR that DPP reads, which includes the one that it writes.
+bool valu_write_to_dpp_read(const Pair& pair) {
+  return pair.first.unit() == Unit::vector && pair.second.op == Op::v_mov_b32_dpp &&
+         share(pair.first.results(), pair.second.operands());
 }
 
 /// Tables 11 and 12: a VALU instruction reads the result of a transcendental one.
@@ -150,6 +157,7 @@ constexpr Rule kRules[] = {
     {0, 2, 0, valu_write_behind_f64_matrix},
     {2, 0, 0, accumulator_read_to_memory_read},
     {2, 0, 0, valu_write_behind_accumulator_move},
+    {2, 2, 2, valu_write_to_dpp_read},
 };
 constexpr int kLongestRule = 5;
 constexpr int kLongestNop = 16;

@@ -8,6 +8,7 @@
 #include "logic/amdgpu/arguments.hpp"
 #include "logic/base/arithmetic.hpp"
 #include "logic/gemm/extended_terms.hpp"
+#include "logic/gemm/groups.hpp"
 #include "logic/gemm/matrix_sums.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -268,6 +269,7 @@ Kernel describe(const KernelPlan& plan) {
                 .tile = plan.tile,
                 .waves = plan.waves,
                 .declares = {Traits::kNewestArgumentVersion, plan.features}};
+  if (takes_groups(plan.type.types)) kernel.declares.features = kernel.declares.features | kGroupFeatures;
   kernel.name = kernel_name(plan.type, plan.tile, kernel.declares, parameters);
   kernel.threads = plan.threads();
   kernel.lds_bytes = plan.lds_bytes();
