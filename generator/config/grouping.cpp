@@ -5,7 +5,8 @@
 namespace gemmsmith::config {
 
 std::optional<WeightedProblem> as_one_grouped_problem(std::span<const WeightedProblem> members) {
-  for (const auto& [cut, form] : {std::pair{&Problem::n, Batching::column_groups}, {&Problem::k, Batching::depth_groups}}) {
+  for (const auto& [cut, form] :
+       {std::pair{&Problem::n, Batching::column_groups}, {&Problem::k, Batching::depth_groups}}) {
     const auto apart_from_the_cut = [&](Problem problem) {
       problem.*cut = 0;
       return with_packed_layouts(problem);

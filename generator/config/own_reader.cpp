@@ -57,7 +57,8 @@ std::vector<Entry> without_groups(const Keys& keys) {
 
 std::vector<std::int64_t> read_group_sizes(const Entry& entry) {
   if (!entry.value->is_list()) {
-    throw entry.location.error("groups must list each group's size in brackets, as [5, 0, 130]; their number is 'batch'");
+    throw entry.location.error(
+        "groups must list each group's size in brackets, as [5, 0, 130]; their number is 'batch'");
   }
   std::vector<std::int64_t> sizes;
   for (const Node* size : alternatives(entry)) sizes.push_back(size->integer("a group's size", 0, kMaxExtent));
@@ -231,7 +232,8 @@ class OwnReader {
   void read_size(const Node& node, const KnownWinner& common, Transposes trans, ProblemGroup& group) const {
     const Keys keys(node, "a size", size_keys_);
     const Entry* groups = keys.find("groups");
-    const std::vector<std::int64_t> group_sizes = groups != nullptr ? read_group_sizes(*groups) : std::vector<std::int64_t>{};
+    const std::vector<std::int64_t> group_sizes =
+        groups != nullptr ? read_group_sizes(*groups) : std::vector<std::int64_t>{};
     multiply_out(without_groups(keys), Size{.choice = {{group.type}}}, set_size_field, [&](Size size) {
       const WeightedProblem weighted = located(node.location, [&] {
         if (groups != nullptr) size.fields.set_groups(group_sizes);

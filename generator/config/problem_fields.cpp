@@ -100,7 +100,8 @@ GemmTypes parse_types(std::string_view text, Fp8Encoding plain_fp8) {
 
 std::vector<std::int64_t> parse_group_sizes(std::string_view text) {
   std::vector<std::int64_t> sizes;
-  for (const std::string_view word : split(text, ',')) sizes.push_back(parse_integer("a group's size", word, 0, kMaxExtent));
+  for (const std::string_view word : split(text, ','))
+    sizes.push_back(parse_integer("a group's size", word, 0, kMaxExtent));
   return sizes;
 }
 
@@ -118,9 +119,11 @@ void ProblemFields::set_groups(std::span<const std::int64_t> sizes) {
   const std::int64_t needed = is_counted ? std::ranges::max(sizes) : total;
   const Field cut = batching == Batching::depth_groups ? Field::k : Field::n;
   const std::int64_t extent = get(cut).value_or(needed);
-  if (extent < needed) throw Error(ErrorKind::bad_input, "{} is {}, but the groups need {}", name_of(cut), extent, needed);
+  if (extent < needed)
+    throw Error(ErrorKind::bad_input, "{} is {}, but the groups need {}", name_of(cut), extent, needed);
   assign(cut, extent);
-  if (!get(Field::expected_group_size)) assign(Field::expected_group_size, std::max<std::int64_t>(ceil_div(total, count), 1));
+  if (!get(Field::expected_group_size))
+    assign(Field::expected_group_size, std::max<std::int64_t>(ceil_div(total, count), 1));
 }
 
 void ProblemFields::set(Field field, std::string_view text) {

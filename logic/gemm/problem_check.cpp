@@ -44,6 +44,7 @@ std::string_view conflict_in_settings(const Problem& problem) {
                           : epilogue.bias_gradient == BiasGradient::b ? types.b
                                                                       : types.d;
   const std::pair<bool, std::string_view> rules[] = {
+      {epilogue != Epilogue{} && types.compute() != DataType::f32, "the epilogue needs a type that is summed in f32"},
       {gated && problem.reads_c, "a gated activation takes no C, so beta must be 0"},
       {gated && has_gradient, "a gated activation has no bias gradient"},
       {epilogue.aux && epilogue.activation == Activation::dgelu, "dgelu reads aux, so aux cannot be stored too"},

@@ -1,6 +1,7 @@
 #include "logic/operation/terms.hpp"
 
 #include "logic/base/error.hpp"
+#include "logic/gemm/c_type.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -8,13 +9,10 @@ namespace {
 CType c_type_of(const Operation& operation) {
   const GemmTypes types = gemm_types_of(operation);
   const DataType type = operation.type_of_c();
-  if (type == types.d) return CType::output_type;
+  if (const std::optional<CType> c_type = c_type_for(type, types)) return *c_type;
   const std::string_view whose = name(operation.has(Role::c) ? Role::c : Role::aux);
   if (types.compute() != DataType::f32)
     throw Error(ErrorKind::unsupported, "{} must have D's type, {}", whose, name(types.d));
-  if (type == DataType::f32) return CType::f32;
-  if (type == DataType::f16) return CType::f16;
-  if (type == DataType::bf16) return CType::bf16;
   throw Error(ErrorKind::unsupported, "{} must be f32, f16, bf16 or of D's type, not {}", whose, name(type));
 }
 

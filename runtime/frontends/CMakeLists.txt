@@ -1,7 +1,7 @@
 gemmsmith_module(call_statistics SOURCES statistics.cpp PUBLIC logic)
 
 gemmsmith_module(front_end
-  SOURCES front_end.cpp gemm.cpp gpu.cpp interposition.cpp vendor_speed.cpp lt/matmul.cpp lt/numbers.cpp
+  SOURCES front_end.cpp gemm.cpp gpu.cpp interposition.cpp vendor_speed.cpp lt/epilogue.cpp lt/matmul.cpp lt/numbers.cpp
   PUBLIC call_statistics runtime tl::expected ${CMAKE_DL_LIBS}
   PRIVATE runtime_cuda)
 

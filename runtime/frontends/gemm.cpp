@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "logic/gemm/c_type.hpp"
 #include "logic/types/host_scalar.hpp"
 #include "logic/types/numeric.hpp"
 #include "runtime/frontends/interposition.hpp"
@@ -23,21 +24,35 @@ MatrixLayout layout_of(const Matrix& matrix, Batching batching) {
 
 std::optional<Reason> fault_in_matrices(const Gemm& gemm, const Matrix& c) {
   if (std::min({gemm.m, gemm.n, gemm.batch}) <= 0) return "the result is empty, or a size is negative";
-  const bool multiplies = gemm.k != 0 && !gemm.alpha.is_known_zero();
-  if (c.pointer == nullptr || gemm.d.pointer == nullptr ||
-      (multiplies && (gemm.a.pointer == nullptr || gemm.b.pointer == nullptr))) {
+  const bool reads_factors = gemm.k != 0 && (!gemm.alpha.is_known_zero() || gemm.bias_gradient != 0);
+  const Matrix& aux = gemm.aux ? *gemm.aux : gemm.d;
+  if (c.pointer == nullptr || gemm.d.pointer == nullptr || aux.pointer == nullptr ||
+      (reads_factors && (gemm.a.pointer == nullptr || gemm.b.pointer == nullptr))) {
     return "a matrix is null";
   }
-  if (c.type != gemm.d.type) return "C and D have different types";
-  if (c.pointer == gemm.d.pointer && (c.ld != gemm.d.ld || (gemm.batch > 1 && c.stride != gemm.d.stride))) {
+  if (c.pointer == gemm.d.pointer &&
+      (c.type != gemm.d.type || c.ld != gemm.d.ld || (gemm.batch > 1 && c.stride != gemm.d.stride))) {
     return "C and D are one matrix with two layouts";
   }
-  for (const Matrix* matrix : {&gemm.a, &gemm.b, &c, &gemm.d}) {
+  if (gemm.aux && (aux.pointer == gemm.d.pointer || aux.pointer == c.pointer)) return "aux is also C or D";
+  if (gemm.epilogue.aux && gemm.batch > 1 && aux.stride == 0) return "a batch has only one aux to store";
+  for (const Matrix* matrix : {&gemm.a, &gemm.b, &c, &gemm.d, &aux}) {
     if (matrix->ld <= 0) return "a leading dimension is not positive";
     if (gemm.batch > 1 && matrix->stride < 0) return "a batch stride is negative";
     if (layout_of(*matrix, gemm.batching).alignment < part_bytes(*matrix)) return "a matrix is not aligned to its type";
   }
   return std::nullopt;
+}
+
+/// With the one type that kernels give C and aux.
+OrReason<Epilogue> whole_epilogue(const Gemm& gemm, const Matrix& c, const GemmTypes& types) {
+  const DataType type = gemm.aux ? gemm.aux->type : c.type;
+  if (type != c.type && !gemm.beta.is_known_zero()) return Decline("C and aux have different types");
+  const std::optional<CType> c_type = c_type_for(type, types);
+  if (!c_type) return Decline("C or aux has a type that does not go with D's");
+  Epilogue epilogue = gemm.epilogue;
+  epilogue.c_type = *c_type;
+  return epilogue;
 }
 
 }  // namespace
@@ -66,6 +81,8 @@ OrReason<KernelCall> to_kernel_call(const Gemm& gemm, const Hardware& hardware) 
 
   GemmTypes types{gemm.a.type, gemm.b.type, gemm.d.type};
   if (gemm.allows_xf32 && types == GemmTypes{} && info(hardware.family).has_xf32) types.a = types.b = DataType::xf32;
+  const OrReason<Epilogue> epilogue = whole_epilogue(gemm, c, types);
+  if (!epilogue) return Decline(epilogue.error());
   return KernelCall{{.type = {types, gemm.a.transposed, gemm.b.transposed},
                      .m = gemm.m,
                      .n = gemm.n,
@@ -78,8 +95,9 @@ OrReason<KernelCall> to_kernel_call(const Gemm& gemm, const Hardware& hardware) 
                      .conjugate_a = gemm.a.conjugated && is_complex(types.a),
                      .conjugate_b = gemm.b.conjugated && is_complex(types.b),
                      .batching = gemm.batching,
-                     .epilogue = gemm.epilogue,
-                     .reads_c = reads_c},
+                     .epilogue = *epilogue,
+                     .reads_c = reads_c,
+                     .aux = gemm.aux ? layout_of(*gemm.aux, gemm.batching) : MatrixLayout{}},
                     {.a = address_of(gemm.a.pointer),
                      .b = address_of(gemm.b.pointer),
                      .c = address_of(c.pointer),
@@ -89,7 +107,12 @@ OrReason<KernelCall> to_kernel_call(const Gemm& gemm, const Hardware& hardware) 
                      .bias = gemm.bias,
                      .scale_a = gemm.scale_a,
                      .scale_b = gemm.scale_b,
-                     .scale_d = gemm.scale_d}};
+                     .scale_d = gemm.scale_d,
+                     .aux = gemm.aux ? address_of(gemm.aux->pointer) : 0,
+                     .amax = gemm.amax,
+                     .bias_gradient = gemm.bias_gradient,
+                     .clamp_min = gemm.clamp_min,
+                     .clamp_max = gemm.clamp_max}};
 }
 
 OrReason<Scalar> read_scalar(const void* pointer, DataType type, ScalarPlace place, DataType input) {

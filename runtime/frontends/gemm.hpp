@@ -53,8 +53,12 @@ struct Gemm {
   Stream stream = nullptr;
   Events events;
 
+  /// Its `c_type` follows from the matrices.
   Epilogue epilogue;
-  DeviceAddress bias = 0, scale_a = 0, scale_b = 0, scale_d = 0;
+  DeviceAddress bias = 0, scale_a = 0, scale_b = 0, scale_d = 0, amax = 0, bias_gradient = 0;
+  /// Only if the epilogue stores or reads it.
+  std::optional<Matrix> aux;
+  float clamp_min = 0, clamp_max = 0;
 
   /// Whether f32 inputs may be rounded to xf32.
   bool allows_xf32 = false;

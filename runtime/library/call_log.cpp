@@ -28,7 +28,8 @@ std::string feature_fields(const Problem& problem) {
   }
   if (problem.expected_group_size != 0) text += fmt::format(" expected_group_size={}", problem.expected_group_size);
   if (!problem.has_aux()) return text;
-  return fmt::format("{} ldaux={} stride_aux={} alignment_aux={}", text, problem.aux.ld, problem.aux.stride, problem.aux.alignment);
+  return fmt::format("{} ldaux={} stride_aux={} alignment_aux={}", text, problem.aux.ld, problem.aux.stride,
+                     problem.aux.alignment);
 }
 
 }  // namespace

@@ -153,7 +153,9 @@ TEST(Kinds, TracesOfEveryForm) {
 
   const std::string trace = read_text(input("lt-trace.log"));
   EXPECT_EQ(problems_of(read(with(trace, "[Trace]", "[Api]") + trace)), problems_of(read(trace)));
-  EXPECT_THAT(error_of(with(trace, "EPILOGUE_DEFAULT", "EPILOGUE_DGELU_BGRAD")), HasSubstr("gradient"));
+  EXPECT_THAT(problems_of(read(with(trace, "EPILOGUE_DEFAULT", "EPILOGUE_DGELU_BGRAD"))),
+              Contains(HasSubstr("activation: dgelu, bias_gradient: d, bias_gradient_type: output_type")));
+  EXPECT_THAT(error_of(with(trace, "EPILOGUE_DEFAULT", "EPILOGUE_DRELU_BGRAD")), HasSubstr("gradient of RELU"));
 }
 
 TEST(Kinds, ResultTablesOfEveryRelease) {
@@ -163,8 +165,9 @@ TEST(Kinds, ResultTablesOfEveryRelease) {
   EXPECT_EQ(problems_of(read(with(with(table, "[0]:", "[0]:function,"), "    T,", "    matmul,T,"))), expected);
   EXPECT_EQ(problems_of(read(table + with(table, "[0]:", "[1]:") + "Winner:\n" + with(table, "[0]:", "[1]:"))),
             expected);
-  EXPECT_THAT(read(with(table, "2,2,0,0,0,0,0,none", "2,2,1,0,1,1,0,none")).notes,
-              AllOf(Contains(HasSubstr("scaleC")), Contains(HasSubstr("amaxD")), Contains(HasSubstr("swizzleA"))));
+  const Config more = read(with(table, "2,2,0,0,0,0,0,none", "2,2,1,0,1,1,0,none"));
+  EXPECT_THAT(more.notes, AllOf(Contains(HasSubstr("scaleC")), Contains(HasSubstr("swizzleA"))));
+  EXPECT_THAT(problems_of(more), Contains(HasSubstr("amax: true")));
 }
 
 TEST(Kinds, PyTorchsSignaturesAddWhatTheOperatorLeavesOut) {

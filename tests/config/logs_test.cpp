@@ -68,7 +68,8 @@ TEST(Logs, AScriptMayWrapItsCommands) {
 TEST(Logs, OneWithNothingToTuneSaysWhy) {
   EXPECT_THAT(error_of("rocblas-bench -f axpy -n 4\n"), HasSubstr("this log has no GEMM"));
   EXPECT_THAT(error_of("rocblas-bench -f gemm -m 4 -n 4\n"), HasSubstr("in:1: k is missing"));
-  EXPECT_THAT(error_of("hipblaslt-bench -m 4 -n 4 -k 4 --gradient\n"), HasSubstr("--gradient is not supported"));
+  EXPECT_THAT(error_of("hipblaslt-bench -m 4 -n 4 -k 4 --gradient --activation_type relu\n"),
+              HasSubstr("not supported"));
 }
 
 TEST(Logs, AProfileMayBeInBlockStyle) {

@@ -132,10 +132,10 @@ TEST(TensileForks, TheMainLoopsParametersCarryOver) {
 TEST(TensileConfigs, WhatCanBeTunedIsAndTheRestIsNamed) {
   const std::string sparse = tensile(kBatched + ", Sparse: 1", "Exact: [8, 8, 1, 8]");
   const Config config =
-      read(tensile(kBatched + ", UseE: True, ANewSwitch: True", "Exact: [2, 3, 1, 5]", "ANewParameter: [1]") +
+      read(tensile(kBatched + ", UseScaleCD: True, ANewSwitch: True", "Exact: [2, 3, 1, 5]", "ANewParameter: [1]") +
            sparse.substr(sparse.find("- - ")));
   EXPECT_EQ(problems_of(config), Lines{"f32 NN m: 2, n: 3, k: 5"});
-  EXPECT_THAT(config.notes, testing::UnorderedElementsAre(HasSubstr("UseE"), HasSubstr("'ANewSwitch'"),
+  EXPECT_THAT(config.notes, testing::UnorderedElementsAre(HasSubstr("UseScaleCD"), HasSubstr("'ANewSwitch'"),
                                                           HasSubstr("'ANewParameter'"), HasSubstr("in:5: Sparse")));
 }
 

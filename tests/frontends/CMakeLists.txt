@@ -14,7 +14,7 @@ foreach(release 0 12 13)
 endforeach()
 
 gemmsmith_test(front_ends_test
-  SOURCES boards_test.cpp cublas_test.cpp front_ends.cpp lt_test.cpp ../runtime/gpu.cpp
+  SOURCES boards_test.cpp cublas_test.cpp front_ends.cpp lt_test.cpp lt_training_test.cpp ../runtime/gpu.cpp
   LINK gemmsmith runtime ${CMAKE_DL_LIBS}
   NEEDS front_ends gemmsmith_emu kernels_gfx942 lt_stand_in_0 lt_stand_in_12 lt_stand_in_13)
 

@@ -74,9 +74,10 @@ OBJECT_FUNCTIONS(cublasLtMatmulPreference)
 ALIAS(cublasLtMatmulPreferenceCreate, (Object * *preference), create(preference, {{3, {4, 7}}}))
 
 extern "C" int cublasLtMatmulDescCreate(Object** descriptor, int compute, int scale) {
-  Object attributes{{0, {4, compute}}, {1, {4, scale}}, {7, {4, 1}}, {26, {4, -1}}, {kFutureAttribute, {4, 5}}};
+  Object attributes{{0, {4, compute}}, {1, {4, scale}}, {7, {4, 1}},
+                    {22, {4, -1}},     {26, {4, -1}},   {kFutureAttribute, {4, 5}}};
   for (const int number : {2, 3, 4, 15, 31, 32}) attributes[number] = {4, 0};
-  for (const int number : {8, 10, 11, 17, 18, 19, 20, 21}) attributes[number] = {8, 0};
+  for (const int number : {8, 10, 11, 12, 13, 17, 18, 19, 20, 21, 23, 24}) attributes[number] = {8, 0};
   return create(descriptor, attributes);
 }
 

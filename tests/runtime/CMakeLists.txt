@@ -3,7 +3,7 @@ target_include_directories(rocblas_stand_in PRIVATE ${PROJECT_SOURCE_DIR})
 set_target_properties(rocblas_stand_in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
 
 gemmsmith_test(runtime_test
-  SOURCES api_test.cpp blas_test.cpp gpu.cpp
+  SOURCES blas_test.cpp contexts_test.cpp epilogue_test.cpp gpu.cpp groups_test.cpp operations_test.cpp plans_test.cpp
   LINK gemmsmith test_einsum ${CMAKE_DL_LIBS}
   NEEDS gemmsmith_blas gemmsmith_emu gemmsmith_rocblas kernels_gfx942 kernels_gfx1100 rocblas_stand_in)
 add_test(NAME runtime_test_gfx1100 COMMAND runtime_test --gtest_brief=1)
@@ -30,21 +30,21 @@ add_test(NAME netlib_gfx1100 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/netlib.sh ${bla
 add_test(NAME numpy COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/numpy.sh ${blas})
 
 # The manual's examples, cut out of it and built as its readers would build them.
-function(gemmsmith_manual_example language standard expected)
-  set(manual ${PROJECT_SOURCE_DIR}/docs/api.md)
-  set(name example_${language})
-  add_custom_command(OUTPUT example.${language}
-                     COMMAND sed -n "/^```${language}\$/,/^```\$/ {/^```/!p}" ${manual} > example.${language}
+function(gemmsmith_manual_example name page language standard expected)
+  set(manual ${PROJECT_SOURCE_DIR}/docs/${page})
+  add_custom_command(OUTPUT ${name}.${language}
+                     COMMAND sed -n "/^```${language}\$/,/^```\$/ {/^```/!p}" ${manual} > ${name}.${language}
                      DEPENDS ${manual} VERBATIM)
-  add_executable(${name} example.${language})
+  add_executable(${name} ${name}.${language})
   set_target_properties(${name} PROPERTIES ${standard} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   gemmsmith_compile_strictly(${name})
   target_link_libraries(${name} PRIVATE gemmsmith::gemmsmith)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT GEMMSMITH_DEVICE=emu:gfx942 PASS_REGULAR_EXPRESSION ${expected})
 endfunction()
-gemmsmith_manual_example(c "C_STANDARD;99" "^23 34 31 46")
-gemmsmith_manual_example(cpp "CXX_STANDARD;17" "^24 from gemm_f32_TN_")
+gemmsmith_manual_example(example_c api.md c "C_STANDARD;99" "^23 34 31 46")
+gemmsmith_manual_example(example_cpp api.md cpp "CXX_STANDARD;17" "^24 from gemm_f32_TN_")
+gemmsmith_manual_example(example_groups groups-and-epilogues.md cpp "CXX_STANDARD;17" "^256")
 
 # With the emulator installed under HIP's own name, the example finds it as it would a real GPU.
 set(hip_folder ${CMAKE_CURRENT_BINARY_DIR}/emulator_as_hip)

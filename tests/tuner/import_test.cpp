@@ -73,6 +73,26 @@ TEST_F(Import, AnEntryFromAConfigWithAnEpilogueServesCallsWithAndWithoutIt) {
   }
 }
 
+TEST_F(Import, GroupsAndTheTermsOfTrainingGoFromALogToAnExportedLibraryAndItsReport) {
+  const std::string problems[] = {
+      "--types bf16 --trans TN -m 96 -k 64 --groups 5,0,130 --activation swiglu",
+      "--types bf16 --trans NT -m 40 -n 24 --groups 70,9 --batching depth_groups",
+      "--types f16 -m 72 -n 50 -k 40 --activation dgelu --ldaux 80 --bias-gradient d",
+      "--types f16 -m 72 -n 50 -k 40 --beta 1 --c-type f32 --aux --amax --bias f32 --bias-along-n",
+  };
+  for (const std::string& problem : problems) succeed("GEMMSMITH_LOG=calls.log run " + problem);
+  succeed("tune calls.log -o tuned --budget 2m");
+  succeed("export tuned -o winners.yaml");
+  succeed("generate winners.yaml --arch gfx942 -o again");
+  for (const std::string& problem : problems) {
+    const std::string ran = succeed("run --verify --library again " + problem);
+    EXPECT_THAT(ran, testing::AllOf(HasSubstr("tuned"), HasSubstr("verified")));
+    EXPECT_EQ(ran, succeed("run --verify --library tuned " + problem));
+  }
+  succeed("report again -o report.html");
+  EXPECT_THAT(file("report.html"), testing::AllOf(HasSubstr("column_groups"), HasSubstr("bias_gradient d")));
+}
+
 TEST_F(Import, ExportKeepsEntriesThatTheFallbackWon) {
   succeed("tune fallback-wins.csv -o tuned");
   scratch.write("forced.yaml",

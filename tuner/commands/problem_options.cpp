@@ -53,7 +53,9 @@ void take_groups(Problem& problem, const ProblemOptions& options) {
   using config::Field;
   config::ProblemFields fields;
   fields.assign(Setting::batching, problem.batching);
-  for (const auto& [field, given] : {std::pair{Field::n, options.n}, {Field::k, options.k}, {Field::batch, options.batch},
+  for (const auto& [field, given] : {std::pair{Field::n, options.n},
+                                     {Field::k, options.k},
+                                     {Field::batch, options.batch},
                                      {Field::expected_group_size, options.expected_group_size}}) {
     if (given) fields.assign(field, *given);
   }

@@ -119,7 +119,9 @@ std::string_view blas_precision(std::string_view letter) {
   return index ? kTypes[*index] : std::string_view{};
 }
 
-std::string_view spelled_out(std::string_view type) { return blas_precision(type).empty() ? type : blas_precision(type); }
+std::string_view spelled_out(std::string_view type) {
+  return blas_precision(type).empty() ? type : blas_precision(type);
+}
 
 Arguments::Arguments(const Call& call) {
   all_.reserve(call.arguments.size());

@@ -61,8 +61,10 @@ GemmTypes types_of(const Call& call, const Arguments& arguments, std::string_vie
   const std::string_view unsaid = precision.empty() || !arguments.find("a_type") ? std::string_view() : common;
   const std::string_view b = arguments.find("b_type").value_or(unsaid);
   // In BLAS, D is C. But our own `types` covers D, and leaves `c_type` to mean C alone.
-  const bool covers_d = common.find(':') != std::string_view::npos || (call.is_command && call.library == Library::gemmsmith && arguments.find("types"));
-  const std::string_view d = arguments.find("d_type").value_or(covers_d ? unsaid : arguments.find("c_type").value_or(unsaid));
+  const bool covers_d = common.find(':') != std::string_view::npos ||
+                        (call.is_command && call.library == Library::gemmsmith && arguments.find("types"));
+  const std::string_view d =
+      arguments.find("d_type").value_or(covers_d ? unsaid : arguments.find("c_type").value_or(unsaid));
   std::string text(spelled_out(a));
   if (!b.empty()) text += fmt::format(",{}", spelled_out(b));
   if (!d.empty()) text += fmt::format(":{}", spelled_out(d));
@@ -155,7 +157,8 @@ Gemms interpret(const Call& call, const Target& target) {
       const auto field = static_cast<Field>(index);
       if (field != field_of(Setting::c_type)) fields.set(field, our_word(field, value));
     }
-    if (routine->pointer_arrays || arguments.is_on("batch_mode")) fields.assign(Setting::batching, Batching::pointer_array);
+    if (routine->pointer_arrays || arguments.is_on("batch_mode"))
+      fields.assign(Setting::batching, Batching::pointer_array);
     if (has_beta(arguments)) fields.assign(Setting::reads_c, true);
     read_combined_terms(arguments, types, target.plain_fp8(), fields);
     if (groups != call.arguments.end()) fields.set_groups(parse_group_sizes(groups->value));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "logic/gemm/c_type.hpp"
+
 namespace gemmsmith::config {
 namespace {
 
@@ -42,11 +44,10 @@ void read_c_type(const Arguments& arguments, const GemmTypes& types, Fp8Encoding
   const DataType aux = arguments.type("aux_type", plain_fp8).value_or(c);
   if (reads_c && has_aux && c != aux) throw Error(ErrorKind::unsupported, "C and aux have different types");
   const DataType used = has_aux ? aux : reads_c ? c : types.d;
-  if (used == types.d) return;
-  if (types.compute() != DataType::f32 || !find_word(name(used), info(Setting::c_type).words)) {
+  const std::optional<CType> c_type = c_type_for(used, types);
+  if (!c_type)
     throw Error(ErrorKind::unsupported, "C and D have different types, {} and {}", name(used), name(types.d));
-  }
-  fields.set(field_of(Setting::c_type), name(used));
+  fields.assign(Setting::c_type, *c_type);
 }
 
 }  // namespace
@@ -63,14 +64,17 @@ std::string_view our_word(Field field, std::string_view text) {
   return text.empty() && std::ranges::any_of(kSettings, is_this_switch) ? "true" : text;
 }
 
-void read_combined_terms(const Arguments& arguments, const GemmTypes& types, Fp8Encoding plain_fp8, ProblemFields& fields) {
+void read_combined_terms(const Arguments& arguments, const GemmTypes& types, Fp8Encoding plain_fp8,
+                         ProblemFields& fields) {
   if (arguments.is_on("scale_alpha_vector")) fields.assign(Setting::scale_a, ScaleMode::vector);
-  const bool bias_has_type_of_d = arguments.type("bias_type", plain_fp8).value_or(types.d) == types.d && size_of(types.d) == 2;
+  const bool bias_has_type_of_d =
+      arguments.type("bias_type", plain_fp8).value_or(types.d) == types.d && size_of(types.d) == 2;
   if (arguments.is_on("gradient")) {
     read_gradients(arguments, bias_has_type_of_d, fields);
   } else {
     if (arguments.is_on("use_e")) fields.assign(Setting::aux, true);
-    if (arguments.is_on("bias_vector")) fields.assign(Setting::bias, bias_has_type_of_d ? BiasMode::output_type : BiasMode::f32);
+    if (arguments.is_on("bias_vector"))
+      fields.assign(Setting::bias, bias_has_type_of_d ? BiasMode::output_type : BiasMode::f32);
   }
   read_c_type(arguments, types, plain_fp8, fields);
 }

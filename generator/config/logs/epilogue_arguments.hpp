@@ -9,6 +9,7 @@ namespace gemmsmith::config {
 std::string_view our_word(Field field, std::string_view text);
 
 /// Adds the terms that hipBLASLt spreads over several arguments, and C's type, to fields that have the others.
-void read_combined_terms(const Arguments& arguments, const GemmTypes& types, Fp8Encoding plain_fp8, ProblemFields& fields);
+void read_combined_terms(const Arguments& arguments, const GemmTypes& types, Fp8Encoding plain_fp8,
+                         ProblemFields& fields);
 
 }  // namespace gemmsmith::config

@@ -106,6 +106,7 @@ class ConfigReader {
     ProblemGroup group{.type = problem_type_of(contraction), .nearest = true, .location = node.location.text()};
     group.problems = size_group.sizes != nullptr ? read_sizes(*size_group.sizes, contraction, problems_)
                                                  : default_sizes(contraction);
+    note_terms_left_out(group.problems, contraction.epilogue);
     if (contraction.is_grouped) group.problems = in_groups(group.problems);
     const Node* custom = node.find("CustomKernels");
     if (custom == nullptr || node.find("ForkParameters") != nullptr)
@@ -115,10 +116,20 @@ class ConfigReader {
     return group;
   }
 
+  void note_terms_left_out(const std::vector<WeightedProblem>& sizes, const Epilogue& terms) {
+    const auto lacks_one = [&](const WeightedProblem& size) { return size.problem.epilogue != terms; };
+    const auto size = std::ranges::find_if(sizes, lacks_one);
+    if (size == sizes.end()) return;
+    Problem asked = size->problem;
+    asked.epilogue = terms;
+    builder_.note(fmt::format("some sizes are tuned without a term of the epilogue: {}", conflict_in_settings(asked)));
+  }
+
   /// Our groups differ in n alone, so sizes that agree in m and k make one problem.
   std::vector<WeightedProblem> in_groups(const std::vector<WeightedProblem>& sizes) {
     std::map<std::array<std::int64_t, 3>, std::vector<WeightedProblem>> alike;
-    for (const WeightedProblem& size : sizes) alike[{size.problem.m, size.problem.k, size.problem.batch}].push_back(size);
+    for (const WeightedProblem& size : sizes)
+      alike[{size.problem.m, size.problem.k, size.problem.batch}].push_back(size);
     std::vector<WeightedProblem> problems;
     for (const auto& [shape, members] : alike) {
       if (const std::optional<WeightedProblem> grouped = as_one_grouped_problem(members)) {

@@ -233,8 +233,9 @@ Epilogue read_outputs(const Node& type) {
   const Node* source = type.find("BiasSrc");
   epilogue.bias_gradient = BiasGradient::d;
   if (source == nullptr) return epilogue;
-  epilogue.bias_gradient = static_cast<BiasGradient>(located(
-      source->location, [&] { return choose("BiasSrc", source->text("BiasSrc"), info(Setting::bias_gradient).words); }));
+  epilogue.bias_gradient = static_cast<BiasGradient>(located(source->location, [&] {
+    return choose("BiasSrc", source->text("BiasSrc"), info(Setting::bias_gradient).words);
+  }));
   return epilogue;
 }
 
@@ -247,9 +248,9 @@ void note_epilogue(const Node& type, ConfigBuilder& notes) {
   std::erase_if(keys,
                 [&](std::string_view key) { return type.find(key) == nullptr || !is_switched_on(*type.find(key)); });
   if (keys.empty()) return;
-  notes.note(
-      fmt::format("{}: the sizes are tuned without these, and their entries also serve calls with our bias, scales and activations",
-                  joined(keys)));
+  notes.note(fmt::format(
+      "{}: the sizes are tuned without these, and their entries also serve calls with our bias, scales and activations",
+      joined(keys)));
 }
 
 }  // namespace
@@ -282,7 +283,7 @@ Contraction read_problem_type(const Node& node, Source source, const Target& tar
   contraction.conjugate = {flag(node, "ComplexConjugateA"), flag(node, "ComplexConjugateB")};
   if (!flag(node, "StridedBatched", true)) contraction.batching = Batching::pointer_array;
   contraction.has_beta = flag(node, "UseBeta", true);
-  if (contraction.types.compute() == DataType::f32) contraction.epilogue = read_outputs(node);
+  contraction.epilogue = read_outputs(node);
   contraction.is_grouped = flag(node, "GroupedGemm");
   if (contraction.is_grouped && source == Source::logic) {
     notes.note("GroupedGemm is left out: a logic file does not record the groups, so its entries serve plain GEMMs");

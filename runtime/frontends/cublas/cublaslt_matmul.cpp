@@ -22,24 +22,23 @@ constexpr lt::Attribute kDescriptorAttributes[] = {
     GEMMSMITH_LT_ATTRIBUTE(4, Descriptor, operation_b),
     GEMMSMITH_LT_ATTRIBUTE(7, Descriptor, epilogue),
     GEMMSMITH_LT_ATTRIBUTE(8, Descriptor, bias),
+    GEMMSMITH_LT_ATTRIBUTE(11, Descriptor, aux),
+    GEMMSMITH_LT_ATTRIBUTE(12, Descriptor, aux_ld),
+    GEMMSMITH_LT_ATTRIBUTE(13, Descriptor, aux_stride),
     GEMMSMITH_LT_ATTRIBUTE(15, Descriptor, multiprocessors),
     GEMMSMITH_LT_ATTRIBUTE(17, Descriptor, scale_a),
     GEMMSMITH_LT_ATTRIBUTE(18, Descriptor, scale_b),
     GEMMSMITH_LT_ATTRIBUTE(19, Descriptor, scale_c),
     GEMMSMITH_LT_ATTRIBUTE(20, Descriptor, scale_d),
     GEMMSMITH_LT_ATTRIBUTE(21, Descriptor, amax_d),
+    GEMMSMITH_LT_ATTRIBUTE(22, Descriptor, aux_type),
+    GEMMSMITH_LT_ATTRIBUTE(23, Descriptor, scale_aux),
+    GEMMSMITH_LT_ATTRIBUTE(24, Descriptor, amax_aux),
     GEMMSMITH_LT_ATTRIBUTE(26, Descriptor, bias_type),
     GEMMSMITH_LT_ATTRIBUTE(31, Descriptor, scale_mode_a),
     GEMMSMITH_LT_ATTRIBUTE(32, Descriptor, scale_mode_b),
     {25},  // fast accumulation, which permits less precision than ours
-    // The auxiliary matrix: its pointer, leading dimension, stride, type, scale, largest magnitude and scale mode.
-    {11},
-    {12},
-    {13},
-    {22},
-    {23},
-    {24},
-    {35},
+    {35},  // the mode of aux's scale
 };
 
 constexpr lt::Attribute kLayoutAttributes[] = {

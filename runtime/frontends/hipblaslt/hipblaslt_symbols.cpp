@@ -71,6 +71,7 @@ bool could_serve(const void* handle, const Descriptors& of) noexcept try {
   matmul->alpha = matmul->beta = matmul->a.pointer = matmul->b.pointer = kZero.data();
   matmul->c.pointer = matmul->d.pointer = kZero.data();
   matmul->descriptor.bias = blas::address_of(kZero.data());
+  matmul->descriptor.aux = &kZero[1];
   const blas::OrReason<blas::Gemm> gemm = lt::describe(*matmul, lt::kAmd);
   const blas::OrReason<blas::Gpu*> gpu = kFrontEnd.gpu();
   return gemm && gpu && (*gpu)->can_run(*gemm);

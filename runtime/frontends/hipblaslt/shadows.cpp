@@ -27,20 +27,19 @@ constexpr Attribute kDescriptorAttributes[] = {
     GEMMSMITH_LT_ATTRIBUTE(kScaleB, Descriptor, scale_b),
     GEMMSMITH_LT_ATTRIBUTE(7, Descriptor, scale_c),
     GEMMSMITH_LT_ATTRIBUTE(8, Descriptor, scale_d),
+    GEMMSMITH_LT_ATTRIBUTE(9, Descriptor, scale_aux),
+    GEMMSMITH_LT_ATTRIBUTE(10, Descriptor, aux),
+    GEMMSMITH_LT_ATTRIBUTE(11, Descriptor, aux_ld),
+    GEMMSMITH_LT_ATTRIBUTE(12, Descriptor, aux_stride),
     GEMMSMITH_LT_ATTRIBUTE(13, Descriptor, pointer_mode),
     GEMMSMITH_LT_ATTRIBUTE(14, Descriptor, amax_d),
+    GEMMSMITH_LT_ATTRIBUTE(22, Descriptor, aux_type),
     GEMMSMITH_LT_ATTRIBUTE(31, Descriptor, scale_mode_a),
     GEMMSMITH_LT_ATTRIBUTE(32, Descriptor, scale_mode_b),
     GEMMSMITH_LT_ATTRIBUTE(100, Descriptor, input_type_a),
     GEMMSMITH_LT_ATTRIBUTE(101, Descriptor, input_type_b),
-    GEMMSMITH_LT_ATTRIBUTE(kFirstArgument, Descriptor, activation_argument),
-    {kSecondArgument},
-    // The auxiliary matrix: its scale, pointer, leading dimension, stride and type.
-    {9},
-    {10},
-    {11},
-    {12},
-    {22},
+    GEMMSMITH_LT_ATTRIBUTE(kFirstArgument, Descriptor, first_argument),
+    GEMMSMITH_LT_ATTRIBUTE(kSecondArgument, Descriptor, second_argument),
 };
 
 constexpr Attribute kLayoutAttributes[] = {

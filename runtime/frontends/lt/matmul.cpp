@@ -1,9 +1,9 @@
 #include "runtime/frontends/lt/matmul.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
+
+#include "runtime/frontends/lt/epilogue.hpp"
 
 namespace gemmsmith::lt {
 namespace {
@@ -15,11 +15,8 @@ using Step = OrReason<void>;
 
 constexpr std::int32_t kColumnOrder = 0, kRowOrder = 1;
 constexpr std::int32_t kStridedBatch = 0, kPointerArrayBatch = 1;
-constexpr std::uint32_t kNoEpilogue = 1, kBiasBit = 4;
 
 enum PointerMode : std::int32_t { kOnHost, kOnDevice, kBothVectors, kAlphaVectorBetaZero, kAlphaVectorBetaOnHost };
-
-bool is_default(std::int32_t type) { return type == kDefaultType || type == 255; }
 
 /// hipBLASLt's compute type of an input is another way to give a fast compute type. f32 leaves any input as it is.
 bool narrows(std::int32_t input_type, const Operand& operand) {
@@ -27,10 +24,6 @@ bool narrows(std::int32_t input_type, const Operand& operand) {
   const OrReason<DataType> from = data_type(operand.layout.type);
   const OrReason<DataType> to = data_type(input_type);
   return !from || !to || (*to != *from && bits_of(*to) < std::max(bits_of(*from), 16));
-}
-
-Decline decline_number(std::string_view what, std::int64_t number) {
-  return Decline(blas::lasting(fmt::format("{} {} is not one of ours", what, number)));
 }
 
 /// Builds the Gemm a step at a time. Each step may decline.
@@ -54,7 +47,6 @@ class Translation {
  private:
   Step check_attributes() {
     if (descriptor_.unknown >= 0) return decline_number("descriptor attribute", descriptor_.unknown);
-    if (descriptor_.amax_d != 0) return Decline("the call asks for D's largest magnitude");
     if (descriptor_.multiprocessors != 0) return Decline("the call keeps some multiprocessors free");
     if (narrows(descriptor_.input_type_a, matmul_.a) || narrows(descriptor_.input_type_b, matmul_.b)) {
       return Decline("the call lets its inputs be narrowed");
@@ -135,38 +127,7 @@ class Translation {
     return {};
   }
 
-  Step take_epilogue() {
-    if (descriptor_.epilogue == kNoEpilogue) return {};
-    if (descriptor_.epilogue != kBiasBit) {
-      const auto found = std::ranges::find(dialect_.activations, descriptor_.epilogue & ~kBiasBit, &ActivationBit::bit);
-      if (found == dialect_.activations.end()) return decline_number("epilogue", descriptor_.epilogue);
-      gemm_.epilogue.activation = found->activation;
-      // hipBLASLt's swish is SiLU as long as its argument is unset or one.
-      const float argument = descriptor_.activation_argument;
-      if (found->activation == Activation::silu && argument != 0 && argument != 1) {
-        return Decline("the activation has an argument");
-      }
-    }
-    return (descriptor_.epilogue & kBiasBit) != 0 ? take_bias() : Step{};
-  }
-
-  Step take_bias() {
-    if (descriptor_.bias == 0) return Decline("the bias is null");
-    if (gemm_.batching != Batching::strided) return Decline("a batch of pointers has a bias");
-    const DataType output = gemm_.d.type;
-    // For 8-bit floats, the vendors' default is a 16-bit bias whatever D is.
-    const bool defaults_to_output = !is_fp8(gemm_.a.type) || size_of(output) == 2;
-    const bool is_unset = is_default(descriptor_.bias_type);
-    if (is_unset ? defaults_to_output : data_type(descriptor_.bias_type) == output) {
-      gemm_.epilogue.bias = output == DataType::f32 ? BiasMode::f32 : BiasMode::output_type;
-    } else if (!is_unset && data_type(descriptor_.bias_type) == DataType::f32) {
-      gemm_.epilogue.bias = BiasMode::f32;
-    } else {
-      return Decline("the bias is neither f32 nor of D's type");
-    }
-    gemm_.bias = descriptor_.bias;
-    return {};
-  }
+  Step take_epilogue() { return add_epilogue(gemm_, descriptor_, dialect_); }
 
   static OrReason<ScaleMode> scale_mode(std::int32_t mode, DeviceAddress scale) {
     if (mode != kTensorScale && mode != kVectorScale) return decline_number("scale mode", mode);
@@ -215,7 +176,9 @@ class Translation {
   /// A D in row order is the transposed product, with A and B changing places.
   Step store_by_columns() {
     if (!gemm_.d.transposed) return {};
-    if (gemm_.epilogue.bias != BiasMode::none) return Decline("D is in row order and has a bias");
+    if (gemm_.bias != 0 || gemm_.bias_gradient != 0 || gemm_.aux) {
+      return Decline("D is in row order and has a bias or aux");
+    }
     std::swap(gemm_.m, gemm_.n);
     std::swap(gemm_.a, gemm_.b);
     std::swap(gemm_.scale_a, gemm_.scale_b);

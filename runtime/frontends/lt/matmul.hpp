@@ -10,6 +10,7 @@ namespace gemmsmith::lt {
 
 /// The type that stands for "as the matrices have it". hipBLASLt has 255 for it too.
 inline constexpr std::int32_t kDefaultType = -1;
+constexpr bool is_default(std::int32_t type) { return type == kDefaultType || type == 255; }
 
 /// The attributes that we understand. Members have the width and the values that the vendors give them.
 struct Descriptor {
@@ -23,7 +24,11 @@ struct Descriptor {
   DeviceAddress bias = 0, scale_a = 0, scale_b = 0, scale_c = 0, scale_d = 0, amax_d = 0;
   std::int32_t multiprocessors = 0;
   std::int32_t input_type_a = kDefaultType, input_type_b = kDefaultType;
-  float activation_argument = 0;
+  float first_argument = 0, second_argument = 0;  // of the activation
+  const void* aux = nullptr;
+  std::int64_t aux_ld = 0, aux_stride = 0;
+  std::int32_t aux_type = kDefaultType;
+  DeviceAddress scale_aux = 0, amax_aux = 0;
   /// ROCm 6 has no scale modes, but one attribute for a pointer to a vector and another for a pointer to a scalar.
   bool modes_follow_pointers = false;
   /// The number of some other attribute that was set, or -1.
@@ -41,7 +46,7 @@ struct Layout {
 };
 
 /// Where one of a vendor's attributes is kept in a Descriptor or Layout. One of size 0 cannot affect a call that we
-/// serve, such as the auxiliary output's pointer.
+/// serve, such as the permission to accumulate with less precision.
 struct Attribute {
   int number;
   std::size_t offset = 0;

@@ -29,17 +29,39 @@ constexpr ComputeType kAmdComputeTypes[] = {
     {9, DataType::i32},             // 32I
 };
 
-constexpr ActivationBit kNvidiaActivations[] = {{2, Activation::relu}, {32, Activation::gelu}};
-constexpr ActivationBit kAmdActivations[] = {
-    {2, Activation::relu},       {32, Activation::gelu},
-    {65536, Activation::silu},   {262144, Activation::sigmoid},  // in ROCm 7.2
-    {1024, Activation::sigmoid},                                 // after it
+constexpr EpilogueCode kCommonEpilogues[] = {
+    {0},
+    {2, Activation::relu},
+    {32, Activation::gelu},
+    {160, Activation::gelu, true},
+    {192, Activation::dgelu, true},
+    {208, Activation::dgelu, true, BiasGradient::d},
+    {256, Activation::none, false, BiasGradient::a},
+    {512, Activation::none, false, BiasGradient::b},
+};
+constexpr EpilogueCode kAmdEpilogues[] = {
+    {130, Activation::relu, true},  // cuBLASLt stores a mask of bits for this one
+    {65536, Activation::silu},         {131072, Activation::clamp},
+    {131200, Activation::clamp, true}, {262144, Activation::sigmoid},  // in ROCm 7.2
+    {1024, Activation::sigmoid},                                       // after it
 };
 
 }  // namespace
 
-const Dialect kNvidia{0, kNvidiaComputeTypes, kNvidiaActivations, false};
-const Dialect kAmd{111, kAmdComputeTypes, kAmdActivations, true};
+const Dialect kNvidia{0, kNvidiaComputeTypes, {}, false};
+const Dialect kAmd{111, kAmdComputeTypes, kAmdEpilogues, true};
+
+Decline decline_number(std::string_view what, std::int64_t number) {
+  return Decline(blas::lasting(fmt::format("{} {} is not one of ours", what, number)));
+}
+
+const EpilogueCode* find_epilogue(std::uint32_t number, const Dialect& dialect) {
+  for (const auto codes : {std::span<const EpilogueCode>(kCommonEpilogues), dialect.own_epilogues}) {
+    if (const auto found = std::ranges::find(codes, number, &EpilogueCode::number); found != codes.end())
+      return &*found;
+  }
+  return nullptr;
+}
 
 OrReason<DataType> data_type(int number) {
   switch (number) {
@@ -55,7 +77,7 @@ OrReason<DataType> data_type(int number) {
     case 29: return DataType::e5m2;
     case 1000: return DataType::e4m3_fnuz;
     case 1001: return DataType::e5m2_fnuz;
-    default: return Decline(blas::lasting(fmt::format("data type {} is not one of ours", number)));
+    default: return decline_number("data type", number);
   }
 }
 
@@ -70,9 +92,7 @@ OrReason<blas::Matrix> operated(blas::Matrix matrix, int operation, const Dialec
 
 OrReason<Arithmetic> arithmetic(int compute_type, DataType input, DataType output, const Dialect& dialect) {
   const auto found = std::ranges::find(dialect.compute_types, compute_type, &ComputeType::number);
-  if (found == dialect.compute_types.end()) {
-    return Decline(blas::lasting(fmt::format("compute type {} is not one of ours", compute_type)));
-  }
+  if (found == dialect.compute_types.end()) return decline_number("compute type", compute_type);
   if (bits_of(input) > found->widest_input_bits) return Decline("the call lets its inputs be narrowed");
   const DataType accumulator = info(input).accumulator;
   if (found->scalar == real_type(accumulator)) return Arithmetic{accumulator, found->allows_xf32};

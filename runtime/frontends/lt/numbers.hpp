@@ -21,9 +21,13 @@ struct ComputeType {
   int widest_input_bits = 128;
 };
 
-struct ActivationBit {
-  std::uint32_t bit;
-  Activation activation;
+/// An epilogue that we serve. One of the forward pass may have a bias as well, which adds 4 to its number.
+struct EpilogueCode {
+  std::uint32_t number;
+  Activation activation = Activation::none;
+  /// Whether it stores or reads aux.
+  bool has_aux = false;
+  BiasGradient bias_gradient = BiasGradient::none;
 };
 
 /// Where NVIDIA's and AMD's libraries differ.
@@ -31,8 +35,9 @@ struct Dialect {
   /// The numbers for a transpose and a conjugate transpose follow it.
   int no_transpose;
   std::span<const ComputeType> compute_types;
-  std::span<const ActivationBit> activations;
-  /// Whether A and B may have scales when they are not 8-bit floats.
+  /// Beside those that both have.
+  std::span<const EpilogueCode> own_epilogues;
+  /// Whether matrices that are not 8-bit floats may have scales on A and B, and the largest magnitude of D.
   bool scales_any_type;
 };
 
@@ -41,6 +46,12 @@ extern const Dialect kAmd;
 
 /// Takes a cudaDataType or a hipDataType, which agree.
 OrReason<DataType> data_type(int number);
+
+/// Takes a cublasLtEpilogue_t or hipblasLtEpilogue_t without its bias. Null if we do not serve it.
+const EpilogueCode* find_epilogue(std::uint32_t number, const Dialect& dialect);
+
+/// Such as "order 100 is not one of ours".
+Decline decline_number(std::string_view what, std::int64_t number);
 
 /// Applies an operation, such as CUBLAS_OP_T, to A or B.
 OrReason<blas::Matrix> operated(blas::Matrix matrix, int operation, const Dialect& dialect);
