@@ -6,6 +6,7 @@
 #include "generator/amdgpu/backend.hpp"
 #include "generator/nvidia/backend.hpp"
 #include "logic/base/error.hpp"
+#include "logic/gemm/predicates.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -52,6 +53,10 @@ Kernel nearest_kernel(const Backend& backend, const KernelRequest& request) {
   if (auto kernel = backend.plan(relaxed)) return *kernel;
 
   std::vector<Kernel> kernels = backend.propose(request.type, Breadth::search);
+  const bool is_grouped = !(request.features & kGroupFeatures).empty();
+  std::erase_if(kernels, [&](const Kernel& kernel) {
+    return !kernel.declares.features.includes(request.features) || (takes_only_groups(kernel) && !is_grouped);
+  });
   kernels.push_back(backend.fallback(request.type));
   return std::ranges::min(kernels, {}, [&](const Kernel& kernel) { return distance(*request.tile, kernel.tile); });
 }

@@ -1,7 +1,8 @@
 find_package(GTest CONFIG REQUIRED)
 gemmsmith_find_static(rapidcheck rapidcheck.h rapidcheck)
 
-add_library(test_support STATIC support/files.cpp)
+add_library(test_support STATIC support/driver_stream.cpp support/files.cpp)
+target_link_libraries(test_support PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(test_support PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(test_support PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
 
@@ -13,6 +14,7 @@ add_subdirectory(amdgpu)
 add_subdirectory(performance)
 add_subdirectory(nvidia)
 add_subdirectory(terms)
+add_subdirectory(groups)
 add_subdirectory(emulator)
 add_subdirectory(runtime)
 add_subdirectory(frontends)

@@ -27,6 +27,7 @@ gemmsmith_module(generator_nvidia
     wgmma/generator.cpp
     wgmma/group_scheduler.cpp
     wgmma/grouped_loader.cpp
+    wgmma/grouped_proposals.cpp
     wgmma/helpers.cpp
     wgmma/main_loop.cpp
     wgmma/proposals.cpp

@@ -5,6 +5,7 @@
 
 #include "generator/files.hpp"
 #include "generator/nvidia/family.hpp"
+#include "generator/nvidia/wgmma/grouped_proposals.hpp"
 #include "generator/nvidia/writer.hpp"
 #include "generator/process.hpp"
 #include "logic/base/error.hpp"
@@ -71,6 +72,9 @@ class PtxBackend final : public Backend {
     std::vector<Kernel> kernels = preferred.propose(type, breadth);
     if (gemv_generator().supports(type.types))
       std::ranges::move(gemv_generator().propose(type, breadth), std::back_inserter(kernels));
+    for (const KernelRequest& request : grouped_proposals(type, breadth)) {
+      if (Planned<Kernel> kernel = wgmma_generator().plan(request)) kernels.push_back(std::move(*kernel));
+    }
     return kernels;
   }
 

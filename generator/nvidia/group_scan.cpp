@@ -81,12 +81,13 @@ GroupTile GroupScan::find(const Value& number) const {
   const Value width =
       width_step_ == tile_.n ? w_.variable(Type::u32, tile_.n) : divide_up(even_share, width_step_) * width_step_;
   const Value column = fma(tile_n, width, first_column);
+  const Value end_of_tile = min(column + width, end_column);
   return {.exists = lanes != 0,
           .group = shuffle(next_group_, lane) - kLanes,
           .row = tile_m * tile_.m,
           .column = column,
-          .end_column = min(column + width, end_column),
-          .width = width,
+          .end_column = end_of_tile,
+          .width = divide_up(end_of_tile - column, width_step_) * width_step_,
           .first_k = select(cuts_depth, begin, 0),
           .end_k = select(cuts_depth, end, w_.argument(Type::u32, offsetof(GemmArguments, k)))};
 }

@@ -12,7 +12,7 @@ struct GroupTile {
   Value exists;
   Value group;
   Value row, column, end_column;
-  /// The columns of each of the group's tiles, of which the last may have fewer to store.
+  /// The columns to multiply: those to store, rounded up to the step.
   Value width;
   Value first_k, end_k;
 };

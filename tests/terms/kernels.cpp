@@ -7,6 +7,7 @@
 
 #include "generator/library_builder.hpp"
 #include "logic/gemm/extended_terms.hpp"
+#include "logic/gemm/predicates.hpp"
 
 namespace gemmsmith::test {
 namespace {
@@ -35,7 +36,7 @@ void add_kernels(const Backend& backend, const ProblemType& type, std::vector<Ke
   std::set<std::pair<Tile, Features>> seen;
   // Of a tile's clusters, the first and every fifth.
   for (std::size_t index = 0; const Kernel& kernel : backend.propose(type, Breadth::library)) {
-    if (!is_extended(kernel.declares.features)) continue;
+    if (!is_extended(kernel.declares.features) || takes_only_groups(kernel)) continue;
     if (seen.emplace(kernel.tile, kernel.declares.features).second || ++index % 5 == 0) kernels.push_back(kernel);
   }
   const bool is_amd = backend.hardware().vendor() == Vendor::amd;

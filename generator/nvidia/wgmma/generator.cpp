@@ -5,9 +5,9 @@
 #include "generator/nvidia/epilogue.hpp"
 #include "generator/nvidia/family.hpp"
 #include "generator/nvidia/wgmma/block.hpp"
+#include "generator/nvidia/wgmma/grouped_proposals.hpp"
 #include "generator/nvidia/wgmma/kernels.hpp"
 #include "generator/nvidia/wgmma/proposals.hpp"
-#include "logic/gemm/groups.hpp"
 #include "logic/gemm/matrix_sums.hpp"
 #include "logic/nvidia/tensor_map.hpp"
 
@@ -100,14 +100,6 @@ std::string repack_name() { return helper_name(hopper::kRepackHelper, {hopper::T
 std::string reduction_name(DataType accumulator, Features of_kernel) {
   return helper_name(fmt::format("{}_{}", hopper::kReduceHelper, name(accumulator)),
                      declaration_of_reduction(accumulator, of_kernel));
-}
-
-/// The forms of groups that TMA can cut from operands in this order, without repacking them.
-Features group_forms(const ProblemType& type) {
-  if (!takes_groups(type.types)) return {};
-  if (!type.trans_b && (type.trans_a || size_of(type.types.a) == 2))
-    return {Feature::column_groups, Feature::counted_groups};
-  return !type.trans_a && size_of(type.types.a) == 2 ? Features{Feature::depth_groups} : Features{};
 }
 
 Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry, Features requested) {

@@ -29,12 +29,12 @@ TensorMap clipping_map(TensorMap map, int box_columns) {
   return map;
 }
 
-/// The columns from one group's D to the next, if a clipping map can reach them all.
-std::optional<std::int64_t> columns_between_groups(const Problem& problem) {
-  const std::int64_t columns = problem.d.stride / problem.d.ld;
-  if (problem.batch == 1) return 0;
-  if (problem.d.stride % problem.d.ld != 0 || columns < 0 || columns > kMaxExtent / 2 / problem.batch) return {};
-  return columns;
+/// The columns from one group's part of an output to the next group's, if a clipping map can reach them all.
+std::optional<std::int32_t> columns_between_groups(const MatrixLayout& output, std::int64_t groups) {
+  if (groups <= 1 || output.ld == 0) return 0;
+  const std::int64_t columns = output.stride / output.ld;
+  if (output.stride % output.ld != 0 || columns < 0 || columns > kMaxExtent / 2 / groups) return {};
+  return static_cast<std::int32_t>(columns);
 }
 
 /// Turns the launch of a strided batch, in which every group fills its tensors, into that of the groups.
@@ -50,14 +50,17 @@ class GroupingSink final : public LaunchSink {
     arguments.groups = group_arguments(problem_, operands_, geometry_.tile,
                                        follows_hint ? kDefaultBand : static_cast<int>(arguments.order.group.value));
     arguments.clusters = as_word(std::min<std::int64_t>(whole.workgroups, most_group_tiles(problem_, geometry_.tile)));
+    // The map of C is that of aux if no C comes through the ring.
+    const bool sends_aux = problem_.epilogue.aux && arguments.c_steps == 0;
     if (geometry_.cuts_columns()) {
-      arguments.use_d.matrix_step = static_cast<std::int32_t>(columns_between_groups(problem_).value_or(0));
+      step_by_columns(arguments.use_d, problem_.d);
+      if (sends_aux) step_by_columns(arguments.use_c, problem_.aux);
       // Weights that are read only once should not push the tokens out of L2.
       if (likely_group_sizes(problem_).back() <= geometry_.tile.n) arguments.use_a.cache_policy = kEvictFirst;
     }
     std::array<TensorMap, 4> maps;
     std::ranges::transform(whole.tensor_maps, whole.tensor_maps + whole.tensor_map_count, maps.begin(),
-                           [&](const TensorMap& map) { return grouped_map(map); });
+                           [&](const TensorMap& map) { return grouped_map(map, sends_aux); });
     Launch launch = whole;
     launch.workgroups = arguments.clusters;
     launch.arguments = std::as_writable_bytes(std::span(&arguments, 1));
@@ -66,14 +69,20 @@ class GroupingSink final : public LaunchSink {
   }
 
  private:
-  TensorMap grouped_map(TensorMap map) const {
+  void step_by_columns(MapUse& use, const MatrixLayout& output) const {
+    use.matrix_step = columns_between_groups(output, problem_.batch).value_or(0);
+  }
+
+  TensorMap grouped_map(TensorMap map, bool sends_aux) const {
     const bool is_a = map.argument_offset == offsetof(WgmmaArguments, map_a);
     const bool is_b = map.argument_offset == offsetof(WgmmaArguments, map_b);
     if (geometry_.cuts_depth()) return is_a || is_b ? clipping_map(map, geometry_.tile.k) : map;
-    if (map.argument_offset == offsetof(WgmmaArguments, map_d)) return clipping_map(map, geometry_.store_box_columns());
-    if (is_a) map.box_columns = as_word(geometry_.a.box_rows());
-    if (is_b) map.box_columns = as_word(geometry_.piece_columns());
-    return map;
+    if (is_a || is_b) {
+      map.box_columns = as_word(is_a ? geometry_.a.box_rows() : geometry_.piece_columns());
+      return map;
+    }
+    const bool is_stored = sends_aux || map.argument_offset == offsetof(WgmmaArguments, map_d);
+    return is_stored ? clipping_map(map, geometry_.store_box_columns()) : map;
   }
 
   Geometry geometry_;
@@ -125,8 +134,11 @@ class GroupedPlanner final : public LaunchPlanner {
               LaunchSink& sink) const override {
     Problem batch = problem;
     batch.batching = Batching::strided;
-    // Threads then store D, as they do when it is not aligned.
-    if (problem.batching == Batching::counted_groups && !columns_between_groups(problem)) batch.d.alignment = 1;
+    for (MatrixLayout* output : {&batch.d, &batch.aux}) {
+      // Threads then store it, as they do when it is not aligned.
+      if (problem.batching == Batching::counted_groups && !columns_between_groups(*output, problem.batch))
+        output->alignment = 1;
+    }
     GroupingSink grouping(solution, problem, operands, sink);
     launch_wgmma(solution, batch, operands, hardware, grouping);
   }
