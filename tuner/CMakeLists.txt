@@ -41,6 +41,7 @@ gemmsmith_module(tuning
     search/proof.cpp
     search/ranking.cpp
     search/shard.cpp
+    search/term_kernels.cpp
     search/tuning.cpp
     search/workload.cpp
   PUBLIC generator generator_config runtime verification

@@ -5,12 +5,21 @@
 #include <array>
 
 #include "logic/base/error.hpp"
+#include "logic/gemm/roles.hpp"
 #include "logic/types/numeric.hpp"
 
 namespace gemmsmith::bench {
 namespace {
 
 void* pointer(DeviceAddress address) { return reinterpret_cast<void*>(address); }
+
+/// Of the operands that a problem has beside A, B, C and D.
+std::vector<Role> roles_of_terms(const Problem& problem) {
+  std::vector<Role> roles;
+  if (problem.has_aux()) roles.push_back(Role::aux);
+  for (const EpilogueOperand& operand : epilogue_operands(problem)) roles.push_back(operand.role);
+  return roles;
+}
 
 api::Operation our_operation(const Problem& problem, std::size_t workspace_limit) {
   const auto tensor = [&](DataType type, std::int64_t rows, std::int64_t columns, const MatrixLayout& layout,
@@ -26,26 +35,25 @@ api::Operation our_operation(const Problem& problem, std::size_t workspace_limit
       .scalar(GEMMSMITH_BETA, problem.reads_c ? 1 : 0)
       .option(GEMMSMITH_ACTIVATION, static_cast<int>(problem.epilogue.activation))
       .option(GEMMSMITH_WORKSPACE_LIMIT, static_cast<std::int64_t>(workspace_limit));
-  if (problem.epilogue.bias != BiasMode::none) {
-    operation.tensor(GEMMSMITH_BIAS, GEMMSMITH_BIAS, api::Tensor(static_cast<gemmsmith_type>(types.d), {problem.m}));
+  if (problem.has_aux())
+    operation.tensor(GEMMSMITH_AUX, GEMMSMITH_AUX, tensor(types.d, problem.m, problem.n, problem.aux, false));
+  for (const auto& [role, type, elements] : epilogue_operands(problem)) {
+    const auto in_api = static_cast<gemmsmith_role>(role);
+    operation.tensor(in_api, in_api, api::Tensor(static_cast<gemmsmith_type>(type), {elements}));
   }
-  if (problem.epilogue.scale_a != ScaleMode::none) {
-    operation.tensor(GEMMSMITH_SCALE_A, GEMMSMITH_SCALE_A, api::Tensor(GEMMSMITH_F32, {problem.m}))
-        .tensor(GEMMSMITH_SCALE_B, GEMMSMITH_SCALE_B, api::Tensor(GEMMSMITH_F32, {problem.n}));
-  }
+  const BiasGradient gradient = problem.epilogue.bias_gradient;
+  if (gradient > BiasGradient::d)
+    operation.option(GEMMSMITH_BIAS_GRADIENT_OF, gradient == BiasGradient::a ? GEMMSMITH_A : GEMMSMITH_B);
   return operation;
 }
 
-Contender contender_of(const api::Plan& plan, const Epilogue& epilogue) {
-  return {plan.solution(), plan.workspace_bytes(), [plan, epilogue](const Operands& operands, Stream stream) {
-            std::vector<gemmsmith_binding> bindings{{GEMMSMITH_A, pointer(operands.a)},
-                                                    {GEMMSMITH_B, pointer(operands.b)},
-                                                    {GEMMSMITH_D, pointer(operands.d)}};
-            if (epilogue.bias != BiasMode::none) bindings.push_back({GEMMSMITH_BIAS, pointer(operands.bias)});
-            if (epilogue.scale_a != ScaleMode::none) {
-              bindings.insert(bindings.end(), {{GEMMSMITH_SCALE_A, pointer(operands.scale_a)},
-                                               {GEMMSMITH_SCALE_B, pointer(operands.scale_b)}});
-            }
+Contender contender_of(const api::Plan& plan, const Problem& problem) {
+  std::vector<Role> roles = roles_of_terms(problem);
+  roles.insert(roles.end(), {Role::a, Role::b, Role::d});
+  return {plan.solution(), plan.workspace_bytes(), [plan, roles](const Operands& operands, Stream stream) {
+            std::vector<gemmsmith_binding> bindings;
+            for (const Role role : roles)
+              bindings.push_back({static_cast<std::int64_t>(role), pointer(operands.*info(role).address)});
             plan.execute(bindings, pointer(operands.workspace), plan.workspace_bytes(), stream);
           }};
 }
@@ -90,9 +98,30 @@ cublasComputeType_t cublas_compute_type(const GemmTypes& types) {
   return real_type(compute) == DataType::f64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
 }
 
+cublasLtEpilogue_t cublas_epilogue(const Epilogue& epilogue) {
+  if (epilogue.activation == Activation::dgelu)
+    return epilogue.bias_gradient == BiasGradient::d ? CUBLASLT_EPILOGUE_DGELU_BGRAD : CUBLASLT_EPILOGUE_DGELU;
+  if (epilogue.bias_gradient != BiasGradient::none)
+    return epilogue.bias_gradient == BiasGradient::a ? CUBLASLT_EPILOGUE_BGRADA : CUBLASLT_EPILOGUE_BGRADB;
+  if (epilogue.activation == Activation::gelu)
+    return epilogue.aux ? CUBLASLT_EPILOGUE_GELU_AUX_BIAS : CUBLASLT_EPILOGUE_GELU_BIAS;
+  return epilogue.bias == BiasMode::none ? CUBLASLT_EPILOGUE_DEFAULT : CUBLASLT_EPILOGUE_BIAS;
+}
+
+cublasLtMatmulDescAttributes_t pointer_attribute(Role role) {
+  switch (role) {
+    case Role::scale_a: return CUBLASLT_MATMUL_DESC_A_SCALE_POINTER;
+    case Role::scale_b: return CUBLASLT_MATMUL_DESC_B_SCALE_POINTER;
+    case Role::scale_d: return CUBLASLT_MATMUL_DESC_D_SCALE_POINTER;
+    case Role::aux: return CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_POINTER;
+    case Role::amax: return CUBLASLT_MATMUL_DESC_AMAX_D_POINTER;
+    default: return CUBLASLT_MATMUL_DESC_BIAS_POINTER;  // which serves for its gradient too
+  }
+}
+
 /// A problem as cuBLASLt describes it, with its defaults for all else.
 struct Matmul {
-  explicit Matmul(const Problem& problem) : epilogue(problem.epilogue) {
+  explicit Matmul(const Problem& problem) : roles(roles_of_terms(problem)) {
     const auto layout = [&](DataType type, std::int64_t rows, std::int64_t columns, const MatrixLayout& matrix) {
       auto made = make_owned(cublasLtMatrixLayoutCreate, cublasLtMatrixLayoutDestroy, cuda_type(type), rows, columns,
                              matrix.ld);
@@ -106,6 +135,7 @@ struct Matmul {
     a = layout(types.a, problem.rows_a(), problem.columns_a(), problem.a);
     b = layout(types.b, problem.rows_b(), problem.columns_b(), problem.b);
     d = layout(types.d, problem.m, problem.n, problem.d);
+    c = is_fp8(types.d) ? layout(DataType::bf16, problem.m, problem.n, problem.d) : d;
     operation = make_owned(cublasLtMatmulDescCreate, cublasLtMatmulDescDestroy, cublas_compute_type(types),
                            cuda_type(types.compute()));
     set_attribute(cublasLtMatmulDescSetAttribute, operation, CUBLASLT_MATMUL_DESC_TRANSA,
@@ -114,30 +144,29 @@ struct Matmul {
                   trans_b ? CUBLAS_OP_T : CUBLAS_OP_N);
     store_number(types.compute(), 1, alpha.data());
     store_number(types.compute(), problem.reads_c ? 1 : 0, beta.data());
-    if (epilogue.bias != BiasMode::none) {
-      set_attribute(cublasLtMatmulDescSetAttribute, operation, CUBLASLT_MATMUL_DESC_EPILOGUE,
-                    epilogue.activation == Activation::gelu ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_BIAS);
-    }
-    if (epilogue.scale_a != ScaleMode::none) {
+    set_attribute(cublasLtMatmulDescSetAttribute, operation, CUBLASLT_MATMUL_DESC_EPILOGUE,
+                  cublas_epilogue(problem.epilogue));
+    if (problem.has_aux())
+      set_attribute(cublasLtMatmulDescSetAttribute, operation, CUBLASLT_MATMUL_DESC_EPILOGUE_AUX_LD, problem.aux.ld);
+    if (problem.epilogue.scale_a == ScaleMode::vector) {
       for (const auto mode : {CUBLASLT_MATMUL_DESC_A_SCALE_MODE, CUBLASLT_MATMUL_DESC_B_SCALE_MODE}) {
         set_attribute(cublasLtMatmulDescSetAttribute, operation, mode, CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F);
       }
     }
     // Its heuristic wants pointers, but reads only their alignment.
-    bind({.bias = kBestAlignment, .scale_a = kBestAlignment, .scale_b = kBestAlignment});
+    Operands aligned;
+    for (const Role role : roles) aligned.*info(role).address = kBestAlignment;
+    bind(aligned);
   }
 
   void bind(const Operands& operands) const {
-    if (epilogue.bias != BiasMode::none)
-      set_attribute(cublasLtMatmulDescSetAttribute, operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, operands.bias);
-    if (epilogue.scale_a == ScaleMode::none) return;
-    set_attribute(cublasLtMatmulDescSetAttribute, operation, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, operands.scale_a);
-    set_attribute(cublasLtMatmulDescSetAttribute, operation, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, operands.scale_b);
+    for (const Role role : roles)
+      set_attribute(cublasLtMatmulDescSetAttribute, operation, pointer_attribute(role), operands.*info(role).address);
   }
 
-  Epilogue epilogue;
+  std::vector<Role> roles;
   std::shared_ptr<cublasLtMatmulDescOpaque_t> operation;
-  std::shared_ptr<cublasLtMatrixLayoutOpaque_t> a, b, d;
+  std::shared_ptr<cublasLtMatrixLayoutOpaque_t> a, b, c, d;
   alignas(16) std::array<std::byte, 16> alpha{}, beta{};
 };
 
@@ -147,11 +176,11 @@ std::vector<Contender> our_contenders(const api::Context& context, const Problem
                                       std::size_t most) {
   api::Operation operation = our_operation(problem, workspace_limit);
   const api::Plan selected(context, operation);
-  std::vector<Contender> contenders{contender_of(selected, problem.epilogue)};
+  std::vector<Contender> contenders{contender_of(selected, problem)};
   for (const api::Candidate& candidate : selected.candidates()) {
     if (contenders.size() == most) break;
     if (candidate.name == selected.solution()) continue;
-    contenders.push_back(contender_of(api::Plan(context, operation.force_solution(candidate.name)), problem.epilogue));
+    contenders.push_back(contender_of(api::Plan(context, operation.force_solution(candidate.name)), problem));
   }
   return contenders;
 }
@@ -167,7 +196,7 @@ std::vector<Contender> CublasLt::contenders(const Problem& problem, std::size_t 
   std::vector<cublasLtMatmulHeuristicResult_t> picks(most);
   int found = 0;
   const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(
-      handle_.get(), matmul.operation.get(), matmul.a.get(), matmul.b.get(), matmul.d.get(), matmul.d.get(),
+      handle_.get(), matmul.operation.get(), matmul.a.get(), matmul.b.get(), matmul.c.get(), matmul.d.get(),
       preference.get(), static_cast<int>(most), picks.data(), &found);
   if (status != CUBLAS_STATUS_NOT_SUPPORTED) require(status);
   picks.resize(static_cast<std::size_t>(found));
@@ -178,8 +207,9 @@ std::vector<Contender> CublasLt::contenders(const Problem& problem, std::size_t 
       matmul.bind(operands);
       require(cublasLtMatmul(handle.get(), matmul.operation.get(), matmul.alpha.data(), pointer(operands.a),
                              matmul.a.get(), pointer(operands.b), matmul.b.get(), matmul.beta.data(),
-                             pointer(operands.d), matmul.d.get(), pointer(operands.d), matmul.d.get(), &pick.algo,
-                             pointer(operands.workspace), workspace_limit, static_cast<cudaStream_t>(stream)));
+                             matmul.c == matmul.d ? pointer(operands.d) : nullptr, matmul.c.get(), pointer(operands.d),
+                             matmul.d.get(), &pick.algo, pointer(operands.workspace), workspace_limit,
+                             static_cast<cudaStream_t>(stream)));
     };
     contenders.push_back({fmt::format("pick {}", contenders.size() + 1), workspace_limit, enqueue});
   }

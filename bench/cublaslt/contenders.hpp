@@ -16,7 +16,7 @@ namespace gemmsmith::bench {
 struct Contender {
   std::string name;
   std::size_t workspace_bytes = 0;
-  /// Reads a, b, d, the bias, the scales and the workspace, which has at least `workspace_bytes`.
+  /// Takes the operands of its terms, and a workspace of at least `workspace_bytes`.
   std::function<void(const Operands&, Stream)> enqueue;
 };
 

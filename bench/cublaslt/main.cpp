@@ -22,7 +22,8 @@ constexpr const char* kDeviceId = "cuda:0";
 constexpr std::size_t kTheirPicks = 8;
 constexpr std::string_view kUsage = R"(usage: bench_cublaslt WORKLOAD.csv [option...] [--benchmark_filter=REGEX]
   --types=T        such as bf16 (the default), f16:f32, f8:bf16, i8, xf32, f32 or f64
-  --terms=NAME     plain (the default), beta (of 1), bias, gelu (with a bias) or scales (of rows and columns)
+  --terms=NAME     in place of the rows' own: plain, beta (of 1), bias, gelu (with a bias), scales (of rows and
+                   columns), gelu_aux, dgelu, dgelu_bgrad, bgrada, bgradb or amax (with a scale for each matrix)
   --workspace=MIB  what each side may use (32)
   --back-to-back   run no foreign kernel between the calls
   --rounds=N       timings of each side, of which the median counts (7)
@@ -30,7 +31,7 @@ constexpr std::string_view kUsage = R"(usage: bench_cublaslt WORKLOAD.csv [optio
   --output=PREFIX  write PREFIX.csv, PREFIX.md and PREFIX.svg)";
 
 struct Options {
-  std::string workload, output, terms = "plain";
+  std::string workload, output, terms;
   Conditions conditions;
   GemmTypes types{DataType::bf16, DataType::bf16, DataType::bf16};
   std::size_t rounds = 7, candidates = 1;
@@ -134,7 +135,7 @@ class Comparison {
     std::string summary = fmt::format(
         "{} {} on {}, {}, with {} MiB of workspace, against cuBLASLt {}.\nGeometric means; every result of ours was "
         "verified.\n\n{}",
-        to_string(options_.types), options_.terms, device_->info().name,
+        to_string(options_.types), options_.terms.empty() ? "rows" : options_.terms, device_->info().name,
         options_.conditions.back_to_back ? "back to back" : "between foreign kernels",
         options_.conditions.workspace_bytes >> 20, CublasLt::version(), summary_markdown(results_));
     if (skipped_ > 0) summary += fmt::format("\nRows left out, which cuBLASLt cannot do: {}.\n", skipped_);
@@ -183,7 +184,9 @@ class Comparison {
 
 void compare(const Options& options) {
   std::vector<WorkloadRow> rows = read_workload(options.workload, options.types);
-  for (WorkloadRow& row : rows) row.problem = with_terms(row.problem, options.terms);
+  if (!options.terms.empty()) {
+    for (WorkloadRow& row : rows) row.problem = with_terms(row.problem, options.terms);
+  }
   Comparison comparison(options, rows);
   for (const WorkloadRow& row : rows) {
     std::string name = fmt::format("{}/{}", row.set, shape_text(row.problem));

@@ -85,13 +85,19 @@ Operands Track::next_operands(const Problem& problem) {
   const GemmTypes& types = problem.type.types;
   const std::size_t a_bytes = matrix_bytes(problem, problem.a, types.a);
   const DeviceAddress a = inputs_.take(a_bytes + matrix_bytes(problem, problem.b, types.b));
+  const std::size_t d_bytes = matrix_bytes(problem, problem.d, types.d);
+  const DeviceAddress written_vector = vectors_.address() + kNoiseBytes / 2;
   return {.a = a,
           .b = a + a_bytes,
-          .d = outputs_.take(matrix_bytes(problem, problem.d, types.d)),
+          .d = outputs_.take(d_bytes),
           .bias = vectors_.address(),
           .scale_a = vectors_.address(),
           .scale_b = vectors_.address(),
-          .workspace = workspace_.address()};
+          .scale_d = vectors_.address(),
+          .workspace = workspace_.address(),
+          .aux = problem.has_aux() ? (problem.epilogue.aux ? outputs_ : inputs_).take(d_bytes) : 0,
+          .amax = written_vector,
+          .bias_gradient = written_vector};
 }
 
 }  // namespace gemmsmith::bench

@@ -39,7 +39,7 @@ class Track {
 
   Device& device_;
   Ring inputs_, outputs_;
-  /// The vectors serve as the bias and as both scales.
+  /// The vectors serve as the bias and the scales, and their second half takes amax or a bias gradient.
   DeviceBuffer workspace_, vectors_;
   std::optional<ForeignKernel> foreign_;
 };

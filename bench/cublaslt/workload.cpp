@@ -4,6 +4,7 @@
 #include <cctype>
 #include <fstream>
 
+#include "bench/cublaslt/terms.hpp"
 #include "generator/config/csv.hpp"
 #include "generator/config/problem_fields.hpp"
 #include "logic/base/error.hpp"
@@ -20,7 +21,8 @@ WorkloadRow parse_row(const config::csv::Row& cells, const GemmTypes& types) {
   };
   const ProblemType type{types, is_transposed("trans_a"), is_transposed("trans_b")};
   WorkloadRow row{std::string(cells.text("set", "all")),
-                  packed_problem(type, size("m"), size("n"), size("k"), size("batch", "1"))};
+                  with_terms(packed_problem(type, size("m"), size("n"), size("k"), size("batch", "1")),
+                             cells.text("terms", "plain"))};
   check(row.problem);
   std::ranges::replace_if(row.set, [](unsigned char letter) { return std::isalnum(letter) == 0; }, '_');
   return row;

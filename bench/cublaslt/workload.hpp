@@ -13,7 +13,7 @@ struct WorkloadRow {
   Problem problem;  // packed
 };
 
-/// Reads a CSV with the columns m, n and k, and perhaps set, batch, trans_a and trans_b. Repeated rows are kept.
+/// Reads a CSV with the columns m, n and k, and perhaps set, batch, trans_a, trans_b and terms. Repeated rows are kept.
 std::vector<WorkloadRow> read_workload(const std::filesystem::path& file, const GemmTypes& types);
 
 /// Whether the columns of A, B and D all start on multiples of 16 bytes.

@@ -17,7 +17,7 @@ class MatrixSum {
   std::string emit() {
     for (const Value& total : totals_) total.set(f32(0));
     w_.op("griddepcontrol.launch_dependents");
-    w_.op("griddepcontrol.wait");
+    w_.op_if(argument(offsetof(SumArguments, is_of_input)) == 0, "griddepcontrol.wait");
     w_.when(exists_, [&] {
       any_type(offsetof(SumArguments, source_type)).dispatch(w_, [&](DataType type) {
         w_.when(
@@ -27,6 +27,8 @@ class MatrixSum {
     });
     add_threads();
     w_.when(exists_ & (turn_ == 0), [&] { store(); });
+    w_.comment("What follows this launch must also follow the one before");
+    w_.op_if(w_.variable(Type::u32, "%ctaid.x") + 1 == w_.variable(Type::u32, "%nctaid.x"), "griddepcontrol.wait");
     return w_.finish({sum_helper_name(), sizeof(SumArguments), kSumThreads, 2});
   }
 

@@ -96,7 +96,8 @@ void launch_bias_gradient(const Kernel& kernel, const Problem& problem, const Op
                          .addends = as_word(matrix.columns),
                          .source_type = as_word(matrix.type == DataType::xf32 ? DataType::f32 : matrix.type),
                          .target_type = as_word(has_type_of_d ? problem.type.types.d : DataType::f32),
-                         .is_wide = as_word(is_wide)};
+                         .is_wide = as_word(is_wide),
+                         .is_of_input = as_word(matrix.role != Role::d)};
   if (sums_columns(problem)) {
     std::swap(arguments.outputs, arguments.addends);
     std::swap(arguments.output_step, arguments.addend_step);

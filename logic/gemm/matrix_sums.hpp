@@ -36,6 +36,8 @@ struct SumArguments {
   std::uint32_t is_wide = 0;
   /// Whether a wide chunk's elements belong to as many sums, and not all to one.
   std::uint32_t has_wide_outputs = 0;
+  /// Whether the launch before only reads the matrix. On Hopper the sum then starts on the SMs that it leaves first.
+  std::uint32_t is_of_input = 0;
 };
 
 /// The helper's entry point.

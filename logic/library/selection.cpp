@@ -8,6 +8,8 @@
 
 #include "logic/base/bounded_cache.hpp"
 #include "logic/base/error.hpp"
+#include "logic/gemm/extended_terms.hpp"
+#include "logic/gemm/fallback.hpp"
 #include "logic/library/tuned_index.hpp"
 
 namespace gemmsmith {
@@ -35,6 +37,27 @@ bool splits_k_among_waves(const Kernel& kernel) {
   return std::get<hopper::Traits>(kernel.traits).family == hopper::KernelFamily::gemv;
 }
 
+/// The kernels of one type. Most problems need no extended term, and their selection passes over the kernels that have
+/// those.
+class KernelsOfType {
+ public:
+  void add(const Kernel& kernel) {
+    all_.push_back(&kernel);
+    const bool is_usual = !is_extended(kernel.declares.features) && !takes_only_groups(kernel);
+    if (is_usual || is_fallback(kernel)) usual_.push_back(&kernel);
+    if (is_usual) usual_features_ = usual_features_ | kernel.declares.features;
+  }
+
+  std::span<const Kernel* const> all() const { return all_; }
+  std::span<const Kernel* const> likely_for(Features needed) const {
+    return !usual_features_.empty() && usual_features_.includes(needed) ? usual_ : all_;
+  }
+
+ private:
+  std::vector<const Kernel*> all_, usual_;
+  Features usual_features_;
+};
+
 KernelsByName index_by_name(const Table& table) {
   KernelsByName kernels(table.kernels.size());
   for (const Kernel& kernel : table.kernels) kernels.emplace(kernel.name, &kernel);
@@ -59,13 +82,13 @@ class Selector::Index {
  public:
   Index(const Table& table, const Hardware& board, const LaunchPlanner& launches)
       : hardware(board), planner(launches), by_name(index_by_name(table)), tuned(table, by_name, hardware, planner) {
-    for (const Kernel& kernel : table.kernels) by_type_[kernel.type].push_back(&kernel);
+    for (const Kernel& kernel : table.kernels) by_type_[kernel.type].add(kernel);
   }
 
-  std::span<const Kernel* const> kernels_of(const ProblemType& type) const {
+  const KernelsOfType& kernels_of(const ProblemType& type) const {
+    static const KernelsOfType none;
     const auto found = by_type_.find(type);
-    if (found == by_type_.end()) return {};
-    return found->second;
+    return found == by_type_.end() ? none : found->second;
   }
 
   Choice modelled_choice(const Kernel& kernel, const Estimate& estimate, const Problem& problem) const {
@@ -92,10 +115,10 @@ class Selector::Index {
   /// The cost model's choice.
   std::optional<Choice> fastest(const Problem& problem, const Demands& demands, std::size_t limit) const {
     Shortlist room;
-    const std::span<const Kernel* const> all = kernels_of(problem.type);
-    const std::optional<Choice> listed =
-        fastest_of(planner.shortlist(all, problem, hardware, room), problem, demands, limit);
-    return listed ? listed : fastest_of(all, problem, demands, limit);
+    const KernelsOfType& kernels = kernels_of(problem.type);
+    const std::optional<Choice> listed = fastest_of(
+        planner.shortlist(kernels.likely_for(demands.features), problem, hardware, room), problem, demands, limit);
+    return listed ? listed : fastest_of(kernels.all(), problem, demands, limit);
   }
 
   [[noreturn]] void refuse(const Problem& problem, std::span<const Refusal> refusals) const {
@@ -120,7 +143,7 @@ class Selector::Index {
   BoundedCache<SelectionKey, Choice, 128> cache;
 
  private:
-  std::map<ProblemType, std::vector<const Kernel*>> by_type_;
+  std::map<ProblemType, KernelsOfType> by_type_;
 };
 
 std::string solution_name(const Solution& solution) { return with_options(solution.kernel->name, solution.options); }
@@ -139,7 +162,9 @@ const Kernel* Selector::find_kernel(std::string_view name) const {
   return found != index_->by_name.end() ? found->second : nullptr;
 }
 
-std::span<const Kernel* const> Selector::kernels_of(const ProblemType& type) const { return index_->kernels_of(type); }
+std::span<const Kernel* const> Selector::kernels_of(const ProblemType& type) const {
+  return index_->kernels_of(type).all();
+}
 const Hardware& Selector::hardware() const { return index_->hardware; }
 const LaunchPlanner& Selector::planner() const { return index_->planner; }
 
@@ -164,7 +189,7 @@ Choice Selector::select_uncached(const Problem& problem, std::size_t workspace_l
 Choice Selector::select_unsplit(const Problem& problem, std::size_t workspace_limit) const {
   const Demands demands(problem);
   Choice best{.seconds = std::numeric_limits<double>::infinity()};
-  for (const Kernel* kernel : index_->kernels_of(problem.type)) {
+  for (const Kernel* kernel : index_->kernels_of(problem.type).likely_for(demands.features)) {
     if (mismatch(*kernel, demands) != Mismatch::none || splits_k_among_waves(*kernel)) continue;
     const Estimate estimate{.seconds = planner().predict_seconds({kernel}, problem, hardware())};
     if (estimate.seconds >= best.seconds) continue;
@@ -179,7 +204,7 @@ Explanation Selector::explain(const Problem& problem, std::size_t workspace_limi
   const Demands demands(problem);
   const std::optional<Choice> tuned = index_->tuned.exact(problem, demands, workspace_limit);
   Explanation explanation;
-  for (const Kernel* kernel : index_->kernels_of(problem.type)) {
+  for (const Kernel* kernel : kernels_of(problem.type)) {
     if (mismatch(*kernel, demands) != Mismatch::none) {
       explanation.refused.push_back({kernel, mismatch_reason(*kernel, problem)});
       continue;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "logic/gemm/extended_terms.hpp"
 #include "logic/gemm/predicates.hpp"
 #include "logic/nvidia/tensor_map.hpp"
 #include "logic/nvidia/wgmma/cost.hpp"
@@ -115,9 +114,6 @@ std::span<const Kernel* const> make_shortlist(std::span<const Kernel* const> ker
   const RoughModel estimate(problem, demands, hardware);
   const bool may_need_workspace = std::min(demands.alignment_a, demands.alignment_b) < kTmaAlignment ||
                                   problem.batching != Batching::strided || size_of(input) != 2;
-  // Otherwise an extended kernel would only repeat a general one.
-  const bool needs_rare_kernel =
-      is_extended(demands.features) || demands.features.has(Feature::bias_gradient) || problem.is_grouped();
   // The rough estimate cannot weigh these kinds against each other, so each has places of its own.
   Leaders<6> lone;
   Leaders<6> clustered;
@@ -132,8 +128,6 @@ std::span<const Kernel* const> make_shortlist(std::span<const Kernel* const> ker
       if (may_need_workspace && mismatch(*kernel, demands) == Mismatch::none) simt.offer(kernel, 0);
     } else if (traits.family == KernelFamily::gemv) {
       if (problem.n <= kMostGemvColumns) gemv.offer(kernel, 0);
-    } else if (is_extended(kernel->declares.features) && !needs_rare_kernel) {
-      continue;
     } else if (traits.realigns) {
       if (may_need_workspace) realigning.offer(kernel, estimate(*kernel, traits));
     } else {

@@ -125,8 +125,8 @@ class SpecialValues : public OnEachDevice {
 
 TEST_P(SpecialValues, PassThroughEveryTermAsInArithmetic) {
   const Numbers without_nan(kSpecial.begin() + 1, kSpecial.end());
-  for (std::size_t index = 0; const Kernel& kernel : kernels()) {
-    if (is_emulated() && (kernel.tile.m * kernel.tile.n > 64 * 64 || index++ % 2 != 0)) continue;
+  for (int round = 0; round < count(4, 12); ++round) {
+    const Kernel& kernel = draw_kernel();
     for (const Activation activation :
          {Activation::swiglu, Activation::clamped_swiglu, Activation::clamp, Activation::dgelu})
       check(kernel, {.activation = activation}, kSpecial);

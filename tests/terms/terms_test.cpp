@@ -1,14 +1,17 @@
 // The extended terms and the bias gradients, against the reference.
 
-#include <random>
+#include <algorithm>
 #include <set>
 
-#include "generator/backend.hpp"
+#include "generator/library_builder.hpp"
 #include "logic/base/error.hpp"
 #include "logic/gemm/extended_terms.hpp"
+#include "logic/gemm/fallback.hpp"
 #include "logic/gemm/predicates.hpp"
 #include "logic/gemm/settings.hpp"
 #include "tests/terms/kernels.hpp"
+#include "tuner/search/term_kernels.hpp"
+#include "tuner/search/workload.hpp"
 #include "tuner/verify/verify.hpp"
 
 namespace gemmsmith::test {
@@ -63,71 +66,121 @@ class Terms : public OnEachDevice {
     ADD_FAILURE() << solution_name(solution) << " on " << to_string(test) << ": " << failure;
   }
 
-  template <class T>
-  T pick(std::initializer_list<T> choices) {
-    return choices.begin()[random_() % choices.size()];
+  /// A random case that the kernel accepts and that has an extended term.
+  TestCase draw_case(const Kernel& kernel) {
+    CaseLimits limits = limits_for(kernel);
+    limits.features = limits.features - kGroupFeatures;
+    if (random_() % 2 == 0) limits.alignment_a = limits.alignment_b = limits.alignment_d = 16;
+    if (is_emulated()) {
+      limits.max_m = std::min<std::int64_t>(limits.max_m, kernel.tile.m + 40);
+      limits.max_n = std::min<std::int64_t>(limits.max_n, kernel.tile.n + 40);
+      limits.max_k = 3 * kernel.tile.k;
+    }
+    while (true) {
+      const TestCase test = random_test_case(random_(), kernel.type, limits);
+      if (is_extended(features_needed(test.problem)) && accepts(kernel, test.problem)) return test;
+    }
   }
+
+  Solution with_some_split(const Kernel& kernel) { return {&kernel, {.split_k = pick(std::array{1, 1, 1, 2, 3, 11})}}; }
 
   static constexpr int kMostFailures = 12;
   int failures_ = 0;
-  std::mt19937_64 random_{16};
 };
 
-// The emulator deals the pairs of a kernel and a term out among the families, and takes a single tile.
 TEST_P(Terms, EachVerifiesAloneAndAsLayersCombineThem) {
   for (const Epilogue& epilogue : kEpilogues) {
     int cases = 0;
-    for (const Kernel& kernel : kernels()) {
-      if (is_emulated() && cases > 0 && random_() % 6 != 0) continue;
+    for (int tries = 0; tries < 200 && cases < count(2, 6); ++tries) {
+      const Kernel& kernel = draw_kernel();
       const auto [m, n, k] = kernel.tile;
-      // On a GPU, blocks take several tiles each, and edge tiles are moved back over their neighbours.
-      const std::vector<Tile> shapes =
-          is_emulated() ? std::vector<Tile>{{m - 2, n - 3, k + 16}}
-                        : std::vector<Tile>{{m - 2, n - 3, k + 16}, {9 * m + 48, 16 * n + 24, 5 * k}};
-      for (const Tile& sizes : shapes) {
-        const std::optional<TestCase> test = case_for(kernel, epilogue, sizes);
-        if (test) check({&kernel}, *test);
-        cases += test ? 1 : 0;
-      }
+      // In the last, a GPU's blocks take several tiles each, and edge tiles are moved back over their neighbours.
+      const Tile shapes[] = {{m - 2, n - 3, k + 16}, {m + 16, n + 5, 2 * k}, {9 * m + 48, 16 * n + 24, 7 * k}};
+      const std::optional<TestCase> test = case_for(kernel, epilogue, shapes[cases % std::size(shapes)]);
+      if (test) check({&kernel}, *test);
+      cases += test ? 1 : 0;
     }
     EXPECT_GT(cases, 0);
   }
 }
 
 TEST_P(Terms, RandomCombinationsVerify) {
-  for (const Kernel& kernel : kernels()) {
-    for (int cases = 0; cases < (is_emulated() ? 3 : 24);) {
-      CaseLimits limits = limits_for(kernel);
-      limits.features = limits.features - kGroupFeatures;
-      if (random_() % 2 == 0) limits.alignment_a = limits.alignment_b = limits.alignment_d = 16;
-      if (is_emulated()) {
-        limits.max_m = std::min<std::int64_t>(limits.max_m, kernel.tile.m + 40);
-        limits.max_n = std::min<std::int64_t>(limits.max_n, kernel.tile.n + 40);
-        limits.max_k = 3 * kernel.tile.k;
-      }
-      const TestCase test = random_test_case(random_(), kernel.type, limits);
-      if (!is_extended(features_needed(test.problem)) || !accepts(kernel, test.problem)) continue;
-      check({&kernel, {.split_k = pick({1, 1, 1, 2, 3, 11})}}, test);
+  for (int round = 0; round < count(60, 200); ++round) {
+    const Kernel& kernel = draw_kernel();
+    check(with_some_split(kernel), draw_case(kernel));
+  }
+}
+
+TEST_P(Terms, SelectionServesThemWithAndWithoutAWorkspace) {
+  const int most = count(100, 700);
+  for (int round = 0; round < count(12, 30); ++round) {
+    const ProblemType& type = draw_kernel().type;
+    const Features features = declared_terms(type, kExtendedTerms);
+    const TestCase test =
+        random_test_case(random_(), type, {.max_m = most, .max_n = most, .max_k = most, .features = features});
+    check(library_->selector().select(test.problem, round % 2 == 0 ? 0 : kAnyWorkspace).solution, test);
+  }
+}
+
+TEST_P(Terms, BiasGradientsOfLongSidesVerify) {
+  for (const BiasGradient gradient : {BiasGradient::d, BiasGradient::a, BiasGradient::b}) {
+    for (int cases = 0; cases < count(2, 6);) {
+      const Kernel& kernel = draw_kernel();
+      const int length = count(4200, 70'000) + pick(std::array{0, 3});
+      const int width = pick(std::array{8, 21});
+      const Tile sizes = pick(std::array<Tile, 3>{{{length, width, 8}, {width, length, 8}, {width, width, length}}});
+      const std::optional<TestCase> test = case_for(kernel, {.bias_gradient = gradient}, sizes);
+      if (!test || (is_emulated() && kernel.tile.m > 64)) continue;
+      check({&kernel}, *test);
       ++cases;
     }
   }
 }
 
-TEST_P(Terms, BiasGradientsOfLongSidesVerify) {
-  const int longest = is_emulated() ? 4200 : 70'000;
-  std::set<ProblemType> seen;
-  for (const Kernel& kernel : kernels()) {
-    if (kernel.tile.m > 64 || !seen.insert(kernel.type).second) continue;
-    for (const BiasGradient gradient : {BiasGradient::d, BiasGradient::a, BiasGradient::b}) {
-      const int length = longest + pick({0, 3});
-      const int width = pick({8, 21});
-      const Tile sizes = pick<Tile>({{length, width, 8}, {width, length, 8}, {width, width, length}});
-      if (const auto test = case_for(kernel, {.bias_gradient = gradient}, sizes)) check({&kernel}, *test);
-    }
+// A search's kernels have only the terms of one problem, and so other code than the shipped ones.
+TEST_P(Terms, ASearchProposesKernelsWithThemThatVerify) {
+  const std::unique_ptr<Backend> backend = make_backend(library_->selector().hardware());
+  std::vector<Kernel> kernels;
+  for (int round = 0; round < 4; ++round) {
+    const ProblemType type = draw_kernel().type;
+    const Features terms = features_needed(draw_case(backend->fallback(type)).problem) & kExtendedTerms;
+    std::vector<Kernel> plain = backend->propose(type, Breadth::library), some;
+    std::erase_if(plain,
+                  [](const Kernel& each) { return is_extended(each.declares.features) || takes_only_groups(each); });
+    std::ranges::sample(plain, std::back_inserter(some), 6, random_);
+    const std::vector<Kernel> proposed = with_terms(*backend, some, {terms});
+    if (!proposed.empty()) kernels.push_back(pick(proposed));
+  }
+  ASSERT_GE(kernels.size(), 3);
+  const Library library(open_device(GetParam()), build_library(*backend, kernels, {.with_utilities = false}).table);
+  library_ = &library;
+  for (const Kernel& kernel : library.table().kernels) {
+    for (int round = 0; round < count(3, 10); ++round) check(with_some_split(kernel), draw_case(kernel));
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(, Terms, testing::ValuesIn(device_ids()), name_of_device);
+
+TEST(Search, HasManyTilesWithAProblemsTermsAndNoneWithTermsThatItLacks) {
+  const ProblemType type{{DataType::bf16, DataType::bf16, DataType::bf16}, true, false};
+  for (const std::string_view arch : {"gfx942", "sm_90a"}) {
+    const std::unique_ptr<Backend> backend = make_backend(hardware_for(arch));
+    const Problem plain = packed_problem(type, 6000, 700, 2048);
+    Problem gated = plain;
+    gated.epilogue.activation = Activation::swiglu;
+    const Config config{.groups = {{.type = type, .problems = {{plain}, {with_packed_layouts(gated)}}}}};
+    const Workload workload(*backend, {.hardware = backend->hardware()}, config, {}, {}, {});
+    for (const Assignment& assignment : workload.assignments()) {
+      std::set<Tile> tiles;
+      for (const auto& [solution, seconds] : workload.candidates(assignment, [](const Kernel&) { return false; })) {
+        tiles.insert(solution.kernel->tile);
+        EXPECT_TRUE(is_fallback(*solution.kernel) ||
+                    is_extended(solution.kernel->declares.features) == (assignment.problem != plain));
+      }
+      EXPECT_GT(tiles.size(), 50) << arch;
+    }
+  }
+}
 
 TEST(Fallbacks, TakeEveryTermAtAnyAlignmentWithoutAWorkspace) {
   for (const Hardware& hardware : known_hardware()) {
@@ -142,7 +195,8 @@ TEST(Fallbacks, TakeEveryTermAtAnyAlignmentWithoutAWorkspace) {
         problem = with_packed_layouts(problem);
         problem.a.alignment = size_of(types.a);
         problem.d.alignment = size_of(types.d);
-        if (conflict_in_settings(problem).empty()) EXPECT_NO_THROW(selector.select(problem, 0)) << to_string(problem);
+        if (!conflict_in_settings(problem).empty()) continue;
+        EXPECT_NO_THROW(selector.select(problem, 0)) << to_string(problem);
       }
     }
   }

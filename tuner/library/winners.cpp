@@ -14,7 +14,8 @@ bool is_fallback(const Backend& backend, const Kernel& kernel) {
   return kernel.name == backend.fallback(kernel.type).name;
 }
 
-/// Every key is spelt out, so that the request keeps its meaning when the back end's defaults change.
+}  // namespace
+
 std::optional<KernelRequest> request_for(const Backend& backend, const Kernel& kernel) {
   if (is_fallback(backend, kernel)) return KernelRequest{.type = kernel.type, .fallback = true};
   KernelRequest request{kernel.type, kernel.tile, kernel.waves};
@@ -46,8 +47,6 @@ std::optional<KernelRequest> request_for(const Backend& backend, const Kernel& k
   request.aligned.reset();
   return backend.plan(request) ? std::optional(request) : std::nullopt;
 }
-
-}  // namespace
 
 ExportedWinners winners_of(const Backend& backend, const Table& table) {
   std::map<std::string_view, std::optional<KernelRequest>> requests;

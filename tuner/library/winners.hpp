@@ -8,6 +8,10 @@
 
 namespace gemmsmith {
 
+/// The request that gives the kernel, or nothing if none does. Every key is spelt out, so that the request keeps its
+/// meaning when the back end's defaults change.
+std::optional<KernelRequest> request_for(const Backend& backend, const Kernel& kernel);
+
 struct ExportedWinners {
   Config config;
   /// The hand-edited kernels that the config names: their text, by the name of their file.

@@ -7,8 +7,12 @@
 #include <set>
 
 #include "logic/base/arithmetic.hpp"
+#include "logic/gemm/extended_terms.hpp"
+#include "logic/gemm/fallback.hpp"
 #include "logic/gemm/groups.hpp"
+#include "logic/gemm/settings.hpp"
 #include "tuner/library/tables.hpp"
+#include "tuner/search/term_kernels.hpp"
 
 namespace gemmsmith {
 namespace {
@@ -126,6 +130,10 @@ void sort_by_falling(std::vector<Assignment>& assignments, const Key& key) {
   assignments = std::move(sorted);
 }
 
+Features rare_terms_of(const Problem& problem) {
+  return features_needed(problem) & (kExtendedTerms | Features{Feature::bias_gradient});
+}
+
 std::vector<Kernel> kernels_of_type(const Table& table, const ProblemType& type) {
   std::vector<Kernel> kernels;
   std::ranges::copy_if(table.kernels, std::back_inserter(kernels),
@@ -203,6 +211,9 @@ std::vector<Assignment> Workload::plan_assignments(const Backend& backend, const
     if (group.requests.empty()) {
       kernels = backend.propose(group.type, Breadth::search);
       std::ranges::move(kernels_of_type(base_.table, group.type), std::back_inserter(kernels));
+      std::set<Features> needs;
+      for (const Mention& mention : std::span(mentions).subspan(first)) needs.insert(rare_terms_of(*mention.problem));
+      kernels = with_terms(backend, kernels, needs);
       remove_repeats(kernels);
     }
     spaces_.push_back({std::move(kernels), group.split_k, group.tile_group, !group.requests.empty()});
@@ -253,11 +264,13 @@ std::vector<Candidate> Workload::candidates(const Assignment& assignment,
                                             const std::function<bool(const Kernel&)>& is_barred) const {
   const OptionFinder finder(assignment.problem, hardware_);
   std::vector<Candidate> all;
+  const bool is_plain = rare_terms_of(assignment.problem).empty();
   bool is_free = false, orders_are_free = false;
   for (const SearchSpace* space : assignment.spaces) {
     is_free = is_free || (!space->is_given && space->split_k.empty() && space->tile_group.empty());
     orders_are_free = orders_are_free || (!space->is_given && space->tile_group.empty());
     for (const Kernel& kernel : space->kernels) {
+      if (!space->is_given && is_plain && is_extended(kernel.declares.features) && !is_fallback(kernel)) continue;
       if (!is_barred(kernel)) finder.add_candidates(kernel, *space, all);
     }
   }

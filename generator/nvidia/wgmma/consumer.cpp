@@ -26,7 +26,8 @@ void prefetch_c(const WgmmaBlock& block, const FusedEpilogue& epilogue, const Wo
   const Tile& tile = block.geometry.tile;
   w.when(epilogue.reads_c(), [&] {
     const Value m = block.argument(offsetof(WgmmaArguments, gemm.m));
-    const Value bytes = block.argument(offsetof(WgmmaArguments, terms.c_bytes));
+    const Value bytes = block.argument(block.features.has(Feature::c_type) ? offsetof(WgmmaArguments, terms.c_bytes)
+                                                                           : offsetof(WgmmaArguments, output_bytes));
     const Value c = matrix_address(w, offsetof(WgmmaArguments, gemm.c), item.matrix);
     const Value ld = w.argument(Type::u64, offsetof(WgmmaArguments, gemm.c.ld));
     const Value end_column = min(item.column + tile.n, block.argument(offsetof(WgmmaArguments, gemm.n)));
