@@ -1,6 +1,8 @@
 // Kinds of problem on which other GEMM libraries have returned wrong results or crashed.
 
+#include "logic/amdgpu/work_split.hpp"
 #include "tests/amdgpu/bench.hpp"
+#include "tests/amdgpu/two_streams.hpp"
 
 namespace gemmsmith::test {
 namespace {
@@ -133,6 +135,29 @@ TEST_P(KnownFaults, WholeRoundsBeforeASplitOne) {
       EXPECT_EQ(failure_of(*library_, {&alone, {.split_k = 2}}, test), "");
     }
   }
+}
+
+// Stream-K kernels have hung on flags that two streams shared, and have added partial sums that an earlier launch left
+// in a cache. The emulator reports a wait for another workgroup, and any read that could be stale.
+TEST_P(KnownFaults, TwoStreamsJoinTheirKRangesAtOnce) {
+  const Selector& selector = library_->selector();
+  int kernels = 0;
+  for (const Kernel* kernel : selector.kernels_of(problem_type(GetParam(), "bf16", "TN"))) {
+    const Solution solution{kernel, {.split_k = 2}};
+    TestCase test = make("bf16", "TN", kernel->tile.m + 5, 7, kernel->tile.k + 8);
+    const amdgpu::WorkSplit split(solution, test.problem, test.problem.k, selector.hardware());
+    if (!selector.fits(solution, test.problem) || !split.hands_over()) continue;
+    library_->load(*kernel);
+    const auto run = [&](const Operands& operands, Stream stream) {
+      library_->run(solution, test.problem, operands, stream);
+    };
+    const StreamJob first{test, split.workspace_bytes(), run};
+    ++test.seed;
+    EXPECT_EQ(failure_on_two_streams(library_->device(), {first, {test, split.workspace_bytes(), run}}), "")
+        << kernel->name;
+    ++kernels;
+  }
+  EXPECT_GT(kernels, 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Family, KnownFaults, testing::ValuesIn(kFamilies), arch_name());

@@ -1,7 +1,5 @@
 #include "tests/amdgpu/launcher.hpp"
 
-#include <algorithm>
-
 #include "logic/base/error.hpp"
 
 namespace gemmsmith::test {
@@ -10,6 +8,10 @@ Launcher::Launcher(const Library& library, int units, int dies)
     : library_(library), chip_(library.device().info().hardware) {
   chip_.compute_units = units;
   chip_.dies = dies;
+  for (const CodeObject& object : library.table().code_objects) {
+    const std::shared_ptr<Module> module = library.device().load(object.bytes);
+    for (const std::string& name : object.entry_points) modules_[name] = module;
+  }
 }
 
 std::size_t Launcher::workspace_bytes(const Solution& solution, const Problem& problem) const {
@@ -32,16 +34,16 @@ Verdict Launcher::verify(const Solution& solution, const TestCase& test, int run
   }
 }
 
+StreamJob Launcher::job(const Solution& solution, const TestCase& test) {
+  return {test, workspace_bytes(solution, test.problem),
+          [=, this](const Operands& operands, Stream stream) { run(solution, test.problem, operands, stream); }};
+}
+
 void Launcher::launch(const Launch& launch) {
   const std::string name(launch.entry_point);
-  const CodeObject& object = *std::ranges::find_if(library_.table().code_objects, [&](const CodeObject& candidate) {
-    return std::ranges::count(candidate.entry_points, name) != 0;
-  });
-  std::unique_ptr<Module>& module = modules_[&object];
-  if (!module) module = library_.device().load(object.bytes);
   Launch sent = launch;
   if (hook_) hook_(sent, *reinterpret_cast<amdgpu::Arguments*>(sent.arguments.data()));
-  library_.device().launch(module->function(name), sent, stream_);
+  library_.device().launch(modules_.at(name)->function(name), sent, stream_);
 }
 
 }  // namespace gemmsmith::test

@@ -6,6 +6,7 @@
 #include "logic/amdgpu/arguments.hpp"
 #include "logic/gemm/launch_plan.hpp"
 #include "tests/amdgpu/bench.hpp"
+#include "tests/amdgpu/two_streams.hpp"
 
 namespace gemmsmith::test {
 
@@ -24,13 +25,14 @@ class Launcher final : LaunchSink {
            const Hook& hook = nullptr);
   /// The emulator's report counts as a failure.
   Verdict verify(const Solution& solution, const TestCase& test, int runs = 1, const Hook& hook = nullptr);
+  StreamJob job(const Solution& solution, const TestCase& test);
 
  private:
   void launch(const Launch& launch) override;
 
   const Library& library_;
   Hardware chip_;
-  std::map<const CodeObject*, std::unique_ptr<Module>> modules_;
+  std::map<std::string, std::shared_ptr<Module>> modules_;  // by entry point
   Stream stream_ = nullptr;
   Hook hook_;
 };

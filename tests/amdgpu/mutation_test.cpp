@@ -127,7 +127,6 @@ TEST_P(Mutation, EveryWaitOfAStreamingLoopAndItsBarrierAreMissed) {
 }
 
 TEST_P(Mutation, EveryStepOfAHandOverIsMissed) {
-  if (std::get<amdgpu::Traits>(kernel_.traits).hand_over_bytes == 0) GTEST_SKIP() << "the target has no device scope";
   options_.split_k = 6;
   const std::string handing = "; A rare case of: Hand", adding = "; Add the slots";
   const std::string scope = " (glc|sc1|scope:SCOPE_DEV)";
@@ -139,7 +138,17 @@ TEST_P(Mutation, EveryStepOfAHandOverIsMissed) {
   EXPECT_EQ(survivors({wait_for_stores}, R"(([( ])0)", "$011"), none);
   EXPECT_EQ(survivors(lines_after(adding, "buffer_load"), scope), none);
   // Where all units share an L2 cache, every store reaches it.
-  if (backend_->hardware().dies > 1) EXPECT_EQ(survivors(lines_after(handing, "buffer_store"), scope), none);
+  if (backend_->hardware().dies > 1) {
+    EXPECT_EQ(survivors(lines_after(handing, "buffer_store"), scope), none);
+  }
+}
+
+// The emulator runs one workgroup at a time. On hardware, all may read the counter before any has arrived. Here each
+// reads the same garbage from beside it, which comes to the same.
+TEST_P(Mutation, AHandOverSurvivesAnOutdatedViewOfItsCounter) {
+  options_.split_k = 6;
+  const std::size_t reading = lines_after("; A rare case of: Hand", "buffer_load").front();
+  EXPECT_EQ(survivors({reading}, "offen", "offen offset:8").size(), 1U);
 }
 
 TEST_P(Mutation, TheBarrierBetweenPersistentTilesIsMissed) {

@@ -1,6 +1,7 @@
 #include <random>
 
 #include "logic/amdgpu/work_split.hpp"
+#include "logic/gemm/extended_terms.hpp"
 #include "logic/gemm/predicates.hpp"
 #include "tests/amdgpu/launcher.hpp"
 
@@ -29,6 +30,7 @@ class RandomKernels : public testing::TestWithParam<std::string> {
       if (random_() % 2 == 0) request.prefetch = pick<int>({2, 3, 4, 6});
       request.nontemporal = {.a = random_() % 2 == 0};
       request.persistent = random_() % 2 == 0;
+      if (random_() % 6 == 0) request.features = kExtendedTerms;
       if (const auto kernel = backend_->plan(request)) return *kernel;
     }
   }
@@ -45,6 +47,7 @@ class RandomKernels : public testing::TestWithParam<std::string> {
       request.prefetch = pick<int>({2, 2, 3, 4});
       request.nontemporal = {random_() % 4 == 0, random_() % 4 == 0, random_() % 4 == 0};
       request.persistent = random_() % 2 == 0;
+      if (random_() % 6 == 0) request.features = kExtendedTerms;
       const auto kernel = backend_->plan(request);
       if (kernel && tile.m * tile.n <= 256 * 256) return *kernel;
     }
@@ -55,6 +58,12 @@ class RandomKernels : public testing::TestWithParam<std::string> {
       TestCase test = random_test_case(random_(), kernel.type, limits_for(kernel));
       if (accepts(kernel, test.problem)) return test;
     }
+  }
+
+  Solution next_solution(const Kernel& kernel, const Problem& problem, const std::vector<int>& splits) {
+    const Solution solution{&kernel, {pick(splits), pick<int>({0, 1, 2, 3})}};
+    const bool may_split = launch_planner(backend_->hardware()).allows(solution, problem);
+    return may_split ? solution : Solution{&kernel, {.tile_group = solution.options.tile_group}};
   }
 
   std::unique_ptr<Backend> backend_ = make_backend(hardware_for(GetParam()));
@@ -78,8 +87,9 @@ TEST_P(RandomKernels, MatchTheReferenceOnRandomProblems) {
     const std::unique_ptr<Library> library = emulate(*backend_, kernels);
     for (const Kernel& kernel : library->table().kernels) {
       for (int index = 0; index < kCasesPerKernel; ++index, ++done) {
-        const LaunchOptions options{pick<int>({1, 1, 1, 2, 3, 5, 11}), pick<int>({0, 1, 2, 3})};
-        const std::string failure = failure_of(*library, {&kernel, options}, next_case(kernel));
+        const TestCase test = next_case(kernel);
+        const std::string failure =
+            failure_of(*library, next_solution(kernel, test.problem, {1, 1, 1, 2, 3, 5, 11}), test);
         if (failure.empty()) continue;
         ADD_FAILURE() << failure;
         ++failures;
@@ -90,7 +100,7 @@ TEST_P(RandomKernels, MatchTheReferenceOnRandomProblems) {
 }
 
 // With few units, small problems have whole rounds, persistent workgroups and a split last round.
-TEST_P(RandomKernels, MatchTheReferenceOnSmallChips) {
+TEST_P(RandomKernels, MatchTheReferenceOnTwoStreamsOfSmallChips) {
   int handed_over = 0, persistent = 0;
   random_.seed(12);
   for (int done = 0; done < case_count() / 2 && !HasFailure();) {
@@ -100,15 +110,19 @@ TEST_P(RandomKernels, MatchTheReferenceOnSmallChips) {
     Launcher smaller(*library, 2), larger(*library, 7, 3);
     for (Kernel kernel : library->table().kernels) {
       kernel.workgroups_per_unit = 1;
-      for (int index = 0; index < kCasesPerKernel; ++index, ++done) {
-        Launcher& launcher = index % 2 == 0 ? smaller : larger;
-        const Solution solution{&kernel, {pick<int>({1, 2, 2, 3}), pick<int>({0, 2})}};
+      std::string description;
+      const auto next_job = [&](Launcher& launcher) {
         const TestCase test = next_case(kernel);
+        const Solution solution = next_solution(kernel, test.problem, {1, 2, 2, 3});
         const amdgpu::WorkSplit split(solution, test.problem, test.problem.k, launcher.chip());
         handed_over += split.hands_over();
-        persistent += split.persistent_workgroups > 0 && split.tiles > split.persistent_workgroups;
-        EXPECT_EQ(launcher.verify(solution, test).failure, "") << solution_name(solution) << " on " << to_string(test);
-      }
+        persistent +=
+            !test.problem.is_grouped() && split.persistent_workgroups > 0 && split.tiles > split.persistent_workgroups;
+        description += solution_name(solution) + " on " + to_string(test) + "\n";
+        return launcher.job(solution, test);
+      };
+      for (int index = 0; index < kCasesPerKernel; index += 2, done += 2, description.clear())
+        EXPECT_EQ(failure_on_two_streams(library->device(), {next_job(smaller), next_job(larger)}), "") << description;
     }
   }
   EXPECT_GE(handed_over, 4);

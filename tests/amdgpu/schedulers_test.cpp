@@ -3,10 +3,8 @@
 
 #include <gmock/gmock.h>
 
-#include <cstdlib>
-
 #include "logic/amdgpu/work_split.hpp"
-#include "runtime/devices/hip/api.hpp"
+#include "logic/gemm/extended_terms.hpp"
 #include "tests/amdgpu/launcher.hpp"
 
 namespace gemmsmith::test {
@@ -15,18 +13,9 @@ namespace {
 using amdgpu::Arguments;
 using amdgpu::Traits;
 using amdgpu::WorkSplit;
-using Handle = std::unique_ptr<void, hip::Status (*)(void*)>;
 
 constexpr int kUnits = 12;
 constexpr int kRanges = 3;
-
-Handle new_stream(const std::string& arch) {
-  const hip::Api& api = hip::emulator_api();
-  void* stream = nullptr;
-  api.check(api.set_device(api.emulated_device(arch.c_str())), "select the device");
-  api.check(api.stream_create(&stream), "create a stream");
-  return {stream, api.stream_destroy};
-}
 
 class Schedulers : public testing::TestWithParam<std::string> {
  protected:
@@ -34,11 +23,18 @@ class Schedulers : public testing::TestWithParam<std::string> {
     const std::unique_ptr<Backend> backend = make_backend(hardware_for(GetParam()));
     KernelRequest request{problem_type(GetParam(), "f16:f32", "TN"), Tile{32, 32, 32}};
     request.persistent = true;
-    return emulate(*backend, {*backend->plan(request)});
+    const Kernel plain = *backend->plan(request);
+    request.features = kExtendedTerms;
+    return emulate(*backend, {plain, *backend->plan(request)});
   }
 
-  Schedulers() { kernel_.workgroups_per_unit = 1; }
-  ~Schedulers() override { unsetenv("GEMMSMITH_EMU_OVERLAP"); }
+  /// One workgroup a unit keeps the rounds short.
+  Kernel kernel_alone(bool extended) const {
+    Kernel kernel = *std::ranges::find(library_->table().kernels, extended,
+                                       [](const Kernel& one) { return is_extended(one.declares.features); });
+    kernel.workgroups_per_unit = 1;
+    return kernel;
+  }
 
   /// In place, so that a tile which is finished twice is wrong.
   TestCase with_tiles(int tiles, std::uint64_t seed = 1) const {
@@ -56,36 +52,22 @@ class Schedulers : public testing::TestWithParam<std::string> {
     library_->device().upload(arguments.workspace, words.data(), words.size() * sizeof word);
   }
 
-  /// Runs two cases with different data on two streams, whose workgroups take turns. Returns their failures.
-  std::string overlap(const Solution& solution, int tiles, bool share_workspace = false) {
-    setenv("GEMMSMITH_EMU_OVERLAP", "1", 1);
-    const std::array streams{new_stream(GetParam()), new_stream(GetParam())};
-    const std::array tests{with_tiles(tiles, 1), with_tiles(tiles, 2)};
-    const Problem& problem = tests[0].problem;
-    const std::size_t bytes = launcher_.workspace_bytes(solution, problem);
-    std::string failure;
-    const Verdict outer = verify(library_->device(), tests[0], bytes, [&](const Operands& first) {
-      failure = verify(library_->device(), tests[1], bytes, [&](Operands second) {
-                  if (share_workspace) second.workspace = first.workspace;
-                  launcher_.run(solution, problem, first, streams[0].get());
-                  launcher_.run(solution, problem, second, streams[1].get());
-                }).failure;
-    });
-    return outer.failure + failure;
+  /// Of two cases with different data, on two streams.
+  std::string overlap(const Solution& solution, int tiles, Workspaces workspaces = Workspaces::separate) {
+    return failure_on_two_streams(
+        library_->device(),
+        {launcher_.job(solution, with_tiles(tiles, 1)), launcher_.job(solution, with_tiles(tiles, 2))}, workspaces);
   }
 
   std::unique_ptr<Library> library_ = build();
   Launcher launcher_{*library_, kUnits, 2};
-  Kernel kernel_ = library_->table().kernels.front();
+  Kernel kernel_ = kernel_alone(false);
   const Solution whole_{&kernel_}, split_{&kernel_, {.split_k = kRanges}};
   const TestCase few_ = with_tiles(kUnits / kRanges);
 };
 
 class HandOver : public Schedulers {
-  void SetUp() override {
-    if (std::get<Traits>(kernel_.traits).hand_over_bytes == 0) GTEST_SKIP() << "the target has no device scope";
-    ASSERT_TRUE(hands_over());
-  }
+  void SetUp() override { ASSERT_TRUE(hands_over()); }
 };
 
 // The emulator takes the workgroups in another order at each launch.
@@ -149,10 +131,11 @@ TEST_P(HandOver, AKeyServesAgainAndLeavesNoTrace) {
   EXPECT_EQ(runs, 3);
 }
 
+// A shared workspace spoils the results only if the streams really take turns.
 TEST_P(HandOver, TwoStreamsShareNothingButWhatTheCallerGivesBoth) {
   EXPECT_EQ(overlap(split_, kUnits / kRanges), "");
   EXPECT_EQ(overlap(split_, kUnits + 2), "");
-  EXPECT_NE(overlap(split_, kUnits / kRanges, true), "");
+  EXPECT_NE(overlap(split_, kUnits / kRanges, Workspaces::shared), "");
 }
 
 TEST_P(Schedulers, OneRoundOfPersistentWorkgroupsTakesAllTiles) {
@@ -171,7 +154,55 @@ TEST_P(Schedulers, PersistentWorkgroupsAndASecondLaunchRunOnTwoStreams) {
   std::get<Traits>(kernel_.traits).hand_over_bytes = 0;
   EXPECT_EQ(overlap(whole_, 2 * kUnits + 5), "");
   EXPECT_EQ(overlap(split_, 2 * kUnits + 5), "");
-  EXPECT_NE(overlap(split_, 2 * kUnits + 5, true), "");
+  EXPECT_NE(overlap(split_, 2 * kUnits + 5, Workspaces::shared), "");
+}
+
+TEST_P(Schedulers, AllTakeTheExtendedTerms) {
+  Kernel kernel = kernel_alone(true);
+  const auto expect_terms_pass = [&](const Solution& solution) {
+    for (const Epilogue& epilogue : {Epilogue{.activation = Activation::swiglu, .aux = true},
+                                     {.activation = Activation::dgelu, .bias_gradient = BiasGradient::d},
+                                     {.bias = BiasMode::f32, .bias_along_n = true, .amax = true}}) {
+      Problem problem = packed_problem(kernel.type, 32 * (kUnits + 2) - 2, 9, 32 * kRanges);
+      problem.epilogue = epilogue;
+      problem.reads_c = false;
+      EXPECT_EQ(launcher_.verify(solution, {with_packed_layouts(problem)}).failure, "") << to_string(problem);
+    }
+  };
+  expect_terms_pass({&kernel});
+  expect_terms_pass({&kernel, split_.options});
+  std::get<Traits>(kernel.traits).hand_over_bytes = 0;
+  expect_terms_pass({&kernel, split_.options});
+}
+
+TEST_P(Schedulers, GroupsAreNeverSplitAndHaveAWorkgroupForEachTile) {
+  for (const Batching batching : {Batching::counted_groups, Batching::depth_groups}) {
+    Problem problem = packed_problem(kernel_.type, 32 * 5, 70, 70, 3);
+    problem.batching = batching;
+    problem = with_packed_layouts(problem);
+    EXPECT_FALSE(library_->selector().fits(split_, problem));
+    const auto check = [&](Launch& launch, Arguments&) { EXPECT_GT(launch.workgroups, kUnits); };
+    EXPECT_EQ(launcher_.verify(whole_, {problem, {1}, {2}}, 1, check).failure, "") << to_string(problem);
+  }
+}
+
+// A graph's launches follow each other at the device's pace, so small kernels do not tie at the host's.
+TEST(HipTiming, GoesThroughAGraphThatRunsOnce) {
+  const std::unique_ptr<Backend> backend = make_backend(hardware_for("gfx942"));
+  const std::unique_ptr<Library> library = emulate(*backend, {*backend->plan({{}, Tile{32, 32, 32}})});
+  Device& device = library->device();
+  const Solution solution{&library->table().kernels.front(), {.split_k = kRanges}};
+  TestCase test{packed_problem({}, 40, 30, 90), {2}, {-3}};
+  test.in_place = true;
+  EXPECT_THROW(device.time([](Stream) { throw std::range_error("a launch failed"); }), std::range_error);
+  Launcher launcher(*library, kUnits);
+  const auto timed = [&](const Operands& operands) {
+    device.time([&](Stream stream) {
+      EXPECT_TRUE(device.may_be_capturing(stream));
+      launcher.run(solution, test.problem, operands, stream);
+    });
+  };
+  EXPECT_EQ(verify(device, test, launcher.workspace_bytes(solution, test.problem), timed).failure, "");
 }
 
 INSTANTIATE_TEST_SUITE_P(Family, Schedulers, testing::ValuesIn(kFamilies), arch_name());
