@@ -13,7 +13,8 @@ namespace {
 
 Survey::Timing parse_timing(std::string text, const ProblemType& type) {
   const bool realigns = text.starts_with('u');
-  text.erase(0, realigns ? 1 : 0);
+  const bool swapped = text.starts_with('s');
+  text.erase(0, realigns || swapped ? 1 : 0);
   std::ranges::replace_if(text, [](char letter) { return letter == 'x' || letter == '/' || letter == '='; }, ' ');
   Tile tile;
   Grid cluster;
@@ -21,7 +22,7 @@ Survey::Timing parse_timing(std::string text, const ProblemType& type) {
   double microseconds = 0;
   std::istringstream(text) >> tile.m >> tile.n >> tile.k >> stages >> cluster.m >> cluster.n >> split_k >> microseconds;
   const Planned<Kernel> kernel = ptx::wgmma_generator().plan(
-      {.type = type, .tile = tile, .stages = stages, .cluster = cluster, .aligned = !realigns});
+      {.type = type, .tile = tile, .stages = stages, .cluster = cluster, .aligned = !realigns, .swapped = swapped});
   if (!kernel || split_k < 1 || microseconds <= 0) throw Error(ErrorKind::bad_input, "'{}' is no timing", text);
   return {*kernel, split_k, microseconds * 1e-6};
 }
@@ -58,9 +59,9 @@ std::string to_string(const Survey& survey) {
   std::string line = fmt::format("{} {} {} {} {} {}", to_string(problem.type), problem.m, problem.n, problem.k,
                                  problem.batch, terms_of(problem));
   for (const auto& [kernel, split_k, seconds] : survey.timings) {
-    const hopper::Geometry geometry(kernel);
-    line += fmt::format(" {}{}x{}x{}/{}/{}x{}/{}={:.4g}", geometry.realigns ? "u" : "", kernel.tile.m, kernel.tile.n,
-                        kernel.tile.k, geometry.stages, geometry.cluster.m, geometry.cluster.n, split_k, seconds * 1e6);
+    const auto& traits = std::get<hopper::Traits>(kernel.traits);
+    line += fmt::format(" {}{}x{}x{}/{}/{}x{}/{}={:.4g}", traits.realigns ? "u" : traits.swapped ? "s" : "", kernel.tile.m, kernel.tile.n,
+                        kernel.tile.k, traits.stages, traits.cluster_m, traits.cluster_n, split_k, seconds * 1e6);
   }
   return line;
 }

@@ -102,6 +102,9 @@ constexpr ChoiceField kChoiceFields[] = {
     {"aligned",
      [](KernelChoice& choice, std::string_view text) { choice.request.aligned = parse_bool("aligned", text); },
      write_requested<&KernelRequest::aligned>},
+    {"swapped",
+     [](KernelChoice& choice, std::string_view text) { choice.request.swapped = parse_bool("swapped", text); },
+     write_requested<&KernelRequest::swapped>},
     {"matrix_instruction",
      [](KernelChoice& choice, std::string_view text) {
        choice.request.matrix_instruction = parse_tile("matrix_instruction", text, "16x16x32");

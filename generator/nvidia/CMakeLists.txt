@@ -36,6 +36,7 @@ gemmsmith_module(generator_nvidia
     wgmma/subtile_store.cpp
     wgmma/tile_terms.cpp
     wgmma/tma_loader.cpp
+    wgmma/transposed_store.cpp
     writer.cpp
   PUBLIC logic tl::expected
   PRIVATE generator_process)

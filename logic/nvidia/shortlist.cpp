@@ -61,10 +61,11 @@ class RoughModel {
     const double columns = std::min(as_word(n), n_);
 
     // For one line of K.
-    const int row_blocks = m / kBlockRows;
+    const int row_blocks = (traits.swapped ? n : m) / kBlockRows;
+    const int width = traits.swapped ? m : n;
     const double shared_memory =
-        row_blocks * (kCosts.narrow_row_block + n * kCosts.narrow_column) + (m + n) * kCosts.filled_line;
-    const double tensor = std::max(row_blocks * n * kCosts.column, shared_memory);
+        row_blocks * (kCosts.narrow_row_block + width * kCosts.narrow_column) + (m + n) * kCosts.filled_line;
+    const double tensor = std::max(row_blocks * width * kCosts.column, shared_memory);
     const double requests = (rows * request_a_ * traits.cluster_m + columns * request_b_ * traits.cluster_n) / cluster;
     const double loads = std::max((rows + columns) * kCosts.received_line, requests);
     const double line = soft_maximum(tensor, loads) + kStep / (k * element_lines_);

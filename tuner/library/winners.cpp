@@ -33,6 +33,7 @@ std::optional<KernelRequest> request_for(const Backend& backend, const Kernel& k
   if (const auto* traits = std::get_if<hopper::Traits>(&kernel.traits)) {
     if (traits->stages > 0) request.stages = traits->stages;
     request.cluster = {traits->cluster_m, traits->cluster_n};
+    if (traits->swapped) request.swapped = true;
   }
   // A table does not record whether these two were asked for, or came about.
   for (const std::optional<Tile>& matrix_instruction : {instruction, {}}) {

@@ -11,6 +11,7 @@
 #include "generator/nvidia/wgmma/staged_c.hpp"
 #include "generator/nvidia/wgmma/subtile_store.hpp"
 #include "generator/nvidia/wgmma/tile_terms.hpp"
+#include "generator/nvidia/wgmma/transposed_store.hpp"
 
 namespace gemmsmith::ptx {
 namespace {
@@ -54,6 +55,7 @@ class WgmmaConsumer {
         first_deferred_(geometry_.subtiles() - stash_capacity()),
         main_loop_(block),
         store_(block),
+        transposed_(block, store_),
         next_subtile_(w_.variable(Type::u32, geometry_.subtiles())),
         stash_(w_.declare(Type::u32, (geometry_.subtiles() - first_deferred_) * subtile_accumulators_ / 2)) {
     for (const Value& value : stash_) value.set(0);
@@ -106,7 +108,7 @@ class WgmmaConsumer {
       w_.when(changes_whole_tile, [&] { apply_whole_tile_terms(epilogue, terms); });
       const auto in_a_loop = [&] { finish_subtiles_in_a_loop(epilogue, terms, partial_sum_index); };
       if (has_16_bit_output(block_)) {
-        w_.when(is_usual, [&] { send_finished_subtiles(has_next); }, in_a_loop);
+        w_.when(is_usual, [&] { send_finished_subtiles(has_next); }, [&] { send_transposed_or(in_a_loop, only_sends); });
       } else {
         in_a_loop();
       }
@@ -194,13 +196,21 @@ class WgmmaConsumer {
     }
   }
 
+  void with_store(const auto& use) const { transposed_.choose([&] { use(transposed_); }, [&] { use(store_); }); }
+
+  Value is_eager(int subtile) const {
+    return subtile < first_deferred_ ? w_.variable(Type::pred, 1) : next_subtile_ > subtile;
+  }
+
   void send_deferred_subtile() const {
     if (stash_.empty()) return;
     w_.when(next_subtile_ < geometry_.subtiles(), [&] {
       w_.when(store_.has(next_subtile_), [&] {
+with_store([&](const auto& store) {
         w_.dispatch(next_subtile_ - first_deferred_, geometry_.subtiles() - first_deferred_,
-                    [&](int place) { store_.stage(stashed(place)); });
-        store_.send(next_subtile_);
+                    [&](int place) { store.stage(stashed(place)); });
+        store.send(next_subtile_);
+});
       });
       next_subtile_.set(next_subtile_ + 1);
     });
@@ -228,8 +238,7 @@ class WgmmaConsumer {
   void send_finished_subtiles(const Value& has_next) const {
     const auto in_turn = [&] {
       for (int subtile = 0; subtile < geometry_.subtiles(); ++subtile) {
-        const Value is_eager = subtile < first_deferred_ ? w_.variable(Type::pred, 1) : next_subtile_ > subtile;
-        w_.when(is_eager & store_.has(w_.variable(Type::u32, subtile)), [&] {
+        w_.when(is_eager(subtile) & store_.has(w_.variable(Type::u32, subtile)), [&] {
           store_.stage(pack(accumulators_of(subtile)));
           store_.send_by_tma(subtile);
         });
@@ -242,6 +251,15 @@ class WgmmaConsumer {
           !has_next, [&] { store_.send_last_tile([&](int subtile) { return pack(accumulators_of(subtile)); }); },
           in_turn);
     }
+  }
+
+  void send_transposed_or(const Writer::Block& otherwise, const Value& only_sends) const {
+    if (!geometry_.can_transpose_d()) return otherwise();
+    const auto send = [&] {
+      transposed_.send_tile([&](int subtile) { return is_eager(subtile); },
+                            [&](int subtile) { return pack(accumulators_of(subtile)); });
+    };
+    w_.when(only_sends & transposed_.can_send_tile(), send, otherwise);
   }
 
   void finish_subtiles_in_a_loop(const FusedEpilogue& epilogue, const TileTerms& terms,
@@ -295,13 +313,16 @@ class WgmmaConsumer {
                      has_gated_terms(block_.features) ? output_type_ : output_type_.not_of_size(2));
     };
     const auto send = [&] {
-      store_.stage(pack(values));
-      store_.send(subtile);
+      const Values pairs = pack(values);
+      with_store([&](const auto& store) {
+        store.stage(pairs);
+        store.send(subtile);
+      });
     };
     if (has_16_bit_output(block_)) {
       w_.when(leaves_through_slots(epilogue), send, write);
     } else {
-      write();
+      transposed_.choose([&] { transposed_.write(elements_of(subtile, values)); }, write);
     }
   }
 
@@ -329,6 +350,7 @@ class WgmmaConsumer {
   int first_deferred_;
   WgmmaMainLoop main_loop_;
   SubtileStore store_;
+  TransposedStore transposed_;
   /// The subtiles from here on wait in the stash.
   Value next_subtile_;
   Values stash_;

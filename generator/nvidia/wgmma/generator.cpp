@@ -144,6 +144,7 @@ class WgmmaGenerator final : public FamilyGenerator {
   bool supports(const GemmTypes& types) const override { return size_of(types.a) <= 2 || types.a == DataType::xf32; }
 
   Planned<Kernel> plan(const KernelRequest& request) const override {
+    if (request.swapped == true) return plan_swapped(request);
     const DataType input = request.type.types.a;
     const bool realigns = request.aligned == false;
     if (realigns && (size_of(input) != 2 || !request.tile)) {
@@ -198,6 +199,33 @@ class WgmmaGenerator final : public FamilyGenerator {
       }
     }
     return std::nullopt;
+  }
+
+ private:
+  /// It shares the code of a kernel for the swapped problem.
+  Planned<Kernel> plan_swapped(const KernelRequest& request) const {
+    using hopper::swapped;
+    if (!hopper::can_swap(request.type.types) || request.aligned == false || !request.features.empty()) {
+      return Rejection{"only kernels for aligned f16, bf16 or xf32 are swapped, with a D as wide and no epilogue"};
+    }
+    const auto swap = [](auto shape) { return shape ? std::optional(swapped(*shape)) : std::nullopt; };
+    Planned<Kernel> kernel = plan({.type = swapped(request.type),
+                                   .tile = swap(request.tile),
+                                   .waves = swap(request.waves),
+                                   .stages = request.stages,
+                                   .cluster = swap(request.cluster)});
+    if (!kernel) return Rejection{"with m and n swapped, " + kernel.error()};
+    if (!Geometry(*kernel).can_transpose_d()) return Rejection{"a swapped tile's m must be at least 32"};
+    auto& traits = std::get<hopper::Traits>(kernel->traits);
+    traits.swapped = true;
+    std::swap(traits.cluster_m, traits.cluster_n);
+    kernel->type = request.type;
+    kernel->tile = swapped(kernel->tile);
+    kernel->waves = swapped(kernel->waves);
+    kernel->predicates.alignment_d = hopper::kChunkBytes;
+    kernel->declares.features = {};
+    kernel->name = kernel_name(kernel->type, kernel->tile, kernel->declares, "swapped " + kernel->name);
+    return kernel;
   }
 };
 

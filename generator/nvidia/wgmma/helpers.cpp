@@ -134,9 +134,12 @@ Source emit_fragment_reduction(const std::string& name, DataType accumulator, Fe
   const Value fragment = block % fragments;
   const Value own = w.argument(Type::u64, offsetof(ReduceArguments, partial_sums.address)) + thread * 16;
   const std::vector<Value> accumulators = w.declare(is_integer(accumulator) ? Type::s32 : Type::f32, 4);
-  const auto elements =
+  Elements elements =
       fragment_elements(accumulators, thread, fragment / fragments_n * hopper::kBlockRows, fragment % fragments_n * 8,
                         w.argument(Type::u32, offsetof(ReduceArguments, gemm.n)));
+  const Value transposes = w.argument(Type::u32, offsetof(ReduceArguments, transposes_d)) != 0;
+  for (auto& [accumulator_of_element, row, column, inside] : elements)
+    std::tie(row, column) = std::pair(select(transposes, column, row), select(transposes, row, column));
 
   w.op("griddepcontrol.launch_dependents");
   w.op("griddepcontrol.wait");

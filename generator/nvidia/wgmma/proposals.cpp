@@ -72,8 +72,8 @@ std::vector<TileSeries> tiles_for(const GemmTypes& types) {
 }
 
 /// For operands that are not aligned, where repacking them would cost more or the workspace is too small.
-constexpr std::array<Tile, 5> kRealigningTiles{
-    {{64, 16, 256}, {64, 64, 128}, {128, 128, 64}, {128, 256, 64}, {256, 128, 64}}};
+constexpr std::array<Tile, 7> kRealigningTiles{
+    {{64, 16, 256}, {64, 64, 128}, {128, 128, 64}, {128, 160, 64}, {128, 192, 64}, {128, 256, 64}, {256, 128, 64}}};
 
 /// The extended kernels of the shipped library.
 struct ExtendedSeries {
@@ -138,6 +138,17 @@ std::vector<KernelRequest> wgmma_proposals(const ProblemType& type, Breadth brea
     }
   };
   for (const TileSeries& series : tiles_for(type.types)) add(series, {});
+  if (hopper::can_swap(type.types)) {
+    for (const auto& [stock, m, widths, slabs, stages] : tiles_for(type.types)) {
+      if (breadth == Breadth::library && !is_stocked(stock, hopper::swapped(type))) continue;
+      for (const int n : widths) {
+        const Tile tile{m, n, slabs * hopper::kSlabBytes / size_of(type.types.a)};
+        for (const Grid& cluster : clusters_for(tile, type.types.a, breadth)) {
+          requests.push_back({.type = type, .tile = hopper::swapped(tile), .stages = stages, .cluster = hopper::swapped(cluster), .swapped = true});
+        }
+      }
+    }
+  }
   if (breadth == Breadth::library) {
     for (const auto& [terms, series] : extended_tiles_for(type.types)) add(series, terms);
   }

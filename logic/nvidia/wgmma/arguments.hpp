@@ -87,6 +87,9 @@ struct WgmmaArguments {
   TermArguments terms;
   /// What ExtendedTile says: whether straight code finishes a tile, and 1 if D then has half the rows.
   std::uint32_t is_straight = 0, row_shift = 0;
+
+  /// Whether the kernel is swapped, so that `gemm` describes the transpose of D in all but its layout.
+  std::uint32_t transposes_d = 0;
 };
 
 /// Adds up partial sums and applies the epilogue, one fragment to a block.
@@ -95,6 +98,7 @@ struct ReduceArguments {
   PartialSums partial_sums;
   std::uint32_t splits = 0;
   TermArguments terms;
+  std::uint32_t transposes_d = 0;
 };
 
 /// Copies an operand into aligned columns, 16 bytes to a thread. Distances count bytes.

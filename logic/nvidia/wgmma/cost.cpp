@@ -18,20 +18,20 @@ const WgmmaCosts WgmmaModel::kFitted;
 
 WgmmaModel::WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardware& hardware, const WgmmaCosts& costs)
     : costs_(costs),
-      problem_(problem),
+      problem_(as_computed(kernel, problem)),
       hardware_(hardware),
       blocks_per_sm_(kernel.workgroups_per_unit),
       geometry_(kernel),
-      part_(plan_repacking(geometry_, problem)),
+      part_(plan_repacking(geometry_, problem_)),
       boxes_(geometry_.a.boxes() + geometry_.b.boxes()),
       accumulator_lines_(real(kernel.tile.m * kernel.tile.n) * sizeof(float) / kLineBytes),
-      stores_by_tma_(stores_by_tma(problem)),
+      stores_by_tma_(stores_by_tma(geometry_, problem_)),
       stages_c_(problem.reads_c && stages_c(kernel, problem)),
       has_activation_(problem.epilogue.activation > Activation::relu),
       straddles_(column_alignment(problem.d, problem.type.types.d, problem.batch) < kLineBytes) {
   const GemmTypes& types = problem.type.types;
   const double row_blocks = geometry_.a.bytes() / (kBlockRows * kLineBytes);
-  const double columns = kernel.tile.n;
+  const double columns = geometry_.tile.n;
   const double shared_memory = row_blocks * (costs.narrow_row_block + columns * costs.narrow_column) +
                                geometry_.stage_bytes() / kLineBytes * costs.filled_line;
   step_.tensor =
@@ -42,8 +42,8 @@ WgmmaModel::WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardw
   const auto alignment = [&](const OperandAccess& access, const MatrixLayout& matrix, DataType type) {
     return access.access == Access::copy ? kBestAlignment : column_alignment(matrix, type, problem.batch);
   };
-  step_.l2_a = add_loads(geometry_.a, alignment(part_.a, problem.a, types.a), part_.m);
-  step_.l2_b = add_loads(geometry_.b, alignment(part_.b, problem.b, types.b), part_.n);
+  step_.l2_a = add_loads(geometry_.a, alignment(part_.a, problem_.a, types.a), part_.m);
+  step_.l2_b = add_loads(geometry_.b, alignment(part_.b, problem_.b, types.b), part_.n);
 }
 
 double WgmmaModel::seconds(int split_k) const {
@@ -109,6 +109,7 @@ double WgmmaModel::exposed_epilogue(const Schedule& schedule) const {
   const Epilogue& epilogue = problem_.epilogue;
   const double lines = output_lines(schedule);
   const double stores = size_of(problem_.type.types.d) != 2 ? costs_.wide_line
+ : geometry_.transposes_d ? costs_.transposed_store_line
                         : stores_by_tma_                    ? 0
                                                             : costs_.unmapped_line;
   const double c = !problem_.reads_c                     ? 0

@@ -26,9 +26,9 @@ struct WgmmaCosts {
   // Memory, in units of its peak.
   double read_factor = 1.1, write_factor = 1.17, reread_share = 0.00664, scattered_share = 0.0242;
   double idle_sm_share = 0.0609, idle_sm_share_in_fours = 0.109, memory_line_of_sm = 1.22;
-  // Each tile's end. Lines of D count in one of three ways.
+  // Each tile's end. Lines of D count by the way that they are stored.
   double tile = 544, rounded_line = 0.722, store_box = 63.2;
-  double mapped_line = 1.27, straddling_line = 0.342, unmapped_line = 18.9, wide_line = 4.44;
+  double mapped_line = 1.27, straddling_line = 0.342, unmapped_line = 18.9, wide_line = 4.44, transposed_store_line = 0.5;
   double last_subtile = 89.5;
   // The epilogue's terms, for each line of accumulators or of C.
   double vector_line = 1.13, activation_line = 1.87, staged_line = 3.03, unstaged_line = 32.9, loop_subtile = 153;
@@ -45,7 +45,7 @@ struct WgmmaCosts {
 /// Predicts one kernel's time on one problem, between other kernels of a program, with its operands in memory.
 class WgmmaModel {
  public:
-  /// All the arguments must outlive it.
+  /// The hardware and the costs must outlive it.
   WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardware& hardware, const WgmmaCosts& costs = kFitted);
 
   /// Of all the launches of one execution.
@@ -83,7 +83,7 @@ class WgmmaModel {
   double repacking() const;
 
   const WgmmaCosts& costs_;
-  const Problem& problem_;
+  Problem problem_;
   const Hardware& hardware_;
   int blocks_per_sm_;
   Geometry geometry_;

@@ -4,7 +4,8 @@
 #include <bit>
 
 #include "logic/base/arithmetic.hpp"
-#include "logic/gemm/kernel.hpp"
+#include "logic/gemm/extended_terms.hpp"
+#include "logic/nvidia/wgmma/swap.hpp"
 
 namespace gemmsmith::hopper {
 
@@ -15,6 +16,9 @@ inline constexpr int kBlockRows = 64;
 inline constexpr int kSlabBytes = 128;
 /// Four accumulators of each thread of a warpgroup: 64 rows by 8 columns. Partial sums travel in this order.
 inline constexpr int kFragmentBytes = kWarpgroupThreads * 16;
+
+/// Of a subtile, unless the tile is narrower.
+inline constexpr int kSubtileColumns = 32;
 
 /// The widest load or store of one thread, and the unit that the swizzle moves.
 inline constexpr int kChunkBytes = 16;
@@ -69,15 +73,18 @@ struct OperandGeometry {
 /// loader's overhangs or a grouped kernel's queue, then the barriers.
 struct Geometry {
   explicit Geometry(const Kernel& kernel)
-      : Geometry(kernel.type, kernel.tile, kernel.waves.m, std::get<Traits>(kernel.traits), kernel.declares.features) {}
+      : Geometry(is_swapped(kernel) ? swapped(kernel.type) : kernel.type,
+ is_swapped(kernel) ? swapped(kernel.tile) : kernel.tile, kernel.waves.count(), std::get<Traits>(kernel.traits), kernel.declares.features) {}
   Geometry(const ProblemType& type, const Tile& shape, int warpgroups, const Traits& traits, Features features = {})
       : tile(shape),
-        cluster{traits.cluster_m, traits.cluster_n},
+        cluster(traits.swapped ? Grid{traits.cluster_n, traits.cluster_m} : Grid{traits.cluster_m, traits.cluster_n}),
         consumers(warpgroups),
         stages(traits.stages),
         store_slots(traits.store_slots),
         realigns(traits.realigns),
         grouped(!(features & kGroupFeatures).empty()),
+        extended(is_extended(features)),
+        transposes_d(traits.swapped),
         // wgmma transposes only 16-bit types. A tf32 A is transposed on its way to registers, and the rest is repacked.
         a{type.trans_a || size_of(type.types.a) == 1, size_of(type.types.a), tile.m, tile.k, cluster.n},
         b{!type.trans_b || size_of(type.types.b) != 2, size_of(type.types.b), tile.n, tile.k, cluster.m} {}
@@ -90,9 +97,15 @@ struct Geometry {
   bool realigns;
   /// Such a kernel takes only grouped problems.
   bool grouped;
+  bool extended;
+  /// This and the cluster are arguments, on which the code does not depend.
+  bool transposes_d;
   OperandGeometry a, b;
 
   bool a_is_in_registers() const { return !a.k_contiguous && a.element_bytes == 4; }
+
+  /// Whether the code serves swapped kernels too.
+  bool can_transpose_d() const { return !realigns && !grouped && !extended && a.element_bytes > 1 && tile.n >= kSubtileColumns; }
 
   /// TMA begins a box at any column of a matrix as it is stored, but not at any row.
   bool cuts_columns() const { return grouped && b.k_contiguous; }
@@ -111,7 +124,7 @@ struct Geometry {
   }
 
   /// D leaves in subtiles of one block's rows by this many columns. A block's last subtile may reach past the tile.
-  int subtile_columns() const { return std::min(tile.n, 32) == 24 ? 32 : std::min(tile.n, 32); }
+  int subtile_columns() const { return tile.n > kSubtileColumns / 2 ? kSubtileColumns : tile.n; }
   int subtiles_per_block() const { return ceil_div(tile.n, subtile_columns()); }
   int subtiles() const { return blocks_per_consumer() * subtiles_per_block(); }
   int store_box_columns() const { return common_power_of_two(tile.n, subtile_columns()); }

@@ -61,7 +61,11 @@ class WgmmaLauncher {
     move(gemm.a, types.a, type.trans_a ? 0 : corner.row, type.trans_a ? corner.row : 0);
     move(gemm.b, types.b, type.trans_b ? corner.column : 0, type.trans_b ? 0 : corner.column);
     move(gemm.c, problem_.type_of_c(), corner.row, corner.column);
-    move(gemm.d, types.d, is_gated(problem_.epilogue.activation) ? corner.row / 2 : corner.row, corner.column);
+    if (geometry_.transposes_d) {
+      move(gemm.d, types.d, corner.column, corner.row);
+    } else {
+      move(gemm.d, types.d, is_gated(problem_.epilogue.activation) ? corner.row / 2 : corner.row, corner.column);
+    }
     advance(gemm.bias, corner.row * size_of(static_cast<DataType>(gemm.bias_type)));
     advance(gemm.scale_a, corner.row * gemm.scale_a_step);
     advance(gemm.scale_b, corner.column * gemm.scale_b_step);
@@ -89,6 +93,7 @@ class WgmmaLauncher {
     }
     arguments.output_bytes = as_word(size_of(problem_.type.types.d));
     arguments.cluster_blocks = Divisor(schedule.cluster_blocks);
+    arguments.transposes_d = as_word(geometry_.transposes_d);
     arguments.clusters = as_word(schedule.clusters);
     plan_epilogue(arguments, schedule);
     share_loads(arguments);
@@ -111,6 +116,7 @@ class WgmmaLauncher {
 
     ReduceArguments reduction{gemm, arguments.partial_sums, as_word(schedule.workspace_splits)};
     reduction.terms = terms;
+    reduction.transposes_d = arguments.transposes_d;
     sink_.launch({.entry_point = kernel_.helper(kReduceHelper),
                   .workgroups = reduction.partial_sums.fragments_m * reduction.partial_sums.fragments_n * gemm.batch,
                   .threads = kWarpgroupThreads,
@@ -221,7 +227,7 @@ class WgmmaLauncher {
       arguments.mapped_rows = gemm.m % kTmaAlignment == 0 ? as_word(kMaxExtent) : gemm.m;
       maps[count++] = with_half_the_rows(
           output_map(gemm, gemm.d, geometry_.store_box_columns(), offsetof(WgmmaArguments, map_d), arguments.use_d));
-    } else if (stores_by_tma(problem_)) {
+    } else if (stores_by_tma(geometry_, problem_)) {
       // TMA would write the whole of the 16 bytes in which a column ends.
       arguments.mapped_rows = gemm.m % (kTmaAlignment / 2) == 0 ? as_word(kMaxExtent) : gemm.m;
       maps[count++] =
@@ -254,12 +260,13 @@ class WgmmaLauncher {
 void launch_wgmma(const Solution& solution, const Problem& problem, const Operands& operands, const Hardware& hardware,
                   LaunchSink& sink) {
   if (problem.m == 0 || problem.n == 0 || problem.batch == 0) return;
-  WgmmaLauncher(solution, problem, operands, hardware, sink).launch();
+  const Kernel& kernel = *solution.kernel;
+  WgmmaLauncher(solution, as_computed(kernel, problem), as_computed(kernel, operands), hardware, sink).launch();
 }
 
 std::size_t wgmma_workspace_bytes(const Solution& solution, const Problem& problem, const Hardware& hardware) {
   const Geometry geometry(*solution.kernel);
-  const Repacking repacking = plan_repacking(geometry, problem);
+  const Repacking repacking = plan_repacking(geometry, as_computed(*solution.kernel, problem));
   // A smaller part splits K within clusters whenever the largest does.
   const Schedule schedule =
       make_schedule(geometry, solution.kernel->workgroups_per_unit,

@@ -13,12 +13,18 @@ namespace {
 
 constexpr int kMostSplits = 1024;
 
+/// The m and n of the kernel's code.
+std::pair<std::int64_t, std::int64_t> computed_sizes(const Kernel& kernel, const Problem& problem) {
+  return is_swapped(kernel) ? std::pair(problem.n, problem.m) : std::pair(problem.m, problem.n);
+}
+
 /// Whether half of a cluster's tile would cover the problem's m or n. A smaller kernel then splits K better, and
 /// selection is quicker for not asking this one.
 bool is_oversized(const Kernel& kernel, const Problem& problem) {
-  const auto& traits = std::get<Traits>(kernel.traits);
-  return kernel.tile.m * traits.cluster_m >= 2 * std::max<std::int64_t>(problem.m, kBlockRows) ||
-         kernel.tile.n * traits.cluster_n > 2 * std::max<std::int64_t>(problem.n, 32);
+  const Geometry geometry(kernel);
+  const auto [m, n] = computed_sizes(kernel, problem);
+  return geometry.tile.m * geometry.cluster.m >= 2 * std::max<std::int64_t>(m, kBlockRows) ||
+         geometry.tile.n * geometry.cluster.n > 2 * std::max<std::int64_t>(n, 32);
 }
 
 int cluster_size(const Kernel& kernel) {
@@ -33,7 +39,8 @@ class WgmmaPlanner final : public LaunchPlanner {
     if (split_k < 1 || tile_group < 0) return false;
     if (split_k == 1) return true;
     // Kernels number their work, and the reduction its fragments, in 31 bits.
-    const double fragments = static_cast<double>(ceil_div(problem.m, kBlockRows) * ceil_div(problem.n, 8)) *
+    const auto [m, n] = computed_sizes(*solution.kernel, problem);
+    const double fragments = static_cast<double>(ceil_div(m, kBlockRows) * ceil_div(n, 8)) *
                              static_cast<double>(problem.batch);
     return split_k <= kMostSplits && split_k <= ceil_div(problem.k, solution.kernel->tile.k) &&
            fragments * split_k <= kMaxExtent;

@@ -78,8 +78,8 @@ bool has_slot_type_of_c(const Problem& problem) {
   return size_of(type) == 2 && (is_fp8(problem.type.types.a) || type == problem.type.types.a);
 }
 
-bool stores_by_tma(const Problem& problem) {
-  return size_of(problem.type.types.d) == 2 && has_tensor_map(problem, problem.d, problem.type.types.d);
+bool stores_by_tma(const Geometry& geometry, const Problem& problem) {
+  return !geometry.transposes_d && size_of(problem.type.types.d) == 2 && has_tensor_map(problem, problem.d, problem.type.types.d);
 }
 
 bool stages_c(const Kernel& kernel, const Problem& problem) {
@@ -96,7 +96,7 @@ Overlap edge_overlap(const Geometry& geometry, const Problem& problem, bool read
   if (!reads_c && problem.epilogue.activation != Activation::dgelu) return Overlap::free;
   // What a tile computes for its neighbour's part may then be wrong, and must not count anywhere.
   if (problem.epilogue.amax || problem.epilogue.aux) return Overlap::none;
-  return is_c_staged && stores_by_tma(problem) && problem.m % (kTmaAlignment / 2) == 0 ? Overlap::boxes : Overlap::none;
+  return is_c_staged && stores_by_tma(geometry, problem) && problem.m % (kTmaAlignment / 2) == 0 ? Overlap::boxes : Overlap::none;
 }
 
 Grid overlap_steps(const Geometry& geometry, Overlap overlap, std::int64_t ld_a, std::int64_t ld_b) {
@@ -105,9 +105,11 @@ Grid overlap_steps(const Geometry& geometry, Overlap overlap, std::int64_t ld_a,
     if (operand.k_contiguous) return 1;
     return std::max(common_power_of_two(ld, operand.row_bytes()) / operand.element_bytes, 8);
   };
-  const int columns = overlap == Overlap::boxes ? geometry.store_box_columns() : overlap == Overlap::fragments ? 8 : 1;
-  return {std::max(box_step(geometry.a, ld_a), overlap == Overlap::free ? 8 : kBlockRows),
-          std::max(box_step(geometry.b, ld_b), columns)};
+  // D's columns must begin on 16 bytes.
+  const Grid stored = overlap == Overlap::boxes ? Grid{kBlockRows, geometry.store_box_columns()}
+                      : overlap != Overlap::free ? Grid{kBlockRows, 8}
+                      : geometry.transposes_d ? Grid{1, 8} : Grid{8, 1};
+  return {std::max(box_step(geometry.a, ld_a), stored.m), std::max(box_step(geometry.b, ld_b), stored.n)};
 }
 
 std::int64_t resident_clusters(int cluster_blocks, int blocks_per_sm, const Hardware& hardware) {

@@ -40,8 +40,8 @@ bool has_tensor_map(const Problem& problem, const MatrixLayout& matrix, DataType
 /// Whether C and aux have a type that the kernels of this problem pass through shared memory.
 bool has_slot_type_of_c(const Problem& problem);
 
-/// Whether D is a strided batch of a 16-bit type, with aligned columns.
-bool stores_by_tma(const Problem& problem);
+/// Whether D is a strided batch of a 16-bit type, with aligned columns, and is not transposed.
+bool stores_by_tma(const Geometry& geometry, const Problem& problem);
 
 /// Whether TMA can bring C through the ring of stages, in a launch that does not split K.
 bool stages_c(const Kernel& kernel, const Problem& problem);
