@@ -60,8 +60,12 @@ std::string to_string(const Survey& survey) {
                                  problem.batch, terms_of(problem));
   for (const auto& [kernel, split_k, seconds] : survey.timings) {
     const auto& traits = std::get<hopper::Traits>(kernel.traits);
-    line += fmt::format(" {}{}x{}x{}/{}/{}x{}/{}={:.4g}", traits.realigns ? "u" : traits.swapped ? "s" : "", kernel.tile.m, kernel.tile.n,
-                        kernel.tile.k, traits.stages, traits.cluster_m, traits.cluster_n, split_k, seconds * 1e6);
+    line += fmt::format(" {}{}x{}x{}/{}/{}x{}/{}={:.4g}",
+                        traits.realigns  ? "u"
+                        : traits.swapped ? "s"
+                                         : "",
+                        kernel.tile.m, kernel.tile.n, kernel.tile.k, traits.stages, traits.cluster_m, traits.cluster_n,
+                        split_k, seconds * 1e6);
   }
   return line;
 }

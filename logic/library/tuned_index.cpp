@@ -65,7 +65,8 @@ TunedIndex::TunedIndex(const Table& table, const KernelsByName& kernels, const H
 }
 
 bool TunedIndex::serves(const Tuned& tuned, const Problem& problem, const Demands& demands, std::size_t limit) const {
-  return has_like_groups(tuned.entry->problem, problem) && was_tuned_as_freely(Demands(tuned.entry->problem), demands) &&
+  return has_like_groups(tuned.entry->problem, problem) &&
+         was_tuned_as_freely(Demands(tuned.entry->problem), demands) &&
          mismatch(*tuned.kernel, demands) == Mismatch::none && planner_.allows(tuned.solution(), problem) &&
          planner_.workspace_bytes(tuned.solution(), problem, hardware_) <= limit;
 }
@@ -97,7 +98,8 @@ std::optional<Choice> TunedIndex::in_range(const Problem& problem, std::size_t l
   constexpr double kFarSlower = 1.5;
   const GemmSizes sizes = sizes_of(problem);
   for (const auto& [entry, largest] : ranges_) {
-    if (entry.problem.type != problem.type || !has_like_groups(entry.problem, problem) || !std::ranges::equal(sizes, largest, std::less_equal{}) ||
+    if (entry.problem.type != problem.type || !has_like_groups(entry.problem, problem) ||
+        !std::ranges::equal(sizes, largest, std::less_equal{}) ||
         !std::ranges::equal(sizes_of(entry.problem), sizes, std::less_equal{})) {
       continue;
     }

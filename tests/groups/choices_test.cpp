@@ -19,7 +19,8 @@ namespace {
 /// What the shipped library has for one type.
 struct Shipped {
   Shipped(const Backend& backend, const ProblemType& type)
-      : table{std::string(backend.hardware().arch), with_fallback(backend, type)}, selector(table, backend.hardware()) {}
+      : table{std::string(backend.hardware().arch), with_fallback(backend, type)},
+        selector(table, backend.hardware()) {}
 
   static std::vector<Kernel> with_fallback(const Backend& backend, const ProblemType& type) {
     std::vector<Kernel> kernels = backend.propose(type, Breadth::library);

@@ -57,7 +57,8 @@ class Groups : public testing::TestWithParam<std::string> {
     std::unique_ptr<Library>& library = built[GetParam()];
     if (!library) {
       const std::unique_ptr<Backend> backend = make_backend(hardware_for(GetParam()));
-      const BuildOptions options{.jobs = static_cast<int>(std::thread::hardware_concurrency()), .with_utilities = false};
+      const BuildOptions options{.jobs = static_cast<int>(std::thread::hardware_concurrency()),
+                                 .with_utilities = false};
       BuiltLibrary result = build_library(*backend, grouped_kernels(*backend), options);
       ASSERT_TRUE(result.rejected.empty()) << result.rejected[0].name << ": " << result.rejected[0].reason;
       library = std::make_unique<Library>(open_device(device_id()), std::move(result.table));
@@ -183,7 +184,8 @@ TEST_P(Groups, AReplayedGraphFollowsNewSizesAndBadOnesStayInsideTheTensors) {
     for_takers(make, [&](const Kernel& kernel, const TestCase& test) {
       Trial trial(library_->device(), test);
       library_->load(kernel);
-      const auto replay = stream.capture([&] { library_->run({&kernel}, test.problem, trial.operands(), stream.get()); });
+      const auto replay =
+          stream.capture([&] { library_->run({&kernel}, test.problem, trial.operands(), stream.get()); });
       const auto end = static_cast<std::int32_t>(grouped_extent(test.problem));
       const std::vector<std::int32_t> contents[] = {{0, 0, 1, end - 1, end},
                                                     {0, 0, 0, 0, 0},

@@ -64,7 +64,7 @@ class GroupSearch {
       const Reg ends_after = b(Op::v_cmp_lt_u32, {stack, stacks_[place + 1]});
       const std::array<Operand, 5> own{place, begins_[place], ends_[place], stacks_[place], stacks_[place + 1]};
       for (std::size_t field = 0; field < picked.size(); ++field) {
-        picked[field] = has_one.count != 0   ? b(Op::v_cndmask_b32, {picked[field], own[field], ends_after})
+        picked[field] = has_one.count != 0    ? b(Op::v_cndmask_b32, {picked[field], own[field], ends_after})
                         : own[field].is_reg() ? own[field].reg
                                               : b.copy(File::vgpr, own[field]);
       }
@@ -146,7 +146,8 @@ void set_tile_order(Builder& b, const LoadedArguments& arguments, Reg tiles_acro
 
 }  // namespace
 
-void enter_group(Builder& b, const KernelPlan& plan, const LoadedArguments& gemm_arguments, Reg item, const GroupTile& tile) {
+void enter_group(Builder& b, const KernelPlan& plan, const LoadedArguments& gemm_arguments, Reg item,
+                 const GroupTile& tile) {
   b.comment("Find the tile's group");
   LoadedArguments arguments = gemm_arguments;
   arguments.load(b, &Arguments::groups, &Arguments::tiles_per_stack);

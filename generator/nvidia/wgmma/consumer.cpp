@@ -108,7 +108,8 @@ class WgmmaConsumer {
       w_.when(changes_whole_tile, [&] { apply_whole_tile_terms(epilogue, terms); });
       const auto in_a_loop = [&] { finish_subtiles_in_a_loop(epilogue, terms, partial_sum_index); };
       if (has_16_bit_output(block_)) {
-        w_.when(is_usual, [&] { send_finished_subtiles(has_next); }, [&] { send_transposed_or(in_a_loop, only_sends); });
+        w_.when(
+            is_usual, [&] { send_finished_subtiles(has_next); }, [&] { send_transposed_or(in_a_loop, only_sends); });
       } else {
         in_a_loop();
       }
@@ -196,7 +197,9 @@ class WgmmaConsumer {
     }
   }
 
-  void with_store(const auto& use) const { transposed_.choose([&] { use(transposed_); }, [&] { use(store_); }); }
+  void with_store(const auto& use) const {
+    transposed_.choose([&] { use(transposed_); }, [&] { use(store_); });
+  }
 
   Value is_eager(int subtile) const {
     return subtile < first_deferred_ ? w_.variable(Type::pred, 1) : next_subtile_ > subtile;
@@ -206,11 +209,11 @@ class WgmmaConsumer {
     if (stash_.empty()) return;
     w_.when(next_subtile_ < geometry_.subtiles(), [&] {
       w_.when(store_.has(next_subtile_), [&] {
-with_store([&](const auto& store) {
-        w_.dispatch(next_subtile_ - first_deferred_, geometry_.subtiles() - first_deferred_,
-                    [&](int place) { store.stage(stashed(place)); });
-        store.send(next_subtile_);
-});
+        with_store([&](const auto& store) {
+          w_.dispatch(next_subtile_ - first_deferred_, geometry_.subtiles() - first_deferred_,
+                      [&](int place) { store.stage(stashed(place)); });
+          store.send(next_subtile_);
+        });
       });
       next_subtile_.set(next_subtile_ + 1);
     });

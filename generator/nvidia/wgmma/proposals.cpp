@@ -144,7 +144,11 @@ std::vector<KernelRequest> wgmma_proposals(const ProblemType& type, Breadth brea
       for (const int n : widths) {
         const Tile tile{m, n, slabs * hopper::kSlabBytes / size_of(type.types.a)};
         for (const Grid& cluster : clusters_for(tile, type.types.a, breadth)) {
-          requests.push_back({.type = type, .tile = hopper::swapped(tile), .stages = stages, .cluster = hopper::swapped(cluster), .swapped = true});
+          requests.push_back({.type = type,
+                              .tile = hopper::swapped(tile),
+                              .stages = stages,
+                              .cluster = hopper::swapped(cluster),
+                              .swapped = true});
         }
       }
     }

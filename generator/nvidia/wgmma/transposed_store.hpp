@@ -29,7 +29,8 @@ class TransposedStore {
   void write(const Elements& elements) const;
 
  private:
-  /// A thread's chunk of its upper or lower row, and the elements from there to the tile's or D's end, which are signed.
+  /// A thread's chunk of its upper or lower row, and the elements from there to the tile's or D's end, which are
+  /// signed.
   struct Target {
     Value address, room;
   };

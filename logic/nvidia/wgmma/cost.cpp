@@ -109,7 +109,7 @@ double WgmmaModel::exposed_epilogue(const Schedule& schedule) const {
   const Epilogue& epilogue = problem_.epilogue;
   const double lines = output_lines(schedule);
   const double stores = size_of(problem_.type.types.d) != 2 ? costs_.wide_line
- : geometry_.transposes_d ? costs_.transposed_store_line
+                        : geometry_.transposes_d            ? costs_.transposed_store_line
                         : stores_by_tma_                    ? 0
                                                             : costs_.unmapped_line;
   const double c = !problem_.reads_c                     ? 0

@@ -28,7 +28,8 @@ struct WgmmaCosts {
   double idle_sm_share = 0.0609, idle_sm_share_in_fours = 0.109, memory_line_of_sm = 1.22;
   // Each tile's end. Lines of D count by the way that they are stored.
   double tile = 544, rounded_line = 0.722, store_box = 63.2;
-  double mapped_line = 1.27, straddling_line = 0.342, unmapped_line = 18.9, wide_line = 4.44, transposed_store_line = 0.5;
+  double mapped_line = 1.27, straddling_line = 0.342, unmapped_line = 18.9, wide_line = 4.44,
+         transposed_store_line = 0.5;
   double last_subtile = 89.5;
   // The epilogue's terms, for each line of accumulators or of C.
   double vector_line = 1.13, activation_line = 1.87, staged_line = 3.03, unstaged_line = 32.9, loop_subtile = 153;

@@ -74,7 +74,8 @@ struct OperandGeometry {
 struct Geometry {
   explicit Geometry(const Kernel& kernel)
       : Geometry(is_swapped(kernel) ? swapped(kernel.type) : kernel.type,
- is_swapped(kernel) ? swapped(kernel.tile) : kernel.tile, kernel.waves.count(), std::get<Traits>(kernel.traits), kernel.declares.features) {}
+                 is_swapped(kernel) ? swapped(kernel.tile) : kernel.tile, kernel.waves.count(),
+                 std::get<Traits>(kernel.traits), kernel.declares.features) {}
   Geometry(const ProblemType& type, const Tile& shape, int warpgroups, const Traits& traits, Features features = {})
       : tile(shape),
         cluster(traits.swapped ? Grid{traits.cluster_n, traits.cluster_m} : Grid{traits.cluster_m, traits.cluster_n}),
@@ -105,7 +106,9 @@ struct Geometry {
   bool a_is_in_registers() const { return !a.k_contiguous && a.element_bytes == 4; }
 
   /// Whether the code serves swapped kernels too.
-  bool can_transpose_d() const { return !realigns && !grouped && !extended && a.element_bytes > 1 && tile.n >= kSubtileColumns; }
+  bool can_transpose_d() const {
+    return !realigns && !grouped && !extended && a.element_bytes > 1 && tile.n >= kSubtileColumns;
+  }
 
   /// TMA begins a box at any column of a matrix as it is stored, but not at any row.
   bool cuts_columns() const { return grouped && b.k_contiguous; }

@@ -40,8 +40,8 @@ class WgmmaPlanner final : public LaunchPlanner {
     if (split_k == 1) return true;
     // Kernels number their work, and the reduction its fragments, in 31 bits.
     const auto [m, n] = computed_sizes(*solution.kernel, problem);
-    const double fragments = static_cast<double>(ceil_div(m, kBlockRows) * ceil_div(n, 8)) *
-                             static_cast<double>(problem.batch);
+    const double fragments =
+        static_cast<double>(ceil_div(m, kBlockRows) * ceil_div(n, 8)) * static_cast<double>(problem.batch);
     return split_k <= kMostSplits && split_k <= ceil_div(problem.k, solution.kernel->tile.k) &&
            fragments * split_k <= kMaxExtent;
   }

@@ -79,7 +79,8 @@ bool has_slot_type_of_c(const Problem& problem) {
 }
 
 bool stores_by_tma(const Geometry& geometry, const Problem& problem) {
-  return !geometry.transposes_d && size_of(problem.type.types.d) == 2 && has_tensor_map(problem, problem.d, problem.type.types.d);
+  return !geometry.transposes_d && size_of(problem.type.types.d) == 2 &&
+         has_tensor_map(problem, problem.d, problem.type.types.d);
 }
 
 bool stages_c(const Kernel& kernel, const Problem& problem) {
@@ -96,7 +97,8 @@ Overlap edge_overlap(const Geometry& geometry, const Problem& problem, bool read
   if (!reads_c && problem.epilogue.activation != Activation::dgelu) return Overlap::free;
   // What a tile computes for its neighbour's part may then be wrong, and must not count anywhere.
   if (problem.epilogue.amax || problem.epilogue.aux) return Overlap::none;
-  return is_c_staged && stores_by_tma(geometry, problem) && problem.m % (kTmaAlignment / 2) == 0 ? Overlap::boxes : Overlap::none;
+  return is_c_staged && stores_by_tma(geometry, problem) && problem.m % (kTmaAlignment / 2) == 0 ? Overlap::boxes
+                                                                                                 : Overlap::none;
 }
 
 Grid overlap_steps(const Geometry& geometry, Overlap overlap, std::int64_t ld_a, std::int64_t ld_b) {
@@ -106,9 +108,10 @@ Grid overlap_steps(const Geometry& geometry, Overlap overlap, std::int64_t ld_a,
     return std::max(common_power_of_two(ld, operand.row_bytes()) / operand.element_bytes, 8);
   };
   // D's columns must begin on 16 bytes.
-  const Grid stored = overlap == Overlap::boxes ? Grid{kBlockRows, geometry.store_box_columns()}
+  const Grid stored = overlap == Overlap::boxes  ? Grid{kBlockRows, geometry.store_box_columns()}
                       : overlap != Overlap::free ? Grid{kBlockRows, 8}
-                      : geometry.transposes_d ? Grid{1, 8} : Grid{8, 1};
+                      : geometry.transposes_d    ? Grid{1, 8}
+                                                 : Grid{8, 1};
   return {std::max(box_step(geometry.a, ld_a), stored.m), std::max(box_step(geometry.b, ld_b), stored.n)};
 }
 
