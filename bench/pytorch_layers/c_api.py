@@ -1,4 +1,4 @@
-"""As much of Gemmsmith's C API as a grouped GEMM on PyTorch's tensors needs."""
+"""As much of Gemmsmith's C API as a GEMM on PyTorch's tensors needs."""
 
 import ctypes
 from enum import IntEnum
@@ -24,6 +24,7 @@ class Option(IntEnum):
     EXPECTED_GROUP_SIZE = 8
 
 
+WORKSPACE_BYTES = 32 << 20
 SWIGLU = 7
 DEPTH_GROUPS, COUNTED_GROUPS = 1, 2
 
@@ -40,6 +41,7 @@ class Gemmsmith:
         self.library = ctypes.CDLL(path)
         self.library.gemmsmith_last_error.restype = ctypes.c_char_p
         self.context = self.create("context_create", b"cuda:0", None)
+        self.workspace = torch.empty(WORKSPACE_BYTES, dtype=torch.uint8, device="cuda")
 
     def call(self, name: str, *arguments: object) -> None:
         if getattr(self.library, f"gemmsmith_{name}")(*arguments):
@@ -76,4 +78,5 @@ class Gemmsmith:
     def execute(self, plan: Handle, tensors: Tensors) -> None:
         bindings = (Binding * len(tensors))(*((role, tensor.data_ptr()) for role, tensor in tensors.items()))
         stream = Handle(torch.cuda.current_stream().cuda_stream)
-        self.call("plan_execute", plan, bindings, ctypes.c_size_t(len(tensors)), None, ctypes.c_size_t(0), stream)
+        workspace = Handle(self.workspace.data_ptr()), ctypes.c_size_t(WORKSPACE_BYTES)
+        self.call("plan_execute", plan, bindings, ctypes.c_size_t(len(tensors)), *workspace, stream)

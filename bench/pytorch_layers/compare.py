@@ -1,4 +1,4 @@
-"""Times grouped GEMMs against PyTorch's on one Hopper GPU, with another kernel between the calls. Prints a CSV."""
+"""Times grouped and gated layers against PyTorch's on a Hopper GPU, with another kernel between the calls."""
 
 import argparse
 import csv

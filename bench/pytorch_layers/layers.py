@@ -1,4 +1,4 @@
-"""The layers of a mixture of experts, each as Gemmsmith and as PyTorch compute it."""
+"""Gated layers and those of a mixture of experts, each as Gemmsmith and as PyTorch compute it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -64,19 +64,29 @@ def weight_gradient(shape: Shape) -> Layer:
     return Layer(tensors, lambda: torch._grouped_mm(dy.mT, x, ends), {Option.GROUPING: DEPTH_GROUPS})
 
 
-def swiglu(shape: Shape) -> Layer:
+def with_gate(plain: Layer) -> Layer:
     """PyTorch is timed with gates and values in two halves, which suits its kernels better than alternating rows."""
-    plain = forward(shape)
+    rows, outputs = plain.tensors[Role.D].shape
 
-    def gated(gate: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
-        return F.silu(gate) * value
+    def gate(gates: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+        return F.silu(gates) * values
 
     return Layer(
-        plain.tensors | {Role.D: uniform(shape.rows, shape.outputs // 2)},
-        lambda: gated(*plain.pytorch().chunk(2, -1)),
+        plain.tensors | {Role.D: uniform(rows, outputs // 2)},
+        lambda: gate(*plain.pytorch().chunk(2, -1)),
         {Option.ACTIVATION: SWIGLU},
-        expected=lambda: gated(*plain.pytorch().unflatten(-1, (-1, 2)).unbind(-1)),
+        expected=lambda: gate(*plain.pytorch().unflatten(-1, (-1, 2)).unbind(-1)),
     )
+
+
+def swiglu(shape: Shape) -> Layer:
+    return with_gate(forward(shape))
+
+
+def dense_swiglu(shape: Shape) -> Layer:
+    x, weights = uniform(shape.rows, shape.inputs), uniform(shape.outputs, shape.inputs)
+    tensors = {Role.A: weights.mT, Role.B: x, Role.D: uniform(shape.rows, shape.outputs)}
+    return with_gate(Layer(tensors, lambda: F.linear(x, weights)))
 
 
 def fp8(shape: Shape) -> Layer:
@@ -105,4 +115,6 @@ def counted(shape: Shape) -> Layer:
     )
 
 
-LAYERS = {make.__name__: make for make in (forward, input_gradient, weight_gradient, swiglu, fp8, counted)}
+LAYERS = {
+    make.__name__: make for make in (forward, input_gradient, weight_gradient, swiglu, dense_swiglu, fp8, counted)
+}
