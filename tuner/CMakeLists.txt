@@ -15,7 +15,7 @@ gemmsmith_module(verification
 
 gemmsmith_module(timing_model SOURCES standalone_launch.cpp timing_model.cpp
   PUBLIC logic
-  PRIVATE generator_process runtime ${CMAKE_DL_LIBS})
+  PRIVATE generator_process runtime verification ${CMAKE_DL_LIBS})
 target_compile_options(timing_model PRIVATE -O0)
 
 gemmsmith_module(tuning

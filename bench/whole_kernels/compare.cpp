@@ -27,6 +27,7 @@ constexpr std::string_view kUsage = R"(usage: bench_whole_kernels [--library DIR
   aiter CORPUS KERNELS    the bf16 rows that name an assembly kernel of AITER; N of each kernel at most
   fixed KERNELS           the fixed cost of gfx950's 256x256 tile
   decode ARCH             the share of memory bandwidth with at most 16 columns
+  groups ARCH             each form of groups, all equal, against the same batch
   hipblaslt KERNELS ARCH  bench/suite.csv in f16, against the recordings in KERNELS/hipblaslt/ARCH; its first N rows
   ours ARCH TYPES TRANS M N K [SOLUTION]   one problem: the N best by the cost model, or the solution named)";
 
@@ -210,6 +211,32 @@ void measure_decoding(const Options& options) {
   }
 }
 
+void compare_groups(const Options& options) {
+  struct Experts {
+    std::int64_t count, tokens, inputs, outputs;
+  };
+  // Layers of Mixtral, Qwen3, DeepSeek-V3 and gpt-oss, with the tokens of one expert.
+  constexpr Experts kLayers[] = {{8, 8, 4096, 28672},   {8, 512, 14336, 4096}, {128, 8, 2048, 1536},
+                                 {128, 128, 768, 2048}, {32, 32, 7168, 4096},  {32, 512, 2880, 5760}};
+  constexpr std::pair<Batching, std::string_view> kForms[] = {
+      {Batching::column_groups, "columns"}, {Batching::counted_groups, "counts"}, {Batching::depth_groups, "depth"}};
+  const OurLibrary ours(options.library, options.words[1]);
+  Race race(ours);
+  for (const auto& [count, tokens, inputs, outputs] : kLayers) {
+    for (const auto& [form, title] : kForms) {
+      const Problem batch = form == Batching::depth_groups
+                                ? packed_problem({kBf16.types, false, true}, inputs, outputs, tokens, count)
+                                : packed_problem(kBf16, outputs, tokens, inputs, count);
+      Problem grouped = batch;
+      grouped.batching = form;
+      if (form != Batching::counted_groups) (form == Batching::depth_groups ? grouped.k : grouped.n) *= count;
+      const Solution solution = ours.select(batch);
+      race.add(with_packed_layouts(grouped), title, "batch " + solution_name(solution), ours.model(solution, batch));
+    }
+  }
+  race.print_summary();
+}
+
 void model_ours(const Options& options) {
   const std::vector<std::string>& words = options.words;
   const OurLibrary ours(options.library, words[1]);
@@ -242,6 +269,7 @@ void run(const std::vector<std::string>& words) {
   if (is("aiter", 2)) return race_aiter(options);
   if (is("fixed", 1)) return compare_fixed_costs(options);
   if (is("decode", 1)) return measure_decoding(options);
+  if (is("groups", 1)) return compare_groups(options);
   if (is("hipblaslt", 2)) return race_hipblaslt(options);
   if (is("ours", 6) || is("ours", 7)) return model_ours(options);
   throw Error(ErrorKind::bad_input, "{}", kUsage);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <map>
 
 #include "bench/whole_kernels/command.hpp"
 #include "bench/whole_kernels/outside_kernels.hpp"
@@ -16,7 +17,8 @@ namespace gemmsmith::bench {
 namespace {
 
 constexpr const char* kUsage = R"(usage: bench_record_peer hipblaslt KERNELS/hipblaslt/ARCH     bench/suite.csv in f16
-       bench_record_peer rocblas KERNELS/rocblas CORPUS       a sample of the sizes that AMD timed on gfx90a)";
+       bench_record_peer rocblas KERNELS/rocblas CORPUS       a sample of the sizes that AMD timed on gfx90a
+       bench_record_peer squares FOLDER                       rocBLAS at 4096 cubed, in f32 and f16)";
 
 // From hipblaslt.h and rocblas-types.h.
 constexpr int kRocblasF16 = 150, kRocblasF32 = 151;
@@ -103,23 +105,37 @@ void multiply_with_rocblas(void* handle, const Problem& problem) {
        narrow(d.ld), d.stride, narrow(batch), kRocblasF32, 0, 0, 0);
 }
 
+/// By the names of their folders.
+std::map<std::string, Problem> problems_for(const std::vector<std::string>& words) {
+  std::map<std::string, Problem> problems;
+  if (words.size() == 3 && words[0] == "rocblas") {
+    for (const TimedLaunch& timed : rocblas_sample(words[2]))
+      problems.emplace(folder_name(timed.problem), timed.problem);
+  } else if (words.size() == 2 && words[0] == "hipblaslt") {
+    for (const SuiteRow& row : read_suite()) problems.emplace(folder_name(row.problem), row.problem);
+  } else if (words.size() == 2 && words[0] == "squares") {
+    for (const DataType element : {DataType::f32, DataType::f16}) {
+      for (int order = 0; order < 4; ++order) {
+        const ProblemType type{{element, element, element}, order / 2 == 1, order % 2 == 1};
+        problems.emplace(fmt::format("{}-{}", name(element), transposes(type)), packed_problem(type, 4096, 4096, 4096));
+      }
+    }
+  } else {
+    throw Error(ErrorKind::bad_input, "{}", kUsage);
+  }
+  return problems;
+}
+
 void record(const std::vector<std::string>& words) {
-  const bool is_rocblas = words.size() == 3 && words[0] == "rocblas";
-  if (!is_rocblas && (words.size() != 2 || words[0] != "hipblaslt")) throw Error(ErrorKind::bad_input, "{}", kUsage);
+  const std::map<std::string, Problem> problems = problems_for(words);
+  const bool is_rocblas = words[0] != "hipblaslt";
   if (dlopen(is_rocblas ? "librocblas.so.4" : "libhipblaslt.so.1", RTLD_NOW | RTLD_GLOBAL) == nullptr)
     throw Error(ErrorKind::environment, "{}", dlerror());
-  std::vector<Problem> problems;
-  if (is_rocblas) {
-    std::ranges::transform(rocblas_sample(words[2]), std::back_inserter(problems), &TimedLaunch::problem);
-  } else {
-    std::ranges::transform(read_suite(), std::back_inserter(problems), &SuiteRow::problem);
-  }
-
   setenv("GEMMSMITH_EMU_DRY_RUN", "1", 1);
   void* handle = nullptr;
   call(is_rocblas ? "rocblas_create_handle" : "hipblasLtCreate", &handle);
-  for (const Problem& problem : problems) {
-    const std::filesystem::path folder = std::filesystem::path(words[1]) / folder_name(problem);
+  for (const auto& [name, problem] : problems) {
+    const std::filesystem::path folder = std::filesystem::path(words[1]) / name;
     if (std::filesystem::exists(folder)) continue;
     setenv("GEMMSMITH_EMU_RECORD", folder.c_str(), 1);
     (is_rocblas ? multiply_with_rocblas : multiply_with_hipblaslt)(handle, problem);

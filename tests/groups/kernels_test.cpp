@@ -129,7 +129,8 @@ TEST_P(Groups, RandomProblemsVerifyInEachForm) {
     for (int round = 0; round < rounds * std::ssize(kGroupForms); ++round) {
       const std::optional<TestCase> test = draw_case(kernel, kGroupForms.at(round % kGroupForms.size()));
       const Solution solution{&kernel, {.tile_group = static_cast<int>(random_() % 4)}};
-      if (test) ASSERT_EQ(failure_of(*library_, solution, *test), "");
+      if (!test) continue;
+      ASSERT_EQ(failure_of(*library_, solution, *test), "");
     }
   }
 }

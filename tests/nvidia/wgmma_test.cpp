@@ -16,6 +16,7 @@
 #include "generator/library_builder.hpp"
 #include "generator/nvidia/family.hpp"
 #include "generator/process.hpp"
+#include "logic/gemm/predicates.hpp"
 #include "logic/nvidia/wgmma/arguments.hpp"
 #include "logic/nvidia/wgmma/schedule.hpp"
 #include "runtime/library/library.hpp"
@@ -129,13 +130,14 @@ TEST(WgmmaDivisor, DividesEveryNumberOf31Bits) {
 
 TEST(WgmmaPlan, AKernelsOwnParametersGiveItBack) {
   for (const Kernel& kernel : search_kernels()) {
-    const Geometry geometry(kernel);
+    const auto& traits = std::get<Traits>(kernel.traits);
     const auto again = ptx::wgmma_generator().plan({.type = kernel.type,
                                                     .tile = kernel.tile,
                                                     .waves = kernel.waves,
-                                                    .stages = geometry.stages,
-                                                    .cluster = geometry.cluster,
-                                                    .aligned = !geometry.realigns});
+                                                    .stages = traits.stages,
+                                                    .cluster = Grid{traits.cluster_m, traits.cluster_n},
+                                                    .aligned = !traits.realigns,
+                                                    .swapped = traits.swapped});
     ASSERT_TRUE(again) << kernel.name;
     EXPECT_EQ(*again, kernel);
   }
@@ -148,6 +150,19 @@ TEST(WgmmaPlan, ClustersAndOutputTypesShareTheirCode) {
     EXPECT_NE(other.name, plain.name);
     EXPECT_EQ(ptx::wgmma_generator().emit(other)->text, ptx::wgmma_generator().emit(plain)->text);
   }
+}
+
+TEST(WgmmaPlan, ASwappedKernelSharesTheCodeOfTheSwappedProblemAndHasNoEpilogue) {
+  const ProblemType nn{kBf16Tn.types};
+  const Kernel kernel = *ptx::wgmma_generator().plan({.type = nn, .tile = Tile{176, 128}, .swapped = true});
+  EXPECT_EQ(kernel.entry_point(), wgmma_kernel({128, 176}, {}, {nn.types, true, true}).entry_point());
+  Problem problem = packed_problem(nn, 1000, 300, 64);
+  problem.reads_c = false;
+  EXPECT_TRUE(accepts(kernel, problem));
+  const GemmArguments gemm = Execution({&kernel}, problem).products[0].arguments.gemm;
+  EXPECT_EQ(std::tuple(gemm.m, gemm.n, gemm.a.address >> 40), std::tuple(300, 1000, 2));
+  problem.reads_c = true;
+  EXPECT_FALSE(accepts(kernel, problem));
 }
 
 TEST(WgmmaPlan, RejectsWithAReason) {
@@ -165,6 +180,7 @@ TEST(WgmmaPlan, RejectsWithAReason) {
   EXPECT_THAT(reason({.stages = 1}), HasSubstr("stages"));
   EXPECT_THAT(reason({.cluster = Grid{3, 1}}), HasSubstr("cluster"));
   EXPECT_THAT(reason({.cluster = Grid{4, 4}}), HasSubstr("cluster"));
+  EXPECT_THAT(reason({.tile = Tile{128, 96}, .swapped = true}), HasSubstr("with m and n swapped"));
   EXPECT_THAT(reason({.aligned = false}), HasSubstr("aligned"));
   EXPECT_THAT(reason({.tile = Tile{128, 128}, .cluster = Grid{2, 1}, .aligned = false}), HasSubstr("cluster"));
   EXPECT_THAT(reason({.tile = Tile{128, 96}, .aligned = false}, true), HasSubstr("64 with B transposed"));
@@ -446,7 +462,7 @@ TEST(WgmmaAssembly, TheFullestKernelsNeitherSpillNorWaitForEachProduct) {
     if (kernel.type.types.a == f16 || kernel.type.trans_b || kernel.type.trans_a == (kernel.type.types.a == xf32))
       continue;
     const Geometry geometry(kernel);
-    if (kernel.tile.m == 64 || (geometry.realigns && kernel.tile.m == 256)) continue;
+    if (is_swapped(kernel) || kernel.tile.m == 64 || (geometry.realigns && kernel.tile.m == 256)) continue;
     Kernel& held = widest[{kernel.type.types.a, kernel.tile.m, geometry.realigns}];
     if (kernel.tile.n > held.tile.n) held = kernel;
   }

@@ -1,5 +1,6 @@
 // Plain GEMMs pay nothing for the extended terms.
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "generator/backend.hpp"

@@ -208,12 +208,7 @@ class WgmmaGenerator final : public FamilyGenerator {
     if (!hopper::can_swap(request.type.types) || request.aligned == false || !request.features.empty()) {
       return Rejection{"only kernels for aligned f16, bf16 or xf32 are swapped, with a D as wide and no epilogue"};
     }
-    const auto swap = [](auto shape) { return shape ? std::optional(swapped(*shape)) : std::nullopt; };
-    Planned<Kernel> kernel = plan({.type = swapped(request.type),
-                                   .tile = swap(request.tile),
-                                   .waves = swap(request.waves),
-                                   .stages = request.stages,
-                                   .cluster = swap(request.cluster)});
+    Planned<Kernel> kernel = plan(ptx::swapped(request));
     if (!kernel) return Rejection{"with m and n swapped, " + kernel.error()};
     if (!Geometry(*kernel).can_transpose_d()) return Rejection{"a swapped tile's m must be at least 32"};
     auto& traits = std::get<hopper::Traits>(kernel->traits);

@@ -1,5 +1,7 @@
 #include "generator/nvidia/wgmma/proposals.hpp"
 
+#include <algorithm>
+
 #include "logic/gemm/extended_terms.hpp"
 #include "logic/nvidia/wgmma/geometry.hpp"
 
@@ -123,34 +125,43 @@ std::vector<Grid> clusters_for(const Tile& tile, DataType input, Breadth breadth
   return clusters;
 }
 
+std::vector<KernelRequest> requests_for(const TileSeries& series, const ProblemType& type, Breadth breadth,
+                                        Features terms = {}) {
+  const auto& [stock, m, widths, slabs, stages] = series;
+  if (breadth == Breadth::library && !is_stocked(stock, type)) return {};
+  std::vector<KernelRequest> requests;
+  for (const int n : widths) {
+    const Tile tile{m, n, slabs * hopper::kSlabBytes / size_of(type.types.a)};
+    for (const Grid& cluster : clusters_for(tile, type.types.a, breadth))
+      requests.push_back({.type = type, .tile = tile, .stages = stages, .cluster = cluster, .features = terms});
+  }
+  return requests;
+}
+
 }  // namespace
+
+KernelRequest swapped(KernelRequest request) {
+  const auto swap = [](auto& shape) {
+    if (shape) shape = hopper::swapped(*shape);
+  };
+  request.type = hopper::swapped(request.type);
+  swap(request.tile);
+  swap(request.waves);
+  swap(request.cluster);
+  request.swapped = request.swapped != true;
+  return request;
+}
 
 std::vector<KernelRequest> wgmma_proposals(const ProblemType& type, Breadth breadth) {
   std::vector<KernelRequest> requests;
   const auto add = [&](const TileSeries& series, Features terms) {
-    const auto& [stock, m, widths, slabs, stages] = series;
-    if (breadth == Breadth::library && !is_stocked(stock, type)) return;
-    for (const int n : widths) {
-      const Tile tile{m, n, slabs * hopper::kSlabBytes / size_of(type.types.a)};
-      for (const Grid& cluster : clusters_for(tile, type.types.a, breadth)) {
-        requests.push_back({.type = type, .tile = tile, .stages = stages, .cluster = cluster, .features = terms});
-      }
-    }
+    std::ranges::move(requests_for(series, type, breadth, terms), std::back_inserter(requests));
   };
   for (const TileSeries& series : tiles_for(type.types)) add(series, {});
   if (hopper::can_swap(type.types)) {
-    for (const auto& [stock, m, widths, slabs, stages] : tiles_for(type.types)) {
-      if (breadth == Breadth::library && !is_stocked(stock, hopper::swapped(type))) continue;
-      for (const int n : widths) {
-        const Tile tile{m, n, slabs * hopper::kSlabBytes / size_of(type.types.a)};
-        for (const Grid& cluster : clusters_for(tile, type.types.a, breadth)) {
-          requests.push_back({.type = type,
-                              .tile = hopper::swapped(tile),
-                              .stages = stages,
-                              .cluster = hopper::swapped(cluster),
-                              .swapped = true});
-        }
-      }
+    for (const TileSeries& series : tiles_for(type.types)) {
+      for (const KernelRequest& request : requests_for(series, hopper::swapped(type), breadth))
+        requests.push_back(swapped(request));
     }
   }
   if (breadth == Breadth::library) {
