@@ -32,9 +32,10 @@ if(TARGET CUDA::cublasLt)
 endif()
 
 add_executable(bench_hopper_costs
-  cublaslt/workload.cpp hopper_costs/fit.cpp hopper_costs/main.cpp hopper_costs/timings.cpp)
+  cublaslt/workload.cpp hopper_costs/fit.cpp hopper_costs/main.cpp hopper_costs/timings.cpp
+  hopper_costs/training.cpp)
 gemmsmith_compile_strictly(bench_hopper_costs)
-target_compile_options(bench_hopper_costs PRIVATE -O1)
+set_source_files_properties(hopper_costs/training.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(bench_hopper_costs PRIVATE generator_nvidia tuning)
 
 add_executable(bench_tuned_libraries tuned_libraries.cpp)

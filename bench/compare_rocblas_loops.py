@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
-"""Compares our main loops with those that rocBLAS picks for large squares, and prints a Markdown table.
+"""Compares the main loops of our large tiles with those that rocBLAS picks for large squares, as a Markdown table.
 
 usage: bench/compare_rocblas_loops.py FOLDER...
 Each FOLDER holds what `bench_record_peer squares` recorded on one processor. The figures are static: no kernel runs.
 """
 
 import json
+import math
 import re
 import subprocess
 import sys
@@ -66,15 +67,17 @@ def overhead(arch: str, code_object: Path, kernel: str) -> float:
     return products.count(0) * 2**20 / (2 * sum(products))
 
 
-def selected_kernel(arch: str, types: str, trans: str) -> tuple[Path, str]:
-    sizes = "-m", SIDE, "-n", SIDE, "-k", SIDE
-    choice = run(BUILD / "bin/gemmsmith", "select", "--arch", arch, "--types", types, "--trans", trans, *sizes)
-    name = re.findall(r"gemm_\w+", choice)[0]
-    return next(path for path in LIBRARY.glob(f"{arch}-*.hsaco") if name.encode() in path.read_bytes()), name
-
-
 def tile_of(kernel: str) -> str:
     return str(re.findall(r"\d+x\d+x\d+", kernel)[0])
+
+
+def large_kernel(arch: str, types: str, trans: str) -> tuple[Path, str]:
+    """Of our tiles of 128x128 and more, the one that selection ranks first."""
+    problem = "--types", types, "--trans", trans, "-m", SIDE, "-n", SIDE, "-k", SIDE
+    ranking = run(BUILD / "bin/gemmsmith", "select", "--explain", "--device", f"emu:{arch}", *problem)
+    names = re.findall(r"gemm_\w+", ranking)
+    name = next(name for name in names if math.prod(map(int, tile_of(name).split("x")[:2])) >= 128 * 128)
+    return next(path for path in LIBRARY.glob(f"{arch}-*.hsaco") if name.encode() in path.read_bytes()), name
 
 
 def main(folders: list[Path]) -> None:
@@ -83,7 +86,7 @@ def main(folders: list[Path]) -> None:
         recording = max(problem.iterdir())
         launch = json.loads((recording / "launch.json").read_text())
         arch, (types, trans) = launch["arch"], problem.name.split("-")
-        sides = selected_kernel(arch, types, trans), (recording / "code.hsaco", launch["kernel"])
+        sides = large_kernel(arch, types, trans), (recording / "code.hsaco", launch["kernel"])
         cells = (f"{tile_of(kernel)} | {overhead(arch, path, kernel):.0f}" for path, kernel in sides)
         print(f"| {arch} {types} {trans} |", " | ".join(cells), "|")
 

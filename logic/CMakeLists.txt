@@ -27,8 +27,10 @@ gemmsmith_module(logic
     nvidia/planner.cpp
     nvidia/shortlist.cpp
     nvidia/simt.cpp
+    nvidia/wgmma/correction.cpp
     nvidia/wgmma/cost.cpp
     nvidia/wgmma/extended_tile.cpp
+    nvidia/wgmma/first_lines.cpp
     nvidia/wgmma/grouped_planner.cpp
     nvidia/wgmma/launch.cpp
     nvidia/wgmma/matrix_maps.cpp

@@ -10,6 +10,7 @@
 #include "bench/cublaslt/terms.hpp"
 #include "bench/cublaslt/workload.hpp"
 #include "bench/hopper_costs/fit.hpp"
+#include "bench/hopper_costs/training.hpp"
 #include "logic/base/error.hpp"
 #include "runtime/library/installation.hpp"
 #include "tuner/measure/stopwatch.hpp"
@@ -19,11 +20,12 @@ namespace {
 
 constexpr std::string_view kUsage =
     R"(usage: bench_hopper_costs measure WORKLOAD.csv TYPES plain|beta|bias|gelu|scales > TIMINGS
-       bench_hopper_costs fit TIMINGS)";
+       bench_hopper_costs fit TIMINGS
+       bench_hopper_costs train TIMINGS OTHER_TIMINGS > correction_weights.def)";
 
 /// The library's wgmma solutions that the model likes best, with each kernel's splits up to twice its favourite.
 std::vector<Survey::Timing> shortlist(const Selector& selector, const Problem& problem) {
-  constexpr std::size_t kMost = 80;
+  constexpr std::size_t kMost = 40;
   std::vector<Survey::Timing> timings;
   for (const Choice& choice : selector.explain(problem).ranked) {
     const Kernel& kernel = *choice.solution.kernel;
@@ -66,10 +68,22 @@ void measure(const std::filesystem::path& workload, const GemmTypes& types, std:
 void fit(const std::vector<Survey>& surveys) {
   using hopper::WgmmaCosts;
   const WgmmaCosts fitted = fit_costs(surveys, {});
-  fmt::print("On these {} problems, selection loses {:.1f}% now, and {:.1f}% with these members of WgmmaCosts:\n",
-             surveys.size(), 100 * selection_loss(surveys, {}), 100 * selection_loss(surveys, fitted));
+  fmt::print(
+      "On these {} problems, the formula alone loses {:.1f}% now, and {:.1f}% with these members of WgmmaCosts:\n",
+      surveys.size(), 100 * selection_loss(surveys, {}, {}), 100 * selection_loss(surveys, fitted, {}));
   for (const double value : std::bit_cast<std::array<double, sizeof fitted / sizeof(double)>>(fitted)) {
     fmt::print("{:.3g}\n", value);
+  }
+}
+
+void train(const std::vector<Survey>& surveys, const std::vector<Survey>& others) {
+  const hopper::Correction correction = train_correction(surveys, {});
+  fmt::print("{}", to_source(correction));
+  for (const auto& [title, problems] : {std::pair{"taught", &surveys}, {"other", &others}}) {
+    fmt::print(stderr,
+               "On the {} {} problems, selection loses {:.2f}% by the formula, and {:.2f}% with its correction.\n",
+               problems->size(), title, 100 * selection_loss(*problems, {}, {}),
+               100 * selection_loss(*problems, {}, correction));
   }
 }
 
@@ -83,6 +97,8 @@ int main(int argc, char** argv) try {
     bench::measure(arguments[1], parse_gemm_types(arguments[2], Fp8Encoding::ocp), arguments[3]);
   } else if (arguments.size() == 2 && arguments[0] == "fit") {
     bench::fit(bench::read_surveys(arguments[1]));
+  } else if (arguments.size() == 3 && arguments[0] == "train") {
+    bench::train(bench::read_surveys(arguments[1]), bench::read_surveys(arguments[2]));
   } else {
     throw Error(ErrorKind::bad_input, "{}", bench::kUsage);
   }

@@ -54,6 +54,14 @@ std::vector<double> Survey::predict(const hopper::WgmmaCosts& costs) const {
   return seconds;
 }
 
+std::vector<double> Survey::predict(const hopper::WgmmaCosts& costs, const hopper::Correction& correction) const {
+  std::vector<double> seconds;
+  seconds.reserve(timings.size());
+  for (const Timing& timing : timings)
+    seconds.push_back(correction.seconds({timing.kernel, problem, hardware_for("sm_90a"), costs}, timing.split_k));
+  return seconds;
+}
+
 std::string to_string(const Survey& survey) {
   const Problem& problem = survey.problem;
   std::string line = fmt::format("{} {} {} {} {} {}", to_string(problem.type), problem.m, problem.n, problem.k,
@@ -80,10 +88,11 @@ std::vector<Survey> read_surveys(const std::filesystem::path& file) {
   return surveys;
 }
 
-double selection_loss(const std::vector<Survey>& surveys, const hopper::WgmmaCosts& costs) {
+double selection_loss(const std::vector<Survey>& surveys, const hopper::WgmmaCosts& costs,
+                      const hopper::Correction& correction) {
   double loss = 0;
   for (const Survey& survey : surveys) {
-    const std::vector<double> predicted = survey.predict(costs);
+    const std::vector<double> predicted = survey.predict(costs, correction);
     const auto favourite = static_cast<std::size_t>(std::ranges::min_element(predicted) - predicted.begin());
     loss += survey.timings[favourite].seconds / survey.best_seconds() - 1;
   }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "logic/nvidia/wgmma/cost.hpp"
+#include "logic/nvidia/wgmma/correction.hpp"
 
 namespace gemmsmith::bench {
 
@@ -21,16 +21,18 @@ struct Survey {
 
   double best_seconds() const;
   std::vector<double> predict(const hopper::WgmmaCosts& costs) const;
+  std::vector<double> predict(const hopper::WgmmaCosts& costs, const hopper::Correction& correction) const;
 };
 
 /// One line, such as `bf16 TN 4096 16 4096 1 plain 64x16x256/5/1x1/2=12.5 ...`: the types, transposes, m, n, k, batch
 /// and the name of the terms, and then for each timing the tile, stages, cluster, split and microseconds. A `u` before
-/// the tile marks a kernel for unaligned operands.
+/// the tile marks a kernel for unaligned operands, and an `s` a swapped one.
 std::string to_string(const Survey& survey);
 /// Reads such lines, except those that begin with `#`.
 std::vector<Survey> read_surveys(const std::filesystem::path& file);
 
 /// How much longer than the best the model's favourite took, on average over the problems.
-double selection_loss(const std::vector<Survey>& surveys, const hopper::WgmmaCosts& costs);
+double selection_loss(const std::vector<Survey>& surveys, const hopper::WgmmaCosts& costs,
+                      const hopper::Correction& correction);
 
 }  // namespace gemmsmith::bench

@@ -58,11 +58,12 @@ TEST_P(KnownFaults, OffsetsPastTwoAndFourGibibytesByLeadingDimension) {
 }
 
 TEST_P(KnownFaults, OffsetsPastTwoAndFourGibibytesByBatchStride) {
-  TestCase test = make("f32", "NN", 33, 35, 19, 3);
-  for (MatrixLayout* matrix : {&test.problem.a, &test.problem.b, &test.problem.c, &test.problem.d}) {
-    matrix->stride = (2 * kGiB + 4096) / 4 + 1;
+  // One at a time, since the smallest cards have 8 GiB.
+  for (MatrixLayout Problem::* matrix : {&Problem::a, &Problem::b, &Problem::c, &Problem::d}) {
+    TestCase test = make("f32", "NN", 33, 35, 19, 3);
+    (test.problem.*matrix).stride = (2 * kGiB + 4096) / 4 + 1;
+    expect_all_kernels_pass(test);
   }
-  expect_all_kernels_pass(test);
 }
 
 TEST_P(KnownFaults, EachKernelAtItsLargestLeadingDimension) {

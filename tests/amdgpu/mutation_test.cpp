@@ -85,7 +85,7 @@ class Mutation : public testing::TestWithParam<std::string> {
     // Each run has another order of workgroups, and so another reads the sums of the rest.
     const int runs = options_.split_k > 1 ? 3 : 1;
     for (std::size_t index = 0; index < removals.size(); ++index) {
-      if (!launcher.verify({&library.table().kernels[index], options_}, test, runs).passed()) continue;
+      if (!launcher.verify({&library.table().kernels[index], options_}, test, runs, hook_).passed()) continue;
       unreported.push_back(fmt::format("line {}:{}", removals[index] + 1, lines_[removals[index]]));
     }
     return unreported;
@@ -95,6 +95,7 @@ class Mutation : public testing::TestWithParam<std::string> {
   Kernel kernel_;
   std::vector<std::string> lines_;
   LaunchOptions options_;
+  Launcher::Hook hook_;
   int units_ = 16;
 };
 
@@ -147,6 +148,11 @@ TEST_P(Mutation, EveryStepOfAHandOverIsMissed) {
 // reads the same garbage from beside it, which comes to the same.
 TEST_P(Mutation, AHandOverSurvivesAnOutdatedViewOfItsCounter) {
   options_.split_k = 6;
+  hook_ = [&](Launch& launch, amdgpu::Arguments& arguments) {
+    const int slot_bytes = amdgpu::kSlotHeaderBytes + std::get<amdgpu::Traits>(kernel_.traits).hand_over_bytes;
+    const std::string garbage(std::size_t{launch.workgroups} * slot_bytes, 'g');
+    open_device("emu:" + GetParam())->upload(arguments.workspace, garbage.data(), garbage.size());
+  };
   const std::size_t reading = lines_after("; A rare case of: Hand", "buffer_load").front();
   EXPECT_EQ(survivors({reading}, "offen", "offen offset:8").size(), 1U);
 }
@@ -165,7 +171,12 @@ TEST_P(Mutation, AllHazardPaddingIsMissed) {
   const std::size_t most = long_run() ? 1000 : 16;
   std::size_t mutants = 0;
   const auto find_padding = [&] {
-    return lines_with({"s_nop", "s_waitcnt_depctr", "s_wait_alu", "s_waitcnt_vscnt", "s_mov_b32 null"}, false);
+    std::vector<std::size_t> padding =
+        lines_with({"s_nop", "s_waitcnt_depctr", "s_wait_alu", "s_waitcnt_vscnt", "s_mov_b32 null"}, false);
+    // A hand-over waits for its stores with the same instruction, and has a test of its own.
+    if (!lines_with({"; A rare case of: Hand"}, false).empty())
+      std::erase(padding, lines_after("; A rare case of: Hand", "s_barrier").front() - 1);
+    return padding;
   };
   std::vector<Kernel> kernels{*backend_->plan({problem_type(GetParam(), "bf16", "TN"), Tile{64, 64}}),
                               backend_->fallback(problem_type(GetParam(), "f32", "NN"))};

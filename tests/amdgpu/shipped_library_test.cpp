@@ -67,7 +67,9 @@ TEST_P(ShippedLibrary, KernelsVerify) {
   const std::vector<Kernel>& kernels = library_->table().kernels;
   for (std::size_t index = 0; index < kernels.size(); ++index) {
     const Kernel& kernel = kernels[index];
-    if (index % members != place && !long_run()) continue;
+    const bool is_last_chance =
+        !seen.contains(kernel.type) && (index + 1 == kernels.size() || kernels[index + 1].type != kernel.type);
+    if (index % members != place && !is_last_chance && !long_run()) continue;
     seen.insert(kernel.type);
     ASSERT_EQ(failure_of(*library_, {&kernel}, edge_case(kernel)), "");
   }

@@ -446,9 +446,10 @@ TEST(WgmmaSelection, TheShortlistLosesLittleAgainstAskingAboutEveryKernel) {
 TEST(WgmmaCost, ChoosesWellAmongRecordedTimingsAndPredictsThem) {
   const std::vector<bench::Survey> surveys = bench::read_surveys(test::source_dir() / "tests/nvidia/h100-timings.txt");
   ASSERT_EQ(surveys.size(), 40U);
-  EXPECT_LT(bench::selection_loss(surveys, {}), 0.05);
+  EXPECT_LT(bench::selection_loss(surveys, {}, fitted_correction()), 0.05);
   for (const bench::Survey& survey : surveys) {
-    EXPECT_NEAR(std::ranges::min(survey.predict({})) / survey.best_seconds(), 1, 0.25) << to_string(survey.problem);
+    EXPECT_NEAR(std::ranges::min(survey.predict({}, fitted_correction())) / survey.best_seconds(), 1, 0.25)
+        << to_string(survey.problem);
   }
 }
 

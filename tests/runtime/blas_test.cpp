@@ -157,10 +157,11 @@ TEST_F(Rocblas, ForwardsWhatItCannotDo) {
 TEST_F(Rocblas, UsesXf32OnlyWhenTheHandleAllows) {
   const float value = 1 + 0x1p-20F;
   const Buffer fine = uploaded(Floats{value, 0, 0, value});
+  const bool has_xf32 = shared_context().architecture() == "gfx942" || shared_context().architecture() == "sm_90a";
   for (const int mode : {0, 1}) {
     handle.math_mode = mode;
     ASSERT_EQ(sgemm(2, 2, &kOne, fine.data(), 2, &kZero, c.data()), kSuccess);
-    EXPECT_EQ(c.download<float>()[0], mode == 1 && shared_context().architecture() == "gfx942" ? 5 : 5 * value);
+    EXPECT_EQ(c.download<float>()[0], mode == 1 && has_xf32 ? 5 : 5 * value);
   }
 }
 

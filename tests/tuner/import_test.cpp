@@ -2,7 +2,9 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <regex>
 
+#include "logic/gemm/predicates.hpp"
 #include "logic/library/selection.hpp"
 #include "tests/tuner/command.hpp"
 #include "tuner/library/recipe.hpp"
@@ -87,7 +89,10 @@ TEST_F(Import, GroupsAndTheTermsOfTrainingGoFromALogToAnExportedLibraryAndItsRep
   for (const std::string& problem : problems) {
     const std::string ran = succeed("run --verify --library again " + problem);
     EXPECT_THAT(ran, testing::AllOf(HasSubstr("tuned"), HasSubstr("verified")));
-    EXPECT_EQ(ran, succeed("run --verify --library tuned " + problem));
+    // A shipped winner has all the extended terms. Its exported twin has those of its problem, and so another hash.
+    const std::regex hash("_[0-9a-f]{8}");
+    EXPECT_EQ(std::regex_replace(ran, hash, ""),
+              std::regex_replace(succeed("run --verify --library tuned " + problem), hash, ""));
   }
   succeed("report again -o report.html");
   EXPECT_THAT(file("report.html"), testing::AllOf(HasSubstr("column_groups"), HasSubstr("bias_gradient d")));
@@ -117,15 +122,24 @@ TEST(Export, EveryKernelThatASearchCanProposeIsAskedForAgainByItsKeys) {
       Table table{arch, backend->propose(type, Breadth::search)};
       table.kernels.push_back(backend->fallback(type));
       for (const Kernel& kernel : table.kernels) {
-        table.tuned.push_back({packed_problem(type, 64 * (1 + std::ssize(table.tuned)), 512, 512), kernel.name});
+        Problem problem = packed_problem(type, 64 * (1 + std::ssize(table.tuned)), 512, 512);
+        problem.reads_c = false;
+        if (takes_only_groups(kernel)) problem.batching = Batching::column_groups;
+        table.tuned.push_back({with_packed_layouts(problem), kernel.name});
       }
       const test::ScratchDir folder;
       const Config config = read_config(folder.write("winners.yaml", write_config(winners_of(*backend, table).config)),
                                         backend->hardware());
       const Table again = plan_library(*backend, config).table;
       ASSERT_EQ(again.tuned.size(), table.tuned.size()) << arch << ' ' << types;
-      for (std::size_t index = 0; index < table.tuned.size(); ++index)
-        ASSERT_EQ(again.tuned[index].kernel, table.tuned[index].kernel) << arch;
+      for (std::size_t index = 0; index < table.tuned.size(); ++index) {
+        const Kernel& kernel = table.kernels[index];
+        const Kernel& twin = *std::ranges::find(again.kernels, again.tuned[index].kernel, &Kernel::name);
+        // A grouped kernel is proposed with every term, and comes back with those of its problem.
+        ASSERT_TRUE(takes_only_groups(kernel) ? twin.tile == kernel.tile && twin.traits == kernel.traits
+                                              : twin == kernel)
+            << arch << ' ' << kernel.name << ' ' << twin.name;
+      }
     }
   }
 }

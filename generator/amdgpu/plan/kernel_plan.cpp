@@ -221,7 +221,8 @@ int KernelPlan::vgprs() const {
     addresses += operand.block.area() / operand.written_chunk().area() + std::min(along_line, 16) * pages + 1;
   }
   const int ahead = refill.direct ? 0 : staging * (refill.prefetch - 1);
-  const int loop = addresses + kLoopSpares + ahead + pipeline.fragment_registers;
+  const int widened_chunk = operands[kA].conversion == Conversion::none ? 0 : 4;
+  const int loop = addresses + kLoopSpares + widened_chunk + ahead + pipeline.fragment_registers;
   // The first tile has registers of its own, which the accumulators take over unless they are a file apart.
   const int warm_up = addresses + kLoopSpares + ahead + staging;
   return std::max(warm_up, std::max(loop, epilogue_registers(*this)) + accumulators);

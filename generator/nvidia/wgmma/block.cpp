@@ -79,16 +79,20 @@ void WgmmaBlock::wait(const Value& barrier, const Value& parity) const {
   w.repeat([&] { return !w.compute(Type::pred, "mbarrier.try_wait.parity.shared::cta.b64", {at(barrier), parity}); });
 }
 
-void WgmmaBlock::initialise_barriers(int loader_arrivals) const {
-  const Value reading_warps = sharers * (4 * geometry.consumers);
+void WgmmaBlock::initialise_loader_barriers(int arrivals) const {
+  initialise_ring(&WgmmaBlock::full_barrier, arrivals, geometry.started_barrier_offset());
+}
+
+void WgmmaBlock::initialise_consumer_barriers() const {
+  initialise_ring(&WgmmaBlock::empty_barrier, sharers * (4 * geometry.consumers), geometry.reduction_barrier_offset());
+}
+
+void WgmmaBlock::initialise_ring(Value (WgmmaBlock::*barrier)(const Value&) const, const Value& arrivals,
+                                 int single_barrier_offset) const {
   in_one_lane(w, [&] {
-    for (int index = 0; index < geometry.stages; ++index) {
-      const Value stage = w.variable(Type::u32, index);
-      w.op("mbarrier.init.shared::cta.b64", {at(full_barrier(stage)), loader_arrivals});
-      w.op("mbarrier.init.shared::cta.b64", {at(empty_barrier(stage)), reading_warps});
-    }
-    w.op("mbarrier.init.shared::cta.b64", {at(shared, geometry.reduction_barrier_offset()), 1});
-    w.op("mbarrier.init.shared::cta.b64", {at(shared, geometry.started_barrier_offset()), 1});
+    for (int stage = 0; stage < geometry.stages; ++stage)
+      w.op("mbarrier.init.shared::cta.b64", {at((this->*barrier)(w.variable(Type::u32, stage))), arrivals});
+    w.op("mbarrier.init.shared::cta.b64", {at(shared, single_barrier_offset), 1});
     w.op("fence.mbarrier_init.release.cluster");
   });
   // Whichever lane of this warp uses a barrier first must come after the lane that initialised it.

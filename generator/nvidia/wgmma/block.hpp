@@ -56,10 +56,11 @@ class WgmmaBlock {
   Value empty_barrier(const Value& stage) const { return full_barrier(stage) + 8; }
   void wait(const Value& barrier, const Value& parity) const;
 
-  /// One warp does this. A stage is full after this many arrivals.
-  void initialise_barriers(int loader_arrivals) const;
+  /// One warp each initialises the barriers at which the loader arrives, so many times for a stage, and the others.
+  void initialise_loader_barriers(int arrivals) const;
+  void initialise_consumer_barriers() const;
   /// Every warp tells once that it has started, and must then await the others' start before it touches a barrier of
-  /// the ring. Only the warp that initialises those barriers need not wait within a lone block.
+  /// the ring. Within a lone block, a warp need not wait if it touches only those that it has initialised.
   void announce_start() const;
   void await_start(bool has_initialised = false) const;
   /// Waits for the launch before to end, and lets the next one begin.
@@ -84,6 +85,8 @@ class WgmmaBlock {
   const Value split_rank, member, member_m, member_n;
 
  private:
+  void initialise_ring(Value (WgmmaBlock::*barrier)(const Value&) const, const Value& arrivals,
+                       int single_barrier_offset) const;
   std::unique_ptr<const TileScheduler> make_scheduler() const;
   const std::unique_ptr<const TileScheduler> own_scheduler_ = make_scheduler();
 

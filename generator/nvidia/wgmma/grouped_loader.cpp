@@ -117,7 +117,8 @@ void emit_grouped_loader(const WgmmaBlock& block) {
   const GroupScheduler scheduler(block);
   const auto find = [&] {
     scheduler.initialise(block.geometry.consumers * hopper::kWarpgroupThreads + kLoadingWarps);
-    block.initialise_barriers(1);
+    block.initialise_loader_barriers(1);
+    block.initialise_consumer_barriers();
     block.await_start(true);
     block.follow_previous_launch();
     scheduler.find_tiles();

@@ -174,7 +174,8 @@ void load_item(const WgmmaBlock& block, const WorkItem& item, const RingPosition
 
 void emit_realigning_loader(const WgmmaBlock& block) {
   Writer& w = block.w;
-  w.when(block.warp % 4 == 0, [&] { block.initialise_barriers(kWarpgroupThreads); });
+  w.when(block.warp % 4 == 0, [&] { block.initialise_loader_barriers(kWarpgroupThreads); });
+  w.when(block.warp % 4 == 1, [&] { block.initialise_consumer_barriers(); });
   block.announce_start();
   block.await_start();
   const RingPosition copying = block.ring_start();

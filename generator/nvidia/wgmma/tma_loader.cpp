@@ -143,12 +143,10 @@ Value first_lap(const WgmmaBlock& block, const WorkItem& item) {
 /// waits for no other warp of the block and that ptxas can keep in uniform registers.
 void fill_ring(const WgmmaBlock& block) {
   Writer& w = block.w;
-  block.initialise_barriers(1);
+  block.initialise_loader_barriers(1);
   block.announce_start();
   const ItemLoads loads(block, block.scheduler.first_item());
   const Value steps = first_lap(block, loads.item);
-  // Many blocks that miss L2 on the same lines wait longer than one that does, so it is asked for each just once.
-  w.when(steps != 0, [&] { in_one_lane(w, [&] { loads.prefetch(loads.item.first_step); }); });
   block.await_start(true);
   w.op("griddepcontrol.wait");
   in_one_lane(w, [&] {
@@ -242,6 +240,7 @@ void emit_tma_loader(const WgmmaBlock& block) {
                  offsetof(WgmmaArguments, map_c));
       in_one_lane(w, [&] { w.op("prefetch.tensormap", {at(w.argument_address(0) + offset)}); });
     });
+    w.when(turn == 2, [&] { block.initialise_consumer_barriers(); });
     block.announce_start();
     block.await_start();
     w.when(turn == 2, [&] { in_one_lane(w, [&] { prefetch_first_steps(block); }); });

@@ -46,19 +46,26 @@ WgmmaModel::WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardw
   step_.l2_b = add_loads(geometry_.b, alignment(part_.b, problem_.b, types.b), part_.n);
 }
 
-double WgmmaModel::seconds(int split_k) const {
-  if (problem_.m == 0 || problem_.n == 0 || problem_.batch == 0) return 0;
+double WgmmaModel::Round::time() const {
+  return bottleneck(tensor_cores, power_limit, tma_stores, tma_requests, arriving_data, loader_instructions,
+                    load_latency, l2_bandwidth, memory, memory_of_one_sm);
+}
+
+WgmmaModel::Account WgmmaModel::account(int split_k) const {
+  if (problem_.m == 0 || problem_.n == 0 || problem_.batch == 0) return {};
   const Schedule schedule =
       make_schedule(geometry_, blocks_per_sm_, {part_.m, part_.n, problem_.k, part_.batch}, split_k, hardware_);
   const Item item = item_of(schedule);
-  const double resident = real(schedule.clusters * schedule.cluster_blocks);
+  const Round first = round(schedule, item, real(schedule.clusters * schedule.cluster_blocks));
   const double rest = real(schedule.items % schedule.clusters * schedule.cluster_blocks);
-  const double rounds = real(schedule.items / schedule.clusters) * round(schedule, item, resident) +
-                        (rest > 0 ? round(schedule, item, rest) : 0);
-  const double part = (part_.any() ? costs_.repack : 0) + beginning(schedule) + rounds + ending(schedule);
+  const double rounds =
+      real(schedule.items / schedule.clusters) * first.time() + (rest > 0 ? round(schedule, item, rest).time() : 0);
   const double parts =
       real(ceil_div(problem_.m, part_.m) * ceil_div(problem_.n, part_.n)) * real(problem_.batch) / real(part_.batch);
-  return 1e-9 * (parts * part + repacking());
+  Account account{schedule, first, parts * beginning(schedule), parts * ending(schedule),
+                  (part_.any() ? parts * costs_.repack : 0) + repacking()};
+  account.nanoseconds = account.repacking + account.beginning + parts * rounds + account.ending;
+  return account;
 }
 
 WgmmaModel::Requests WgmmaModel::add_loads(const OperandGeometry& operand, int alignment, std::int64_t length) {
@@ -171,8 +178,7 @@ WgmmaModel::Item WgmmaModel::item_of(const Schedule& schedule) const {
           .memory_lines = memory_lines(schedule) / real(schedule.items * schedule.cluster_blocks)};
 }
 
-/// In a round, each of `blocks` blocks computes one work item.
-double WgmmaModel::round(const Schedule& schedule, const Item& item, double blocks) const {
+WgmmaModel::Round WgmmaModel::round(const Schedule& schedule, const Item& item, double blocks) const {
   const double busy = blocks / hardware_.compute_units;
   // Blocks that fit an SM in pairs often land in pairs, even while other SMs idle.
   const double per_sm = busy > 1 ? 2 : blocks_per_sm_ > 1 ? 1 + costs_.crowding_share * busy : 1;
@@ -183,21 +189,19 @@ double WgmmaModel::round(const Schedule& schedule, const Item& item, double bloc
   const double latency =
       costs_.latency * std::min(busy, 1.0) + (geometry_.cluster.count() > 1 ? costs_.multicast_latency : 0);
 
-  const double tensor_cores = per_sm * steps * step_.tensor + item.tile_end;
-  const double power_limit = busy * steps * step_.power;
-  const double tma_stores = per_sm * item.storing;
-  const double tma_requests = per_sm * item.requesting;
-  const double arriving_data = per_sm * steps * step_.receiving;
-  const double loader_instructions =
-      geometry_.realigns ? steps * (costs_.realigning_step + per_sm * step_.realigning) + costs_.realigning_tile
-                         : steps * (costs_.step + boxes_ * costs_.box);
-  const double load_latency = steps * latency / std::max(geometry_.stages - 1, 1);
-  const double l2_bandwidth = blocks * item.l2;
-  const double memory = blocks * item.memory_lines * 1e9 * kLineBytes / hardware_.memory_bytes_per_second *
-                        (1 + std::max(1 - busy, 0.0) * idle_share);
-  const double memory_of_one_sm = per_sm * item.memory_lines * costs_.memory_line_of_sm;
-  return bottleneck(tensor_cores, power_limit, tma_stores, tma_requests, arriving_data, loader_instructions,
-                    load_latency, l2_bandwidth, memory, memory_of_one_sm);
+  return {.tensor_cores = per_sm * steps * step_.tensor + item.tile_end,
+          .power_limit = busy * steps * step_.power,
+          .tma_stores = per_sm * item.storing,
+          .tma_requests = per_sm * item.requesting,
+          .arriving_data = per_sm * steps * step_.receiving,
+          .loader_instructions =
+              geometry_.realigns ? steps * (costs_.realigning_step + per_sm * step_.realigning) + costs_.realigning_tile
+                                 : steps * (costs_.step + boxes_ * costs_.box),
+          .load_latency = steps * latency / std::max(geometry_.stages - 1, 1),
+          .l2_bandwidth = blocks * item.l2,
+          .memory = blocks * item.memory_lines * 1e9 * kLineBytes / hardware_.memory_bytes_per_second *
+                    (1 + std::max(1 - busy, 0.0) * idle_share),
+          .memory_of_one_sm = per_sm * item.memory_lines * costs_.memory_line_of_sm};
 }
 
 /// What follows the last products of the last round.

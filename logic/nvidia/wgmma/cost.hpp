@@ -28,9 +28,8 @@ struct WgmmaCosts {
   double idle_sm_share = 0.0609, idle_sm_share_in_fours = 0.109, memory_line_of_sm = 1.22;
   // Each tile's end. Lines of D count by the way that they are stored.
   double tile = 544, rounded_line = 0.722, store_box = 63.2;
-  double mapped_line = 1.27, straddling_line = 0.342, unmapped_line = 18.9, wide_line = 4.44,
-         transposed_store_line = 0.5;
-  double last_subtile = 89.5;
+  double mapped_line = 1.27, straddling_line = 0.342, unmapped_line = 18.9, wide_line = 4.44;
+  double transposed_store_line = 1.55, last_subtile = 89.5;
   // The epilogue's terms, for each line of accumulators or of C.
   double vector_line = 1.13, activation_line = 1.87, staged_line = 3.03, unstaged_line = 32.9, loop_subtile = 153;
   // Split K.
@@ -49,8 +48,28 @@ class WgmmaModel {
   /// The hardware and the costs must outlive it.
   WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardware& hardware, const WgmmaCosts& costs = kFitted);
 
-  /// Of all the launches of one execution.
-  double seconds(int split_k) const;
+  /// Nanoseconds that a round takes from each resource. In a round, each resident block computes one work item.
+  struct Round {
+    double tensor_cores, power_limit, tma_stores, tma_requests, arriving_data, loader_instructions, load_latency;
+    double l2_bandwidth, memory, memory_of_one_sm;
+
+    double time() const;
+  };
+
+  /// The nanoseconds of all the launches of one execution, and of some of their parts.
+  struct Account {
+    Schedule schedule;
+    Round first_round{};
+    double beginning = 0, ending = 0, repacking = 0, nanoseconds = 0;
+  };
+
+  Account account(int split_k) const;
+  double seconds(int split_k) const { return 1e-9 * account(split_k).nanoseconds; }
+
+  /// As the kernel computes it.
+  const Problem& problem() const { return problem_; }
+  const Geometry& geometry() const { return geometry_; }
+  const Hardware& hardware() const { return hardware_; }
 
  private:
   static const WgmmaCosts kFitted;
@@ -79,7 +98,7 @@ class WgmmaModel {
   double output_lines(const Schedule& schedule) const;
   double l2_step(const Schedule& schedule) const;
   double beginning(const Schedule& schedule) const;
-  double round(const Schedule& schedule, const Item& item, double blocks) const;
+  Round round(const Schedule& schedule, const Item& item, double blocks) const;
   double ending(const Schedule& schedule) const;
   double repacking() const;
 

@@ -3,6 +3,7 @@
 #include "logic/base/arithmetic.hpp"
 #include "logic/gemm/tile_order.hpp"
 #include "logic/nvidia/wgmma/extended_tile.hpp"
+#include "logic/nvidia/wgmma/first_lines.hpp"
 #include "logic/nvidia/wgmma/repack_launch.hpp"
 
 namespace gemmsmith::hopper {
@@ -155,11 +156,12 @@ class WgmmaLauncher {
       arguments.row_shift = as_word(tile.halves_rows);
       if (tile.stages_aux) arguments.c_steps = as_word(geometry_.c_steps());
     }
-    // A lead takes stages from the loads in flight. As measured, the longest pays only if it hides an activation.
+    // A lead takes stages from the loads in flight. As measured, a long one pays only if it hides an activation, or
+    // if no further tile needs those stages.
     const bool has_long_epilogue = problem_.epilogue.activation > Activation::relu;
-    const bool gains_by_short_lead =
-        geometry_.consumers == 2 && !is_fp8(problem_.type.types.a) && arguments.c_steps == 0;
-    const int wanted = has_long_epilogue ? geometry_.stages : gains_by_short_lead ? 2 : 0;
+    const bool gains_by_lead = !is_fp8(problem_.type.types.a) && arguments.c_steps == 0;
+    const int plain_lead = schedule.items == schedule.clusters ? 4 : geometry_.consumers == 2 ? 2 : 0;
+    const int wanted = has_long_epilogue ? geometry_.stages : gains_by_lead ? plain_lead : 0;
     arguments.lead_steps = as_word(std::min(wanted, geometry_.stages - 1));
   }
 
@@ -193,6 +195,7 @@ class WgmmaLauncher {
   }
 
   void plan_prefetching(WgmmaArguments& arguments, const Schedule& schedule) const {
+    if (!geometry_.grouped) plan_first_lines(arguments, geometry_, schedule);
     arguments.prefetch_steps = as_word(geometry_.prefetch_steps());
     // Asking twice for the same data is slower than not asking.
     const std::int64_t columns =

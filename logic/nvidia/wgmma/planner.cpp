@@ -4,7 +4,7 @@
 #include <array>
 #include <limits>
 
-#include "logic/nvidia/wgmma/cost.hpp"
+#include "logic/nvidia/wgmma/correction.hpp"
 #include "logic/nvidia/wgmma/launch.hpp"
 #include "logic/nvidia/wgmma/schedule.hpp"
 
@@ -52,7 +52,7 @@ class WgmmaPlanner final : public LaunchPlanner {
   }
 
   double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware) const override {
-    return WgmmaModel(*solution.kernel, problem, hardware).seconds(solution.options.split_k);
+    return fitted_correction().seconds({*solution.kernel, problem, hardware}, solution.options.split_k);
   }
 
   Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
@@ -62,7 +62,7 @@ class WgmmaPlanner final : public LaunchPlanner {
     const auto consider = [&](std::int64_t split_k) {
       const Solution solution{&kernel, {.split_k = static_cast<int>(split_k)}};
       if (!allows(solution, problem)) return;
-      const double seconds = model.seconds(solution.options.split_k);
+      const double seconds = fitted_correction().seconds(model, solution.options.split_k);
       if (seconds < best.seconds && workspace_bytes(solution, problem, hardware) <= workspace_limit) {
         best = {solution.options, seconds};
       }
