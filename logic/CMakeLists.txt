@@ -17,15 +17,16 @@ gemmsmith_module(logic
     gemm/problem_check.cpp
     gemm/roles.cpp
     gemm/settings.cpp
+    library/kernels_of_type.cpp
     library/selection.cpp
     library/table_check.cpp
     library/table_files.cpp
     library/table_format.cpp
     library/tuned_index.cpp
     nvidia/arguments.cpp
+    nvidia/chooser.cpp
     nvidia/group_arguments.cpp
     nvidia/planner.cpp
-    nvidia/shortlist.cpp
     nvidia/simt.cpp
     nvidia/wgmma/correction.cpp
     nvidia/wgmma/cost.cpp

@@ -6,6 +6,7 @@
 #include "logic/amdgpu/arguments.hpp"
 #include "logic/amdgpu/work_split.hpp"
 #include "logic/base/arithmetic.hpp"
+#include "logic/gemm/groups.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {
@@ -15,6 +16,7 @@ constexpr double kMostSplits = 1024;
 /// The reduction keeps this many partial sums in flight for each element.
 constexpr double kReductionLoadsInFlight = 8;
 constexpr double kKiB = 1024;
+constexpr double kNever = std::numeric_limits<double>::infinity();
 
 /// Takes numbers from 0 to 2^63, and is several times faster than std::floor without SSE4.1.
 double rounded_down(double value) { return static_cast<double>(static_cast<std::int64_t>(value)); }
@@ -290,38 +292,9 @@ class Pricing {
   Load whole_;
 };
 
-/// Times that a kernel cannot beat, which are quick to find and rule out most kernels for most problems.
-struct Floors {
-  Floors(const Kernel& kernel, const Problem& problem, const Hardware& hardware, const FamilyCosts& costs,
-         const StepCosts& step) {
-    const CostConstants& constants = costs.constants;
-    const auto batch = static_cast<double>(problem.batch);
-    const double tiles_m = tiles_along(problem.m, kernel.tile.m);
-    const double tiles_n = tiles_along(problem.n, kernel.tile.n);
-    const double tiles = tiles_m * tiles_n * batch;
-    const double steps = tiles_along(problem.k, kernel.tile.k);
-    const double per_unit = 1.0 / hardware.compute_units;
-    const double latency = constants.hit_cycles + constants.follower_share * constants.miss_cycles;
-    const double loaded = (static_cast<double>(problem.m) * tiles_n * step.element.a +
-                           static_cast<double>(problem.n) * tiles_m * step.element.b) *
-                          static_cast<double>(problem.k) * batch;
-    const double loading = loaded * per_unit * latency / constants.bytes_in_flight;
-    const double busy = steps * std::max({step.simd, step.lds, step.address});
-    // The matrix unit's power alone costs this many cycles' worth of clock, since x^(3/4) >= x for a share x.
-    const double throttled = std::min(constants.matrix_power, 1.0) * tiles * per_unit * steps * step.matrix;
-    const double fixed = throttled + constants.workgroup_cycles + latency + end_cycles(kernel, costs.paths, constants);
-    const auto seconds = [&](double cycles) { return constants.launch_seconds + (fixed + cycles) / hardware.clock_hz; };
-    unsplit =
-        seconds(std::max({parts_needed(tiles, hardware.compute_units) * busy, loading, steps * latency / step.lead}));
-    split = seconds(std::max(tiles * per_unit * busy, loading)) + least_joining_seconds(kernel, hardware, constants);
-  }
-
-  double unsplit, split;
-};
-
 /// Of the splits from 2 to `most`.
 Estimate best_split(const Pricing& pricing, double most, double workspace_limit) {
-  Estimate best{.seconds = std::numeric_limits<double>::infinity()};
+  Estimate best{.seconds = kNever};
   const auto improves = [&](double wanted, double factor = 1) {
     const double steps_per_range = parts_needed(pricing.steps(), wanted);
     const double split = parts_needed(pricing.steps(), steps_per_range);
@@ -353,6 +326,117 @@ Estimate best_split(const Pricing& pricing, double most, double workspace_limit)
 
 bool has_empty_output(const Problem& problem) { return problem.m == 0 || problem.n == 0 || problem.batch == 0; }
 
+/// A kernel, with what its price on any problem starts from.
+class Candidate {
+ public:
+  /// Times that a kernel cannot beat, which are quick to find and rule out most kernels for most problems.
+  struct Floors {
+    double unsplit, split;
+
+    double lowest() const { return std::min(unsplit, split); }
+  };
+
+  Candidate(const Kernel& kernel, const Hardware& hardware)
+      : kernel_(kernel),
+        hardware_(hardware),
+        costs_(costs_of(hardware)),
+        step_(kernel, costs_.paths, costs_.constants),
+        end_cycles_(end_cycles(kernel, costs_.paths, costs_.constants)),
+        joining_seconds_(least_joining_seconds(kernel, hardware, costs_.constants)) {}
+
+  const Kernel& kernel() const { return kernel_; }
+
+  Floors floors(const Problem& problem) const {
+    const CostConstants& constants = costs_.constants;
+    const auto batch = static_cast<double>(problem.batch);
+    const double tiles_m = tiles_along(problem.m, kernel_.tile.m);
+    const double tiles_n = tiles_along(problem.n, kernel_.tile.n);
+    const double tiles = tiles_m * tiles_n * batch;
+    const double steps = tiles_along(problem.k, kernel_.tile.k);
+    const double per_unit = 1.0 / hardware_.compute_units;
+    const double latency = constants.hit_cycles + constants.follower_share * constants.miss_cycles;
+    const double loaded = (static_cast<double>(problem.m) * tiles_n * step_.element.a +
+                           static_cast<double>(problem.n) * tiles_m * step_.element.b) *
+                          static_cast<double>(problem.k) * batch;
+    const double loading = loaded * per_unit * latency / constants.bytes_in_flight;
+    const double busy = steps * std::max({step_.simd, step_.lds, step_.address});
+    // The matrix unit's power alone costs this many cycles' worth of clock, since x^(3/4) >= x for a share x.
+    const double throttled = std::min(constants.matrix_power, 1.0) * tiles * per_unit * steps * step_.matrix;
+    const double fixed = throttled + constants.workgroup_cycles + latency + end_cycles_;
+    const auto seconds = [&](double cycles) {
+      return constants.launch_seconds + (fixed + cycles) / hardware_.clock_hz;
+    };
+    return {
+        seconds(std::max({parts_needed(tiles, hardware_.compute_units) * busy, loading, steps * latency / step_.lead})),
+        seconds(std::max(tiles * per_unit * busy, loading)) + joining_seconds_};
+  }
+
+  /// It skips whatever cannot take less than `to_beat` seconds.
+  Estimate best_options(const Problem& problem, const Floors& floors, std::size_t workspace_limit,
+                        double to_beat) const {
+    const Pricing pricing(kernel_, problem, hardware_, 0, costs_.paths, costs_.constants, step_);
+    const Estimate best{{}, floors.unsplit >= to_beat ? to_beat : pricing.seconds(1, pricing.steps())};
+    if (std::min(best.seconds, to_beat) <= std::max(floors.split, pricing.split_floor())) return best;
+
+    const auto room = static_cast<double>(workspace_limit);
+    const double most = rounded_down(
+        std::min({room / pricing.workspace_per_range(), pricing.steps(), pricing.most_useful_split(), kMostSplits}));
+    const Estimate split = best_split(pricing, most, room);
+    return split.seconds < best.seconds ? split : best;
+  }
+
+ private:
+  const Kernel& kernel_;
+  const Hardware& hardware_;
+  const FamilyCosts& costs_;
+  StepCosts step_;
+  double end_cycles_, joining_seconds_;
+};
+
+class FloorChooser final : public Chooser {
+ public:
+  FloorChooser(std::span<const Kernel* const> kernels, const Hardware& hardware) {
+    for (const Kernel* kernel : kernels) candidates_.emplace_back(*kernel, hardware);
+  }
+
+  Favourite choose(const Query& query) const override {
+    if (query.problem.is_grouped()) return choose({as_equal_batch(query.problem), query.demands, 0});
+    Favourite favourite;
+    if (has_empty_output(query.problem)) return favourite;
+    for (std::size_t first = 0; first < candidates_.size(); first += kAtATime)
+      improve(favourite, std::span(candidates_).subspan(first, std::min(kAtATime, candidates_.size() - first)), query);
+    return favourite;
+  }
+
+ private:
+  static constexpr std::size_t kAtATime = 64;
+
+  static void improve(Favourite& favourite, std::span<const Candidate> candidates, const Query& query) {
+    struct Entry {
+      const Candidate* candidate;
+      Candidate::Floors floors;
+    };
+    std::array<Entry, kAtATime> entries;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    auto* end = entries.begin();
+    for (const Candidate& candidate : candidates) {
+      if (mismatch(candidate.kernel(), query.demands) == Mismatch::none)
+        *end++ = {&candidate, candidate.floors(query.problem)};
+    }
+    while (end != entries.begin()) {
+      Entry& next =
+          *std::ranges::min_element(entries.begin(), end, {}, [](const Entry& one) { return one.floors.lowest(); });
+      const double to_beat = favourite.estimate.seconds;
+      if (next.floors.lowest() >= to_beat) return;
+      const Kernel& kernel = next.candidate->kernel();
+      favourite.offer(kernel, next.candidate->best_options(query.problem, next.floors,
+                                                           usable_workspace(kernel, query.workspace_limit), to_beat));
+      next = *--end;
+    }
+  }
+
+  std::vector<Candidate> candidates_;
+};
+
 }  // namespace
 
 int default_tile_group(const Kernel& kernel, const Problem& problem, const Hardware& hardware) {
@@ -366,6 +450,7 @@ double predict_seconds(const Solution& solution, const Problem& problem, const H
 
 double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware,
                        const CostConstants& constants) {
+  if (problem.is_grouped()) return predict_seconds(solution, as_equal_batch(problem), hardware, constants);
   if (has_empty_output(problem)) return 0;
   const UnitPaths& paths = costs_of(hardware).paths;
   const Pricing pricing(*solution.kernel, problem, hardware, solution.options.tile_group, paths, constants,
@@ -375,20 +460,15 @@ double predict_seconds(const Solution& solution, const Problem& problem, const H
 }
 
 Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
-                      std::size_t workspace_limit, double to_beat) {
+                      std::size_t workspace_limit) {
+  if (problem.is_grouped()) return best_options(kernel, as_equal_batch(problem), hardware, 0);
   if (has_empty_output(problem)) return {};
-  const FamilyCosts& costs = costs_of(hardware);
-  const StepCosts step(kernel, costs.paths, costs.constants);
-  const Floors floors(kernel, problem, hardware, costs, step);
-  if (std::min(floors.unsplit, floors.split) >= to_beat) return {{}, to_beat};
-  const Pricing pricing(kernel, problem, hardware, 0, costs.paths, costs.constants, step);
-  const Estimate best{{}, floors.unsplit >= to_beat ? to_beat : pricing.seconds(1, pricing.steps())};
-  if (std::min(best.seconds, to_beat) <= std::max(floors.split, pricing.split_floor())) return best;
+  const Candidate candidate(kernel, hardware);
+  return candidate.best_options(problem, candidate.floors(problem), workspace_limit, kNever);
+}
 
-  const double most = rounded_down(std::min({static_cast<double>(workspace_limit) / pricing.workspace_per_range(),
-                                             pricing.steps(), pricing.most_useful_split(), kMostSplits}));
-  const Estimate split = best_split(pricing, most, static_cast<double>(workspace_limit));
-  return split.seconds < best.seconds ? split : best;
+std::unique_ptr<const Chooser> make_chooser(std::span<const Kernel* const> kernels, const Hardware& hardware) {
+  return std::make_unique<FloorChooser>(kernels, hardware);
 }
 
 }  // namespace gemmsmith::amdgpu

@@ -8,7 +8,6 @@
 #include "logic/amdgpu/launches.hpp"
 #include "logic/base/arithmetic.hpp"
 #include "logic/gemm/extended_terms.hpp"
-#include "logic/gemm/groups.hpp"
 #include "logic/gemm/matrix_sums.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -103,19 +102,17 @@ class Planner final : public LaunchPlanner {
   }
 
   double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware) const override {
-    return amdgpu::predict_seconds(solution, problem.is_grouped() ? as_equal_batch(problem) : problem, hardware);
+    return amdgpu::predict_seconds(solution, problem, hardware);
   }
 
   Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
                         std::size_t workspace_limit) const override {
-    return options_to_beat(kernel, problem, hardware, workspace_limit, std::numeric_limits<double>::infinity());
+    return amdgpu::best_options(kernel, problem, hardware, usable_workspace(kernel, workspace_limit));
   }
 
-  Estimate options_to_beat(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
-                           std::size_t workspace_limit, double seconds) const override {
-    if (problem.is_grouped()) return amdgpu::best_options(kernel, as_equal_batch(problem), hardware, 0, seconds);
-    // Without a reduction among its helpers, a kernel cannot split K.
-    return amdgpu::best_options(kernel, problem, hardware, kernel.helpers.empty() ? 0 : workspace_limit, seconds);
+  std::unique_ptr<const Chooser> make_chooser(std::span<const Kernel* const> kernels,
+                                              const Hardware& hardware) const override {
+    return amdgpu::make_chooser(kernels, hardware);
   }
 
   void launch(const Solution& solution, const Problem& problem, const Operands& operands, const Hardware& hardware,

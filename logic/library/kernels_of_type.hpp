@@ -1,11 +1,10 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
-#include "logic/gemm/extended_terms.hpp"
-#include "logic/gemm/fallback.hpp"
-#include "logic/gemm/predicates.hpp"
+#include "logic/gemm/chooser.hpp"
 
 namespace gemmsmith {
 
@@ -13,20 +12,24 @@ namespace gemmsmith {
 /// those.
 class KernelsOfType {
  public:
-  void add(const Kernel& kernel) {
-    all_.push_back(&kernel);
-    const bool is_usual = !is_extended(kernel.declares.features) && !takes_only_groups(kernel);
-    if (is_usual || is_fallback(kernel)) usual_.push_back(&kernel);
-    if (is_usual) usual_features_ = usual_features_ | kernel.declares.features;
-  }
+  /// The planner and the hardware must outlive it.
+  KernelsOfType(std::vector<const Kernel*> kernels, const LaunchPlanner& planner, const Hardware& hardware);
 
-  std::span<const Kernel* const> all() const { return all_; }
-  std::span<const Kernel* const> likely_for(Features needed) const {
-    return !usual_features_.empty() && usual_features_.includes(needed) ? usual_ : all_;
-  }
+  std::span<const Kernel* const> all() const { return all_.kernels; }
+  std::span<const Kernel* const> likely_for(Features needed) const { return set_for(needed).kernels; }
+  Favourite favourite(const Query& query) const;
 
  private:
-  std::vector<const Kernel*> all_, usual_;
+  struct Set {
+    std::vector<const Kernel*> kernels;
+    std::unique_ptr<const Chooser> chooser;
+  };
+
+  const Set& set_for(Features needed) const;
+
+  const LaunchPlanner& planner_;
+  const Hardware& hardware_;
+  Set all_, usual_;
   Features usual_features_;
 };
 

@@ -60,13 +60,14 @@ class Selector::Index {
  public:
   Index(const Table& table, const Hardware& board, const LaunchPlanner& launches)
       : hardware(board), planner(launches), by_name(index_by_name(table)), tuned(table, by_name, hardware, planner) {
-    for (const Kernel& kernel : table.kernels) by_type_[kernel.type].add(kernel);
+    std::map<ProblemType, std::vector<const Kernel*>> sorted;
+    for (const Kernel& kernel : table.kernels) sorted[kernel.type].push_back(&kernel);
+    for (auto& [type, kernels] : sorted) by_type_.try_emplace(type, std::move(kernels), planner, hardware);
   }
 
   const KernelsOfType& kernels_of(const ProblemType& type) const {
-    static const KernelsOfType none;
     const auto found = by_type_.find(type);
-    return found == by_type_.end() ? none : found->second;
+    return found == by_type_.end() ? none_ : found->second;
   }
 
   Choice modelled_choice(const Kernel& kernel, const Estimate& estimate, const Problem& problem) const {
@@ -74,29 +75,11 @@ class Selector::Index {
     return {solution, estimate.seconds, planner.workspace_bytes(solution, problem, hardware)};
   }
 
-  std::optional<Choice> fastest_of(std::span<const Kernel* const> kernels, const Problem& problem,
-                                   const Demands& demands, std::size_t limit) const {
-    const Kernel* fastest = nullptr;
-    Estimate best{.seconds = std::numeric_limits<double>::infinity()};
-    for (const Kernel* kernel : kernels) {
-      if (mismatch(*kernel, demands) != Mismatch::none) continue;
-      const Estimate estimate = planner.options_to_beat(*kernel, problem, hardware, limit, best.seconds);
-      if (estimate.seconds < best.seconds) {
-        fastest = kernel;
-        best = estimate;
-      }
-    }
-    if (fastest == nullptr) return std::nullopt;
-    return modelled_choice(*fastest, best, problem);
-  }
-
   /// The cost model's choice.
   std::optional<Choice> fastest(const Problem& problem, const Demands& demands, std::size_t limit) const {
-    Shortlist room;
-    const KernelsOfType& kernels = kernels_of(problem.type);
-    const std::optional<Choice> listed = fastest_of(
-        planner.shortlist(kernels.likely_for(demands.features), problem, hardware, room), problem, demands, limit);
-    return listed ? listed : fastest_of(kernels.all(), problem, demands, limit);
+    const auto [kernel, estimate] = kernels_of(problem.type).favourite({problem, demands, limit});
+    if (kernel == nullptr) return std::nullopt;
+    return modelled_choice(*kernel, estimate, problem);
   }
 
   [[noreturn]] void refuse(const Problem& problem, std::span<const Refusal> refusals) const {
@@ -122,6 +105,7 @@ class Selector::Index {
 
  private:
   std::map<ProblemType, KernelsOfType> by_type_;
+  KernelsOfType none_{{}, planner, hardware};
 };
 
 std::string solution_name(const Solution& solution) { return with_options(solution.kernel->name, solution.options); }

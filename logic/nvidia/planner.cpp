@@ -3,7 +3,7 @@
 #include "logic/base/error.hpp"
 #include "logic/gemm/matrix_sums.hpp"
 #include "logic/gemm/predicates.hpp"
-#include "logic/nvidia/shortlist.hpp"
+#include "logic/nvidia/chooser.hpp"
 
 namespace gemmsmith::hopper {
 namespace {
@@ -36,11 +36,9 @@ class FamilyDispatcher final : public LaunchPlanner {
     best.seconds += seconds_of_sums(problem, hardware);
     return best;
   }
-  std::span<const Kernel* const> shortlist(std::span<const Kernel* const> kernels, const Problem& problem,
-                                           const Hardware& hardware, Shortlist& room) const override {
-    // Few kernels take groups.
-    return kernels.size() <= room.size() || problem.is_grouped() ? kernels
-                                                                 : make_shortlist(kernels, problem, hardware, room);
+  std::unique_ptr<const Chooser> make_chooser(std::span<const Kernel* const> kernels,
+                                              const Hardware& hardware) const override {
+    return hopper::make_chooser(kernels, hardware);
   }
   void launch(const Solution& solution, const Problem& problem, const Operands& operands, const Hardware& hardware,
               LaunchSink& sink) const override {

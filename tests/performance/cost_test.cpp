@@ -142,17 +142,29 @@ TEST(CostModel, TheChosenSplitIsLegalAndCloseToTheBestOfAll) {
 }
 
 TEST(CostModel, GivingUpEarlyNeverLosesAWinner) {
+  std::vector<Kernel> kernels;
+  for (int i = 0; i < 100; ++i) {
+    const int m = 16 << i % 5, n = 16 << i / 5 % 5;
+    Kernel& kernel = kernels.emplace_back(matrix_kernel(kHalf, {m, n, 32 << i / 50}, std::max(256 / (m + n), 1)));
+    kernel.declares.argument_version = 1 + i / 25 % 2;
+    kernel.helpers = {"reduction"};
+    std::get<Traits>(kernel.traits).hand_over_bytes =
+        kernel.declares.argument_version > 1 && m * n <= 4096 ? 4 * m * n : 0;
+  }
+  std::vector<const Kernel*> all;
+  for (const Kernel& kernel : kernels) all.push_back(&kernel);
   std::mt19937 random(2);
   const auto extent = [&] { return std::llround(std::exp2(std::uniform_real_distribution(0.0, 15.0)(random))); };
   for (int i = 0; i < 5000; ++i) {
     const Hardware& hardware = known_hardware()[i % kAmdProcessors];
-    const int side = 16 << (i / kAmdProcessors % 5);
-    Kernel kernel = matrix_kernel(i % 5 ? kHalf : kDouble, {side, side, 32}, std::max(128 / side, 1));
-    kernel.declares.argument_version = 1 + i / (5 * kAmdProcessors) % 2;
-    const Problem problem = packed_problem(kernel.type, extent(), extent(), extent());
-    const Estimate best = best_options(kernel, problem, hardware, kAmpleWorkspace);
-    const Estimate hurried = best_options(kernel, problem, hardware, kAmpleWorkspace, best.seconds * 1.0001);
-    ASSERT_EQ(hurried.seconds, best.seconds) << to_string(problem) << " on " << hardware.arch;
+    Problem problem = packed_problem(kHalf, extent(), extent(), extent());
+    problem.reads_c = false;
+    const Demands demands(problem);
+    const Query query{problem, demands, kAmpleWorkspace};
+    const Favourite best = ask_about_each(all, launch_planner(hardware), hardware, query);
+    ASSERT_NE(best.kernel, nullptr);
+    ASSERT_EQ(make_chooser(all, hardware)->choose(query).estimate.seconds, best.estimate.seconds)
+        << to_string(problem) << " on " << hardware.arch;
   }
 }
 

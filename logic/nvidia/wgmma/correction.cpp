@@ -72,7 +72,8 @@ Correction::Units Correction::sums_of(const Clues& clues) const {
   Units sums{};
   for (std::size_t clue = 0; clue < clues.size(); ++clue) {
     if (clues[clue] == 0) continue;
-    for (std::size_t unit = 0; unit < sums.size(); ++unit) sums[unit] += clues[clue] * inner[clue][unit];
+#pragma GCC unroll 32  // keeps the sums in registers
+    for (std::size_t unit = 0; unit < std::tuple_size_v<Units>; ++unit) sums[unit] += clues[clue] * inner[clue][unit];
   }
   return sums;
 }
