@@ -104,6 +104,10 @@ class ChipModel {
       run.multiplying_cycles += workgroups * timeline.multiplying_cycles;
       run.multiplier_energy += workgroups * timeline.multiplier_energy;
     }
+    if (const std::optional<Phase>& idle = profile_.idle) {
+      const Timeline timeline = simulate(program_, costs_, idle->trace, idle->resident, paths_of(*idle, hz), false);
+      run.cycles += idle->rounds * (static_cast<double>(timeline.cycles) + calibration_.dispatch_cycles);
+    }
     const double memory_seconds = (profile_.memory_read_bytes + profile_.memory_written_bytes) / memory_rate_;
     const double fabric_seconds = (profile_.missed_bytes + profile_.stored_bytes) / fabric_rate_;
     run.cycles = std::max(run.cycles, (calibration_.launch_seconds + std::max(memory_seconds, fabric_seconds)) * hz);

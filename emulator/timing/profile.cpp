@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <ranges>
 
 #include "emulator/timing/chip_design.hpp"
 #include "emulator/timing/sketch.hpp"
@@ -101,13 +102,32 @@ class Sample {
   std::vector<LineRequest> lines_;
 };
 
+/// A grid whose work depends on device memory is as large as that may need, and its last workgroups end at once. They
+/// must not stand for the others, so this finds the first of them.
+uint64_t busy_workgroups(const Dispatch& dispatch, const DeviceMemory& memory, AddressSpace addresses, Needs needs) {
+  constexpr uint64_t kIdleInstructionsOfWave = 600;
+  const auto waves = static_cast<uint64_t>(
+      dispatch.program().kernel().descriptor.waves_for(static_cast<uint32_t>(dispatch.launch().workgroup_size())));
+  Sketch sketch(dispatch, memory, needs);
+  TraceRecorder recorder(dispatch.program(), 1, addresses);
+  const auto is_busy = [&](uint64_t index) {
+    recorder.start(false);
+    return !sketch.run(index, kIdleInstructionsOfWave * waves, recorder) || recorder.record().stored_bytes > 0 ||
+           recorder.record().instructions > kIdleInstructionsOfWave * waves;
+  };
+  const uint64_t count = dispatch.workgroup_count();
+  if (needs.cooperation || is_busy(count - 1) || !is_busy(0)) return count;
+  return *std::ranges::partition_point(std::views::iota(uint64_t{0}, count), is_busy);
+}
+
 class Profiler {
  public:
   Profiler(const Dispatch& dispatch, const DeviceMemory& memory, AddressSpace addresses, const GreaterNeeds& learnt)
       : processor_(*dispatch.program().object().processor),
         operands_(find_operands(dispatch, addresses)),
         needs_(learnt.needs),
-        count_(dispatch.workgroup_count()),
+        count_(busy_workgroups(dispatch, memory, addresses, needs_)),
+        idle_(dispatch.workgroup_count() - count_),
         units_(static_cast<uint64_t>(processor_.multiprocessors)),
         dies_(static_cast<uint64_t>(chip_of(processor_).dies)),
         slots_(units_ * workgroups_per_unit(dispatch)),
@@ -127,6 +147,7 @@ class Profiler {
       phase.resident = static_cast<int>((workgroups + units_ - 1) / units_);
       phase.rounds = is_last ? 1 : static_cast<double>(rounds_ - 1);
     }
+    if (idle_ > 0) profile.idle = idle_phase();
     add_up_traffic(profile);
     return profile;
   }
@@ -189,6 +210,17 @@ class Profiler {
     Phase closing = rounds_ > kFewRounds && is_alike ? body : sample_round(rounds_ - 1, std::move(last));
     allow_for_other_rounds(body);
     return {body, closing};
+  }
+
+  /// Those that fit beside the last round cost nothing.
+  Phase idle_phase() {
+    Sample sample;
+    sketch(sample, {count_, count_ + 1}, {count_, count_ + 1}, UINT64_MAX);
+    Phase phase = finish(std::move(sample));
+    phase.workgroups = static_cast<double>(slots_);
+    phase.resident = static_cast<int>(slots_ / units_);
+    phase.rounds = static_cast<double>(idle_ - std::min(idle_, rounds_ * slots_ - count_)) / phase.workgroups;
+    return phase;
   }
 
   /// A launch may have rounds of other work than the sampled one, such as parts of tiles, or none at all.
@@ -269,7 +301,7 @@ class Profiler {
   const Processor& processor_;
   const Operands operands_;
   const Needs needs_;
-  const uint64_t count_, units_, dies_, slots_, rounds_, first_cooperating_;
+  const uint64_t count_, idle_, units_, dies_, slots_, rounds_, first_cooperating_;
   Sketch sketch_;
   TraceRecorder recorder_;
 };

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "emulator/launch.hpp"
 #include "emulator/timing/l2_cache.hpp"
 #include "emulator/timing/shortening.hpp"
@@ -24,6 +26,7 @@ struct Phase {
 /// What a launch does, as far as that does not depend on how fast anything is.
 struct Profile {
   std::vector<Phase> phases;  ///< The last round is a phase of its own.
+  std::optional<Phase> idle;  ///< Workgroups at the end of the grid that find nothing to do.
   double missed_bytes = 0;    ///< That the L2 caches fetch.
   double stored_bytes = 0;
   // The parts of those two that reach memory.

@@ -89,7 +89,7 @@ GroupTile GroupScan::find(const Value& number) const {
           .end_column = end_of_tile,
           .width = divide_up(end_of_tile - column, width_step_) * width_step_,
           .first_k = select(cuts_depth, begin, 0),
-          .end_k = select(cuts_depth, end, w_.argument(Type::u32, offsetof(GemmArguments, k)))};
+          .end_k = select(cuts_depth, max(begin, end), w_.argument(Type::u32, offsetof(GemmArguments, k)))};
 }
 
 Value GroupScan::has_form(Batching batching) const {
@@ -113,7 +113,7 @@ void GroupScan::take_next_groups() const {
   next_group_.set(next_group_ + kLanes);
   load_ahead();
   w_.when(!has_form(Batching::counted_groups), [&] {
-    end_.set(prefix(max(end_, last_end), max));
+    w_.when(has_form(Batching::column_groups), [&] { end_.set(prefix(max(end_, last_end), max)); });
     begin_.set(from_below(end_, 1, last_end));
   });
   const Value across = select(exists, tiles_across(end_ - begin_), 0);

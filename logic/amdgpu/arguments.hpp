@@ -78,7 +78,7 @@ struct Arguments {
   // Only with kGrouped.
   DeviceAddress groups;
   std::uint32_t group_count, group_extent, batching;
-  /// A stack is a column of a group's tiles or, if the groups are along k, all of them.
+  /// A stack is a column of a group's tiles.
   Divisor tiles_per_stack;
   std::array<Divisor, kWidestBand> band_widths;              // from 1
   std::int64_t bias_stride, scale_a_stride, scale_b_stride;  // in bytes

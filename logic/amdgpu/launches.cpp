@@ -7,6 +7,7 @@
 #include "logic/base/arithmetic.hpp"
 #include "logic/base/error.hpp"
 #include "logic/gemm/group_tiles.hpp"
+#include "logic/gemm/groups.hpp"
 #include "logic/gemm/tile_order.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -143,22 +144,25 @@ void launch_groups(const Kernel& kernel, const Problem& problem, Arguments argum
   if (tiles > kMaxGridThreads / kernel.threads)
     throw Error(ErrorKind::unsupported, "{} may need more workgroups than one launch can have", to_string(problem));
   const bool cuts_depth = problem.batching == Batching::depth_groups;
-  const std::int64_t per_matrix =
-      set_tile_order(arguments, problem, kernel.tile, cuts_depth ? group : std::min(group, kWidestBand), 1);
+  set_tile_order(arguments, problem, kernel.tile, cuts_depth ? group : std::min(group, kWidestBand), 1);
   arguments.dies = Divisor::doubling(hardware.dies);
   arguments.flags |= 1U << kGrouped;
   arguments.groups = operands.groups;
   arguments.group_count = as_word(problem.batch);
   arguments.group_extent = cuts_depth ? arguments.k : arguments.n;
   arguments.batching = as_word(problem.batching);
-  arguments.tiles_per_stack = Divisor::doubling(cuts_depth ? per_matrix : ceil_div(problem.m, kernel.tile.m));
+  arguments.tiles_per_stack = Divisor::doubling(ceil_div(problem.m, kernel.tile.m));
   for (int width = 1; Divisor& divisor : arguments.band_widths) divisor = Divisor::doubling(width++);
   // A null address says that a vector is absent, so it must not move.
   const VectorStrides strides(problem, operands);
   arguments.bias_stride = arguments.bias == 0 ? 0 : strides.bias;
   arguments.scale_a_stride = arguments.scale_a == 0 ? 0 : strides.scale_a;
   arguments.scale_b_stride = arguments.scale_b == 0 ? 0 : strides.scale_b;
-  sink.launch({kernel.name, as_word(tiles), as_word(kernel.threads), bytes_of(arguments)});
+  const bool is_persistent = runs_persistently(kernel, cuts_depth ? mean_group_size(problem) : problem.k);
+  arguments.items = as_word(tiles);
+  arguments.item_stride = as_word(is_persistent ? hardware.compute_units * kernel.workgroups_per_unit : tiles);
+  sink.launch(
+      {kernel.name, std::min(arguments.items, arguments.item_stride), as_word(kernel.threads), bytes_of(arguments)});
 }
 
 }  // namespace gemmsmith::amdgpu

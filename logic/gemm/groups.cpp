@@ -34,9 +34,12 @@ Problem as_equal_batch(const Problem& problem) {
 
 std::vector<GroupRange> group_ranges(const Problem& problem, std::span<const std::int32_t> groups) {
   std::vector<GroupRange> ranges;
+  std::int64_t begin = 0;
   for (const std::int32_t value : groups) {
-    const std::int64_t begin = ranges.empty() || problem.batching == Batching::counted_groups ? 0 : ranges.back().end;
-    ranges.push_back({begin, std::clamp<std::int64_t>(value, begin, grouped_extent(problem))});
+    const std::int64_t end = std::clamp<std::int64_t>(value, 0, grouped_extent(problem));
+    ranges.push_back({begin, std::max(begin, end)});
+    if (problem.batching == Batching::column_groups) begin = ranges.back().end;
+    if (problem.batching == Batching::depth_groups) begin = end;
   }
   return ranges;
 }

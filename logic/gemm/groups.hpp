@@ -30,6 +30,7 @@ struct GroupRange {
 
 /// What kernels make of any contents of Operands::groups. An end below the one before it, or below 0, makes an empty
 /// group, and one past the extent counts as the extent. A count is clamped to the range from 0 to n.
+/// Groups of columns never overlap, since they share D. Those of k may, which lets a kernel look at just two ends.
 std::vector<GroupRange> group_ranges(const Problem& problem, std::span<const std::int32_t> groups);
 
 /// The contents of Operands::groups for groups of these sizes.

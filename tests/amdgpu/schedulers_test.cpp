@@ -175,13 +175,13 @@ TEST_P(Schedulers, AllTakeTheExtendedTerms) {
   expect_terms_pass({&kernel, split_.options});
 }
 
-TEST_P(Schedulers, GroupsAreNeverSplitAndHaveAWorkgroupForEachTile) {
-  for (const Batching batching : {Batching::counted_groups, Batching::depth_groups}) {
+TEST_P(Schedulers, GroupsAreNeverSplitAndTakeOneRoundOfPersistentWorkgroups) {
+  for (const Batching batching : {Batching::column_groups, Batching::counted_groups, Batching::depth_groups}) {
     Problem problem = packed_problem(kernel_.type, 32 * 5, 70, 70, 3);
     problem.batching = batching;
     problem = with_packed_layouts(problem);
     EXPECT_FALSE(library_->selector().fits(split_, problem));
-    const auto check = [&](Launch& launch, Arguments&) { EXPECT_GT(launch.workgroups, kUnits); };
+    const auto check = [&](Launch& launch, Arguments&) { EXPECT_EQ(launch.workgroups, kUnits); };
     EXPECT_EQ(launcher_.verify(whole_, {problem, {1}, {2}}, 1, check).failure, "") << to_string(problem);
   }
 }

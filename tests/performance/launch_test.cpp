@@ -81,6 +81,19 @@ TEST_F(WholeLaunch, OneWorkgroupTooManyTakesARoundMore) {
   EXPECT_NEAR(over.cycles - full.cycles, 272'000, 4000);
 }
 
+TEST_F(WholeLaunch, WorkgroupsThatEndAtOnceDoNotStandForTheOthers) {
+  const auto with_busy = [&](uint32_t busy, uint32_t all) {
+    const std::string choose = fmt::format("s_cmp_lt_u32 s2, {}; s_cselect_b32 s22, 1000, 1;", busy);
+    return model(choose + testing::replaced(loop(7, products()), "s20, 7", "s20, s22"), all);
+  };
+  for (const uint32_t busy : {kUnits / 2, 3 * kUnits + 1}) {
+    const LaunchReport exact = with_busy(busy, busy), roomy = with_busy(busy, 9 * kUnits);
+    EXPECT_EQ(roomy.rounds, exact.rounds);
+    EXPECT_GT(roomy.cycles, exact.cycles);
+    EXPECT_LT(roomy.cycles, exact.cycles + 20'000);
+  }
+}
+
 TEST_F(WholeLaunch, RoundsOfShorterWorkgroupsTakeLess) {
   const auto cycles_with_long_ones = [&](uint32_t count) {
     const std::string choose = fmt::format("s_cmp_lt_u32 s2, {}; s_cselect_b32 s22, 1000, 50;", count);

@@ -95,7 +95,7 @@ std::int64_t grouped_rows(const Problem& problem, std::span<const GroupRange> ra
   const bool is_counted = problem.batching == Batching::counted_groups;
   if (ranges.empty() || (shape.role == Role::a && !is_cut_along_k) || shape.is_broadcast() || shape.may_overlap())
     return shape.rows;
-  const std::int64_t end = is_counted ? ranges[column.matrix].end : ranges.back().end;
+  const std::int64_t end = is_counted ? ranges[column.matrix].end : std::ranges::max(ranges, {}, &GroupRange::end).end;
   const bool rows_run_along_k = shape.role == Role::a ? problem.type.trans_a : !problem.type.trans_b;
   if (rows_run_along_k == is_cut_along_k) return end;
   return column.index < end ? shape.rows : 0;

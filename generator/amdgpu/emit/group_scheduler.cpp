@@ -10,10 +10,6 @@ constexpr int kLaneGroups = 4;
 /// More than any count of tiles.
 constexpr unsigned kUnknown = ~0U;
 
-Condition is_along_k(const LoadedArguments& arguments) {
-  return equal(arguments[&Arguments::batching], static_cast<int>(Batching::depth_groups));
-}
-
 /// For numbers under 2^31.
 Reg divide_up(Builder& b, Reg numbers, int divisor) {
   const int shift = std::bit_width(static_cast<unsigned>(divisor - 1));
@@ -23,7 +19,7 @@ Reg divide_up(Builder& b, Reg numbers, int divisor) {
   return b(Op::v_lshrrev_b32, {shift - 1, product[1]});
 }
 
-/// One group, in SGPRs. Tiles are counted in *stacks*: a column of a group's tiles or, along k, all of them.
+/// One group, in SGPRs. Tiles are counted in *stacks*: the columns of a group's tiles.
 struct Group {
   Reg index;
   Reg begin, end;
@@ -105,13 +101,10 @@ class GroupSearch {
 
   void count_stacks() {
     Builder& b = b_;
-    const Reg least = b.copy(File::vgpr, b.select(is_along_k(arguments_), 1, 0));
-    const Reg most = b.select(is_along_k(arguments_), 1, static_cast<int>(kMaxExtent));
     std::array<Reg, kLaneGroups> counts;
     Reg sum;
     for (int place = 0; place < kLaneGroups; ++place) {
-      const Reg across = divide_up(b, b(Op::v_sub_u32, {ends_[place], begins_[place]}), tile_n_);
-      counts[place] = b(Op::v_med3_i32, {across, least, most});
+      counts[place] = divide_up(b, b(Op::v_sub_u32, {ends_[place], begins_[place]}), tile_n_);
       sum = place == 0 ? counts[0] : b(Op::v_add_u32, {sum, counts[place]});
     }
     b.move(first_stack_, end_stack_);
@@ -144,6 +137,57 @@ void set_tile_order(Builder& b, const LoadedArguments& arguments, Reg tiles_acro
   b.move(arguments[&Arguments::last_group_width], width.slice(0, 3));
 }
 
+void enter_group_of_columns(Builder& b, const KernelPlan& plan, const LoadedArguments& arguments, Reg item,
+                            const GroupTile& tile) {
+  const Reg stack_tiles = arguments[&Arguments::tiles_per_stack];
+  GroupSearch search(b, plan, arguments);
+
+  // The dies get equal runs of the tiles, so the first search only counts those. It mostly ends at the right groups.
+  const Reg stack = b.copy(File::sgpr, kUnknown);
+  const Reg number = b.copy(File::sgpr, 0);
+  b.repeat([&] {
+    search.seek(stack);
+    b.when(equal(stack, kUnknown), [&] {
+      const Reg tiles = b(Op::s_mul_i32, {search.end_stack(), stack_tiles[0]});
+      b.when(at_least(item, tiles), [&] { b.emit(Op::s_endpgm); });
+      b.move(number, gather_by_die(b, arguments, item, divide(b, tiles, arguments[&Arguments::dies]).quotient));
+      b.move(stack, divide(b, number, stack_tiles).quotient);
+    });
+    return below(stack, search.first_stack());
+  });
+
+  const Group group = search.group_with(stack);
+  b.move(arguments[&Arguments::first_batch], group.index);
+  b.emit(Op::s_sub_u32, {tile.number, number, b(Op::s_mul_i32, {group.first_stack, stack_tiles[0]})});
+  set_tile_order(b, arguments, b(Op::s_sub_u32, {group.end_stack, group.first_stack}));
+  b.move(tile.first_column, group.begin);
+  b.move(arguments[&Arguments::n], group.end);
+}
+
+/// All such groups have the same tiles, which take as long as the group is. So that the dies have equal work, each gets
+/// a run of each group's.
+void enter_group_of_depth(Builder& b, const LoadedArguments& arguments, Reg item, const GroupTile& tile) {
+  const Reg tiles = arguments[&Arguments::tiles_per_matrix];
+  const auto [group, in_group] = divide(b, item, tiles);
+  const auto end_of = [&](Reg index) {
+    const Reg entry = b.sgpr(2);
+    b.scalar_add(entry, arguments[&Arguments::groups], b.scalar_product(index, 4));
+    const Reg end = b.sgpr();
+    b.memory(Op::s_load, {end, entry}, 4);
+    return end;
+  };
+  const auto clamped = [&](Reg end) {
+    return b(Op::s_min_i32, {b(Op::s_max_i32, {end, 0}), arguments[&Arguments::group_extent]});
+  };
+  const Reg before = end_of(b(Op::s_max_i32, {b(Op::s_sub_u32, {group, 1}), 0}));
+  const Reg end = end_of(group);
+  b.move(arguments[&Arguments::first_batch], group);
+  b.move(tile.number, gather_by_die(b, arguments, in_group, divide(b, tiles[0], arguments[&Arguments::dies]).quotient));
+  const Reg begin = clamped(before);
+  b.move(tile.range.begin, b.select(equal(group, 0), 0, begin));
+  b.emit(Op::s_max_i32, {tile.range.length, b(Op::s_sub_u32, {clamped(end), tile.range.begin}), 0});
+}
+
 }  // namespace
 
 void enter_group(Builder& b, const KernelPlan& plan, const LoadedArguments& gemm_arguments, Reg item,
@@ -151,38 +195,10 @@ void enter_group(Builder& b, const KernelPlan& plan, const LoadedArguments& gemm
   b.comment("Find the tile's group");
   LoadedArguments arguments = gemm_arguments;
   arguments.load(b, &Arguments::groups, &Arguments::tiles_per_stack);
-  const Reg stack_tiles = arguments[&Arguments::tiles_per_stack];
-  GroupSearch search(b, plan, arguments);
-
-  // The dies get equal runs of the tiles, so the first search only counts those. It mostly ends at the right groups.
-  const Reg stack = b.copy(File::sgpr, kUnknown);
-  const Reg tiles = b.copy(File::sgpr, 0);
-  const Reg number = b.sgpr();
-  b.repeat([&] {
-    search.seek(stack);
-    b.when(equal(stack, kUnknown), [&] {
-      const Reg stacks = b.select(is_along_k(arguments), arguments[&Arguments::group_count], search.end_stack());
-      b.emit(Op::s_mul_i32, {tiles, stacks, stack_tiles[0]});
-    });
-    b.when(at_least(item, tiles), [&] { b.emit(Op::s_endpgm); });
-    b.move(number, gather_by_die(b, arguments, item, divide(b, tiles, arguments[&Arguments::dies]).quotient));
-    b.move(stack, divide(b, number, stack_tiles).quotient);
-    return below(stack, search.first_stack());
-  });
-
-  const Group group = search.group_with(stack);
-  b.move(arguments[&Arguments::first_batch], group.index);
-  b.emit(Op::s_sub_u32, {tile.number, number, b(Op::s_mul_i32, {group.first_stack, stack_tiles[0]})});
-  const auto cut_depth = [&] {
-    b.move(tile.range.begin, group.begin);
-    b.emit(Op::s_sub_u32, {tile.range.length, group.end, group.begin});
-  };
-  const auto cut_columns = [&] {
-    set_tile_order(b, arguments, b(Op::s_sub_u32, {group.end_stack, group.first_stack}));
-    b.move(tile.first_column, group.begin);
-    b.move(arguments[&Arguments::n], group.end);
-  };
-  b.when(is_along_k(arguments), cut_depth, cut_columns);
+  b.when(
+      equal(arguments[&Arguments::batching], static_cast<int>(Batching::depth_groups)),
+      [&] { enter_group_of_depth(b, arguments, item, tile); },
+      [&] { enter_group_of_columns(b, plan, arguments, item, tile); });
 }
 
 void follow_group_vectors(Builder& b, const LoadedArguments& arguments, const WorkItem& item) {

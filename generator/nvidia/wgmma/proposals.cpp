@@ -158,7 +158,10 @@ std::vector<KernelRequest> wgmma_proposals(const ProblemType& type, Breadth brea
     std::ranges::move(requests_for(series, type, breadth, terms), std::back_inserter(requests));
   };
   for (const TileSeries& series : tiles_for(type.types)) add(series, {});
-  if (hopper::can_swap(type.types)) {
+  // A swapped tf32 kernel stores more slowly, and is shipped only where it spares B a repacking.
+  const bool is_worth_swapping =
+      breadth == Breadth::search || size_of(type.types.a) == 2 || (type.trans_a && type.trans_b);
+  if (hopper::can_swap(type.types) && is_worth_swapping) {
     for (const TileSeries& series : tiles_for(type.types)) {
       for (const KernelRequest& request : requests_for(series, hopper::swapped(type), breadth))
         requests.push_back(swapped(request));
