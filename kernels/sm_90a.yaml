@@ -1,6 +1,6 @@
 # The shipped Hopper library: the kernels that the generator proposes for each type, and the winners of
 #   gemmsmith tune bench/suite.csv --types bf16 -o tuned --budget 60s && gemmsmith export tuned -o winners.yaml
-# Where two tunings disagreed, the entry is the one that bench_cublaslt timed faster.
+# Where bench_cublaslt --candidates timed another kernel faster, the entry has that kernel and its time.
 problems:
   - types: all
     trans: all
@@ -19,7 +19,7 @@ problems:
     device: "NVIDIA H100 80GB HBM3"
     sizes:
       - {m: 768, n: 768, k: 32768, tile: 128x192x64, waves: 2x1, stages: 5, cluster: 1x1, split_k: 5, us: 57.943, untuned_us: 57.943}
-      - {m: 768, n: 3072, k: 16384, tile: 192x96x64, waves: 3x1, stages: 5, cluster: 1x1, us: 107.495, untuned_us: 107.495}
+      - {m: 768, n: 3072, k: 16384, tile: 96x192x64, waves: 1x3, stages: 5, cluster: 1x1, swapped: true, us: 102.1, untuned_us: 107.3}
       - {m: 1000, n: 999, k: 1001, tile: 128x96x64, waves: 2x1, stages: 7, cluster: 2x4, us: 9.39239, untuned_us: 9.39239}
       - {m: 4096, n: 4096, k: 4096, tile: 128x256x64, waves: 2x1, stages: 4, cluster: 1x1, us: 186.288, untuned_us: 186.288}
       - {m: 4096, n: 14336, k: 8192, tile: 256x160x64, waves: 2x1, stages: 4, cluster: 1x1, tile_group: 8, us: 1316.48, untuned_us: 1316.48}
@@ -53,7 +53,7 @@ problems:
       - {m: 8192, n: 8192, k: 8192, tile: 128x224x64, waves: 2x1, stages: 4, cluster: 2x1, us: 1592, untuned_us: 1608.48}
       - {m: 28672, n: 1, k: 4096, tile: 64x8x256, waves: 1x1, stages: 4, cluster: 4x1, us: 77.608, untuned_us: 77.608}
       - {m: 28672, n: 16, k: 4096, tile: 64x16x256, waves: 1x1, stages: 4, cluster: 4x1, us: 80.3697, untuned_us: 81.206}
-      - {m: 28672, n: 128, k: 4096, tile: 64x128x64, waves: 1x1, stages: 9, cluster: 4x1, us: 87.9998, untuned_us: 87.9998}
+      - {m: 28672, n: 128, k: 4096, tile: 112x64x64, waves: 1x1, stages: 9, cluster: 1x2, swapped: true, us: 87.1, untuned_us: 87.8}
       - {m: 28672, n: 512, k: 4096, tile: 176x128x64, waves: 1x2, stages: 5, cluster: 1x2, swapped: true, tile_group: 4, us: 171.143, untuned_us: 176.169}
       - {m: 28672, n: 4096, k: 4096, tile: 256x152x64, waves: 2x1, stages: 4, cluster: 1x1, us: 1341.65, untuned_us: 1341.65}
       - {m: 50257, n: 2048, k: 768, tile: 128x256x64, waves: 2x1, stages: 4, cluster: 2x1, us: 288.662, untuned_us: 288.662}
@@ -62,4 +62,4 @@ problems:
     origin: measured
     device: "NVIDIA H100 80GB HBM3"
     sizes:
-      - {m: 4096, n: 4096, k: 4096, tile: 128x256x64, waves: 2x1, stages: 4, cluster: 2x1, us: 188.042, untuned_us: 188.042}
+      - {m: 4096, n: 4096, k: 4096, tile: 128x256x64, waves: 2x1, stages: 4, cluster: 1x1, us: 172.9, untuned_us: 174.2}

@@ -105,11 +105,11 @@ class WgmmaConsumer {
       const Value is_usual = only_sends & store_.is_mapped();
       main_loop_.finish(steps);
 
-      w_.when(changes_whole_tile, [&] { apply_whole_tile_terms(epilogue, terms); });
+      w_.when(changes_whole_tile, [&] { apply_whole_tile_terms(epilogue, terms, is_usual); });
       const auto in_a_loop = [&] { finish_subtiles_in_a_loop(epilogue, terms, partial_sum_index); };
       if (has_16_bit_output(block_)) {
-        w_.when(
-            is_usual, [&] { send_finished_subtiles(has_next); }, [&] { send_transposed_or(in_a_loop, only_sends); });
+        const auto send = [&] { w_.when(!has_straight_gelu(epilogue), [&] { send_finished_subtiles(has_next); }); };
+        w_.when(is_usual, send, [&] { send_transposed_or(in_a_loop, only_sends); });
       } else {
         in_a_loop();
       }
@@ -146,32 +146,31 @@ class WgmmaConsumer {
     return halves_rows() | ((output_bytes() == 2) & !epilogue.extended().is_gated());
   }
 
-  /// The activations that have straight code for a whole tile, which takes less than half the time of the loop over
+  /// Whether ReLU and GELU have straight code for a whole tile, which takes less than half the time of the loop over
   /// subtiles but is long. A transposed B makes a weight's gradient, which has no activation.
-  std::vector<Activation> whole_tile_activations() const {
-    if (!has_16_bit_output(block_) || !geometry_.b.k_contiguous || is_extended(block_.features)) return {};
-    return {Activation::relu, Activation::gelu};
+  bool has_straight_activations() const {
+    return has_16_bit_output(block_) && geometry_.b.k_contiguous && !is_extended(block_.features);
+  }
+
+  Value has_straight_gelu(const FusedEpilogue& epilogue) const {
+    return has_straight_activations() ? epilogue.applies_only(Activation::gelu) : w_.variable(Type::pred, 0);
   }
 
   /// Whether `apply_whole_tile_terms` leaves no term for the subtiles.
   Value finishes_whole_tile(const FusedEpilogue& epilogue) const {
     if (is_extended(block_.features)) return block_.argument(offsetof(WgmmaArguments, is_straight)) != 0;
     Value finishes = epilogue.applies_only(Activation::none);
-    for (const Activation activation : whole_tile_activations())
-      finishes = finishes | epilogue.applies_only(activation);
+    if (has_straight_activations())
+      finishes = finishes | epilogue.applies_only(Activation::relu) | epilogue.applies_only(Activation::gelu);
     return finishes & has_whole_tile_epilogue();
   }
 
   /// Past the tile's last column, the last fragment repeats.
   Values accumulators_of(int subtile) const {
-    const int per_block = geometry_.tile.n / 2;
-    const int block_start = subtile / geometry_.subtiles_per_block() * per_block;
-    const int first = subtile % geometry_.subtiles_per_block() * subtile_accumulators_;
-    Values accumulators;
-    for (int i = first; i < first + subtile_accumulators_; ++i) {
-      const int held = block_start + (i < per_block ? i : per_block - 4 + i % 4);
-      accumulators.push_back(main_loop_.accumulators()[static_cast<std::size_t>(held)]);
-    }
+    const std::span<const Value> own = main_loop_.accumulators_of(subtile);
+    Values accumulators(own.begin(), own.end());
+    while (std::ssize(accumulators) < subtile_accumulators_)
+      accumulators.push_back(own.last(4)[accumulators.size() % 4]);
     return accumulators;
   }
 
@@ -219,7 +218,7 @@ class WgmmaConsumer {
     });
   }
 
-  void apply_whole_tile_terms(const FusedEpilogue& epilogue, const TileTerms& terms) const {
+  void apply_whole_tile_terms(const FusedEpilogue& epilogue, const TileTerms& terms, const Value& is_usual) const {
     const Value first_column = store_.column_of(w_.variable(Type::u32, 0));
     const auto staged_c = [&](const Sink<Value>& take) {
       if (!can_stage_c(block_)) return;
@@ -230,22 +229,32 @@ class WgmmaConsumer {
                            .column_biases = [&](const auto& take) { terms.for_column_biases(first_column, take); },
                            .row_terms = [&](const auto& take) { terms.for_rows(take); },
                            .c = staged_c});
-    for (const Activation activation : whole_tile_activations()) {
-      w_.when(epilogue.applies_only(activation), [&] { activate(w_, activation, main_loop_.accumulators()); });
+    if (has_straight_activations()) {
+      w_.when(epilogue.applies_only(Activation::relu),
+              [&] { activate(w_, Activation::relu, main_loop_.accumulators()); });
+      // GELU is slow enough to hide the stores of the subtiles before.
+      w_.when(has_straight_gelu(epilogue), [&] {
+        for (int subtile = 0; subtile < geometry_.subtiles(); ++subtile) {
+          activate(w_, Activation::gelu, main_loop_.accumulators_of(subtile));
+          w_.when(is_usual, [&] { send_if_eager(subtile); });
+        }
+      });
     }
     if (is_extended(block_.features))
       w_.when(finishes_whole_tile(epilogue), [&] { finish_extended_tile(block_, main_loop_, store_, epilogue); });
   }
 
+  void send_if_eager(int subtile) const {
+    w_.when(is_eager(subtile) & store_.has(w_.variable(Type::u32, subtile)), [&] {
+      store_.stage(pack(accumulators_of(subtile)));
+      store_.send_by_tma(subtile);
+    });
+  }
+
   /// The usual case has straight code of its own, since a loop's branches take longer than its work.
   void send_finished_subtiles(const Value& has_next) const {
     const auto in_turn = [&] {
-      for (int subtile = 0; subtile < geometry_.subtiles(); ++subtile) {
-        w_.when(is_eager(subtile) & store_.has(w_.variable(Type::u32, subtile)), [&] {
-          store_.stage(pack(accumulators_of(subtile)));
-          store_.send_by_tma(subtile);
-        });
-      }
+      for (int subtile = 0; subtile < geometry_.subtiles(); ++subtile) send_if_eager(subtile);
     };
     if (geometry_.subtiles() > geometry_.store_slots) {
       in_turn();

@@ -54,13 +54,7 @@ class ExtendedTileEmitter {
  private:
   using Values = std::span<const Value>;
 
-  /// A block's last subtile may have fewer than the others.
-  Values accumulators_of(int subtile) const {
-    const int column = subtile % geometry_.subtiles_per_block() * geometry_.subtile_columns();
-    const int first = (subtile / geometry_.subtiles_per_block() * geometry_.tile.n + column) / 2;
-    const int count = std::min(geometry_.subtile_columns(), geometry_.tile.n - column) / 2;
-    return accumulators_.subspan(static_cast<std::size_t>(first), static_cast<std::size_t>(count));
-  }
+  Values accumulators_of(int subtile) const { return main_loop_.accumulators_of(subtile); }
 
   /// Gives `halve` each fragment's four accumulators, and the two that take its results.
   void for_fragments(const std::function<void(Values, Values)>& halve) const {

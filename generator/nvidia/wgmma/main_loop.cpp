@@ -207,6 +207,13 @@ void WgmmaMainLoop::release(const Value& stage) const {
   w_.op_if(signals_, "mbarrier.arrive.shared::cluster.b64", {"_", at(fma(stage, 16, first_empty_barrier_))});
 }
 
+std::span<const Value> WgmmaMainLoop::accumulators_of(int subtile) const {
+  const int column = subtile % geometry_.subtiles_per_block() * geometry_.subtile_columns();
+  const int columns = std::min(geometry_.subtile_columns(), geometry_.tile.n - column);
+  return block_accumulators(subtile / geometry_.subtiles_per_block())
+      .subspan(static_cast<std::size_t>(column / 2), static_cast<std::size_t>(columns / 2));
+}
+
 std::span<const Value> WgmmaMainLoop::block_accumulators(int row_block) const {
   const auto count = static_cast<std::size_t>(geometry_.tile.n / 2);
   return std::span(accumulators_).subspan(static_cast<std::size_t>(row_block) * count, count);

@@ -13,6 +13,8 @@ class WgmmaMainLoop {
 
   /// By block of rows, then by fragment. Within a fragment, the second pair is eight rows under the first.
   const std::vector<Value>& accumulators() const { return accumulators_; }
+  /// A block's last subtile may have fewer than the others.
+  std::span<const Value> accumulators_of(int subtile) const;
 
   /// Starts the product of one tile. `meanwhile` runs once in each step, while the tensor cores are busy.
   /// Where groups cut the columns, only the first `width` are multiplied.
