@@ -14,6 +14,8 @@ from test_cublas import COMPUTE_32F, E4M3, F16, F32, call, create
 BF16 = 14
 M, N, K = 256, 128, 96
 TRANS_A, TRANS_B, EPILOGUE, BIAS, AUX, AUX_LD, SCALE_D, AMAX = 3, 4, 7, 8, 11, 12, 20, 21
+# Bits of an epilogue's number.
+WITH_BIAS, WITH_AUX = 4 | 16 | 256 | 512, 128
 
 
 @dataclass(frozen=True)
@@ -69,10 +71,12 @@ def test_outputs_are_those_of_cublaslt(served: Served, name: str) -> None:
             TRANS_A: c_int(case.trans[0] == "T"),
             TRANS_B: c_int(case.trans[1] == "T"),
             EPILOGUE: c_int(case.epilogue),
-            BIAS: address(outputs["bias"]),
-            AUX: address(outputs["aux"]),
-            AUX_LD: c_int64(M),
         }
+        # cuBLASLt refuses a pointer that the epilogue does not use.
+        if case.epilogue & WITH_BIAS:
+            attributes[BIAS] = address(outputs["bias"])
+        if case.epilogue & WITH_AUX:
+            attributes |= {AUX: address(outputs["aux"]), AUX_LD: c_int64(M)}
         if case.d == E4M3:
             attributes |= {SCALE_D: address(scale_d), AMAX: address(outputs["amax"])}
         descriptor = create(nvidia, "cublasLtMatmulDescCreate", COMPUTE_32F, F32)
