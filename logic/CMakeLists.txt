@@ -1,9 +1,11 @@
 gemmsmith_module(logic
   SOURCES
+    amdgpu/chooser.cpp
     amdgpu/cost.cpp
     amdgpu/cost_constants.cpp
     amdgpu/launches.cpp
     amdgpu/planner.cpp
+    amdgpu/step_costs.cpp
     amdgpu/work_split.cpp
     base/archive.cpp
     gemm/features.cpp

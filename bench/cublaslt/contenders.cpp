@@ -52,6 +52,7 @@ Contender contender_of(const api::Plan& plan, const Problem& problem) {
   roles.insert(roles.end(), {Role::a, Role::b, Role::d});
   return {plan.solution(), plan.workspace_bytes(), [plan, roles](const Operands& operands, Stream stream) {
             std::vector<gemmsmith_binding> bindings;
+            bindings.reserve(roles.size());
             for (const Role role : roles)
               bindings.push_back({static_cast<std::int64_t>(role), pointer(operands.*info(role).address)});
             plan.execute(bindings, pointer(operands.workspace), plan.workspace_bytes(), stream);

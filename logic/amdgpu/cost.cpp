@@ -11,11 +11,9 @@
 namespace gemmsmith::amdgpu {
 namespace {
 
-constexpr double kSimdsPerUnit = 4;
 constexpr double kMostSplits = 1024;
 /// The reduction keeps this many partial sums in flight for each element.
 constexpr double kReductionLoadsInFlight = 8;
-constexpr double kKiB = 1024;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
 /// Takes numbers from 0 to 2^63, and is several times faster than std::floor without SSE4.1.
@@ -28,62 +26,6 @@ double square_tile_group(const Kernel& kernel, const Hardware& hardware, double 
   const double together = std::min(1.0 * hardware.compute_units * kernel.workgroups_per_unit, tiles_m * tiles_n);
   const double side = std::sqrt(together * kernel.tile.m / (kernel.tile.n * hardware.dies));
   return std::max(1.0, std::min(rounded_down(side + 0.5), tiles_n));
-}
-
-struct ElementBytes {
-  explicit ElementBytes(const GemmTypes& types) : a(size_of(types.a)), b(types.b == types.a ? a : size_of(types.b)) {}
-  int a, b;
-};
-
-/// What one K step of one workgroup takes of its unit, in cycles.
-struct StepCosts {
-  StepCosts(const Kernel& kernel, const UnitPaths& paths, const CostConstants& constants) : element(kernel.type.types) {
-    const auto& traits = std::get<Traits>(kernel.traits);
-    const ProblemType& type = kernel.type;
-    const Tile& tile = kernel.tile;
-    const double a_bytes = tile.m * tile.k * element.a;
-    const double b_bytes = tile.n * tile.k * element.b;
-    const double bytes = a_bytes + b_bytes;
-    matrix = 1.0 * tile.m * tile.n * tile.k * (element.a >= 8 && is_complex(type.types.a) ? 4 : 1) *
-             traits.instruction_cycles /
-             (kSimdsPerUnit * traits.instruction_m * traits.instruction_n * traits.instruction_k);
-    simd = matrix;
-    address = bytes / paths.l1_bytes_per_cycle;
-    lead = traits.prefetch - 1 + (traits.direct_to_lds ? constants.direct_lead_steps : constants.lead_steps);
-    if (traits.lds_buffers == 0) {
-      address = bytes * constants.streaming_cost / paths.streaming_bytes_per_cycle;
-      return;
-    }
-    // In a vector kernel each lane holds its own operands.
-    const bool is_vector = traits.instruction_m * traits.instruction_n <= paths.wave_size;
-    const double read = a_bytes * kernel.waves.n * (is_vector ? traits.instruction_n : paths.operand_copies) +
-                        b_bytes * kernel.waves.m * (is_vector ? traits.instruction_m : paths.operand_copies);
-    lds = (read + bytes * (traits.direct_to_lds ? 1 : constants.lds_write_cost)) / paths.lds_bytes_per_cycle;
-    exposed = lds * constants.exposed_lds_share + constants.barrier_cycles * (traits.lds_buffers == 1 ? 2 : 1);
-    if (traits.direct_to_lds) return;
-    const double transposed = element.a >= 4 ? 0 : (type.trans_a ? 0 : a_bytes) + (type.trans_b ? b_bytes : 0);
-    simd += (bytes * constants.staging_cycles + transposed * constants.transposing_cycles) / kKiB;
-    // A far kernel loads element by element.
-    constexpr double kFarInstructionsPerElement = 12;
-    if (traits.far)
-      simd += (tile.m + tile.n) * tile.k * kFarInstructionsPerElement / (paths.lanes_per_cycle * kSimdsPerUnit);
-  }
-
-  ElementBytes element;
-  double matrix, simd, address;
-  double lds = 0;
-  double exposed = 0;  // that only other workgroups can hide
-  double lead;         // the steps that a load has to arrive in
-};
-
-/// How long a workgroup's start and end hold the SIMDs.
-double end_cycles(const Kernel& kernel, const UnitPaths& paths, const CostConstants& constants) {
-  const auto& traits = std::get<Traits>(kernel.traits);
-  const double per_accumulator = constants.accumulator_instructions +
-                                 (traits.stores_from_registers ? 0 : constants.transposed_accumulator_instructions);
-  return (constants.end_instructions * kernel.threads +
-          per_accumulator * kernel.tile.m * kernel.tile.n * traits.k_waves) /
-         (paths.lanes_per_cycle * kSimdsPerUnit);
 }
 
 /// What it takes at least to join the ranges of a split K.
@@ -222,7 +164,7 @@ class Pricing {
     const double loading = std::max({resident * step_.address, fetched_bytes_ * of_l2,
                                      resident * fetched_bytes_ * latency / constants_.bytes_in_flight});
     const double busy = overlapped(resident * step_.simd, resident * step_.lds, loading);
-    const double simds_left_idle = std::max(1.0, kSimdsPerUnit * paths_.wave_size / kernel_.threads);
+    const double simds_left_idle = std::max(1.0, kUnitSimds * paths_.wave_size / kernel_.threads);
     const double alone = std::max(step_.simd * simds_left_idle, step_.lds) + step_.exposed;
     const double step = overlapped(std::max(busy, alone), latency / step_.lead, 0);
 
@@ -324,120 +266,51 @@ Estimate best_split(const Pricing& pricing, double most, double workspace_limit)
   return best;
 }
 
-bool has_empty_output(const Problem& problem) { return problem.m == 0 || problem.n == 0 || problem.batch == 0; }
-
-/// A kernel, with what its price on any problem starts from.
-class Candidate {
- public:
-  /// Times that a kernel cannot beat, which are quick to find and rule out most kernels for most problems.
-  struct Floors {
-    double unsplit, split;
-
-    double lowest() const { return std::min(unsplit, split); }
-  };
-
-  Candidate(const Kernel& kernel, const Hardware& hardware)
-      : kernel_(kernel),
-        hardware_(hardware),
-        costs_(costs_of(hardware)),
-        step_(kernel, costs_.paths, costs_.constants),
-        end_cycles_(end_cycles(kernel, costs_.paths, costs_.constants)),
-        joining_seconds_(least_joining_seconds(kernel, hardware, costs_.constants)) {}
-
-  const Kernel& kernel() const { return kernel_; }
-
-  Floors floors(const Problem& problem) const {
-    const CostConstants& constants = costs_.constants;
-    const auto batch = static_cast<double>(problem.batch);
-    const double tiles_m = tiles_along(problem.m, kernel_.tile.m);
-    const double tiles_n = tiles_along(problem.n, kernel_.tile.n);
-    const double tiles = tiles_m * tiles_n * batch;
-    const double steps = tiles_along(problem.k, kernel_.tile.k);
-    const double per_unit = 1.0 / hardware_.compute_units;
-    const double latency = constants.hit_cycles + constants.follower_share * constants.miss_cycles;
-    const double loaded = (static_cast<double>(problem.m) * tiles_n * step_.element.a +
-                           static_cast<double>(problem.n) * tiles_m * step_.element.b) *
-                          static_cast<double>(problem.k) * batch;
-    const double loading = loaded * per_unit * latency / constants.bytes_in_flight;
-    const double busy = steps * std::max({step_.simd, step_.lds, step_.address});
-    // The matrix unit's power alone costs this many cycles' worth of clock, since x^(3/4) >= x for a share x.
-    const double throttled = std::min(constants.matrix_power, 1.0) * tiles * per_unit * steps * step_.matrix;
-    const double fixed = throttled + constants.workgroup_cycles + latency + end_cycles_;
-    const auto seconds = [&](double cycles) {
-      return constants.launch_seconds + (fixed + cycles) / hardware_.clock_hz;
-    };
-    return {
-        seconds(std::max({parts_needed(tiles, hardware_.compute_units) * busy, loading, steps * latency / step_.lead})),
-        seconds(std::max(tiles * per_unit * busy, loading)) + joining_seconds_};
-  }
-
-  /// It skips whatever cannot take less than `to_beat` seconds.
-  Estimate best_options(const Problem& problem, const Floors& floors, std::size_t workspace_limit,
-                        double to_beat) const {
-    const Pricing pricing(kernel_, problem, hardware_, 0, costs_.paths, costs_.constants, step_);
-    const Estimate best{{}, floors.unsplit >= to_beat ? to_beat : pricing.seconds(1, pricing.steps())};
-    if (std::min(best.seconds, to_beat) <= std::max(floors.split, pricing.split_floor())) return best;
-
-    const auto room = static_cast<double>(workspace_limit);
-    const double most = rounded_down(
-        std::min({room / pricing.workspace_per_range(), pricing.steps(), pricing.most_useful_split(), kMostSplits}));
-    const Estimate split = best_split(pricing, most, room);
-    return split.seconds < best.seconds ? split : best;
-  }
-
- private:
-  const Kernel& kernel_;
-  const Hardware& hardware_;
-  const FamilyCosts& costs_;
-  StepCosts step_;
-  double end_cycles_, joining_seconds_;
-};
-
-class FloorChooser final : public Chooser {
- public:
-  FloorChooser(std::span<const Kernel* const> kernels, const Hardware& hardware) {
-    for (const Kernel* kernel : kernels) candidates_.emplace_back(*kernel, hardware);
-  }
-
-  Favourite choose(const Query& query) const override {
-    if (query.problem.is_grouped()) return choose({as_equal_batch(query.problem), query.demands, 0});
-    Favourite favourite;
-    if (has_empty_output(query.problem)) return favourite;
-    for (std::size_t first = 0; first < candidates_.size(); first += kAtATime)
-      improve(favourite, std::span(candidates_).subspan(first, std::min(kAtATime, candidates_.size() - first)), query);
-    return favourite;
-  }
-
- private:
-  static constexpr std::size_t kAtATime = 64;
-
-  static void improve(Favourite& favourite, std::span<const Candidate> candidates, const Query& query) {
-    struct Entry {
-      const Candidate* candidate;
-      Candidate::Floors floors;
-    };
-    std::array<Entry, kAtATime> entries;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    auto* end = entries.begin();
-    for (const Candidate& candidate : candidates) {
-      if (mismatch(candidate.kernel(), query.demands) == Mismatch::none)
-        *end++ = {&candidate, candidate.floors(query.problem)};
-    }
-    while (end != entries.begin()) {
-      Entry& next =
-          *std::ranges::min_element(entries.begin(), end, {}, [](const Entry& one) { return one.floors.lowest(); });
-      const double to_beat = favourite.estimate.seconds;
-      if (next.floors.lowest() >= to_beat) return;
-      const Kernel& kernel = next.candidate->kernel();
-      favourite.offer(kernel, next.candidate->best_options(query.problem, next.floors,
-                                                           usable_workspace(kernel, query.workspace_limit), to_beat));
-      next = *--end;
-    }
-  }
-
-  std::vector<Candidate> candidates_;
-};
-
 }  // namespace
+
+Candidate::Candidate(const Kernel& kernel, const Hardware& hardware)
+    : kernel_(kernel),
+      hardware_(hardware),
+      costs_(costs_of(hardware)),
+      step_(kernel, costs_.paths, costs_.constants),
+      end_cycles_(end_cycles(kernel, costs_.paths, costs_.constants)),
+      joining_seconds_(least_joining_seconds(kernel, hardware, costs_.constants)) {}
+
+Candidate::Floors Candidate::floors(const Problem& problem) const {
+  const CostConstants& constants = costs_.constants;
+  const auto batch = static_cast<double>(problem.batch);
+  const double tiles_m = tiles_along(problem.m, kernel_.tile.m);
+  const double tiles_n = tiles_along(problem.n, kernel_.tile.n);
+  const double tiles = tiles_m * tiles_n * batch;
+  const double steps = tiles_along(problem.k, kernel_.tile.k);
+  const double per_unit = 1.0 / hardware_.compute_units;
+  const double latency = constants.hit_cycles + constants.follower_share * constants.miss_cycles;
+  const double loaded = (static_cast<double>(problem.m) * tiles_n * step_.element.a +
+                         static_cast<double>(problem.n) * tiles_m * step_.element.b) *
+                        static_cast<double>(problem.k) * batch;
+  const double loading = loaded * per_unit * latency / constants.bytes_in_flight;
+  const double busy = steps * std::max({step_.simd, step_.lds, step_.address});
+  // The matrix unit's power alone costs this many cycles' worth of clock, since x^(3/4) >= x for a share x.
+  const double throttled = std::min(constants.matrix_power, 1.0) * tiles * per_unit * steps * step_.matrix;
+  const double fixed = throttled + constants.workgroup_cycles + latency + end_cycles_;
+  const auto seconds = [&](double cycles) { return constants.launch_seconds + (fixed + cycles) / hardware_.clock_hz; };
+  return {
+      seconds(std::max({parts_needed(tiles, hardware_.compute_units) * busy, loading, steps * latency / step_.lead})),
+      seconds(std::max(tiles * per_unit * busy, loading)) + joining_seconds_};
+}
+
+Estimate Candidate::best_options(const Problem& problem, const Floors& floors, std::size_t workspace_limit,
+                                 double to_beat) const {
+  const Pricing pricing(kernel_, problem, hardware_, 0, costs_.paths, costs_.constants, step_);
+  const Estimate best{{}, floors.unsplit >= to_beat ? to_beat : pricing.seconds(1, pricing.steps())};
+  if (std::min(best.seconds, to_beat) <= std::max(floors.split, pricing.split_floor())) return best;
+
+  const auto room = static_cast<double>(workspace_limit);
+  const double most = rounded_down(
+      std::min({room / pricing.workspace_per_range(), pricing.steps(), pricing.most_useful_split(), kMostSplits}));
+  const Estimate split = best_split(pricing, most, room);
+  return split.seconds < best.seconds ? split : best;
+}
 
 int default_tile_group(const Kernel& kernel, const Problem& problem, const Hardware& hardware) {
   return static_cast<int>(square_tile_group(kernel, hardware, tiles_along(problem.m, kernel.tile.m),
@@ -465,10 +338,6 @@ Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardwa
   if (has_empty_output(problem)) return {};
   const Candidate candidate(kernel, hardware);
   return candidate.best_options(problem, candidate.floors(problem), workspace_limit, kNever);
-}
-
-std::unique_ptr<const Chooser> make_chooser(std::span<const Kernel* const> kernels, const Hardware& hardware) {
-  return std::make_unique<FloorChooser>(kernels, hardware);
 }
 
 }  // namespace gemmsmith::amdgpu

@@ -1,9 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
-#include "logic/amdgpu/cost_constants.hpp"
-#include "logic/gemm/chooser.hpp"
+#include "logic/amdgpu/step_costs.hpp"
+#include "logic/gemm/launch_plan.hpp"
 
 namespace gemmsmith::amdgpu {
 
@@ -22,8 +23,33 @@ inline std::size_t usable_workspace(const Kernel& kernel, std::size_t limit) {
   return kernel.helpers.empty() ? 0 : limit;
 }
 
-/// It prices the kernels in the order of the times that they cannot beat, until those rule out the rest.
-std::unique_ptr<const Chooser> make_chooser(std::span<const Kernel* const> kernels, const Hardware& hardware);
+inline bool has_empty_output(const Problem& problem) { return problem.m == 0 || problem.n == 0 || problem.batch == 0; }
+
+/// A kernel, with what its price starts from on any problem that is neither empty nor grouped.
+class Candidate {
+ public:
+  /// Times that a kernel cannot beat, which are quick to find and rule out most kernels for most problems.
+  struct Floors {
+    double unsplit, split;
+
+    double lowest() const { return std::min(unsplit, split); }
+  };
+
+  Candidate(const Kernel& kernel, const Hardware& hardware);
+
+  const Kernel& kernel() const { return kernel_; }
+  Floors floors(const Problem& problem) const;
+  /// It skips whatever cannot take less than `to_beat` seconds.
+  Estimate best_options(const Problem& problem, const Floors& floors, std::size_t workspace_limit,
+                        double to_beat) const;
+
+ private:
+  const Kernel& kernel_;
+  const Hardware& hardware_;
+  const FamilyCosts& costs_;
+  StepCosts step_;
+  double end_cycles_, joining_seconds_;
+};
 
 /// The tile group that makes the tiles which share an L2 cache load the least: what a group of 0 stands for.
 int default_tile_group(const Kernel& kernel, const Problem& problem, const Hardware& hardware);

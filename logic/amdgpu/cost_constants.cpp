@@ -11,14 +11,15 @@ namespace {
 // share theirs, as they do in the timing model.
 // clang-format off
 constexpr CostConstants kGfx90a{
-    .launch_seconds = 2.5e-06, .reduction_seconds = 5.096e-06, .reduction_workgroup_cycles = 300, .hit_cycles = 750,
-    .miss_cycles = 1350, .follower_share = 0.75, .bytes_in_flight = 4e+04, .lead_steps = 0.4507,
-    .direct_lead_steps = 0.1, .short_line_share = 0.9849, .staging_cycles = 0.3284, .transposing_cycles = 1,
-    .lds_write_cost = 3.176, .streaming_cost = 1.453, .unhidden_share = 0.001701, .barrier_cycles = 7.474,
-    .exposed_lds_share = 0.01533, .workgroup_cycles = 940.2, .dispatch_cycles = 2168, .end_instructions = 332,
-    .accumulator_instructions = 8.697, .transposed_accumulator_instructions = 6.416, .store_efficiency = 0.2654,
-    .memory_efficiency = 0.7605, .last_cache_speedup = 1.2, .reread_share = 0.5, .matrix_power = 0.002344,
-    .l2_power = 0.002876, .miss_power = 0.006349,
+    .launch_seconds = 2.5e-06, .reduction_seconds = 5e-06, .reduction_workgroup_cycles = 300, .hand_over_cycles = 3081,
+    .hand_over_bytes_per_cycle = 22.01, .hit_cycles = 500, .miss_cycles = 900, .follower_share = 0.7453,
+    .bytes_in_flight = 2.667e+04, .lead_steps = 0.1, .direct_lead_steps = 0.1, .short_line_share = 0.7756,
+    .staging_cycles = 0.3948, .transposing_cycles = 1, .lds_write_cost = 2.852, .streaming_cost = 1.233,
+    .unhidden_share = 0.006064, .barrier_cycles = 9.748, .exposed_lds_share = 0.01811, .workgroup_cycles = 1205,
+    .dispatch_cycles = 1000, .persistent_share = 0.45, .end_instructions = 334.1, .accumulator_instructions = 7.76,
+    .transposed_accumulator_instructions = 4.949, .store_efficiency = 0.2413, .memory_efficiency = 0.7229,
+    .last_cache_speedup = 1.2, .reread_share = 0.5, .matrix_power = 0.005061, .l2_power = 0.008129,
+    .miss_power = 0.01196,
 };
 constexpr CostConstants kGfx942{
     .launch_seconds = 2.5e-06, .reduction_seconds = 5.655e-06, .reduction_workgroup_cycles = 301.6,

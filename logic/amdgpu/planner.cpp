@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "logic/amdgpu/arguments.hpp"
+#include "logic/amdgpu/chooser.hpp"
 #include "logic/amdgpu/cost.hpp"
 #include "logic/amdgpu/launches.hpp"
 #include "logic/base/arithmetic.hpp"
@@ -124,7 +125,7 @@ class Planner final : public LaunchPlanner {
  private:
   static void launch_product(const Solution& solution, const Problem& problem, const Operands& operands,
                              const Hardware& hardware, LaunchSink& sink) {
-    if (problem.m == 0 || problem.n == 0 || problem.batch == 0) return;
+    if (has_empty_output(problem)) return;
     const Kernel& kernel = *solution.kernel;
     Arguments arguments = describe(problem, operands);
     if (is_extended(kernel.declares.features)) add_extended_terms(arguments, problem, operands);

@@ -255,7 +255,7 @@ std::vector<Sequence> rdna1_sequences() {
       sequence.insert(sequence.begin() + 1, filler.begin(), filler.end());
     }
   };
-  std::ranges::for_each(pairs, add);
+  for (const Sequence& pair : pairs) add(pair);
   add({"$sgpr23 = S_MOV_B32 $exec_lo", "V_CMPX_LT_U32_nosdst_e32 $vgpr2, $vgpr3, implicit-def $exec" + kExec});
   return sequences;
 }

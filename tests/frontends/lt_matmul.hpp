@@ -49,6 +49,8 @@ struct Shape {
   Wide rows, columns;
   bool by_rows = false;
   int batch = 1;
+  /// The library's number for the type. The values are right only for f32.
+  int type = 0;
 
   Wide ld() const { return (by_rows ? columns : rows) + 1; }
   Wide stride() const { return ld() * (by_rows ? rows : columns); }
@@ -67,7 +69,7 @@ inline Floats small_integers(Wide count) {
 struct LtMatrix {
   LtMatrix(const Header& header, const Shape& of)
       : shape(of),
-        layout(header.prefix + "MatrixLayout", 0, shape.rows, shape.columns, shape.ld()),
+        layout(header.prefix + "MatrixLayout", shape.type, shape.rows, shape.columns, shape.ld()),
         values(small_integers(shape.stride() * shape.batch)),
         memory(uploaded(values)) {
     layout.set(header.order, int{shape.by_rows});

@@ -18,8 +18,8 @@ double gelu_slope(double x) { return (gelu(x + 1e-6) - gelu(x - 1e-6)) / 2e-6; }
 
 /// A matmul with an aux, and with a vector for the bias or its gradient.
 struct TrainingMatmul : LtMatmul {
-  TrainingMatmul(const Header& of, int epilogue, int batch = 1, bool by_rows = false)
-      : LtMatmul(of, {kM, kK, false, batch}, {kK, kN, false, batch}, {kM, kN, by_rows, batch}),
+  TrainingMatmul(const Header& of, int epilogue, int batch = 1, bool by_rows = false, int type = 0)
+      : LtMatmul(of, {kM, kK, false, batch, type}, {kK, kN, false, batch, type}, {kM, kN, by_rows, batch, type}),
         aux(of, {kM + 2, kN, false, batch}) {
     descriptor.set(header.epilogue, epilogue);
     descriptor.set(header.bias, vector.data());
@@ -100,6 +100,9 @@ TEST_P(Lt, PassesOnTrainingEpiloguesThatItCannotGiveAsAsked) {
   EXPECT_TRUE(passes_on({header, kDgelu + kBias}));
   EXPECT_TRUE(passes_on({header, kBgradA, 2}));
   EXPECT_TRUE(passes_on({header, kBgradB}, header.scale_b, some.data()));
+  constexpr int kF32 = 0, kF16 = 2;
+  EXPECT_FALSE(passes_on({header, kDgeluBgrad, 1, false, kF16}));
+  EXPECT_TRUE(passes_on({header, kDgeluBgrad, 1, false, kF16}, header.bias_type, kF32));
 }
 
 TEST(CublasLt, PassesOnReluWithItsMaskAndAmaxOfAWideType) {

@@ -7,6 +7,7 @@
 #include <random>
 #include <sstream>
 
+#include "logic/amdgpu/chooser.hpp"
 #include "logic/base/arithmetic.hpp"
 #include "logic/base/error.hpp"
 #include "tests/performance/recorded_efficiency.hpp"
@@ -152,6 +153,7 @@ TEST(CostModel, GivingUpEarlyNeverLosesAWinner) {
         kernel.declares.argument_version > 1 && m * n <= 4096 ? 4 * m * n : 0;
   }
   std::vector<const Kernel*> all;
+  all.reserve(kernels.size());
   for (const Kernel& kernel : kernels) all.push_back(&kernel);
   std::mt19937 random(2);
   const auto extent = [&] { return std::llround(std::exp2(std::uniform_real_distribution(0.0, 15.0)(random))); };

@@ -78,6 +78,7 @@ void ExtendedTerms::find_amax(Reg values, const Strip& strip) {
     const Reg columns_left = b(Op::v_sub_u32, {patch_.columns, first_column});
     const Reg rows_left = b(Op::v_sub_u32, {patch_.rows, patch_.lane_row});
     std::vector<Reg> masks;
+    masks.reserve(cells.columns);
     for (int column = 0; column < cells.columns; ++column) {
       masks.push_back(
           b(Op::v_cndmask_b32, {0, magnitude, b(Op::v_cmp_lt_i32, {column * cells.column_step, columns_left})}));

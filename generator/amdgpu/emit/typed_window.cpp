@@ -28,6 +28,7 @@ PatchWindow open_window(Builder& b, const Patch& patch, MatrixArgument matrix, R
 
 void TypeChoice::dispatch(Builder& b, const std::function<void(DataType)>& body) const {
   std::vector<TypeChoice> sets;
+  sets.reserve(types.size());
   for (const DataType type : types) sets.push_back({{type}, chosen});
   choose_among(b, sets, [&](const TypeChoice& set) { body(set.types.front()); });
 }
@@ -52,7 +53,7 @@ Operand TypeChoice::size_shift(Builder& b) const {
 TypedWindow::TypedWindow(Builder& b, const Patch& patch, MatrixArgument matrix, Reg batch, TypeChoice type)
     : b_(b), shape_(patch.cells), type_(std::move(type)), window_(open_window(b, patch, matrix, batch, type_)) {}
 
-void TypedWindow::start_loading(std::string name) {
+void TypedWindow::start_loading(const std::string& name) {
   const int widest = size_of(std::ranges::max(type_.types, {}, [](DataType type) { return size_of(type); }));
   for (int cell = 0; cell < shape_.count(); ++cell) cells_.push_back(b_.named(name, b_.vgpr(shape_.rows * widest / 4)));
   start_load(0);

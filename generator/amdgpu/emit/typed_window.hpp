@@ -29,7 +29,7 @@ class TypedWindow {
   void place_lanes() { window_.place_lanes(); }
 
   /// Starts on the first strip, into registers of this name.
-  void start_loading(std::string name);
+  void start_loading(const std::string& name);
   /// Gives `use` each of the strip's values with its index, and then starts on the next strip, if there may be one.
   void load(const Strip& strip, const std::function<void(int, Reg)>& use);
   void store(Reg values, const Strip& strip);

@@ -25,8 +25,8 @@ constexpr Shape kStreamingShapes[] = {{16, 16}, {32, 16}, {32, 32}};
 // A layer seldom makes a whole number of rounds of the tiles above. These are among those that `bench_cost_model ARCH
 // cover` ranks first across the families: for every pass of a model, and for its forward pass on CDNA's many units.
 constexpr Shape kLayerShapes[] = {{192, 128}, {160, 128}, {96, 128}, {96, 64}};
-constexpr Shape kForwardShapes[] = {{192, 256}, {224, 192}, {192, 192}, {160, 192}, {128, 96},
-                                    {128, 64},  {96, 96},   {160, 64},  {64, 96},   {64, 64}};
+constexpr Shape kForwardShapes[] = {{192, 256}, {224, 192}, {192, 192}, {160, 192}, {128, 96}, {128, 64},
+                                    {96, 96},   {160, 64},  {64, 96},   {64, 64},   {224, 64}, {64, 32}};
 constexpr Shape kForwardStreamingShapes[] = {{48, 32}, {32, 64}, {48, 64}, {64, 48}, {80, 64}};
 
 constexpr Shape kExtendedLayerShapes[] = {{256, 128}, {128, 64}, {64, 64}, {64, 16, 256}};

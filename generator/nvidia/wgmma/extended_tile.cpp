@@ -123,8 +123,8 @@ class ExtendedTileEmitter {
     for (int row_block = 0; row_block < geometry_.blocks_per_consumer(); ++row_block) {
       const std::array of_rows{w_.variable(Type::f32, f32(0)), w_.variable(Type::f32, f32(0))};
       for (int i = 0; i < geometry_.tile.n / 2; ++i) {
-        raise_magnitude(of_rows.at(static_cast<std::size_t>(i / 2 % 2)),
-                        accumulators_[static_cast<std::size_t>(row_block * geometry_.tile.n / 2 + i)],
+        const int index = row_block * geometry_.tile.n / 2 + i;
+        raise_magnitude(of_rows.at(static_cast<std::size_t>(i / 2 % 2)), accumulators_[static_cast<std::size_t>(index)],
                         columns > i / 4 * 8 + i % 2);
       }
       raise_magnitude(largest, of_rows[0], row + row_block * kBlockRows < m);

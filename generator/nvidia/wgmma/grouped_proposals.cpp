@@ -50,6 +50,7 @@ std::vector<KernelRequest> grouped_proposals(const ProblemType& type, Breadth br
   auto [tiles, searched] = grouped_tiles_for(type);
   if (breadth == Breadth::search) tiles.insert(tiles.end(), searched.begin(), searched.end());
   std::vector<KernelRequest> requests;
+  requests.reserve(tiles.size());
   for (const Tile& tile : tiles) requests.push_back({.type = type, .tile = tile, .features = forms | terms});
   return requests;
 }

@@ -45,6 +45,8 @@ OrReason<void> add_bias(blas::Gemm& gemm, const Descriptor& descriptor, BiasGrad
   if (gradient != BiasGradient::d && (descriptor.scale_a != 0 || descriptor.scale_b != 0)) {
     return Decline("a bias gradient adds up an input that has a scale");
   }
+  // We add up D as it is stored, and the vendors before it is rounded. Only a wider result shows the difference.
+  if (gradient == BiasGradient::d && type != gemm.d.type) return Decline("the bias gradient of D is wider than D");
   gemm.epilogue.bias_gradient = gradient;
   gemm.epilogue.bias_gradient_type = type == DataType::f32 ? GradientType::f32 : GradientType::output_type;
   gemm.bias_gradient = descriptor.bias;

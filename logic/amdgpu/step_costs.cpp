@@ -1,0 +1,48 @@
+#include "logic/amdgpu/step_costs.hpp"
+
+namespace gemmsmith::amdgpu {
+
+StepCosts::StepCosts(const Kernel& kernel, const UnitPaths& paths, const CostConstants& constants)
+    : element{size_of(kernel.type.types.a), size_of(kernel.type.types.b)} {
+  constexpr double kKiB = 1024;
+  const auto& traits = std::get<Traits>(kernel.traits);
+  const ProblemType& type = kernel.type;
+  const Tile& tile = kernel.tile;
+  const double a_bytes = tile.m * tile.k * element.a;
+  const double b_bytes = tile.n * tile.k * element.b;
+  const double bytes = a_bytes + b_bytes;
+  matrix = 1.0 * tile.m * tile.n * tile.k * (element.a >= 8 && is_complex(type.types.a) ? 4 : 1) *
+           traits.instruction_cycles /
+           (kUnitSimds * traits.instruction_m * traits.instruction_n * traits.instruction_k);
+  simd = matrix;
+  address = bytes / paths.l1_bytes_per_cycle;
+  lead = traits.prefetch - 1 + (traits.direct_to_lds ? constants.direct_lead_steps : constants.lead_steps);
+  if (traits.lds_buffers == 0) {
+    address = bytes * constants.streaming_cost / paths.streaming_bytes_per_cycle;
+    return;
+  }
+  // In a vector kernel each lane holds its own operands.
+  const bool is_vector = traits.instruction_m * traits.instruction_n <= paths.wave_size;
+  const double read = a_bytes * kernel.waves.n * (is_vector ? traits.instruction_n : paths.operand_copies) +
+                      b_bytes * kernel.waves.m * (is_vector ? traits.instruction_m : paths.operand_copies);
+  lds = (read + bytes * (traits.direct_to_lds ? 1 : constants.lds_write_cost)) / paths.lds_bytes_per_cycle;
+  exposed = lds * constants.exposed_lds_share + constants.barrier_cycles * (traits.lds_buffers == 1 ? 2 : 1);
+  if (traits.direct_to_lds) return;
+  const double transposed = element.a >= 4 ? 0 : (type.trans_a ? 0 : a_bytes) + (type.trans_b ? b_bytes : 0);
+  simd += (bytes * constants.staging_cycles + transposed * constants.transposing_cycles) / kKiB;
+  // A far kernel loads element by element.
+  constexpr double kFarInstructionsPerElement = 12;
+  if (traits.far)
+    simd += (tile.m + tile.n) * tile.k * kFarInstructionsPerElement / (paths.lanes_per_cycle * kUnitSimds);
+}
+
+double end_cycles(const Kernel& kernel, const UnitPaths& paths, const CostConstants& constants) {
+  const auto& traits = std::get<Traits>(kernel.traits);
+  const double per_accumulator = constants.accumulator_instructions +
+                                 (traits.stores_from_registers ? 0 : constants.transposed_accumulator_instructions);
+  return (constants.end_instructions * kernel.threads +
+          per_accumulator * kernel.tile.m * kernel.tile.n * traits.k_waves) /
+         (paths.lanes_per_cycle * kUnitSimds);
+}
+
+}  // namespace gemmsmith::amdgpu
