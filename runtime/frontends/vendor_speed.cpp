@@ -12,6 +12,7 @@ namespace {
 
 /// Below this, the launch takes much of the time on either side, and neither is far ahead.
 constexpr double kShortSeconds = 20e-6;
+constexpr int kMostColumnsOfDecoding = 16;
 
 /// The predicted time from which cuBLAS beats our kernels without wgmma, going by the `wide-types` workload of
 /// bench/models. Types that have wgmma kernels come here only when none of those fits.
@@ -30,7 +31,10 @@ std::optional<Reason> why_the_vendor_is_faster(const Problem& problem, const Cho
   static const bool serves_all = environment_variable("GEMMSMITH_SERVE_ALL") == "1";
   // Nothing has been measured on AMD's hardware.
   const auto* traits = std::get_if<hopper::Traits>(&choice.solution.kernel->traits);
-  if (serves_all || traits == nullptr || choice.seconds < kShortSeconds) return std::nullopt;
+  if (serves_all || traits == nullptr) return std::nullopt;
+  // As `run-gpu training` measures it.
+  if (problem.epilogue.amax && problem.n > kMostColumnsOfDecoding) return "cuBLASLt is faster where it finds D's largest magnitude";
+  if (choice.seconds < kShortSeconds) return std::nullopt;
   if (traits->family == hopper::KernelFamily::simt) {
     if (choice.seconds < seconds_where_simt_loses(problem)) return std::nullopt;
     return lasting(fmt::format("cuBLAS is faster than our {} kernel without wgmma", to_string(problem.type.types)));

@@ -50,7 +50,7 @@ class Groups : public testing::TestWithParam<gemmsmith_grouping> {
     launch();
     for (std::int64_t group = 0, end = 0; group < kGroups; ++group) {
       const std::int64_t begin = is_counted ? 0 : end;
-      end = std::clamp<std::int64_t>(values[group], begin, cuts_k ? kK : kN);
+      end = std::clamp<std::int64_t>(values[group], cuts_k ? 0 : begin, cuts_k ? kK : kN);
       const float* left = &a[cuts_k ? 0 : group * kM * kK];
       const float* right = &b[is_counted ? group * kK * kN : 0];
       float* result = &expected[is_counted || cuts_k ? group * kM * kN : 0];
