@@ -12,8 +12,8 @@
 namespace gemmsmith::hopper {
 namespace {
 
-/// A round of 132 tiles of 128 by 256 is then about square.
-constexpr int kDefaultBand = 8;
+/// The columns of the tiles that run side by side. Twice as many were measured up to 12% slower, and none faster.
+constexpr int kBandColumns = 1024;
 
 /// A matrix's map whose boxes can end at any column, although TMA clips them only at the end of a dimension. Its second
 /// dimension is one box wide, and its third, with the same stride, says where that one ends. A box that begins some way
@@ -47,8 +47,9 @@ class GroupingSink final : public LaunchSink {
     WgmmaArguments arguments;
     std::memcpy(&arguments, whole.arguments.data(), sizeof arguments);
     const bool follows_hint = geometry_.cuts_columns() && options_.tile_group == 0;
-    arguments.groups = group_arguments(problem_, operands_, geometry_.tile,
-                                       follows_hint ? kDefaultBand : static_cast<int>(arguments.order.group.value));
+    arguments.groups =
+        group_arguments(problem_, operands_, geometry_.tile,
+                        follows_hint ? kBandColumns / geometry_.tile.n : static_cast<int>(arguments.order.group.value));
     arguments.clusters = as_word(std::min<std::int64_t>(whole.workgroups, most_group_tiles(problem_, geometry_.tile)));
     // The map of C is that of aux if no C comes through the ring.
     const bool sends_aux = problem_.epilogue.aux && arguments.c_steps == 0;
