@@ -28,26 +28,36 @@ class FloorChooser final : public Chooser {
  private:
   static constexpr std::size_t kAtATime = 64;
 
+  struct Entry {
+    double floor;
+    const Candidate* candidate;
+    Candidate::Floors floors;
+  };
+
   static void improve(Favourite& favourite, std::span<const Candidate> candidates, const Query& query) {
-    struct Entry {
-      const Candidate* candidate;
-      Candidate::Floors floors;
-    };
     std::array<Entry, kAtATime> entries;
     auto* end = entries.begin();
     for (const Candidate& candidate : candidates) {
-      if (mismatch(candidate.kernel(), query.demands) == Mismatch::none)
-        *end++ = {&candidate, candidate.floors(query.problem)};
+      if (mismatch(candidate.kernel(), query.demands) != Mismatch::none) continue;
+      const Candidate::Floors floors = candidate.floors(query.problem);
+      *end++ = {floors.lowest(), &candidate, floors};
     }
-    while (end != entries.begin()) {
-      Entry& next =
-          *std::ranges::min_element(entries.begin(), end, {}, [](const Entry& one) { return one.floors.lowest(); });
-      const double to_beat = favourite.estimate.seconds;
-      if (next.floors.lowest() >= to_beat) return;
-      const Kernel& kernel = next.candidate->kernel();
-      favourite.offer(kernel, next.candidate->best_options(query.problem, next.floors,
-                                                           usable_workspace(kernel, query.workspace_limit), to_beat));
-      next = *--end;
+    const auto price = [&](const Entry& entry) {
+      const Kernel& kernel = entry.candidate->kernel();
+      const std::size_t workspace = usable_workspace(kernel, query.workspace_limit);
+      favourite.offer(
+          kernel, entry.candidate->best_options(query.problem, entry.floors, workspace, favourite.estimate.seconds));
+    };
+    if (end == entries.begin()) return;
+    // The first price rules out most of the others, which then need no sorting.
+    std::swap(*std::ranges::min_element(entries.begin(), end, {}, &Entry::floor), *(end - 1));
+    price(*--end);
+    const auto is_hopeless = [&](const Entry& entry) { return entry.floor >= favourite.estimate.seconds; };
+    const std::span hopeful(entries.begin(), std::remove_if(entries.begin(), end, is_hopeless));
+    std::ranges::sort(hopeful, {}, &Entry::floor);
+    for (const Entry& entry : hopeful) {
+      if (is_hopeless(entry)) return;
+      price(entry);
     }
   }
 

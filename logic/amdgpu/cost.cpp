@@ -91,7 +91,6 @@ class Pricing {
                                                    std::min<std::int64_t>(problem.n, tile.n))
                              : static_cast<double>(round_up(problem.m, kWorkspaceRows)) / tiles_m_ * columns);
 
-    end_cycles_ = end_cycles(kernel, paths, constants);
     const auto& traits = std::get<Traits>(kernel.traits);
     handed_over_bytes_ = traits.hand_over_bytes;
     most_handed_over_ = std::min<double>(most_ranges_handed_over(traits), rounded_down(round_ / last_tiles_));
@@ -172,7 +171,7 @@ class Pricing {
         stored_bytes * std::max(of_l2 / constants_.store_efficiency, resident / paths_.l1_bytes_per_cycle);
     const double idle = constants_.workgroup_cycles + latency;
     // Over many rounds, the workgroups of a unit drift apart and cover each other's idle ends.
-    const double ends = overlapped(resident * end_cycles_, storing, 0) +
+    const double ends = overlapped(resident * step_.ends, storing, 0) +
                         (is_last ? idle : (idle + constants_.dispatch_cycles) * idle_share_ / resident);
     return {steps * step + ends, workgroups * steps, workgroups * steps * missed, workgroups * stored_bytes};
   }
@@ -220,14 +219,13 @@ class Pricing {
   const Hardware& hardware_;
   const UnitPaths& paths_;
   const CostConstants& constants_;
-  const StepCosts step_;
+  const StepCosts& step_;
   double units_, round_;  // the workgroups that the chip holds
   double tiles_m_, tiles_n_, steps_, group_;
   double whole_rounds_ = 0, last_tiles_ = 0;
   double a_bytes_ = 0, b_bytes_ = 0, fetched_bytes_ = 0;  // in a workgroup's step
   double input_bytes_ = 0;                                // of the problem
   double output_bytes_ = 0, slot_bytes_ = 0;              // of a tile
-  double end_cycles_ = 0;                                 // for which a workgroup's start and end hold the SIMDs
   double handed_over_bytes_ = 0, most_handed_over_ = 0;
   double idle_share_ = 1;
   double last_cache_bytes_ = static_cast<double>(info(hardware_.family).last_cache_bytes);
@@ -273,7 +271,6 @@ Candidate::Candidate(const Kernel& kernel, const Hardware& hardware)
       hardware_(hardware),
       costs_(costs_of(hardware)),
       step_(kernel, costs_.paths, costs_.constants),
-      end_cycles_(end_cycles(kernel, costs_.paths, costs_.constants)),
       joining_seconds_(least_joining_seconds(kernel, hardware, costs_.constants)) {}
 
 Candidate::Floors Candidate::floors(const Problem& problem) const {
@@ -292,7 +289,7 @@ Candidate::Floors Candidate::floors(const Problem& problem) const {
   const double busy = steps * std::max({step_.simd, step_.lds, step_.address});
   // The matrix unit's power alone costs this many cycles' worth of clock, since x^(3/4) >= x for a share x.
   const double throttled = std::min(constants.matrix_power, 1.0) * tiles * per_unit * steps * step_.matrix;
-  const double fixed = throttled + constants.workgroup_cycles + latency + end_cycles_;
+  const double fixed = throttled + constants.workgroup_cycles + latency + step_.ends;
   const auto seconds = [&](double cycles) { return constants.launch_seconds + (fixed + cycles) / hardware_.clock_hz; };
   return {
       seconds(std::max({parts_needed(tiles, hardware_.compute_units) * busy, loading, steps * latency / step_.lead})),
@@ -326,8 +323,8 @@ double predict_seconds(const Solution& solution, const Problem& problem, const H
   if (problem.is_grouped()) return predict_seconds(solution, as_equal_batch(problem), hardware, constants);
   if (has_empty_output(problem)) return 0;
   const UnitPaths& paths = costs_of(hardware).paths;
-  const Pricing pricing(*solution.kernel, problem, hardware, solution.options.tile_group, paths, constants,
-                        {*solution.kernel, paths, constants});
+  const StepCosts step(*solution.kernel, paths, constants);
+  const Pricing pricing(*solution.kernel, problem, hardware, solution.options.tile_group, paths, constants, step);
   const double steps_per_range = parts_needed(pricing.steps(), solution.options.split_k);
   return pricing.seconds(pricing.steps() == 0 ? 1 : parts_needed(pricing.steps(), steps_per_range), steps_per_range);
 }

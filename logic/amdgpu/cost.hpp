@@ -48,7 +48,7 @@ class Candidate {
   const Hardware& hardware_;
   const FamilyCosts& costs_;
   StepCosts step_;
-  double end_cycles_, joining_seconds_;
+  double joining_seconds_;
 };
 
 /// The tile group that makes the tiles which share an L2 cache load the least: what a group of 0 stands for.

@@ -1,9 +1,21 @@
 #include "logic/amdgpu/step_costs.hpp"
 
 namespace gemmsmith::amdgpu {
+namespace {
+
+double end_cycles(const Kernel& kernel, const UnitPaths& paths, const CostConstants& constants) {
+  const auto& traits = std::get<Traits>(kernel.traits);
+  const double per_accumulator = constants.accumulator_instructions +
+                                 (traits.stores_from_registers ? 0 : constants.transposed_accumulator_instructions);
+  return (constants.end_instructions * kernel.threads +
+          per_accumulator * kernel.tile.m * kernel.tile.n * traits.k_waves) /
+         (paths.lanes_per_cycle * kUnitSimds);
+}
+
+}  // namespace
 
 StepCosts::StepCosts(const Kernel& kernel, const UnitPaths& paths, const CostConstants& constants)
-    : element{size_of(kernel.type.types.a), size_of(kernel.type.types.b)} {
+    : element{size_of(kernel.type.types.a), size_of(kernel.type.types.b)}, ends(end_cycles(kernel, paths, constants)) {
   constexpr double kKiB = 1024;
   const auto& traits = std::get<Traits>(kernel.traits);
   const ProblemType& type = kernel.type;
@@ -34,15 +46,6 @@ StepCosts::StepCosts(const Kernel& kernel, const UnitPaths& paths, const CostCon
   constexpr double kFarInstructionsPerElement = 12;
   if (traits.far)
     simd += (tile.m + tile.n) * tile.k * kFarInstructionsPerElement / (paths.lanes_per_cycle * kUnitSimds);
-}
-
-double end_cycles(const Kernel& kernel, const UnitPaths& paths, const CostConstants& constants) {
-  const auto& traits = std::get<Traits>(kernel.traits);
-  const double per_accumulator = constants.accumulator_instructions +
-                                 (traits.stores_from_registers ? 0 : constants.transposed_accumulator_instructions);
-  return (constants.end_instructions * kernel.threads +
-          per_accumulator * kernel.tile.m * kernel.tile.n * traits.k_waves) /
-         (paths.lanes_per_cycle * kUnitSimds);
 }
 
 }  // namespace gemmsmith::amdgpu

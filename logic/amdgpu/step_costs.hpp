@@ -19,9 +19,7 @@ struct StepCosts {
   double lds = 0;
   double exposed = 0;  // that only other workgroups can hide
   double lead;         // the steps that a load has to arrive in
+  double ends;         // for which the workgroup's start and end hold the SIMDs
 };
-
-/// How long a workgroup's start and end hold the SIMDs.
-double end_cycles(const Kernel& kernel, const UnitPaths& paths, const CostConstants& constants);
 
 }  // namespace gemmsmith::amdgpu

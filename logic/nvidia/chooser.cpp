@@ -177,7 +177,7 @@ class RoughChooser final : public Chooser {
     ask(clustered.first(straddles ? 9 : 5));
 
     if (alignment < kTmaAlignment || problem.batching != Batching::strided || size_of(problem.type.types.a) != 2) {
-      for (const auto tiles = best_of<3>(realigning_, rough, query); const Siblings* siblings : tiles.first())
+      for (const auto tiles = best_of<5>(realigning_, rough, query); const Siblings* siblings : tiles.first())
         ask(siblings->kernels);
       ask(simt_);
     }
