@@ -76,7 +76,7 @@ class Gemmsmith:
         return names
 
     def execute(self, plan: Handle, tensors: Tensors) -> None:
-        bindings = (Binding * len(tensors))(*((role, tensor.data_ptr()) for role, tensor in tensors.items()))
+        bindings = (Binding * len(tensors))(*(Binding(role, tensor.data_ptr()) for role, tensor in tensors.items()))
         stream = Handle(torch.cuda.current_stream().cuda_stream)
         workspace = Handle(self.workspace.data_ptr()), ctypes.c_size_t(WORKSPACE_BYTES)
         self.call("plan_execute", plan, bindings, ctypes.c_size_t(len(tensors)), *workspace, stream)

@@ -33,7 +33,8 @@ std::optional<Reason> why_the_vendor_is_faster(const Problem& problem, const Cho
   const auto* traits = std::get_if<hopper::Traits>(&choice.solution.kernel->traits);
   if (serves_all || traits == nullptr) return std::nullopt;
   // As `run-gpu training` measures it.
-  if (problem.epilogue.amax && problem.n > kMostColumnsOfDecoding) return "cuBLASLt is faster where it finds D's largest magnitude";
+  if (problem.epilogue.amax && problem.n > kMostColumnsOfDecoding)
+    return "cuBLASLt is faster where it finds D's largest magnitude";
   if (choice.seconds < kShortSeconds) return std::nullopt;
   if (traits->family == hopper::KernelFamily::simt) {
     if (choice.seconds < seconds_where_simt_loses(problem)) return std::nullopt;
