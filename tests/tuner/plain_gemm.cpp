@@ -140,8 +140,9 @@ void PlainGemm::operator()(const Operands& operands) const {
   for (std::int64_t matrix = 0; matrix < problem.batch; ++matrix) {
     begin = problem.batching == Batching::column_groups || cuts_k ? end : 0;
     end = problem.is_grouped() ? reinterpret_cast<const std::int32_t*>(operands.groups)[matrix] : problem.n;
-    end = std::max(begin, std::min(end, cuts_k ? problem.k : problem.n));
-    const Product product{*this, operands, matrix, cuts_k ? begin : 0, cuts_k ? end : steps};
+    // Along k, a group begins at the end before it even if that one fell.
+    end = std::clamp(end, cuts_k ? 0 : begin, cuts_k ? problem.k : problem.n);
+    const Product product{*this, operands, matrix, cuts_k ? begin : 0, cuts_k ? std::max(begin, end) : steps};
     for (std::int64_t j = cuts_k ? 0 : begin; j < (cuts_k ? problem.n : end); ++j) {
       for (std::int64_t i = 0; i < problem.rows_d(); ++i) amax = std::max(amax, product.store(i, j));
     }
