@@ -7,6 +7,7 @@
 
 #include "logic/gemm/problem.hpp"
 #include "runtime/devices/device.hpp"
+#include "runtime/library/workspace.hpp"
 
 // The description that every front end turns its vendor's call into.
 
@@ -33,11 +34,6 @@ struct Matrix {
   std::int64_t stride = 0;
   bool transposed = false;
   bool conjugated = false;
-};
-
-struct Workspace {
-  DeviceAddress address = 0;
-  std::size_t bytes = 0;
 };
 
 /// Recorded before and after the kernels, if they are not null.

@@ -1,6 +1,5 @@
 #include "runtime/frontends/gpu.hpp"
 
-#include "logic/base/arithmetic.hpp"
 #include "logic/base/error.hpp"
 #include "logic/gemm/settings.hpp"
 #include "runtime/frontends/vendor_speed.hpp"
@@ -13,14 +12,6 @@ constexpr std::size_t kScratchBytes = std::size_t{64} << 20;
 constexpr std::size_t kMaxScratchStreams = 16;
 /// hipStreamPerThread and cudaStreamPerThread: one value, but another stream in each thread.
 constexpr std::uintptr_t kPerThreadStream = 2;
-
-/// The part of a caller's workspace that is aligned as kernels need it.
-Workspace aligned(const Workspace& workspace) {
-  const DeviceAddress start = round_up(workspace.address, kBestAlignment);
-  const std::size_t skipped = start - workspace.address;
-  if (workspace.address == 0 || workspace.bytes <= skipped) return {};
-  return {start, workspace.bytes - skipped};
-}
 
 std::uint64_t hash_of(const Problem& problem) {
   const std::uint64_t sizes = mix_hash(mix_hash(0, problem.m << 32 ^ problem.n), problem.k << 32 ^ problem.batch);
@@ -89,7 +80,7 @@ Outcome Gpu::launch(const Choice& choice, const KernelCall& call, const Gemm& ge
 Outcome Gpu::run(const Gemm& gemm) {
   OrReason<KernelCall> call = to_kernel_call(gemm, device().info().hardware);
   if (!call) return {Verdict::declined, call.error()};
-  const Workspace workspace = gemm.workspace ? aligned(*gemm.workspace) : Workspace{0, kScratchBytes};
+  const Workspace workspace = gemm.workspace ? gemm.workspace->aligned() : Workspace{0, kScratchBytes};
   call->operands.workspace = workspace.address;
 
   OrReason<Choice> choice = choose({call->problem, workspace.bytes, gemm.allows_split_k});

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "logic/base/arithmetic.hpp"
 #include "logic/base/error.hpp"
 #include "logic/types/host_scalar.hpp"
 #include "logic/types/numeric.hpp"
@@ -62,10 +61,9 @@ Addresses Plan::resolve(std::span<const gemmsmith_binding> bindings) const {
 }
 
 Solution Plan::execute(std::span<const gemmsmith_binding> bindings, Workspace workspace, Stream stream) const {
-  const DeviceAddress aligned = round_up(workspace.address, kBestAlignment);
-  const std::size_t skipped = std::min<std::size_t>(aligned - workspace.address, workspace.bytes);
-  const std::size_t usable = workspace.address == 0 ? 0 : workspace.bytes - skipped;
-  return run(resolve(bindings), {aligned, std::min<std::size_t>(usable, operation_.workspace_limit)}, stream);
+  Workspace usable = workspace.aligned();
+  usable.bytes = std::min<std::size_t>(usable.bytes, operation_.workspace_limit);
+  return run(resolve(bindings), usable, stream);
 }
 
 void require_bound(const Operation& operation, Role role, const Addresses& addresses) {

@@ -10,13 +10,9 @@
 #include "logic/operation/footprint.hpp"
 #include "logic/operation/operation.hpp"
 #include "runtime/library/catalog.hpp"
+#include "runtime/library/workspace.hpp"
 
 namespace gemmsmith {
-
-struct Workspace {
-  DeviceAddress address = 0;
-  std::size_t bytes = 0;
-};
 
 struct Candidate {
   std::string name;

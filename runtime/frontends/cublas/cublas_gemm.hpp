@@ -43,7 +43,7 @@ class Cublas {
   std::optional<Status> serve(const Call& call) const noexcept;
 
   /// cuBLAS has no getter for these. A handle that is absent or has none uses cuBLAS's own memory.
-  blas::AddressMap<std::optional<blas::Workspace>> workspaces;
+  blas::AddressMap<std::optional<Workspace>> workspaces;
 
  private:
   blas::OrReason<blas::Gemm> describe(const Call& call) const;

@@ -18,7 +18,7 @@ Cublas& library() {
 
 GEMMSMITH_ENTRY_POINT(libcublas, cublasSetWorkspace_v2)(void* handle, void* workspace, std::size_t bytes) {
   const Status status = GEMMSMITH_PASS_ON(libcublas, cublasSetWorkspace_v2, handle, workspace, bytes);
-  if (status == Status::success) library().workspaces.set(handle, blas::Workspace{blas::address_of(workspace), bytes});
+  if (status == Status::success) library().workspaces.set(handle, Workspace{blas::address_of(workspace), bytes});
   return status;
 }
 

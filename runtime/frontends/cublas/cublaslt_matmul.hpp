@@ -31,7 +31,7 @@ struct LtCall {
   const void* beta;
   LtOperand c, d;
   const Algorithm* algorithm;
-  blas::Workspace workspace;
+  Workspace workspace;
   Stream stream;
 };
 

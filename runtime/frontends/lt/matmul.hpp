@@ -67,7 +67,7 @@ struct Matmul {
   Operand a, b;
   const void* beta;
   Operand c, d;
-  blas::Workspace workspace;
+  Workspace workspace;
   Stream stream;
 };
 
