@@ -6,6 +6,7 @@
 
 #include "generator/files.hpp"
 #include "generator/library_builder.hpp"
+#include "generator/library_kernels.hpp"
 #include "generator/process.hpp"
 #include "logic/gemm/groups.hpp"
 #include "logic/gemm/predicates.hpp"
@@ -19,14 +20,8 @@ namespace {
 /// What the shipped library has for one type.
 struct Shipped {
   Shipped(const Backend& backend, const ProblemType& type)
-      : table{std::string(backend.hardware().arch), with_fallback(backend, type)},
+      : table{std::string(backend.hardware().arch), library_kernels(backend, type)},
         selector(table, backend.hardware()) {}
-
-  static std::vector<Kernel> with_fallback(const Backend& backend, const ProblemType& type) {
-    std::vector<Kernel> kernels = backend.propose(type, Breadth::library);
-    kernels.push_back(backend.fallback(type));
-    return kernels;
-  }
 
   Table table;
   Selector selector;

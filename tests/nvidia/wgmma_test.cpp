@@ -14,6 +14,7 @@
 #include "bench/hopper_costs/timings.hpp"
 #include "generator/files.hpp"
 #include "generator/library_builder.hpp"
+#include "generator/library_kernels.hpp"
 #include "generator/nvidia/family.hpp"
 #include "generator/process.hpp"
 #include "logic/gemm/predicates.hpp"
@@ -372,11 +373,7 @@ TEST(WgmmaCost, EveryProblemHasAPriceAndOptionsThatFit) {
   }
 }
 
-Table library_table(const ProblemType& type) {
-  Table table{"sm_90a", make_backend(sm_90a())->propose(type, Breadth::library)};
-  table.kernels.push_back(make_backend(sm_90a())->fallback(type));
-  return table;
-}
+Table library_table(const ProblemType& type) { return {"sm_90a", library_kernels(*make_backend(sm_90a()), type)}; }
 
 TEST(WgmmaSelection, UnalignedOperandsRunOnWgmmaWithAnyWorkspace) {
   for (const int trans : {0, 1, 2, 3}) {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "generator/backend.hpp"
+#include "generator/library_kernels.hpp"
 #include "logic/gemm/extended_terms.hpp"
 #include "logic/gemm/predicates.hpp"
 #include "logic/library/selection.hpp"
@@ -55,8 +55,7 @@ class WatchedPlanner final : public LaunchPlanner {
 TEST(PlainKernels, AreSelectedWithoutALookAtExtendedOnesButTheFallback) {
   for (const std::string_view arch : {"gfx942", "gfx1100", "sm_90a"}) {
     const std::unique_ptr<Backend> backend = make_backend(hardware_for(arch));
-    Table table{std::string(arch), backend->propose(kLayerType, Breadth::library)};
-    table.kernels.push_back(backend->fallback(kLayerType));
+    const Table table{std::string(arch), library_kernels(*backend, kLayerType)};
     const WatchedPlanner planner;
     const Selector selector(table, backend->hardware(), planner);
     Problem problem = packed_problem(kLayerType, 4096, 512, 1024);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "generator/config/choice_fields.hpp"
+#include "generator/library_kernels.hpp"
 #include "logic/base/error.hpp"
 #include "logic/gemm/settings.hpp"
 #include "logic/library/selection.hpp"
@@ -97,7 +98,7 @@ LaunchOptions usable_options(const Backend& backend, const Kernel& kernel, const
 class Untuned {
  public:
   Untuned(const Backend& backend, const ProblemType& type)
-      : table_{.kernels = kernels_for(backend, type)}, selector_(table_, backend.hardware()) {}
+      : table_{.kernels = library_kernels(backend, type)}, selector_(table_, backend.hardware()) {}
 
   /// The untuned choice, if the solution is far slower.
   std::optional<Solution> far_faster_than(const Solution& solution, const Problem& problem) const {
@@ -107,12 +108,6 @@ class Untuned {
   }
 
  private:
-  static std::vector<Kernel> kernels_for(const Backend& backend, const ProblemType& type) {
-    std::vector<Kernel> kernels = backend.propose(type, Breadth::library);
-    kernels.push_back(backend.fallback(type));
-    return kernels;
-  }
-
   Table table_;
   Selector selector_;
 };
