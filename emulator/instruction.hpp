@@ -143,7 +143,23 @@ struct Transfer {
   bool writes_memory() const { return direction == Direction::store || direction == Direction::atomic; }
 };
 
-enum class Element : uint8_t { f64, f32, xf32, f16, bf16, i32, i8, u8, e4m3, e5m2, e4m3_fnuz, e5m2_fnuz };
+enum class Element : uint8_t {
+  f64,
+  f32,
+  xf32,
+  f16,
+  bf16,
+  i32,
+  i8,
+  u8,
+  e4m3,
+  e5m2,
+  e4m3_fnuz,
+  e5m2_fnuz,
+  e2m3,
+  e3m2,
+  e2m1
+};
 
 /// Detail of Unit::matrix: D (size x size) = A (size x k) * B + C.
 struct Product {
@@ -160,6 +176,8 @@ struct Product {
   bool negate_product = false;
   bool negate_c = false;
   bool saturate = false;
+  /// Which byte of source 3 has the scales of A, and of source 4 those of B.
+  std::array<uint8_t, 2> scale_bytes{};
 };
 
 struct Instruction;
@@ -199,7 +217,7 @@ struct Instruction {
   std::variant<std::monostate, const ScalarOpcode*, Jump, Wait, Barrier, Transfer, Product, LaneOperation> detail;
   Operand result;
   Operand flag;  ///< A second result: a carry or a comparison's lane mask.
-  std::array<Operand, 4> sources;
+  std::array<Operand, 5> sources;
 
   /// Implicit operands included, except that vector instructions do not list their reading of EXEC.
   SmallList<RegisterRange, 8> reads;

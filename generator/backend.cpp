@@ -6,6 +6,7 @@
 #include "generator/amdgpu/backend.hpp"
 #include "generator/nvidia/backend.hpp"
 #include "logic/base/error.hpp"
+#include "logic/gemm/block_scales.hpp"
 #include "logic/gemm/predicates.hpp"
 
 namespace gemmsmith {
@@ -26,7 +27,7 @@ std::unique_ptr<Backend> make_backend(const Hardware& hardware) {
 void check_supported(const Backend& backend, const GemmTypes& types) {
   const std::vector<GemmTypes> supported = backend.supported_types();
   if (std::ranges::find(supported, types) != supported.end()) return;
-  const auto fp8 = std::ranges::find_if(supported, is_fp8, &GemmTypes::a);
+  const auto fp8 = std::ranges::find_if(supported, is_fp8, &GemmTypes::b);
   const bool is_fnuz = backend.hardware().fp8_encoding() == Fp8Encoding::fnuz;
   std::string hint;
   if (is_fp8(types.a)) {
@@ -46,18 +47,20 @@ Kernel nearest_kernel(const Backend& backend, const KernelRequest& request) {
   if (auto kernel = backend.plan(relaxed)) return *kernel;
   relaxed.stages.reset();
   if (auto kernel = backend.plan(relaxed)) return *kernel;
-  if (!request.tile) return backend.fallback(request.type);
+  if (!request.tile) return backend.fallback_for(request.type, request.features);
   relaxed.tile->k = 0;
   if (auto kernel = backend.plan(relaxed)) return *kernel;
   relaxed.waves.reset();
   if (auto kernel = backend.plan(relaxed)) return *kernel;
 
   std::vector<Kernel> kernels = backend.propose(request.type, Breadth::search);
+  const bool is_scaled = request.type.types.is_quantised() || !(request.features & kBlockFeatures).empty();
   const bool is_grouped = !(request.features & kGroupFeatures).empty();
   std::erase_if(kernels, [&](const Kernel& kernel) {
-    return !kernel.declares.features.includes(request.features) || (takes_only_groups(kernel) && !is_grouped);
+    return !kernel.declares.features.includes(request.features) || (takes_only_groups(kernel) && !is_grouped) ||
+           (takes_only_block_scales(kernel) && !is_scaled);
   });
-  kernels.push_back(backend.fallback(request.type));
+  kernels.push_back(backend.fallback_for(request.type, request.features));
   return std::ranges::min(kernels, {}, [&](const Kernel& kernel) { return distance(*request.tile, kernel.tile); });
 }
 

@@ -35,8 +35,10 @@ class Backend {
 
   /// The kernel that best meets the request. Equal kernels have equal names.
   virtual Planned<Kernel> plan(const KernelRequest& request) const = 0;
-  /// The kernel that takes any problem of a supported type, with no workspace.
-  virtual Kernel fallback(const ProblemType& type) const = 0;
+  /// The kernel that takes any problem of a supported type, with no workspace. Two 8-bit floats have another one for
+  /// the problems that need block scales.
+  virtual Kernel fallback_for(const ProblemType& type, Features needed) const = 0;
+  Kernel fallback(const ProblemType& type) const { return fallback_for(type, {}); }
   /// Feasible kernels for a supported type, without the fallback.
   virtual std::vector<Kernel> propose(const ProblemType& type, Breadth breadth) const = 0;
 

@@ -8,6 +8,7 @@ gemmsmith_module(logic
     amdgpu/step_costs.cpp
     amdgpu/work_split.cpp
     base/archive.cpp
+    gemm/block_scales.cpp
     gemm/features.cpp
     gemm/group_tiles.cpp
     gemm/groups.cpp
@@ -48,10 +49,13 @@ gemmsmith_module(logic
     operation/operation.cpp
     operation/parts.cpp
     operation/plan_blob.cpp
+    operation/scale_tensors.cpp
     operation/tensor.cpp
     operation/terms.cpp
     reorder/launch.cpp
+    reorder/quantise.cpp
     reorder/reorder.cpp
+    reorder/unpack.cpp
     targets/hardware.cpp
     types/data_type.cpp
     types/gemm_types.cpp

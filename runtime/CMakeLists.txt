@@ -38,6 +38,7 @@ gemmsmith_shared_library(gemmsmith
     plans/host_scales.cpp
     plans/plan.cpp
     plans/product_schedule.cpp
+    plans/quantised_reorders.cpp
     plans/product_plan.cpp
     plans/reorder_plan.cpp)
 add_library(gemmsmith::gemmsmith ALIAS gemmsmith)

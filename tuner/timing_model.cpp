@@ -6,6 +6,7 @@
 
 #include "logic/base/arithmetic.hpp"
 #include "logic/base/error.hpp"
+#include "logic/gemm/block_scales.hpp"
 #include "logic/gemm/launch_plan.hpp"
 #include "logic/gemm/roles.hpp"
 #include "runtime/library/installation.hpp"
@@ -47,11 +48,11 @@ class PlannedLaunches final : LaunchSink {
     Operands operands{.beta = {problem.reads_c ? 1.0 : 0.0}};
     for (const Role role : matrices_of(problem)) {
       const MatrixOperand matrix = matrix_operand(problem, role);
-      const std::int64_t bytes = matrix.layout.ld * matrix.columns * size_of(matrix.type);
+      const std::int64_t bytes = byte_count(matrix.type, matrix.layout.ld * matrix.columns);
       operands.*info(role).address =
           problem.batching == Batching::pointer_array
               ? allocate_pointers(problem.batch, round_up(bytes, kBestAlignment))
-              : allocate(bytes + matrix.layout.stride * size_of(matrix.type) * (problem.batch - 1));
+              : allocate(bytes + byte_count(matrix.type, matrix.layout.stride) * (problem.batch - 1));
     }
     operands.workspace = memory_.allocate_zeros(planner.workspace_bytes(solution, problem, hardware));
     if (const std::vector<std::int32_t> groups = draw_groups(problem, GroupSpread::equal); !groups.empty()) {
@@ -60,6 +61,7 @@ class PlannedLaunches final : LaunchSink {
     }
     for (const auto& [role, type, elements] : epilogue_operands(problem))
       operands.*info(role).address = allocate(elements * size_of(type));
+    for (const ScaleTensor& scales : scale_tensors(problem)) scales.place(operands, allocate(scales.usual_bytes()));
     planner.launch(solution, problem, operands, hardware, *this);
   }
 
@@ -105,7 +107,9 @@ CodeObjectSummary summarize_code_object(std::string_view code_object) {
 }
 
 Report model_kernel(const Kernel& kernel, const Hardware& hardware, std::string_view code_object) {
-  const Problem sample = packed_problem(kernel.type, kernel.tile.m, kernel.tile.n, kSampledSteps * kernel.tile.k);
+  const Problem sample =
+      with_usual_scales(packed_problem(kernel.type, kernel.tile.m, kernel.tile.n, kSampledSteps * kernel.tile.k),
+                        kernel.declares.features);
   const PlannedLaunches planned({&kernel}, sample, hardware);
   const auto& [entry_point, workgroups, threads, arguments] = planned.launches().back();
   const emu::timing::Request request{code_object, entry_point, workgroups, threads, arguments, planned.allocations()};

@@ -10,6 +10,7 @@
 #include "bench/whole_kernels/outside_kernels.hpp"
 #include "bench/whole_kernels/suite.hpp"
 #include "logic/base/error.hpp"
+#include "logic/gemm/block_scales.hpp"
 #include "logic/library/selection.hpp"
 #include "runtime/library/installation.hpp"
 #include "tuner/timing_model.hpp"
@@ -23,8 +24,9 @@ using emu::timing::kActivityNames;
 using emu::timing::LaunchReport;
 using Launches = std::vector<LaunchReport>;
 
-constexpr std::string_view kUsage = R"(usage: bench_whole_kernels [--library DIR] [--most N] COMPARISON
-  aiter CORPUS KERNELS    the bf16 rows that name an assembly kernel of AITER; N of each kernel at most
+constexpr std::string_view kUsage = R"(usage: bench_whole_kernels [--library DIR] [--most N] [--block-scales] COMPARISON
+  aiter CORPUS KERNELS [KIND]   the rows of bf16, fp8-block or mxfp4 that name an assembly kernel of AITER; N of each
+                          kernel at most
   fixed KERNELS           the fixed cost of gfx950's 256x256 tile
   decode ARCH             the share of memory bandwidth with at most 16 columns
   groups ARCH             each form of groups, all equal, against the same batch
@@ -36,6 +38,7 @@ constexpr ProblemType kBf16{{DataType::bf16, DataType::bf16, DataType::bf16}, tr
 struct Options {
   fs::path library = default_library_folder();
   std::size_t most = SIZE_MAX;
+  Features scales;
   std::vector<std::string> words;
 };
 
@@ -113,16 +116,27 @@ class Race {
   std::map<std::string, Group> groups_;
 };
 
+/// Scales are those that the type usually has, in the layout that suits us, as AITER's are in the one that suits it.
+Problem problem_of(const TimedLaunch& timed) {
+  const auto with_inputs = [&](DataType type) {
+    return packed_problem({{type, type, DataType::bf16}, true, false}, timed.m, timed.n, timed.k);
+  };
+  if (timed.kind == "bf16") return with_inputs(DataType::bf16);
+  return timed.kind == "mxfp4" ? with_usual_scales(with_inputs(DataType::e2m1), {Feature::mx_scales})
+                               : with_usual_scales(with_inputs(DataType::e4m3), {Feature::block_scales});
+}
+
 void race_aiter(const Options& options) {
+  const std::string kind = options.words.size() > 3 ? options.words[3] : "bf16";
   const OurLibrary ours(options.library, "gfx950");
   Race race(ours);
   for (const TimedLaunch& timed : thinned(aiter_launches(options.words[1], options.words[2]), options.most)) {
-    if (timed.kind != "bf16") continue;
+    if (timed.kind != kind || timed.arch != "gfx950") continue;
     const std::string tile = fmt::format("{}x{}", timed.tile_m, timed.tile_n);
-    race.add(packed_problem(kBf16, timed.m, timed.n, timed.k),
-             timed.tile_m == 256 ? tile
-             : timed.split_k > 1 ? "small tiles, split"
-                                 : "small tiles",
+    race.add(problem_of(timed),
+             timed.tile_m == 256 || kind != "bf16" ? tile
+             : timed.split_k > 1                   ? "small tiles, split"
+                                                   : "small tiles",
              fmt::format("AITER {}/split_k={}", tile, timed.split_k), {model_launch(timed.launch().request())},
              timed.weight);
   }
@@ -242,7 +256,9 @@ void model_ours(const Options& options) {
   const OurLibrary ours(options.library, words[1]);
   const ProblemType type{parse_gemm_types(words[2], ours.selector().hardware().fp8_encoding()),
                          words[3].starts_with('T'), words[3].ends_with('T')};
-  const Problem problem = packed_problem(type, std::stol(words[4]), std::stol(words[5]), std::stol(words[6]));
+  const Problem problem =
+      with_usual_scales(packed_problem(type, std::stol(words[4]), std::stol(words[5]), std::stol(words[6])),
+                        declared_scales(type.types, options.scales));
   std::vector<Choice> choices = words.size() > 7 ? std::vector{ours.selector().force(words[7], problem)}
                                                  : ours.selector().explain(problem, kWorkspaceBytes).ranked;
   choices.resize(std::min(choices.size(), options.most));
@@ -257,6 +273,8 @@ void run(const std::vector<std::string>& words) {
   for (std::size_t index = 0; index < words.size(); ++index) {
     if (words[index] == "--library" && index + 1 < words.size()) {
       options.library = words[++index];
+    } else if (words[index] == "--block-scales") {
+      options.scales = {Feature::block_scales};
     } else if (words[index] == "--most" && index + 1 < words.size()) {
       options.most = std::stoul(words[++index]);
     } else {
@@ -266,7 +284,7 @@ void run(const std::vector<std::string>& words) {
   const auto is = [&](std::string_view comparison, std::size_t count) {
     return options.words.size() == count + 1 && options.words[0] == comparison;
   };
-  if (is("aiter", 2)) return race_aiter(options);
+  if (is("aiter", 2) || is("aiter", 3)) return race_aiter(options);
   if (is("fixed", 1)) return compare_fixed_costs(options);
   if (is("decode", 1)) return measure_decoding(options);
   if (is("groups", 1)) return compare_groups(options);

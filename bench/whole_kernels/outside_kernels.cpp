@@ -78,6 +78,33 @@ StandaloneLaunch TimedLaunch::launch() const {
                                         0,
                                         0,
                                         allocate(kSemaphoreBytes)});
+  } else if (kind == "mxfp4") {
+    const std::int64_t blocks = round_up(ceil_div(k, 32), 8);
+    const auto scales = [&](std::int64_t lines) { return allocate(round_up(lines, 256) * blocks); };
+    launch.arguments = aiter_arguments({allocate(2 * m * round_up(n, 32)),
+                                        0,
+                                        allocate(n * k / 2),
+                                        allocate(m * k / 2),
+                                        kOne,
+                                        0,
+                                        m,
+                                        0,
+                                        m,
+                                        0,
+                                        k,
+                                        0,
+                                        k,
+                                        0,
+                                        n,
+                                        m,
+                                        k,
+                                        scales(n),
+                                        scales(m),
+                                        blocks,
+                                        0,
+                                        blocks,
+                                        0,
+                                        0});
   } else if (kind == "f32") {
     const std::int64_t words[] = {allocate(4 * n * k), allocate(4 * m * k), allocate(4 * m * n), m | kOne << 32, 0};
     launch.arguments.assign(reinterpret_cast<const char*>(words), sizeof words);
@@ -95,7 +122,7 @@ std::vector<TimedLaunch> aiter_launches(const fs::path& corpus, const fs::path& 
   std::vector<TimedLaunch> launches;
   for_each_row(corpus / "amd-times/aiter-times.csv", [&](const config::csv::Row& row) {
     const auto cell = [&](std::string_view title) { return std::string(row.text(title, "")); };
-    if (cell("kernel").empty() || cell("kind").find("fp4") != std::string::npos) return;
+    if (cell("kernel").empty()) return;
     TimedLaunch timed{.arch = cell("arch"),
                       .kind = cell("kind"),
                       .code_object = kernels / "aiter" / cell("kernel"),
@@ -104,7 +131,7 @@ std::vector<TimedLaunch> aiter_launches(const fs::path& corpus, const fs::path& 
                       .k = std::stol(cell("k")),
                       .split_k = std::stoi(cell("split_k")),
                       .seconds = std::stod(cell("us")) * 1e-6};
-    // A split of 8-bit inputs first clears D, and the time has that launch in it.
+    // A split of narrower inputs first clears D, and the time has that launch in it.
     if (timed.split_k > 1 && timed.kind != "bf16") return;
     const std::string name = timed.kernel();
     const std::size_t by = name.rfind('x');

@@ -13,7 +13,7 @@ namespace gemmsmith::bench {
 /// A column-major GEMM that somebody timed.
 struct TimedLaunch {
   std::string arch;
-  std::string kind;  ///< bf16, fp8-block, int8-row f16 or f32.
+  std::string kind;  ///< bf16, fp8-block, mxfp4, int8-row, f16 or f32.
   std::filesystem::path code_object;
   int tile_m = 0;
   int tile_n = 0;
@@ -31,7 +31,7 @@ struct TimedLaunch {
   StandaloneLaunch launch() const;
 };
 
-/// The rows of CORPUS/amd-times/aiter-times.csv that time one launch of an assembly kernel of 8 or 16 bits, which
+/// The rows of CORPUS/amd-times/aiter-times.csv that time one launch of an assembly kernel, which
 /// `kernels` has under aiter/hsa.
 std::vector<TimedLaunch> aiter_launches(const std::filesystem::path& corpus, const std::filesystem::path& kernels);
 

@@ -62,7 +62,8 @@ constexpr std::array kUseNames{"open to the fit", "held-out layers", "held-out k
 
 /// A layer is a shape of weights, with any number of tokens.
 Use use_of(const TimedLaunch& timed) {
-  if (timed.arch == "gfx90a" || std::ranges::count(kHeldOutKernels, timed.kernel()) != 0) return Use::held_out_kernel;
+  if (timed.arch == "gfx90a" || timed.kind == "mxfp4" || std::ranges::count(kHeldOutKernels, timed.kernel()) != 0)
+    return Use::held_out_kernel;
   const auto layer = static_cast<std::uint64_t>(timed.m * 1'000'003 + timed.k);
   return timed.arch != "gfx1100" && layer * 0x9e3779b97f4a7c15 >> 63 != 0 ? Use::held_out_layer : Use::fitted;
 }

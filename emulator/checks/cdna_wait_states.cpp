@@ -55,12 +55,13 @@ void after_matrix(const Instruction& first, const Instruction& second, Family fa
   const MatrixLatencies latency = matrix_latencies(product, family);
   const RegisterRange d = first.result.registers;
   if (second.unit == Unit::matrix) {
-    const auto& [a, b, c, unused] = second.sources;
+    const auto& [a, b, c, scale_a, scale_b] = second.sources;
     const Product& next = second.as<Product>();
     const bool chains =
         c.registers == d && next.passes == product.passes && (next.d == Element::f64) == (product.d == Element::f64);
-    need.add(d.overlaps(a.registers) || d.overlaps(b.registers), latency.read_by_valu,
-             "an MFMA result is read as A or B");
+    need.add(d.overlaps(a.registers) || d.overlaps(b.registers) || d.overlaps(scale_a.registers) ||
+                 d.overlaps(scale_b.registers),
+             latency.read_by_valu, "an MFMA result is read as A or B");
     need.add(d.overlaps(c.registers) && !chains, latency.overlapping_c, "an MFMA result overlaps the next C");
   } else {
     need.add(reads(second, d), is_memory(second) ? latency.read_by_memory : latency.read_by_valu,

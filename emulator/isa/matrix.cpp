@@ -6,6 +6,8 @@
 
 #include <cstring>
 
+#include <cmath>
+
 #include "emulator/fault.hpp"
 #include "emulator/isa/decoder.hpp"
 #include "emulator/isa/numbers.hpp"
@@ -26,6 +28,9 @@ int element_bits(Element element) {
     case Element::i32: return 32;
     case Element::f16:
     case Element::bf16: return 16;
+    case Element::e2m3:
+    case Element::e3m2: return 6;
+    case Element::e2m1: return 4;
     default: return 8;
   }
 }
@@ -230,6 +235,61 @@ void execute_product(Wave& wave, const Instruction& instruction) {
   add_to_c(wave, instruction, sums.data());
 }
 
+/// One of the formats of 6 or 4 bits, which have no infinity or NaN.
+double tiny_float(Element element, u32 code) {
+  const int bits = element_bits(element);
+  const int mantissa_bits = element == Element::e2m3 ? 3 : element == Element::e3m2 ? 2 : 1;
+  const int bias = element == Element::e3m2 ? 3 : 1;
+  const u32 magnitude = code & ((1U << (bits - 1)) - 1);
+  const u32 exponent = std::max(magnitude >> mantissa_bits, 1U);
+  const u32 significand = magnitude - ((exponent - 1) << mantissa_bits);
+  const double value = static_cast<double>(significand << exponent) / (1 << (bias + mantissa_bits));
+  return code == magnitude ? value : -value;
+}
+
+/// A or B of an f8f6f4 instruction, times its scales. The order of k matters here, and is not the same for 8 bits.
+void unpack_scaled(Wave& wave, const Instruction& instruction, size_t source, double* to) {
+  constexpr int kLaneElements = 32;
+  const Product& product = instruction.as<Product>();
+  const Element element = source == 0 ? product.a : product.b;
+  const int bits = element_bits(element);
+  std::array<double, 256> values;
+  for (u32 code = 0; code < 1U << bits; ++code)
+    values[code] = bits == 8 ? fp8_values(element)[code] : tiny_float(element, code);
+  std::array<double, kMaxLanes> scales;
+  const Operand& scale = instruction.sources[3 + source];
+  for (int lane = 0; lane < kMaxLanes; ++lane) {
+    const u32 code = scale.is_register() ? wave.row(scale)[lane] >> 8 * product.scale_bytes[source] & 0xff : 127;
+    scales[lane] = code == 0xff ? std::nan("") : std::bit_cast<double>(u64{code + 1023 - 127} << 52);
+  }
+  const u32* rows = wave.row(instruction.sources[source]);
+  for (int index = 0; index < kLaneElements; ++index) {
+    const int shift = index * bits % 32;
+    const u32* low = rows + index * bits / 32 * kMaxLanes;
+    const u32* high = shift + bits > 32 ? low + kMaxLanes : low;
+    for (int group = 0; group < kMaxLanes / product.size; ++group) {
+      const int k = bits == 8 ? index / 16 * product.k / 2 + 16 * group + index % 16 : kLaneElements * group + index;
+      for (int line = 0; line < product.size; ++line) {
+        const int lane = group * product.size + line;
+        const u64 code = (u64{high[lane]} << 32 | low[lane]) >> shift & ((1U << bits) - 1);
+        to[k * product.size + line] = values[code] * scales[k / kLaneElements * product.size + line];
+      }
+    }
+  }
+}
+
+/// In f64, where scales of opposite extremes do not overflow before they meet.
+void execute_scaled(Wave& wave, const Instruction& instruction) {
+  const Product& product = instruction.as<Product>();
+  alignas(64) std::array<double, kMaxOperandElements> a;
+  alignas(64) std::array<double, kMaxOperandElements> b;
+  alignas(64) std::array<double, kMaxResultElements> sums;
+  unpack_scaled(wave, instruction, 0, a.data());
+  unpack_scaled(wave, instruction, 1, b.data());
+  multiply(a.data(), b.data(), product.size, product.k, sums.data());
+  accumulate<float>(wave, instruction, sums.data(), [](double sum, float c) { return static_cast<float>(sum + c); });
+}
+
 /// Block b has the lanes from b * size on of A and B, and each lane all of k. The blocks' results follow each other in
 /// the registers of D, but those of 4 x 4 lie side by side in its lanes.
 void execute_blocks(Wave& wave, const Instruction& instruction) {
@@ -281,11 +341,11 @@ u8 cut_number(std::string_view& name) {
   return number;
 }
 
-/// f8f6f4 takes its formats as modifiers. Only the two 8-bit ones are supported.
+/// f8f6f4 takes its formats as modifiers.
 Element take_format(Syntax& syntax, std::string_view modifier) {
-  const i64 format = syntax.take_integer(modifier);
-  if (format > 1) throw Unsupported{};
-  return format == 0 ? Element::e4m3 : Element::e5m2;
+  constexpr std::array kFormats{Element::e4m3, Element::e5m2, Element::e2m3, Element::e3m2, Element::e2m1};
+  const auto format = static_cast<size_t>(syntax.take_integer(modifier));
+  return format < kFormats.size() ? kFormats[format] : throw Unsupported{};
 }
 
 /// Reads a name such as "f32_16x16x32_fp8_bf8".
@@ -313,7 +373,8 @@ u8 count_passes(const Product& product, Family family) {
   const int scale = product.size / 16;
   if (!is_cdna(family)) return static_cast<u8>(family == Family::rdna4 ? element_bits(product.a) / 4 : 8);
   if (product.a == Element::f64) return family == Family::cdna4 ? 16 : 8;
-  const bool is_slow = family <= Family::cdna2 || product.a == Element::f32 || product.k * scale == 128;
+  const bool has_bytes = element_bits(product.a) == 8 || element_bits(product.b) == 8;
+  const bool is_slow = family <= Family::cdna2 || product.a == Element::f32 || (product.k * scale == 128 && has_bytes);
   return static_cast<u8>((is_slow ? 8 : 4) * scale);
 }
 
@@ -335,6 +396,17 @@ void read_modifiers(Decoding& decoding, Product& product) {
   }
 }
 
+void read_scales(Decoding& decoding, Product& product) {
+  const u32 low_bits = decoding.syntax.take_bits("op_sel");
+  const u32 high_bits = decoding.syntax.take_bits("op_sel_hi");
+  for (size_t side = 0; side < 2; ++side) {
+    const Operand& scale = decoding.instruction.sources[3 + side] = decoding.source(4 + side);
+    // Sources disagree on what a constant means here.
+    if (!scale.is_register() || !scale.registers.is_vector()) throw Unsupported{};
+    product.scale_bytes[side] = static_cast<u8>((low_bits >> side & 1) + 2 * (high_bits >> side & 1));
+  }
+}
+
 Type constant_type(Element element) { return element == Element::f64 ? Type::f64 : Type::b32; }
 
 }  // namespace
@@ -342,6 +414,7 @@ Type constant_type(Element element) { return element == Element::f64 ? Type::f64
 bool decode_matrix(Decoding& decoding) {
   std::string_view name = decoding.syntax.mnemonic();
   if (!strip_prefix(name, "v_mfma_") && !strip_prefix(name, "v_wmma_")) return false;
+  const bool is_scaled = strip_prefix(name, "scale_");
   const Family family = decoding.family();
   Product product = parse_product(name, decoding);
   product.passes = count_passes(product, family);
@@ -354,6 +427,11 @@ bool decode_matrix(Decoding& decoding) {
   for (size_t index = 0; index < 3; ++index)
     instruction.sources[index] = decoding.source(index + 1, constant_type(product.d));
   read_modifiers(decoding, product);
+  if (is_scaled) read_scales(decoding, product);
+  if (is_scaled || element_bits(product.a) < 8 || element_bits(product.b) < 8) {
+    decoding.define(Unit::matrix, execute_scaled, product);
+    return true;
+  }
 
   const int lanes = decoding.context.descriptor.wave_size;
   const int operand_bits = product.size * product.k * element_bits(product.a) * (product.repeated ? 2 : 1);

@@ -6,6 +6,7 @@ gemmsmith_module(generator_amdgpu
     emit/arguments.cpp
     emit/builder.cpp
     emit/byte_shuffle.cpp
+    emit/dequantising_loop.cpp
     emit/epilogue.cpp
     emit/epilogue_terms.cpp
     emit/extended_terms.cpp
@@ -15,16 +16,21 @@ gemmsmith_module(generator_amdgpu
     emit/lds_tile.cpp
     emit/main_loop.cpp
     emit/matrix_sum.cpp
+    emit/multiplier.cpp
     emit/numbers.cpp
     emit/operand_sources.cpp
     emit/output.cpp
     emit/patch.cpp
+    emit/quantise.cpp
     emit/reduction.cpp
+    emit/scale_loader.cpp
+    emit/small_numbers.cpp
     emit/streaming_loop.cpp
     emit/tile_loader.cpp
     emit/tile_scheduler.cpp
     emit/typed_window.cpp
     emit/wave_scan.cpp
+    emit/weights.cpp
     isa/matrix_instructions.cpp
     isa/opcodes.cpp
     isa/target.cpp
@@ -43,6 +49,7 @@ gemmsmith_module(generator_amdgpu
     plan/output_plan.cpp
     plan/pipeline.cpp
     plan/proposals.cpp
+    plan/scale_plan.cpp
     reorder.cpp
     reorder_codec.cpp
     toolchain.cpp

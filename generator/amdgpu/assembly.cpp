@@ -65,6 +65,19 @@ std::string descriptor(const Signature& signature, const RegisterCounts& counts,
       target.wave_size == 32 ? "  .amdhsa_wavefront_size32 1\n" : "");
 }
 
+/// Neighbouring values as one, under the name of the first. A full list would be a tenth of a library.
+std::vector<ArgumentField> with_values_joined(std::span<const ArgumentField> fields) {
+  std::vector<ArgumentField> joined;
+  for (const ArgumentField& field : fields) {
+    if (joined.empty() || joined.back().is_pointer || field.is_pointer) {
+      joined.push_back(field);
+    } else {
+      joined.back().bytes += field.bytes;
+    }
+  }
+  return joined;
+}
+
 std::string metadata(const Signature& signature, const RegisterCounts& counts, const Target& target) {
   std::string text = fmt::format(R"(  - .name: {0}
     .symbol: {0}.kd
@@ -81,7 +94,7 @@ std::string metadata(const Signature& signature, const RegisterCounts& counts, c
 )",
                                  signature.name, argument_bytes(signature), signature.lds_bytes, signature.threads,
                                  target.wave_size, counts.sgprs, counts.vector_total(target), counts.agprs);
-  for (const ArgumentField& field : signature.arguments) {
+  for (const ArgumentField& field : with_values_joined(signature.arguments)) {
     // Tagged, because YAML would take the name `n` for a boolean.
     text +=
         fmt::format("      - {{.name: !str {}, .offset: {}, .size: {}, .value_kind: {}}}\n", field.name, field.offset,

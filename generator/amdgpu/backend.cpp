@@ -6,6 +6,7 @@
 #include "generator/amdgpu/assembly.hpp"
 #include "generator/amdgpu/emit/kernels.hpp"
 #include "generator/amdgpu/emit/matrix_sum.hpp"
+#include "generator/amdgpu/emit/quantise.hpp"
 #include "generator/amdgpu/emit/reduction.hpp"
 #include "generator/amdgpu/plan/candidates.hpp"
 #include "generator/amdgpu/plan/proposals.hpp"
@@ -15,6 +16,7 @@
 #include "logic/base/error.hpp"
 #include "logic/gemm/extended_terms.hpp"
 #include "logic/gemm/matrix_sums.hpp"
+#include "logic/reorder/quantise.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {
@@ -33,6 +35,27 @@ std::vector<std::string> description_of(const Kernel& kernel, const KernelPlan& 
           fmt::format("Parameters: {}", traits), fmt::format("Argument version: {}", kernel.declares.argument_version)};
 }
 
+bool supports(const Target& target, const GemmTypes& types) {
+  // Weights are decoded in software, but only the one family that has FNUZ floats has a use for those.
+  if (types.a == DataType::e4m3_fnuz && matrix_instructions(target, types.a, types.a).empty()) return false;
+  return !instructions_for(target, types, {}).empty();
+}
+
+bool needs_dequantising(const GemmTypes& types, Features features) { return !declared_scales(types, features).empty(); }
+
+Kernel dequantising_kernel(const Target& target, const ProblemType& type) {
+  Kernel kernel = describe(plan_dequantising_fallback(target, type.types.d));
+  kernel.type = type;
+  kernel.declares.features = declared_terms(type, kExtendedTerms | (kScaleFeatures - Features{Feature::mx_scales})) |
+                             Features{Feature::column_groups, Feature::counted_groups};
+  if (!type.types.widens_weights()) kernel.declares.features = kernel.declares.features | Features{Feature::mx_scales};
+
+  kernel.shared_entry_point = helper_name(fmt::format("gemm_quantised_to_{}", name(type.types.d)),
+                                          {kernel.declares.argument_version, kExtendedTerms});
+  kernel.name = kernel_name(type, kernel.tile, kernel.declares, "far");
+  return kernel;
+}
+
 class AmdgpuBackend final : public Backend {
  public:
   explicit AmdgpuBackend(const Hardware& hardware) : hardware_(hardware), target_(target_for(hardware)) {}
@@ -41,8 +64,7 @@ class AmdgpuBackend final : public Backend {
 
   std::vector<GemmTypes> supported_types() const override {
     std::vector<GemmTypes> supported = all_gemm_types();
-    std::erase_if(supported,
-                  [&](const GemmTypes& types) { return matrix_instructions(target_, types.a, types.b).empty(); });
+    std::erase_if(supported, [&](const GemmTypes& types) { return !supports(target_, types); });
     return supported;
   }
 
@@ -52,7 +74,10 @@ class AmdgpuBackend final : public Backend {
     return describe(*plan);
   }
 
-  Kernel fallback(const ProblemType& type) const override { return describe(plan_fallback(target_, type)); }
+  Kernel fallback_for(const ProblemType& type, Features features) const override {
+    if (needs_dequantising(type.types, features)) return dequantising_kernel(target_, type);
+    return describe(plan_fallback(target_, type));
+  }
 
   std::vector<Kernel> propose(const ProblemType& type, Breadth breadth) const override {
     const std::scoped_lock lock(proposing_);
@@ -63,6 +88,14 @@ class AmdgpuBackend final : public Backend {
   }
 
   Planned<Source> emit(const Kernel& kernel) const override {
+    if (!kernel.shared_entry_point.empty()) {
+      const KernelPlan plan = plan_dequantising_fallback(target_, kernel.type.types.d);
+      return compile(emit_gemm(plan), {kernel.entry_point(),
+                                       plan.threads(),
+                                       plan.lds_bytes(),
+                                       kArgumentFields,
+                                       {"The fallback of quantised problems, whose types are among its arguments."}});
+    }
     const Planned<KernelPlan> plan = plan_kernel(target_, parameters_of(kernel));
     if (!plan) return Rejection{plan.error()};
     const Kernel planned = describe(*plan);
@@ -73,6 +106,7 @@ class AmdgpuBackend final : public Backend {
   Source emit_helper(const std::string& entry_point) const override {
     if (const ReorderKernel* kernel = find_reorder_kernel(entry_point)) return *emit_reorder(*kernel, target_);
     if (entry_point == sum_helper_name()) return emit_matrix_sum(target_);
+    if (entry_point == quantise_entry_point()) return emit_quantise(target_);
     for (const GemmTypes& types : supported_types()) {
       for (const int cell_rows : {1, kWorkspaceRows}) {
         const int rows = reduction_rows(types.d, cell_rows);
@@ -86,7 +120,11 @@ class AmdgpuBackend final : public Backend {
     throw Error(ErrorKind::bad_library, "{} has no helper kernel named {}", hardware_.arch, entry_point);
   }
 
-  std::vector<std::string> utilities() const override { return reorder_entry_points(); }
+  std::vector<std::string> utilities() const override {
+    std::vector<std::string> names = reorder_entry_points();
+    names.push_back(quantise_entry_point());
+    return names;
+  }
 
   std::string assemble(std::span<const Source> sources) const override {
     return assemble_code_object(join_sources(sources, hardware_), hardware_.arch);

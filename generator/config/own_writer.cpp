@@ -21,7 +21,7 @@ std::string types_text(const GemmTypes& types, std::optional<Fp8Encoding> plain_
   };
   std::string text(spell(types.a));
   if (types.b != types.a) text += fmt::format(",{}", spell(types.b));
-  if (types.d != types.a || is_fp8(types.a)) text += fmt::format(":{}", spell(types.d));
+  if (types.d != types.a || bits_of(types.a) <= 8) text += fmt::format(":{}", spell(types.d));
   return text;
 }
 

@@ -8,7 +8,10 @@ gemmsmith_module(generator_nvidia
     extended_terms.cpp
     group_scan.cpp
     matrix_sum.cpp
+    quantise.cpp
+    quantised.cpp
     reorder.cpp
+    simt/dequantising_loader.cpp
     simt/design.cpp
     simt/gemm.cpp
     simt/gemv.cpp
@@ -30,13 +33,17 @@ gemmsmith_module(generator_nvidia
     wgmma/grouped_proposals.cpp
     wgmma/helpers.cpp
     wgmma/main_loop.cpp
+    wgmma/product_factors.cpp
     wgmma/proposals.cpp
+    wgmma/quantised_proposals.cpp
     wgmma/realigning_loader.cpp
+    wgmma/scale_loader.cpp
     wgmma/staged_c.cpp
     wgmma/subtile_store.cpp
     wgmma/tile_terms.cpp
     wgmma/tma_loader.cpp
     wgmma/transposed_store.cpp
+    wgmma/weights.cpp
     writer.cpp
   PUBLIC logic tl::expected
   PRIVATE generator_process)

@@ -6,6 +6,7 @@
 #include "generator/files.hpp"
 #include "generator/nvidia/family.hpp"
 #include "generator/nvidia/wgmma/grouped_proposals.hpp"
+#include "generator/nvidia/wgmma/quantised_proposals.hpp"
 #include "generator/nvidia/writer.hpp"
 #include "generator/process.hpp"
 #include "logic/base/error.hpp"
@@ -38,19 +39,16 @@ class PtxBackend final : public Backend {
   const Hardware& hardware() const override { return hardware_; }
 
   std::vector<GemmTypes> supported_types() const override {
-    using enum DataType;
-    std::vector<GemmTypes> types{{f16, f16, f16}, {f16, f16, f32},  {bf16, bf16, bf16}, {bf16, bf16, f32},
-                                 {f32, f32, f32}, {f64, f64, f64},  {c32, c32, c32},    {c64, c64, c64},
-                                 {i8, i8, i32},   {xf32, xf32, f32}};
-    for (const DataType a : {e4m3, e5m2}) {
-      for (const DataType b : {e4m3, e5m2}) {
-        for (const DataType d : {f16, bf16, f32, e4m3, e5m2}) types.push_back({a, b, d});
-      }
-    }
+    std::vector<GemmTypes> types = all_gemm_types();
+    std::erase_if(types, [](const GemmTypes& one) {
+      return one.a == DataType::e4m3_fnuz || one.a == DataType::e5m2_fnuz || one.b == DataType::e2m1;
+    });
     return types;
   }
 
   Planned<Kernel> plan(const KernelRequest& request) const override {
+    if (request.features.has(Feature::mx_scales) && !request.type.types.widens_weights())
+      return Rejection{fmt::format("{} has no instruction for MX on both sides", hardware_.arch)};
     std::optional<Rejection> first;
     for (const FamilyGenerator* family : families()) {
       if (!family->supports(request.type.types)) continue;
@@ -61,20 +59,28 @@ class PtxBackend final : public Backend {
     return first.value_or(Rejection{fmt::format("{} has no {} GEMM", hardware_.arch, to_string(request.type.types))});
   }
 
-  Kernel fallback(const ProblemType& type) const override {
-    const Planned<Kernel> kernel = plan({.type = type, .aligned = false, .features = kExtendedTerms});
+  Kernel fallback_for(const ProblemType& type, Features needed) const override {
+    const Planned<Kernel> kernel =
+        plan({.type = type, .aligned = false, .features = kExtendedTerms | (needed & Features{Feature::block_scales})});
     if (!kernel) throw Error(ErrorKind::unsupported, "{}", kernel.error());
     return *kernel;
   }
 
   std::vector<Kernel> propose(const ProblemType& type, Breadth breadth) const override {
-    const FamilyGenerator& preferred = wgmma_generator().supports(type.types) ? wgmma_generator() : simt_generator();
-    std::vector<Kernel> kernels = preferred.propose(type, breadth);
-    if (gemv_generator().supports(type.types))
-      std::ranges::move(gemv_generator().propose(type, breadth), std::back_inserter(kernels));
-    for (const KernelRequest& request : grouped_proposals(type, breadth)) {
-      if (Planned<Kernel> kernel = wgmma_generator().plan(request)) kernels.push_back(std::move(*kernel));
+    std::vector<Kernel> kernels;
+    const auto add_wgmma = [&](const std::vector<KernelRequest>& requests) {
+      for (const KernelRequest& request : requests) {
+        if (Planned<Kernel> kernel = wgmma_generator().plan(request)) kernels.push_back(std::move(*kernel));
+      }
+    };
+    if (!type.types.is_quantised()) {
+      kernels = (wgmma_generator().supports(type.types) ? wgmma_generator() : simt_generator()).propose(type, breadth);
+      if (gemv_generator().supports(type.types))
+        std::ranges::move(gemv_generator().propose(type, breadth), std::back_inserter(kernels));
+      add_wgmma(grouped_proposals(type, breadth));
     }
+    add_wgmma(quantised_proposals(type, breadth));
+    if (is_fp8(type.types.b)) kernels.push_back(fallback_for(type, kBlockFeatures));
     return kernels;
   }
 

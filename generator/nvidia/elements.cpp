@@ -10,6 +10,7 @@ namespace {
 Value narrow_element(DataType type, const Value& value) {
   Writer& w = *value.writer();
   if (size_of(type) == 4) return value;
+  if (type == DataType::i8) return w.compute(Type::u32, "cvt.rni.sat.s8.f32", {value});
   if (!is_fp8(type)) return w.compute(Type::b16, fmt::format("cvt.rn.{}.f32", name(type)), {value});
   return w.compute(Type::b16, fmt::format("cvt.rn.satfinite.{}x2.f32", name(type)), {value, value});
 }
@@ -40,7 +41,16 @@ void load_bits(const Value& bits, DataType type, const Value& address, const Val
 Value widen_element(DataType type, const Value& bits) {
   Writer& w = *bits.writer();
   if (size_of(type) == 4) return w.variable(type == DataType::i32 ? Type::s32 : Type::f32, bits);
-  if (!is_fp8(type)) return unpack_pair(type, bits)[0];
+  if (size_of(type) == 2) return unpack_pair(type, bits)[0];
+  if (is_integer(type))
+    return w.compute(Type::f32, "cvt.rn.f32.s32", {w.compute(Type::s32, "bfe.s32", {bits, 0, bits_of(type)})});
+  if (type == DataType::e2m1) {
+    // Its bits become the sign, the lowest two of the exponent and the highest of the mantissa.
+    return w.variable(Type::f32, ((bits << 28) & 0x80000000U) | ((bits & 7) << 22)) * f32(0x1p126F);
+  }
+  // The smallest is a denormal, and the same bit makes the largest a NaN.
+  if (type == DataType::e8m0)
+    return w.variable(Type::f32, (bits << 23) | select((bits == 0) | (bits == 255), 1 << 22, 0));
   const Value low = w.compute(Type::b16, "cvt.u16.u32", {bits});
   return unpack_pair(DataType::f16, w.compute(Type::u32, fmt::format("cvt.rn.f16x2.{}x2", name(type)), {low}))[0];
 }

@@ -31,11 +31,17 @@ Value load_scalar(Writer& w, Type type, std::size_t offset) {
   return scalar;
 }
 
-std::vector<DataType> output_types(DataType input) {
+std::vector<DataType> output_types(const GemmTypes& types) {
   using enum DataType;
-  if (is_fp8(input)) return {f16, bf16, f32, e4m3, e5m2};
-  if (size_of(input) == 2) return {input, f32};
-  return {info(input).accumulator};
+  if (is_fp8(types.b)) return {f16, bf16, f32, e4m3, e5m2};
+  if (types.b == i8 && types.d != i32) return {f16, bf16, f32, i8};
+  if (size_of(types.b) == 2) return {types.b, f32};
+  return {types.compute()};
+}
+
+std::vector<DataType> all_output_types(DataType compute) {
+  using enum DataType;
+  return compute == f32 ? std::vector{f16, bf16, f32, e4m3, e5m2, i8} : std::vector{compute};
 }
 
 FusedEpilogue::FusedEpilogue(Writer& w, std::vector<DataType> outputs, const DeclaredTerms& declared,

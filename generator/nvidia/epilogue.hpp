@@ -17,8 +17,11 @@ Value matrix_address(Writer& w, std::size_t offset, const Value& batch_index);
 /// A 32-bit alpha or beta, from the host or the device. `offset` is that of a ScalarArgument.
 Value load_scalar(Writer& w, Type type, std::size_t offset);
 
-/// The types of D that one entry point serves for this type of A.
-std::vector<DataType> output_types(DataType input);
+/// The types of D that one entry point serves for these inputs and their compute type.
+std::vector<DataType> output_types(const GemmTypes& types);
+
+/// Those that a reduction serves.
+std::vector<DataType> all_output_types(DataType compute);
 
 /// The whole of gemmsmith::Epilogue for accumulators in f32 or i32, decided at run time from GemmArguments.
 ///

@@ -6,6 +6,7 @@
 
 #include "logic/amdgpu/argument_field.hpp"
 #include "logic/base/divisor.hpp"
+#include "logic/gemm/block_scales.hpp"
 #include "logic/gemm/problem.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -34,7 +35,7 @@ enum Flag : int {
 inline constexpr int kWidestBand = 8;
 
 /// The argument block of every GEMM and reduction kernel. Libraries that were built earlier read it too, so it only
-/// ever grows at the end. Distances count elements, and a null vector is absent.
+/// ever grows at the end. Distances count elements, or bytes of 4-bit types, and a null vector is absent.
 struct Arguments {
   DeviceAddress a, b, c, d;
   DeviceAddress workspace;
@@ -82,6 +83,8 @@ struct Arguments {
   Divisor tiles_per_stack;
   std::array<Divisor, kWidestBand> band_widths;              // from 1
   std::int64_t bias_stride, scale_a_stride, scale_b_stride;  // in bytes
+
+  QuantisedOperands quantised;
 };
 inline constexpr std::size_t kVersion1ArgumentBytes = offsetof(Arguments, whole_tiles);
 
@@ -103,10 +106,10 @@ inline constexpr ArgumentField kArgumentFields[] = {
     VALUE(whole_tiles), VALUE(split_workgroups_per_die), VALUE(dies), VALUE(split_tiles),
     VALUE(blocks_per_tile), VALUE(blocks_along_m), VALUE(tile_m), VALUE(tile_n),
     VALUE(arrival_key), VALUE(items), VALUE(item_stride),
-    // As one, since every kernel's metadata has this list.
+    
     {"extended_terms", offsetof(Arguments, column_biases), offsetof(Arguments, unused) + 4 - offsetof(Arguments, column_biases)},
     POINTER(groups), VALUE(group_count), VALUE(group_extent), VALUE(batching), VALUE(tiles_per_stack),
-    VALUE(band_widths), VALUE(bias_stride), VALUE(scale_a_stride), VALUE(scale_b_stride),
+    VALUE(band_widths), VALUE(bias_stride), VALUE(scale_a_stride), VALUE(scale_b_stride), VALUE(quantised),
 };
 // clang-format on
 #undef POINTER

@@ -19,7 +19,7 @@ class FloorChooser final : public Chooser {
   Favourite choose(const Query& query) const override {
     if (query.problem.is_grouped()) return choose({as_equal_batch(query.problem), query.demands, 0});
     Favourite favourite;
-    if (has_empty_output(query.problem)) return favourite;
+    if (query.problem.has_empty_output()) return favourite;
     for (std::size_t first = 0; first < candidates_.size(); first += kAtATime)
       improve(favourite, std::span(candidates_).subspan(first, std::min(kAtATime, candidates_.size() - first)), query);
     return favourite;

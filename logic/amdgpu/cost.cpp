@@ -133,7 +133,7 @@ class Pricing {
   /// Caches move whole lines, so short or misaligned columns cost more than their bytes.
   double with_lines(double bytes, double column_length, const MatrixLayout& matrix, DataType type,
                     std::int64_t batch) const {
-    const double size = size_of(type);
+    const double size = bits_of(type) / 8.0;
     const int overhang = paths_.line_bytes - std::min(column_alignment(matrix, type, batch), paths_.line_bytes);
     const double column = column_length * size;
     if (bytes == 0 || (overhang == 0 && column >= paths_.line_bytes)) return bytes;
@@ -321,7 +321,7 @@ double predict_seconds(const Solution& solution, const Problem& problem, const H
 double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware,
                        const CostConstants& constants) {
   if (problem.is_grouped()) return predict_seconds(solution, as_equal_batch(problem), hardware, constants);
-  if (has_empty_output(problem)) return 0;
+  if (problem.has_empty_output()) return 0;
   const UnitPaths& paths = costs_of(hardware).paths;
   const StepCosts step(*solution.kernel, paths, constants);
   const Pricing pricing(*solution.kernel, problem, hardware, solution.options.tile_group, paths, constants, step);
@@ -332,7 +332,7 @@ double predict_seconds(const Solution& solution, const Problem& problem, const H
 Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
                       std::size_t workspace_limit) {
   if (problem.is_grouped()) return best_options(kernel, as_equal_batch(problem), hardware, 0);
-  if (has_empty_output(problem)) return {};
+  if (problem.has_empty_output()) return {};
   const Candidate candidate(kernel, hardware);
   return candidate.best_options(problem, candidate.floors(problem), workspace_limit, kNever);
 }

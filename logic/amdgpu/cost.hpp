@@ -23,8 +23,6 @@ inline std::size_t usable_workspace(const Kernel& kernel, std::size_t limit) {
   return kernel.helpers.empty() ? 0 : limit;
 }
 
-inline bool has_empty_output(const Problem& problem) { return problem.m == 0 || problem.n == 0 || problem.batch == 0; }
-
 /// A kernel, with what its price starts from on any problem that is neither empty nor grouped.
 class Candidate {
  public:

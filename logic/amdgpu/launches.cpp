@@ -131,8 +131,8 @@ void launch_version2(const Kernel& kernel, const Problem& problem, Arguments arg
     if (ranges > 0) arguments.split_tiles = Divisor::doubling(tiles - whole);
     arguments.items = as_word(whole + ranges);
     arguments.item_stride = as_word(split.persistent_workgroups > 0 ? split.persistent_workgroups : whole + ranges);
-    sink.launch(
-        {kernel.name, std::min(arguments.items, arguments.item_stride), as_word(kernel.threads), bytes_of(arguments)});
+    sink.launch({kernel.entry_point(), std::min(arguments.items, arguments.item_stride), as_word(kernel.threads),
+                 bytes_of(arguments)});
     if (ranges > 0 && !split.hands_over())
       sink.launch({kernel.helpers.front(), as_word((tiles - whole) * blocks), kReductionThreads, bytes_of(arguments)});
   }
@@ -161,8 +161,8 @@ void launch_groups(const Kernel& kernel, const Problem& problem, Arguments argum
   const bool is_persistent = runs_persistently(kernel, cuts_depth ? mean_group_size(problem) : problem.k);
   arguments.items = as_word(tiles);
   arguments.item_stride = as_word(is_persistent ? hardware.compute_units * kernel.workgroups_per_unit : tiles);
-  sink.launch(
-      {kernel.name, std::min(arguments.items, arguments.item_stride), as_word(kernel.threads), bytes_of(arguments)});
+  sink.launch({kernel.entry_point(), std::min(arguments.items, arguments.item_stride), as_word(kernel.threads),
+               bytes_of(arguments)});
 }
 
 }  // namespace gemmsmith::amdgpu

@@ -33,18 +33,22 @@ Arguments describe(const Problem& problem, const Operands& operands) {
   const Epilogue& epilogue = problem.epilogue;
   const bool strided = problem.batching != Batching::pointer_array;
   const auto flag = [](Flag bit, bool set) { return (set ? 1U : 0U) << bit; };
+  const GemmTypes& types = problem.type.types;
+  const auto distance = [](DataType type, std::int64_t elements) {
+    return bits_of(type) < 8 ? elements / 2 : elements;
+  };
   Arguments arguments{.c = operands.c,
                       .d = operands.d,
                       .bias = epilogue.bias == BiasMode::none ? 0 : operands.bias,
                       .scale_d = epilogue.scale_d ? operands.scale_d : 0,
                       .beta_address = operands.beta.address,
                       .beta = encode_scalar(operands.beta, problem.type.types.compute()),
-                      .stride_a = strided ? problem.a.stride : 0,
-                      .stride_b = strided ? problem.b.stride : 0,
+                      .stride_a = strided ? distance(types.a, problem.a.stride) : 0,
+                      .stride_b = strided ? distance(types.b, problem.b.stride) : 0,
                       .stride_c = strided ? problem.c.stride : 0,
                       .stride_d = strided ? problem.d.stride : 0,
-                      .lda = as_word(problem.a.ld),
-                      .ldb = as_word(problem.b.ld),
+                      .lda = as_word(distance(types.a, problem.a.ld)),
+                      .ldb = as_word(distance(types.b, problem.b.ld)),
                       .ldc = as_word(problem.c.ld),
                       .ldd = as_word(problem.d.ld),
                       .m = as_word(problem.m),
@@ -58,10 +62,11 @@ Arguments describe(const Problem& problem, const Operands& operands) {
   arguments.a = operands.a;
   arguments.b = operands.b;
   arguments.k = as_word(problem.k);
+  arguments.quantised = {problem, operands};
   arguments.alpha = encode_scalar(operands.alpha, problem.type.types.compute());
   arguments.alpha_address = operands.alpha.address;
-  arguments.scale_a = epilogue.scale_a == ScaleMode::none ? 0 : operands.scale_a;
-  arguments.scale_b = epilogue.scale_b == ScaleMode::none ? 0 : operands.scale_b;
+  arguments.scale_a = is_outer(epilogue.scale_a) ? operands.scale_a : 0;
+  arguments.scale_b = is_outer(epilogue.scale_b) ? operands.scale_b : 0;
   arguments.flags |= flag(kScaleAIsVector, epilogue.scale_a == ScaleMode::vector) |
                      flag(kScaleBIsVector, epilogue.scale_b == ScaleMode::vector);
   return arguments;
@@ -125,7 +130,7 @@ class Planner final : public LaunchPlanner {
  private:
   static void launch_product(const Solution& solution, const Problem& problem, const Operands& operands,
                              const Hardware& hardware, LaunchSink& sink) {
-    if (has_empty_output(problem)) return;
+    if (problem.has_empty_output()) return;
     const Kernel& kernel = *solution.kernel;
     Arguments arguments = describe(problem, operands);
     if (is_extended(kernel.declares.features)) add_extended_terms(arguments, problem, operands);

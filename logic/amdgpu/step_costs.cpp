@@ -1,5 +1,7 @@
 #include "logic/amdgpu/step_costs.hpp"
 
+#include "logic/gemm/block_scales.hpp"
+
 namespace gemmsmith::amdgpu {
 namespace {
 
@@ -12,10 +14,27 @@ double end_cycles(const Kernel& kernel, const UnitPaths& paths, const CostConsta
          (paths.lanes_per_cycle * kUnitSimds);
 }
 
+/// What block scales add to the time of a step's multiplications.
+double scaling_cycles(const Kernel& kernel, const UnitPaths& paths, double matrix_cycles) {
+  // Counts of the vector instructions in the generated loops.
+  constexpr double kPerWeight = 5, kPerProduct = 1.25;
+  const Tile& tile = kernel.tile;
+  const Features features = kernel.declares.features;
+  const double lanes = paths.lanes_per_cycle * kUnitSimds;
+  const Scaling scaling = scaling_of(kernel.type.types, features);
+  if (scaling == Scaling::weights) return kPerWeight * tile.m * tile.k / lanes;
+  if (scaling != Scaling::products) return 0;
+  const double additions =
+      (features.has(Feature::line_scales_a) ? 2 : kPerProduct) * tile.m * tile.n * tile.k / kProductBlockDepth / lanes;
+  // They run beside the matrix unit, for as long as they take half of its time.
+  return std::max(additions - matrix_cycles / 2, 0.0);
+}
+
 }  // namespace
 
 StepCosts::StepCosts(const Kernel& kernel, const UnitPaths& paths, const CostConstants& constants)
-    : element{size_of(kernel.type.types.a), size_of(kernel.type.types.b)}, ends(end_cycles(kernel, paths, constants)) {
+    : element{bits_of(kernel.type.types.a) / 8.0, bits_of(kernel.type.types.b) / 8.0},
+      ends(end_cycles(kernel, paths, constants)) {
   constexpr double kKiB = 1024;
   const auto& traits = std::get<Traits>(kernel.traits);
   const ProblemType& type = kernel.type;
@@ -26,7 +45,7 @@ StepCosts::StepCosts(const Kernel& kernel, const UnitPaths& paths, const CostCon
   matrix = 1.0 * tile.m * tile.n * tile.k * (element.a >= 8 && is_complex(type.types.a) ? 4 : 1) *
            traits.instruction_cycles /
            (kUnitSimds * traits.instruction_m * traits.instruction_n * traits.instruction_k);
-  simd = matrix;
+  simd = matrix + scaling_cycles(kernel, paths, matrix);
   address = bytes / paths.l1_bytes_per_cycle;
   lead = traits.prefetch - 1 + (traits.direct_to_lds ? constants.direct_lead_steps : constants.lead_steps);
   if (traits.lds_buffers == 0) {
@@ -35,8 +54,9 @@ StepCosts::StepCosts(const Kernel& kernel, const UnitPaths& paths, const CostCon
   }
   // In a vector kernel each lane holds its own operands.
   const bool is_vector = traits.instruction_m * traits.instruction_n <= paths.wave_size;
-  const double read = a_bytes * kernel.waves.n * (is_vector ? traits.instruction_n : paths.operand_copies) +
-                      b_bytes * kernel.waves.m * (is_vector ? traits.instruction_m : paths.operand_copies);
+  const double read =
+      a_bytes * element.b / element.a * kernel.waves.n * (is_vector ? traits.instruction_n : paths.operand_copies) +
+      b_bytes * kernel.waves.m * (is_vector ? traits.instruction_m : paths.operand_copies);
   lds = (read + bytes * (traits.direct_to_lds ? 1 : constants.lds_write_cost)) / paths.lds_bytes_per_cycle;
   exposed = lds * constants.exposed_lds_share + constants.barrier_cycles * (traits.lds_buffers == 1 ? 2 : 1);
   if (traits.direct_to_lds) return;

@@ -13,7 +13,7 @@ struct StepCosts {
 
   /// In bytes.
   struct {
-    int a, b;
+    double a, b;
   } element;
   double matrix, simd, address;
   double lds = 0;

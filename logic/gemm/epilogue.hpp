@@ -42,8 +42,24 @@ inline constexpr float kGeluCubic = kGeluLinear * 0.044715F;
 inline constexpr float kSwigluSlope = 1.702F;
 inline constexpr float kSwigluLimit = 7;
 
-/// A vector scale has one value for each row of op(A), or each column of op(B).
-enum class ScaleMode : std::uint8_t { none, tensor, vector };
+/// A vector scale has one value for each row of op(A), or each column of op(B). The modes after it have one for each
+/// block of so many of those by so many steps of k: see logic/gemm/block_scales.hpp.
+enum class ScaleMode : std::uint8_t {
+  none,
+  tensor,
+  vector,
+  block_1x32,
+  block_1x64,
+  block_1x128,
+  block_1x256,
+  block_128x128,
+  mx,
+};
+
+constexpr bool is_block(ScaleMode mode) { return mode > ScaleMode::vector; }
+/// Whether the scale applies to the finished sum.
+constexpr bool is_outer(ScaleMode mode) { return mode == ScaleMode::tensor || mode == ScaleMode::vector; }
+
 /// The type of a bias, which has one value for each row of the product, or for each column.
 enum class BiasMode : std::uint8_t { none, f32, output_type };
 /// The type of C and of aux.
@@ -53,8 +69,8 @@ enum class BiasGradient : std::uint8_t { none, d, a, b };
 enum class GradientType : std::uint8_t { f32, output_type };
 
 /// x = alpha * scale_a * scale_b * op(A) * op(B) + beta * C + bias, and D = scale_d * activation(x), for types that
-/// accumulate in f32. Scales are f32 in device memory. An 8-bit D saturates. A batch shares its bias and scales, but
-/// groups may each have their own. Each term is a row of logic/gemm/settings.cpp.
+/// accumulate in f32. Outer scales are f32 in device memory. An 8-bit D saturates. A batch shares its bias and scales,
+/// but groups may each have their own. Each term is a row of logic/gemm/settings.cpp.
 struct Epilogue {
   BiasMode bias = BiasMode::none;
   Activation activation = Activation::none;
@@ -69,6 +85,10 @@ struct Epilogue {
   bool amax = false;
   BiasGradient bias_gradient = BiasGradient::none;
   GradientType bias_gradient_type = GradientType::f32;
+  /// Whether each of A's block scales has an offset, which is added to the scaled weights.
+  bool zero_a = false;
+  /// Whether the block scales may lie at any strides. Otherwise they are padded.
+  bool strided_scales = false;
 
   auto operator<=>(const Epilogue&) const = default;
 };

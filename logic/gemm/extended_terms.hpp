@@ -1,5 +1,6 @@
 #pragma once
 
+#include "logic/gemm/block_scales.hpp"
 #include "logic/gemm/features.hpp"
 #include "logic/gemm/problem.hpp"
 
@@ -30,6 +31,8 @@ inline Features declared_terms(const ProblemType& type, Features requested) {
   if (type.types.compute() != DataType::f32) return general;
   const Features gradient{Feature::bias_gradient};
   const bool is_of_weights = !type.trans_a && type.trans_b && size_of(type.types.a) > 1;
+  const Features scales = declared_scales(type.types, requested);
+  if (!scales.empty()) return (general - Features{Feature::pointer_arrays}) | (requested & kExtendedTerms) | scales;
   const bool has_gradient = is_of_weights || is_extended(requested) || requested.includes(gradient);
   return general | (requested & kExtendedTerms) | (has_gradient ? gradient : Features{});
 }

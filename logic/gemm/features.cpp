@@ -9,7 +9,8 @@ namespace {
 
 constexpr auto kFeatureNames = std::to_array<std::string_view>(
     {"pointer_arrays", "reads_c", "bias", "tensor_scales", "vector_scales", "output_scale", "bias_along_n", "c_type",
-     "aux_output", "amax", "bias_gradient", "column_groups", "depth_groups", "counted_groups"});
+     "aux_output", "amax", "bias_gradient", "column_groups", "depth_groups", "counted_groups", "block_scales",
+     "line_scales_a", "mx_scales", "strided_scales"});
 static_assert(kFeatureNames.size() == static_cast<std::size_t>(Feature::first_activation));
 
 constexpr std::size_t kFeatureCount = static_cast<std::size_t>(feature_of(kLastActivation)) + 1;

@@ -29,6 +29,10 @@ enum class Feature : std::uint8_t {
   column_groups,
   depth_groups,
   counted_groups,
+  block_scales,   // of any mode but mx
+  line_scales_a,  // A's blocks may be single lines
+  mx_scales,
+  strided_scales,
   first_activation,  // the others follow, in the order of Activation
 };
 

@@ -35,8 +35,8 @@ VectorStrides::VectorStrides(const Problem& problem, const Operands& operands) {
   const Epilogue& epilogue = problem.epilogue;
   const DataType bias_type = epilogue.bias == BiasMode::output_type ? problem.type.types.d : DataType::f32;
   if (epilogue.bias != BiasMode::none) bias = operands.bias_stride * size_of(bias_type);
-  if (epilogue.scale_a != ScaleMode::none) scale_a = operands.scale_a_stride * size_of(DataType::f32);
-  if (epilogue.scale_b != ScaleMode::none) scale_b = operands.scale_b_stride * size_of(DataType::f32);
+  if (is_outer(epilogue.scale_a)) scale_a = operands.scale_a_stride * size_of(DataType::f32);
+  if (is_outer(epilogue.scale_b)) scale_b = operands.scale_b_stride * size_of(DataType::f32);
 }
 
 }  // namespace gemmsmith

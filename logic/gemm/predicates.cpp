@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "logic/gemm/block_scales.hpp"
 #include "logic/gemm/settings.hpp"
 
 namespace gemmsmith {
@@ -45,7 +46,7 @@ Demands::Demands(const Problem& problem)
     rows_a = 1;
   }
   if (problem.is_grouped() && cuts_depth != type.trans_b) {
-    if (problem.batching != Batching::counted_groups) alignment_b = size_of(type.types.b);
+    if (problem.batching != Batching::counted_groups) alignment_b = std::max(size_of(type.types.b), 1);
     rows_b = 1;
   }
 }
@@ -55,6 +56,9 @@ Mismatch mismatch(const Kernel& kernel, const Demands& demands) {
   if (demands.type != kernel.type) return Mismatch::type;
   if (!kernel.declares.features.includes(demands.features)) return Mismatch::features;
   if (takes_only_groups(kernel) && (demands.features & kGroupFeatures).empty()) return Mismatch::groups;
+  if (!(kernel.declares.features & kBlockFeatures).empty() && (demands.features & kBlockFeatures).empty() &&
+      takes_only_block_scales(kernel))
+    return Mismatch::block_scales;
   if (demands.alignment_a < needs.alignment_a) return Mismatch::alignment_a;
   if (demands.alignment_b < needs.alignment_b) return Mismatch::alignment_b;
   if (demands.alignment_d < needs.alignment_d) return Mismatch::alignment_d;
@@ -87,6 +91,7 @@ std::string mismatch_reason(const Kernel& kernel, const Problem& problem) {
     case Mismatch::features:
       return fmt::format("features: it does not implement {}", to_string(demands.features - kernel.declares.features));
     case Mismatch::groups: return "groups: it takes only grouped problems";
+    case Mismatch::block_scales: return "scales: it takes only problems with block scales";
     case Mismatch::alignment_a: return alignment("A", needs.alignment_a, demands.alignment_a);
     case Mismatch::alignment_b: return alignment("B", needs.alignment_b, demands.alignment_b);
     case Mismatch::alignment_d: return alignment("C and D", needs.alignment_d, demands.alignment_d);

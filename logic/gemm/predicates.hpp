@@ -13,6 +13,7 @@ enum class Mismatch : std::uint8_t {
   type,
   features,
   groups,
+  block_scales,
   alignment_a,
   alignment_b,
   alignment_d,

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "logic/base/arithmetic.hpp"
 #include "logic/base/error.hpp"
 #include "logic/gemm/groups.hpp"
 #include "logic/gemm/roles.hpp"
@@ -39,8 +40,10 @@ Problem with_packed_layouts(Problem problem) {
   problem.aux = {};
   for (const Role role : matrices_of(problem)) {
     const MatrixOperand matrix = matrix_operand(problem, role);
-    problem.*info(role).layout = {std::max<std::int64_t>(matrix.rows, 1),
-                                  matrix.is_cut_into_groups ? 0 : matrix.rows * matrix.columns, kBestAlignment};
+    // Each column begins on a byte.
+    const std::int64_t rows = bits_of(matrix.type) < 8 ? round_up(matrix.rows, 2) : matrix.rows;
+    problem.*info(role).layout = {std::max<std::int64_t>(rows, bits_of(matrix.type) < 8 ? 2 : 1),
+                                  matrix.is_cut_into_groups ? 0 : rows * matrix.columns, kBestAlignment};
   }
   return problem;
 }
@@ -67,7 +70,7 @@ std::string to_string(const Problem& problem) {
 
 int column_alignment(const MatrixLayout& matrix, DataType type, std::int64_t batch) {
   const auto distances = static_cast<std::uint64_t>(matrix.ld | (batch > 1 ? matrix.stride : 0));
-  const std::uint64_t bits = distances * static_cast<std::uint64_t>(size_of(type)) |
+  const std::uint64_t bits = distances * static_cast<std::uint64_t>(bits_of(type)) / 8 |
                              static_cast<std::uint64_t>(matrix.alignment) | kBestAlignment;
   return static_cast<int>(bits & -bits);
 }

@@ -73,6 +73,7 @@ struct Problem {
   std::int64_t rows_d() const { return is_gated(epilogue.activation) ? m / 2 : m; }
   DataType type_of_c() const;
   bool has_aux() const { return epilogue.aux || epilogue.activation == Activation::dgelu; }
+  bool has_empty_output() const { return m == 0 || n == 0 || batch == 0; }
   bool is_grouped() const { return batching >= Batching::column_groups; }
   /// For groups, those of the expected sizes.
   double flops() const;
@@ -114,6 +115,13 @@ struct Scalar {
   bool is_known_zero() const { return address == 0 && real == 0 && imaginary == 0; }
 };
 
+/// Elements between neighbouring block scales: along the rows of op(A) or the columns of op(B), and along k.
+struct ScaleStrides {
+  std::int64_t line = 0, depth = 0;
+
+  bool operator==(const ScaleStrides&) const = default;
+};
+
 /// What changes between executions of one problem. With pointer arrays, a to d address arrays in device memory.
 struct Operands {
   DeviceAddress a = 0, b = 0, c = 0, d = 0;
@@ -126,8 +134,11 @@ struct Operands {
   float clamp_min = 0, clamp_max = 0;
   /// An i32 for each group: its end, or for counted groups its count.
   DeviceAddress groups = 0;
-  /// Elements from one group's vector or single scale to the next group's. They are 0 unless the problem is grouped.
+  /// Elements from one group's vector or single scale to the next group's. They are 0 unless the problem is grouped,
+  /// but block scales have them in a batch too.
   std::int64_t bias_stride = 0, scale_a_stride = 0, scale_b_stride = 0;
+  ScaleStrides scale_a_strides, scale_b_strides;
+  DeviceAddress zero_a = 0;
 };
 
 }  // namespace gemmsmith

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "logic/base/error.hpp"
+#include "logic/gemm/block_scales.hpp"
 #include "logic/gemm/groups.hpp"
 #include "logic/gemm/roles.hpp"
 
@@ -19,6 +20,11 @@ void check_matrix(const MatrixOperand& matrix) {
   if (matrix.is_cut_into_groups && stride != 0) {
     throw Error(ErrorKind::bad_input, "stride_{} is {}, but must be 0: these groups are parts of one {}", key, stride,
                 name(matrix.role));
+  }
+  if (bits_of(matrix.type) < 8 && (ld % 2 != 0 || (matrix.matrices > 1 && stride % 2 != 0))) {
+    throw Error(ErrorKind::bad_input,
+                "ld{0} and stride_{0} are {1} and {2}, but must be even: each column of {3} begins on a byte", key, ld,
+                stride, name(matrix.type));
   }
   std::int64_t span = 0;
   if (__builtin_mul_overflow(stride, std::max<std::int64_t>(matrix.matrices - 1, 0), &span) ||
@@ -51,14 +57,17 @@ std::string_view conflict_in_settings(const Problem& problem) {
       {epilogue.bias_along_n && epilogue.bias == BiasMode::none, "bias_along_n needs a bias"},
       {!has_gradient && epilogue.bias_gradient_type != GradientType::f32, "bias_gradient_type needs a bias_gradient"},
       {has_gradient && problem.batch != 1, "a bias gradient needs a batch of 1"},
-      {(has_gradient || epilogue.amax) && (problem.m == 0 || problem.n == 0 || problem.batch == 0),
+      {(has_gradient || epilogue.amax) && problem.has_empty_output(),
        "amax and bias gradients need a D that is not empty"},
       {has_gradient && size_of(summed) == 1, "a bias gradient cannot add up an 8-bit matrix"},
       {epilogue.bias_gradient_type == GradientType::output_type && size_of(types.d) == 1,
        "a bias gradient cannot have an 8-bit type"},
       {epilogue.c_type != CType::output_type && problem.type_of_c() == types.d,
        "c_type names D's own type: leave it out"},
-      {problem.is_grouped() && !takes_groups(types), "groups need inputs of f16, bf16 or fp8"},
+      {problem.is_grouped() && !takes_groups(types), "groups need inputs of at most 16 bits, and a D that is no i32"},
+      {is_quantised(problem) &&
+           (problem.batching == Batching::pointer_array || problem.batching == Batching::depth_groups || has_gradient),
+       "block scales and quantised types take no pointer arrays, groups along k or bias gradient"},
       {problem.is_grouped() && (epilogue.amax || has_gradient || epilogue.bias_along_n),
        "groups take no amax, bias gradient or bias along n"},
       {!problem.is_grouped() && problem.expected_group_size != 0, "expected_group_size needs groups"},
@@ -66,7 +75,7 @@ std::string_view conflict_in_settings(const Problem& problem) {
        "pointer arrays take no aux and no bias gradient"},
   };
   const auto* broken = std::ranges::find(rules, true, &std::pair<bool, std::string_view>::first);
-  return broken != std::end(rules) ? broken->second : std::string_view();
+  return broken != std::end(rules) ? broken->second : conflict_in_block_scales(problem);
 }
 
 void check(const Problem& problem) {
@@ -76,11 +85,14 @@ void check(const Problem& problem) {
   check_extent("n", problem.n);
   check_extent("k", problem.k);
   check_extent("batch", problem.batch);
-  if (problem.epilogue != Epilogue{} || problem.is_grouped() || problem.expected_group_size != 0) {
+  if (problem.epilogue != Epilogue{} || types.is_quantised() || problem.is_grouped() ||
+      problem.expected_group_size != 0) {
     check_extent("expected_group_size", problem.expected_group_size);
     if (problem.epilogue != Epilogue{} && types.compute() != DataType::f32) {
-      throw Error(ErrorKind::unsupported, "bias, activation and scales need a type that is summed in f32, not {}",
-                  to_string(types));
+      throw Error(
+          ErrorKind::unsupported,
+          "bias, activation and scales need a type that is summed in f32, or i8 with a D that is no i32, but not {}",
+          to_string(types));
     }
     if (is_gated(problem.epilogue.activation) && problem.m % 2 != 0) {
       throw Error(ErrorKind::bad_input, "m is {}, but a gated activation needs pairs of rows", problem.m);

@@ -34,7 +34,7 @@ std::vector<EpilogueOperand> epilogue_operands(const Problem& problem) {
   std::vector<EpilogueOperand> operands;
   for (const RoleInfo& role : kRoleTable) {
     const std::size_t mode = role.term ? info(*role.term).mode(problem) : 0;
-    if (mode == 0) continue;
+    if (mode == 0 || (role.is_scale() && is_block(static_cast<ScaleMode>(mode)))) continue;
     const bool is_single =
         role.axes == Axes::none || (role.is_scale() && static_cast<ScaleMode>(mode) == ScaleMode::tensor);
     const bool has_type_of_d = role.role == Role::bias ? epilogue.bias == BiasMode::output_type

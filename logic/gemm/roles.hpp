@@ -16,7 +16,7 @@ namespace gemmsmith {
 // clang-format off
 enum class Role : std::uint8_t {
   a, b, c, d, bias, scale_a, scale_b, scale_d, alpha, beta,
-  aux, amax, bias_gradient, clamp_min, clamp_max, groups,
+  aux, amax, bias_gradient, clamp_min, clamp_max, groups, zero_a,
 };
 // clang-format on
 
@@ -75,6 +75,7 @@ inline constexpr auto kRoleTable = [] {
     {Role::clamp_min,     "clamp_min",     read,    none,   Type::f32,         true,  Role::clamp_min},
     {Role::clamp_max,     "clamp_max",     read,    none,   Type::f32,         true,  Role::clamp_max},
     {Role::groups,        "groups",        read,    groups, Type::i32,         false, Role::groups,        &O::groups},
+    {Role::zero_a,        "zero_a",        read,    m,      Type::b,           false, Role::zero_a,        &O::zero_a},
   });
 }();
 // clang-format on
@@ -133,7 +134,7 @@ struct EpilogueOperand {
   std::int64_t elements;
 };
 
-/// Those that the problem has.
+/// Those that the problem has. Block scales are not among them.
 std::vector<EpilogueOperand> epilogue_operands(const Problem& problem);
 
 /// Whether a vector has a value for each column of the product, and not for each row.

@@ -11,7 +11,8 @@ constexpr std::string_view kSwitchWords[] = {"false", "true"};
 constexpr std::string_view kBatchingWords[] = {"strided", "pointer_array", "column_groups", "depth_groups",
                                                "counted_groups"};
 constexpr std::string_view kBiasWords[] = {"none", "f32", "output_type"};
-constexpr std::string_view kScaleWords[] = {"none", "tensor", "vector"};
+constexpr std::string_view kScaleWords[] = {"none",  "tensor", "vector",  "1x32", "1x64",
+                                            "1x128", "1x256",  "128x128", "mx"};
 constexpr std::string_view kCTypeWords[] = {"output_type", "f32", "f16", "bf16"};
 constexpr std::string_view kGradientWords[] = {"none", "d", "a", "b"};
 constexpr std::string_view kGradientTypeWords[] = {"f32", "output_type"};
@@ -29,7 +30,18 @@ Features batching_needs(std::size_t mode) {
 Features activation_needs(std::size_t mode) { return {feature_of(static_cast<Activation>(mode))}; }
 
 Features scale_needs(std::size_t mode) {
-  return {static_cast<ScaleMode>(mode) == ScaleMode::tensor ? Feature::tensor_scales : Feature::vector_scales};
+  switch (static_cast<ScaleMode>(mode)) {
+    case ScaleMode::tensor: return {Feature::tensor_scales};
+    case ScaleMode::vector: return {Feature::vector_scales};
+    case ScaleMode::mx: return {Feature::mx_scales};
+    default: return {Feature::block_scales};
+  }
+}
+
+Features scale_a_needs(std::size_t mode) {
+  const auto scale = static_cast<ScaleMode>(mode);
+  const bool has_single_lines = is_block(scale) && scale < ScaleMode::block_128x128;
+  return scale_needs(mode) | (has_single_lines ? Features{Feature::line_scales_a} : Features{});
 }
 
 }  // namespace
@@ -49,7 +61,7 @@ constexpr std::array<SettingInfo, kSettingCount> kSettings{{
     OPTION(reads_c, kSwitchWords, always_needs<Feature::reads_c>),
     TERM(bias, kBiasWords, always_needs<Feature::bias>),
     TERM(activation, kActivationNames, activation_needs),
-    TERM(scale_a, kScaleWords, scale_needs),
+    TERM(scale_a, kScaleWords, scale_a_needs),
     TERM(scale_b, kScaleWords, scale_needs),
     TERM(scale_d, kSwitchWords, always_needs<Feature::output_scale>),
     TERM(bias_along_n, kSwitchWords, always_needs<Feature::bias_along_n>),
@@ -58,6 +70,8 @@ constexpr std::array<SettingInfo, kSettingCount> kSettings{{
     TERM(amax, kSwitchWords, always_needs<Feature::amax>),
     TERM(bias_gradient, kGradientWords, always_needs<Feature::bias_gradient>),
     TERM(bias_gradient_type, kGradientTypeWords, always_needs<Feature::bias_gradient>),
+    TERM(zero_a, kSwitchWords, always_needs<Feature::block_scales>),
+    TERM(strided_scales, kSwitchWords, always_needs<Feature::strided_scales>),
 }};
 #undef ROW
 #undef OPTION

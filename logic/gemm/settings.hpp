@@ -27,8 +27,10 @@ enum class Setting : std::uint8_t {
   amax,
   bias_gradient,
   bias_gradient_type,
+  zero_a,
+  strided_scales,
 };
-inline constexpr std::size_t kSettingCount = static_cast<std::size_t>(Setting::bias_gradient_type) + 1;
+inline constexpr std::size_t kSettingCount = static_cast<std::size_t>(Setting::strided_scales) + 1;
 
 /// A setting has a few modes, numbered as its enumeration is. Mode 0 is that of a plain GEMM.
 struct SettingInfo {

@@ -8,7 +8,8 @@ namespace gemmsmith {
 KernelsOfType::KernelsOfType(std::vector<const Kernel*> kernels, const LaunchPlanner& planner, const Hardware& hardware)
     : planner_(planner), hardware_(hardware), all_{std::move(kernels)} {
   for (const Kernel* kernel : all_.kernels) {
-    const bool is_usual = !is_extended(kernel->declares.features) && !takes_only_groups(*kernel);
+    const bool is_usual =
+        !is_extended(kernel->declares.features) && !takes_only_groups(*kernel) && !takes_only_block_scales(*kernel);
     if (is_usual || is_fallback(*kernel)) usual_.kernels.push_back(kernel);
     if (is_usual) usual_features_ = usual_features_ | kernel->declares.features;
   }

@@ -35,14 +35,6 @@ Fields problem_type_fields(ProblemType& type) {
   return field;
 }
 
-void add_block_scale_fields(Fields& field, GemmTypes& types) {
-  for (const auto& [letter, scales] : {std::pair{'a', &types.scales_a}, {'b', &types.scales_b}}) {
-    field(fmt::format("block_scale_type_{}", letter), scales->type);
-    field(fmt::format("block_scale_lines_{}", letter), scales->lines);
-    field(fmt::format("block_scale_depth_{}", letter), scales->depth);
-  }
-}
-
 /// Version 1 declared a kernel's features by two flags.
 struct KernelRecord {
   Kernel kernel;
@@ -85,7 +77,7 @@ Fields common_kernel_fields(Kernel& kernel) {
   field("helpers", kernel.helpers);
   field.require_those_so_far();
   field("start_alignment", kernel.predicates.start_alignment);
-  add_block_scale_fields(field, kernel.type.types);
+
   const auto trait = [&](std::string_view name, auto& member) { field(fmt::format("traits.{}", name), member); };
   std::visit([&](auto& traits) { traits.fields(trait); }, kernel.traits);
   return field;
@@ -146,7 +138,7 @@ Fields tuned_fields(TunedRecord& record) {
   field("untuned_seconds", entry.untuned_seconds);
   field("calls", entry.calls);
   field.require_those_so_far();
-  add_block_scale_fields(field, problem.type.types);
+
   matrix("aux", problem.aux);
   field("expected_group_size", problem.expected_group_size);
   for (const SettingInfo& setting : kSettings)

@@ -8,7 +8,7 @@ namespace gemmsmith::hopper {
 namespace {
 
 MatrixArgument matrix_argument(DeviceAddress address, const MatrixLayout& layout, DataType type) {
-  return {address, layout.ld * size_of(type), layout.stride * size_of(type)};
+  return {address, byte_count(type, layout.ld), byte_count(type, layout.stride)};
 }
 
 ScalarArgument scalar_argument(const Scalar& scalar, DataType type) {
@@ -38,8 +38,8 @@ GemmArguments gemm_arguments(const Problem& problem, const Operands& operands) {
           .alpha = scalar_argument(operands.alpha, types.compute()),
           .beta = scalar_argument(operands.beta, types.compute()),
           .bias = epilogue.bias == BiasMode::none || epilogue.bias_along_n ? 0 : operands.bias,
-          .scale_a = epilogue.scale_a == ScaleMode::none ? 0 : operands.scale_a,
-          .scale_b = epilogue.scale_b == ScaleMode::none ? 0 : operands.scale_b,
+          .scale_a = is_outer(epilogue.scale_a) ? operands.scale_a : 0,
+          .scale_b = is_outer(epilogue.scale_b) ? operands.scale_b : 0,
           .scale_d = epilogue.scale_d ? operands.scale_d : 0,
           .m = as_word(problem.m),
           .n = as_word(problem.n),
@@ -69,7 +69,7 @@ TermArguments term_arguments(const Problem& problem, const Operands& operands) {
 }
 
 std::uint32_t nonzero_mask(const GemmArguments& gemm) {
-  return is_integer(static_cast<DataType>(gemm.output_type)) ? ~0U : ~0U >> 1;
+  return gemm.output_type == as_word(DataType::i32) ? ~0U : ~0U >> 1;
 }
 
 bool is_known_nonzero(const GemmArguments& gemm, const ScalarArgument& scalar) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "logic/gemm/block_scales.hpp"
 #include "logic/nvidia/planner.hpp"
 #include "logic/nvidia/tensor_map.hpp"
 #include "logic/nvidia/wgmma/cost.hpp"
@@ -138,7 +139,9 @@ class RoughChooser final : public Chooser {
   RoughChooser(std::span<const Kernel* const> kernels, const Hardware& hardware) : hardware_(hardware) {
     for (const Kernel* kernel : kernels) {
       const auto& traits = std::get<Traits>(kernel->traits);
-      if (traits.family != KernelFamily::wgmma) {
+      if (!(kernel->declares.features & kBlockFeatures).empty()) {
+        quantised_.push_back(kernel);
+      } else if (traits.family != KernelFamily::wgmma) {
         (traits.family == KernelFamily::simt ? simt_ : gemv_).push_back(kernel);
       } else if (takes_only_groups(*kernel)) {
         grouped_.push_back(kernel);
@@ -158,8 +161,8 @@ class RoughChooser final : public Chooser {
       if (kernel != nullptr) favourite.offer(*kernel, estimate);
     };
     const Problem& problem = query.problem;
-    if (problem.is_grouped()) {
-      ask(grouped_);
+    if (problem.is_grouped() || is_quantised(problem)) {
+      ask(is_quantised(problem) ? quantised_ : grouped_);
       return favourite;
     }
     const RoughModel rough(query, hardware_);
@@ -202,7 +205,7 @@ class RoughChooser final : public Chooser {
 
   const Hardware& hardware_;
   std::vector<Siblings> aligned_, realigning_;
-  std::vector<const Kernel*> grouped_, simt_, gemv_;
+  std::vector<const Kernel*> quantised_, grouped_, simt_, gemv_;
 };
 
 }  // namespace

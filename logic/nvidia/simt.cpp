@@ -50,6 +50,10 @@ constexpr SimtCosts kDoubleCosts{0.80 / 128, 0.0012, 0.083, 0.028, 20, 0.051, 13
 constexpr SimtCosts kNarrowCosts{1.45 / 1024, 0.0133, 0.023, 0.021, 480, 0.056, 3430, 1550};
 
 double simt_sm_cycles(const Kernel& kernel, const Problem& problem, double blocks_per_sm, double steps) {
+  // A quantised problem is multiplied in f32, after loads that wait for one another.
+  constexpr double kDequantisingSlowdown = 6;
+  if (is_quantised(problem))
+    return kDequantisingSlowdown * simt_sm_cycles(kernel, {.m = problem.m, .n = problem.n}, blocks_per_sm, steps);
   const DataType input = problem.type.types.a;
   const int bytes = size_of(input);
   const SimtCosts& costs = bytes < 4 ? kNarrowCosts : real_type(input) == DataType::f32 ? kFfmaCosts : kDoubleCosts;
@@ -190,6 +194,7 @@ class SimtPlanner final : public LaunchPlanner {
     arguments.has_fused_epilogue = as_word(problem.epilogue != Epilogue{});
     if (problem.is_grouped()) arguments.groups = group_arguments(problem, operands, kernel.tile, group);
     arguments.terms = term_arguments(problem, operands);
+    arguments.quantised = {problem, operands};
 
     const auto bytes = std::as_writable_bytes(std::span(&arguments, 1));
     sink.launch({.entry_point = kernel.entry_point(),

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "logic/gemm/block_scales.hpp"
 #include "logic/nvidia/arguments.hpp"
 #include "logic/nvidia/group_arguments.hpp"
 
@@ -19,6 +20,7 @@ struct SimtArguments {
   std::uint32_t has_fused_epilogue = 0;
   GroupArguments groups;
   TermArguments terms;
+  QuantisedOperands quantised;
 };
 
 inline constexpr int kSimtReductionThreads = 256;

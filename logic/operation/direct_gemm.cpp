@@ -2,15 +2,22 @@
 
 #include <algorithm>
 
+#include "logic/base/arithmetic.hpp"
 #include "logic/base/error.hpp"
+#include "logic/operation/scale_tensors.hpp"
 
 namespace gemmsmith {
 namespace {
 
+bool has_quantised_operands(const Operation& operation) {
+  return is_block(operation.blocks_a) || is_block(operation.blocks_b) || gemm_types_of(operation).is_quantised();
+}
+
 std::string_view what_makes_it_direct(const Operation& operation) {
-  return operation.has(Role::groups)      ? "groups"
-         : is_gated(operation.activation) ? "a gated activation"
-                                          : "a bias gradient";
+  return operation.has(Role::groups)         ? "groups"
+         : has_quantised_operands(operation) ? "quantised operands"
+         : is_gated(operation.activation)    ? "a gated activation"
+                                             : "a bias gradient";
 }
 
 /// Whether the dimension `rows` is the fastest, and `columns` steps over it.
@@ -33,8 +40,11 @@ class DirectGemm {
     problem_.type.trans_b = !is_stored_by(matrix(Role::b), 0, 1);
     for (const Role role : matrices_of(problem_)) place_matrix(role);
     for (const Role role : {Role::bias, Role::scale_a, Role::scale_b, Role::bias_gradient}) {
-      if (operation_.has(role)) place_vector(role);
+      if (operation_.has(role) && !operation_.has_blocks(role)) place_vector(role);
     }
+    if (const std::string_view conflict = conflict_in_block_scales(problem_); !conflict.empty())
+      throw Error(ErrorKind::unsupported, "{}", conflict);
+    for (const ScaleTensor& scales : scale_tensors(problem_)) place_block_scales(scales);
     return std::move(folding_);
   }
 
@@ -93,8 +103,23 @@ class DirectGemm {
           info(role).is_factor() ? "column-major or row-major" : "column-major: describe the transposed product");
     }
     const bool has_ld = stored.columns > 1 && tensor.logical_elements() != 0;
-    problem_.*info(role).layout = {has_ld ? tensor.strides()[columns] : std::max<std::int64_t>(stored.rows, 1),
-                                   sizes[2] > 1 ? tensor.strides()[2] : 0, kBestAlignment};
+    problem_.*info(role).layout = {
+        has_ld ? tensor.strides()[columns]
+               : round_up(std::max<std::int64_t>(stored.rows, 1), bits_of(stored.type) < 8 ? 2 : 1),
+        sizes[2] > 1 ? tensor.strides()[2] : 0, kBestAlignment};
+  }
+
+  void place_block_scales(const ScaleTensor& scales) {
+    const bool is_a = scales.role == Role::scale_a;
+    const ScaledMatrices scaled{scales.block, is_a ? problem_.m : problem_.n, problem_.k, scales.matrices,
+                                is_a ? 1U : 0U};
+    const ScalePlaces places = scale_places(operation_, scales.role, scaled);
+    (is_a ? folding_.scale_a_strides : folding_.scale_b_strides) = places.strides;
+    folding_.group_strides[scales.role] = places.matrix_stride;
+    problem_.epilogue.strided_scales |= !places.is_padded;
+    if (!operation_.has(Role::zero_a) || scale_places(operation_, Role::zero_a, scaled) == places) return;
+    throw Error(ErrorKind::unsupported, "zero_a is {}, but must have the shape and strides of scale_a, {}",
+                to_string(operation_.tensor(Role::zero_a)), to_string(operation_.tensor(Role::scale_a)));
   }
 
   /// A vector is shaped like D, with size 1 wherever it does not vary. One of rank 1 runs along its own axis.
@@ -125,7 +150,8 @@ class DirectGemm {
 }  // namespace
 
 bool must_be_direct(const Operation& operation) {
-  return operation.has(Role::groups) || is_gated(operation.activation) || operation.has(Role::bias_gradient);
+  return operation.has(Role::groups) || is_gated(operation.activation) || operation.has(Role::bias_gradient) ||
+         has_quantised_operands(operation);
 }
 
 Folding direct_gemm(const Operation& operation) {

@@ -26,6 +26,8 @@ struct Folding {
   std::size_t staging_bytes = 0;
   /// Elements from one group's bias or scale to the next group's.
   ByRole<std::int64_t> group_strides;
+  /// Of block scales.
+  ScaleStrides scale_a_strides, scale_b_strides;
 };
 
 struct Foldings {

@@ -8,11 +8,15 @@ namespace gemmsmith {
 
 Footprint::Footprint(const TensorDescriptor& tensor) {
   if (tensor.logical_elements() == 0) return;
-  element_bytes_ = size_of(tensor.type());
+  element_bytes_ = byte_count(tensor.type(), 1);
   for (std::size_t dimension = 0; dimension < tensor.rank(); ++dimension) {
-    const std::int64_t count = tensor.sizes()[dimension];
-    if (count == 1 || tensor.strides()[dimension] == 0) continue;
-    const std::int64_t bytes = tensor.strides()[dimension] * element_bytes_;
+    const std::int64_t stride = tensor.strides()[dimension];
+    // Neighbours of 4 bits count in pairs.
+    const bool is_in_pairs = bits_of(tensor.type()) < 8 && stride == 1;
+    const std::int64_t count =
+        is_in_pairs ? byte_count(tensor.type(), tensor.sizes()[dimension]) : tensor.sizes()[dimension];
+    const std::int64_t bytes = byte_count(tensor.type(), stride);
+    if (count == 1 || bytes == 0) continue;
     (bytes < 0 ? lowest_ : highest_) += (count - 1) * bytes;
     steps_.push_back({std::abs(bytes), count});
   }

@@ -17,6 +17,13 @@ void check_options(const Operation& operation) {
   if (operation.grouping < Batching::column_groups || operation.grouping > Batching::counted_groups) {
     throw Error(ErrorKind::bad_input, "the grouping is unknown");
   }
+  for (const ScaleMode blocks : {operation.blocks_a, operation.blocks_b, operation.blocks_d}) {
+    if (is_outer(blocks) || blocks > ScaleMode::mx) throw Error(ErrorKind::bad_input, "the blocks are unknown");
+  }
+  if (operation.packing > Packing::compressed_tensors) throw Error(ErrorKind::bad_input, "the packing is unknown");
+  const int conversions = (is_block(operation.blocks_d) ? 1 : 0) + (operation.packing != Packing::none ? 1 : 0);
+  if (conversions > (operation.kind == OperationKind::reorder ? 1 : 0))
+    throw Error(ErrorKind::bad_input, "only a reorder takes blocks for D or a packing, and not both");
   if (operation.pointer_alignment < 0 || std::popcount(static_cast<unsigned>(operation.pointer_alignment)) > 1) {
     throw Error(ErrorKind::bad_input, "the pointer alignment {} is not a power of two", operation.pointer_alignment);
   }
@@ -35,9 +42,9 @@ void check_uids(const Operation& operation) {
   }
 }
 
-void check_argument(Role role, const Argument& argument) {
+void check_argument(const Operation& operation, Role role, const Argument& argument) {
   if (argument.memory > Memory::pointer_array) throw Error(ErrorKind::bad_input, "{}'s memory is unknown", name(role));
-  if (info(role).axes == Axes::none && argument.tensor.logical_elements() != 1) {
+  if (info(role).axes == Axes::none && !operation.has_blocks(role) && argument.tensor.logical_elements() != 1) {
     throw Error(ErrorKind::bad_input, "{} must have one element, but is {}", name(role), to_string(argument.tensor));
   }
   if (!argument.constant) return;
@@ -46,7 +53,23 @@ void check_argument(Role role, const Argument& argument) {
   }
 }
 
-void check_reorder_argument(Role role, const Argument& argument) {
+void check_converting_argument(const Operation& operation, Role role, const Argument& argument) {
+  const bool quantises = is_block(operation.blocks_d);
+  const bool belongs = role == Role::a || role == Role::d ||
+                       (quantises ? role == Role::scale_d : role == Role::scale_a || role == Role::groups);
+  const std::string_view what = quantises ? "quantising" : "unpacking";
+  if (!belongs || argument.constant) throw Error(ErrorKind::bad_input, "{} takes no such {}", what, name(role));
+  if (argument.memory == Memory::pointer_array || (quantises && argument.memory != Memory::device))
+    throw Error(ErrorKind::unsupported, "for {}, {} must be in device {}memory", what, name(role),
+                quantises ? "" : "or host ");
+}
+
+void check_reorder_argument(const Operation& operation, Role role, const Argument& argument) {
+  if (is_block(operation.blocks_d) || operation.packing != Packing::none)
+    return check_converting_argument(operation, role, argument);
+  if (bits_of(argument.tensor.type()) < 8)
+    throw Error(ErrorKind::unsupported, "{} is {}, but only a reorder that quantises or unpacks takes a type of 4 bits",
+                name(role), name(argument.tensor.type()));
   if (role != Role::a && role != Role::d && role != Role::alpha && role != Role::beta) {
     throw Error(ErrorKind::bad_input, "a reorder has no {}", name(role));
   }
@@ -84,6 +107,10 @@ void check_companions(const Operation& operation) {
   require(operation.bias_gradient != Operation{}.bias_gradient, Role::bias_gradient, "the choice of what to add up");
   require(operation.grouping != Operation{}.grouping, Role::groups, "a grouping");
   require(operation.expected_group_size != 0, Role::groups, "an expected group size");
+  for (const Role scale : {Role::scale_a, Role::scale_b, Role::scale_d})
+    require(operation.has_blocks(scale), scale, "a choice of blocks");
+  if (operation.has(Role::zero_a) && !operation.has_blocks(Role::zero_a))
+    throw Error(ErrorKind::bad_input, "zero_a needs blocks for A");
   if (operation.has(Role::aux) && operation.tensor(Role::aux).type() != operation.type_of_c()) {
     throw Error(ErrorKind::unsupported, "aux must have C's type, {}", name(operation.type_of_c()));
   }
@@ -127,8 +154,8 @@ void check(const Operation& operation) {
   for (const Role role : kRoles) {
     if (!operation.has(role)) continue;
     const Argument& argument = *operation.arguments[role];
-    check_argument(role, argument);
-    is_reorder ? check_reorder_argument(role, argument) : check_product_argument(operation, role, argument);
+    check_argument(operation, role, argument);
+    is_reorder ? check_reorder_argument(operation, role, argument) : check_product_argument(operation, role, argument);
   }
   if (is_reorder && (operation.activation != Activation::none || operation.conjugate_a || operation.conjugate_b ||
                      !operation.forced_solution.empty())) {

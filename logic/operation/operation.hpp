@@ -18,6 +18,9 @@ enum class OperationKind : std::uint8_t { gemm, contraction, convolution, reorde
 /// What the pointer that is bound to a tensor addresses.
 enum class Memory : std::uint8_t { device, host, pointer_array };
 
+/// How a checkpoint holds 4-bit weights.
+enum class Packing : std::uint8_t { none, gptq, gptq_v2, awq, compressed_tensors };
+
 /// Room for one element of any type.
 using ScalarBits = std::array<std::int64_t, 2>;
 
@@ -52,6 +55,9 @@ struct Operation {
   /// How the groups, if there are any, cut the operands.
   Batching grouping = Batching::column_groups;
   std::int64_t expected_group_size = 0;
+  /// Each is `none` or a mode of block scales. Those of D make a reorder quantise.
+  ScaleMode blocks_a = ScaleMode::none, blocks_b = ScaleMode::none, blocks_d = ScaleMode::none;
+  Packing packing = Packing::none;
   /// The plan sets this if it must run a kernel that has no bias along n. Such a bias then costs a copy of D.
   bool keeps_bias_along_m = false;
 
@@ -59,7 +65,16 @@ struct Operation {
   const TensorDescriptor& tensor(Role role) const { return arguments[role]->tensor; }
   bool is_in(Role role, Memory memory) const { return has(role) && arguments[role]->memory == memory; }
 
-  bool writes(Role role) const { return has(role) && direction_of(role, activation) == Direction::written; }
+  bool writes(Role role) const {
+    return has(role) &&
+           (direction_of(role, activation) == Direction::written || (role == Role::scale_d && has_blocks(role)));
+  }
+  /// Whether the role is that of block scales, or of their offsets.
+  bool has_blocks(Role role) const {
+    return role == Role::scale_a || role == Role::zero_a ? is_block(blocks_a)
+           : role == Role::scale_b                       ? is_block(blocks_b)
+                                                         : role == Role::scale_d && is_block(blocks_d);
+  }
   /// C's type, which is also that of aux. Without either it is D's.
   DataType type_of_c() const { return tensor(has(Role::c) ? Role::c : has(Role::aux) ? Role::aux : Role::d).type(); }
 

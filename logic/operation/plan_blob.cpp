@@ -34,6 +34,10 @@ Fields plan_fields(SavedPlan& plan) {
   field("bias_gradient", operation.bias_gradient);
   field("grouping", operation.grouping);
   field("expected_group_size", operation.expected_group_size);
+  field("blocks_a", operation.blocks_a);
+  field("blocks_b", operation.blocks_b);
+  field("blocks_d", operation.blocks_d);
+  field("packing", operation.packing);
   return field;
 }
 

@@ -73,6 +73,8 @@ TensorDescriptor::TensorDescriptor(DataType type, Shape sizes, Shape strides, st
     end = checked_sum(end, reach);
   }
   checked_product(checked_sum(highest, 1), size_of(type));
+  if (bits_of(type) < 8 && offset_ % 2 != 0)
+    throw Error(ErrorKind::bad_input, "{} must begin on a byte: its offset is odd", to_string(*this));
   if (offset_ < 0 || (lowest < 0 && !empty)) {
     throw Error(ErrorKind::bad_input, "{} starts before its pointer: it needs a larger offset", to_string(*this));
   }

@@ -37,6 +37,7 @@ bool is_vector(const Operation& operation, Role role) {
 Epilogue epilogue_of(const Operation& operation, bool swapped) {
   const auto scale_mode = [&](Role role) {
     const Role scale = swapped ? info(role).when_swapped : role;
+    if (operation.has_blocks(scale)) return scale == Role::scale_a ? operation.blocks_a : operation.blocks_b;
     return !operation.has(scale)         ? ScaleMode::none
            : is_vector(operation, scale) ? ScaleMode::vector
                                          : ScaleMode::tensor;
@@ -48,7 +49,8 @@ Epilogue epilogue_of(const Operation& operation, bool swapped) {
                     .scale_d = operation.has(Role::scale_d),
                     .c_type = c_type_of(operation),
                     .aux = operation.writes(Role::aux),
-                    .amax = operation.has(Role::amax)};
+                    .amax = operation.has(Role::amax),
+                    .zero_a = operation.has(Role::zero_a)};
   if (operation.has(Role::bias)) epilogue.bias = is_f32(Role::bias) ? BiasMode::f32 : BiasMode::output_type;
   if (operation.has(Role::bias_gradient)) {
     epilogue.bias_gradient = operation.bias_gradient;

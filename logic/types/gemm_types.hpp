@@ -7,34 +7,20 @@
 
 namespace gemmsmith {
 
-/// The scales of a quantised operand, which apply inside the sum over k: one for each block of `lines` rows of op(A),
-/// or columns of op(B), by `depth` steps of k. An operand that has none has a depth of 0.
-struct BlockScales {
-  DataType type = DataType::f32;
-  std::uint16_t lines = 0, depth = 0;
-
-  explicit operator bool() const { return depth != 0; }
-  auto operator<=>(const BlockScales&) const = default;
-};
-
-/// How A or B lies in memory.
-struct OperandFormat {
-  DataType type;
-  int bits;
-  BlockScales scales;
-};
-
 /// The element types of one GEMM. C has D's type.
 struct GemmTypes {
   DataType a = DataType::f32;
   DataType b = DataType::f32;
   DataType d = DataType::f32;
-  BlockScales scales_a, scales_b;
 
-  OperandFormat format_a() const { return {a, bits_of(a), scales_a}; }
-  OperandFormat format_b() const { return {b, bits_of(b), scales_b}; }
-  /// The type of the accumulators, and of alpha and beta. The types must have passed `check`.
-  DataType compute() const;
+  /// The type of the epilogue, and of alpha and beta.
+  DataType compute() const { return compute_type_for(d); }
+  /// What the matrix instructions add the products in. Integers with a D that is no i32 then turn into f32.
+  DataType accumulator() const { return info(b).accumulator; }
+  /// Whether A holds weights that become numbers of B's type before they are multiplied.
+  constexpr bool widens_weights() const { return a != b && !is_fp8(b); }
+  /// Whether no kernel multiplies the inputs as they are, whatever their scales.
+  constexpr bool is_quantised() const { return widens_weights() || a == DataType::e2m1; }
   auto operator<=>(const GemmTypes&) const = default;
 };
 

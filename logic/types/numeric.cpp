@@ -25,6 +25,7 @@ constexpr FormatRow kFloatFormats[] = {
     {DataType::e4m3_fnuz, {4, 3, 8, Specials::negative_zero_nan, true}},
     {DataType::e5m2_fnuz, {5, 2, 16, Specials::negative_zero_nan, true}},
     {DataType::e8m0, {8, 0, 127, Specials::all_ones_nan, true}},
+    {DataType::e2m1, {2, 1, 1, Specials::none, true}},
 };
 
 constexpr int kDoubleMantissaBits = 52;
@@ -77,6 +78,23 @@ void store_each(std::span<const double> values, void* elements, auto&& convert) 
   }
 }
 
+void load_nibbles(DataType type, const std::uint8_t* bytes, std::span<double> values) {
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const int code = bytes[index / 2] >> 4 * (index % 2) & 15;
+    values[index] =
+        type == DataType::i4 ? (code ^ 8) - 8 : float_format(type)->decode(static_cast<std::uint32_t>(code));
+  }
+}
+
+void store_nibbles(DataType type, std::span<const double> values, std::uint8_t* bytes) {
+  for (std::size_t index = 0; index < values.size(); ++index) {
+    const unsigned code = type == DataType::i4
+                              ? saturated_integer<std::uint8_t>(std::clamp(values[index], -8.0, 7.0) + 16) & 15U
+                              : float_format(type)->encode(values[index]);
+    bytes[index / 2] = static_cast<std::uint8_t>(index % 2 == 0 ? code : bytes[index / 2] | code << 4);
+  }
+}
+
 template <class Number>
 constexpr NumberRange kRangeOf{std::numeric_limits<Number>::lowest(), std::numeric_limits<Number>::max()};
 
@@ -88,13 +106,14 @@ std::uint32_t FloatFormat::largest_code() const {
 }
 
 std::uint32_t FloatFormat::nan_code() const {
+  if (specials == Specials::none) return 0;
   return specials == Specials::negative_zero_nan ? sign_bit() : magnitude_mask();
 }
 
 double FloatFormat::decode(std::uint32_t code) const {
   const std::uint32_t magnitude = code & magnitude_mask();
   const double sign = 1 - 2 * static_cast<int>((code & sign_bit()) != 0);
-  if (magnitude > largest_code() || code == nan_code()) {
+  if (magnitude > largest_code() || (specials != Specials::none && code == nan_code())) {
     const bool is_infinite = specials == Specials::ieee && magnitude == largest_code() + 1;
     return is_infinite ? sign * std::numeric_limits<double>::infinity() : std::numeric_limits<double>::quiet_NaN();
   }
@@ -128,6 +147,7 @@ NumberRange finite_range(DataType type) {
     return {format->is_exponent_only() ? format->decode(0) : -highest, highest};
   }
   switch (type) {
+    case DataType::i4: return {-8, 7};
     case DataType::i8: return kRangeOf<std::int8_t>;
     case DataType::u8: return kRangeOf<std::uint8_t>;
     case DataType::i32: return kRangeOf<std::int32_t>;
@@ -157,6 +177,7 @@ double round_to(DataType type, double value) {
 }
 
 void load_numbers(DataType type, const void* elements, std::span<double> values) {
+  if (bits_of(type) < 8) return load_nibbles(type, static_cast<const std::uint8_t*>(elements), values);
   const auto widen = [](auto stored) { return static_cast<double>(stored); };
   switch (real_type(type)) {
     case DataType::f32:
@@ -174,6 +195,7 @@ void load_numbers(DataType type, const void* elements, std::span<double> values)
 }
 
 void store_numbers(DataType type, std::span<const double> values, void* elements) {
+  if (bits_of(type) < 8) return store_nibbles(type, values, static_cast<std::uint8_t*>(elements));
   switch (real_type(type)) {
     case DataType::f32:
     case DataType::xf32: return store_each(values, elements, [](double value) { return static_cast<float>(value); });

@@ -9,8 +9,8 @@
 /// Conversions between doubles and stored elements.
 ///
 /// Storing rounds once, to nearest and ties to even. f16, bf16, f32 and xf32 (which is stored as f32) overflow to
-/// infinity. 8-bit floats and integers saturate, from infinity too. NaN stays NaN, or becomes 0 in an integer.
-/// Elements need no alignment.
+/// infinity. 8-bit floats and integers saturate, from infinity too. NaN stays NaN, or becomes 0 in a type
+/// that has none. Elements need no alignment. Those of 4 bits begin in the low half of a byte, and saturate too.
 namespace gemmsmith {
 
 /// What a floating-point format does with the ends of its code space.
@@ -18,6 +18,7 @@ enum class Specials : std::uint8_t {
   ieee,               // the top exponent holds infinities and NaNs
   all_ones_nan,       // no infinity; the largest magnitude is NaN
   negative_zero_nan,  // no infinity; the code of -0 is NaN
+  none,               // every code is a number
 };
 
 /// A binary floating-point format narrower than a double. One without a mantissa has no sign and no zero either.

@@ -4,7 +4,8 @@
 
 using namespace gemmsmith;
 
-static_assert(GEMMSMITH_GROUPS == static_cast<int>(Role::groups) && GEMMSMITH_GROUPS + 1 == kRoles.size());
+static_assert(GEMMSMITH_ZERO_A == static_cast<int>(Role::zero_a) && GEMMSMITH_ZERO_A + 1 == kRoles.size());
+static_assert(GEMMSMITH_COMPRESSED_TENSORS == static_cast<int>(Packing::compressed_tensors));
 static_assert(GEMMSMITH_POINTER_ARRAY == static_cast<int>(Memory::pointer_array));
 static_assert(GEMMSMITH_CLAMPED_SWIGLU == static_cast<int>(kLastActivation));
 
@@ -28,6 +29,12 @@ Batching grouping_of(std::int64_t grouping) {
   return kGroupings[from_c(grouping, kGroupings.size() - 1, "a gemmsmith_grouping")];
 }
 
+ScaleMode scale_mode_of(std::int64_t blocks) {
+  using enum ScaleMode;
+  constexpr std::array kModes{none, block_1x32, block_1x64, block_1x128, block_1x256, block_128x128, mx};
+  return kModes[from_c(blocks, kModes.size() - 1, "a gemmsmith_blocks")];
+}
+
 void set_option(Operation& operation, gemmsmith_option option, std::int64_t value) {
   const auto flag = [&] { return from_c(value, true, "0 or 1"); };
   switch (option) {
@@ -42,6 +49,12 @@ void set_option(Operation& operation, gemmsmith_option option, std::int64_t valu
     case GEMMSMITH_BIAS_GRADIENT_OF: operation.bias_gradient = gradient_of(value); return;
     case GEMMSMITH_GROUPING: operation.grouping = grouping_of(value); return;
     case GEMMSMITH_EXPECTED_GROUP_SIZE: operation.expected_group_size = from_c(value, kMaxExtent, "a size"); return;
+    case GEMMSMITH_BLOCKS_A: operation.blocks_a = scale_mode_of(value); return;
+    case GEMMSMITH_BLOCKS_B: operation.blocks_b = scale_mode_of(value); return;
+    case GEMMSMITH_BLOCKS_D: operation.blocks_d = scale_mode_of(value); return;
+    case GEMMSMITH_PACKING:
+      operation.packing = from_c(value, Packing::compressed_tensors, "a gemmsmith_packing");
+      return;
     case GEMMSMITH_OPTION_MAX_ENUM: break;
   }
   throw Error(ErrorKind::bad_input, "{} is not a gemmsmith_option", static_cast<int>(option));
@@ -90,7 +103,7 @@ gemmsmith_status gemmsmith_operation_set_scalar(gemmsmith_operation* operation, 
   return guarded([&] {
     if (value == nullptr) refuse_null("value");
     ScalarBits bits{};
-    std::memcpy(bits.data(), value, static_cast<std::size_t>(size_of(from_c(type))));
+    std::memcpy(bits.data(), value, static_cast<std::size_t>(byte_count(from_c(type), 1)));
     set_argument(operation, role, {TensorDescriptor(from_c(type), {}), Memory::host, 0, bits});
   });
 }

@@ -5,7 +5,7 @@
 
 using namespace gemmsmith;
 
-static_assert(GEMMSMITH_E8M0 == static_cast<int>(DataType::e8m0) && GEMMSMITH_E8M0 + 1 == kDataTypeCount);
+static_assert(GEMMSMITH_E2M1 == static_cast<int>(DataType::e2m1) && GEMMSMITH_E2M1 + 1 == kDataTypeCount);
 
 namespace {
 

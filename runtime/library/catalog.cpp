@@ -40,6 +40,10 @@ const Library& Catalog::library_for(const Problem& problem) const {
   return shipped() != nullptr ? *shipped() : *preferred_;
 }
 
+const Library& Catalog::library_with(std::string_view entry_point) const {
+  return preferred_->has(entry_point) || shipped() == nullptr ? *preferred_ : *shipped();
+}
+
 const Kernel* Catalog::find_kernel(std::string_view solution) const {
   if (solution.empty()) return nullptr;
   const std::string_view name = kernel_of_solution(solution);

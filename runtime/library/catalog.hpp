@@ -19,6 +19,8 @@ class Catalog {
   /// The library that is looked in first.
   const Library& preferred() const { return *preferred_; }
   const Library& library_for(const Problem& problem) const;
+  /// Likewise for a utility, which a library of an earlier release may lack.
+  const Library& library_with(std::string_view entry_point) const;
   /// The solution's kernel, from either library. Null if neither has it.
   const Kernel* find_kernel(std::string_view solution) const;
 

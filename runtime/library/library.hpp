@@ -37,6 +37,7 @@ class Library {
   void load(const Kernel& kernel) const;
   void load(const ProblemType& type) const;
   void load_utilities() const;
+  bool has(std::string_view entry_point) const { return entry_points_.contains(entry_point); }
   /// Throws if the library lacks the entry point.
   Function function(std::string_view entry_point) const;
 

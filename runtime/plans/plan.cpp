@@ -6,6 +6,7 @@
 #include "logic/types/host_scalar.hpp"
 #include "logic/types/numeric.hpp"
 #include "runtime/plans/product_plan.hpp"
+#include "runtime/plans/quantised_reorders.hpp"
 #include "runtime/plans/reorder_plan.hpp"
 
 namespace gemmsmith {
@@ -20,7 +21,7 @@ std::uintptr_t first_element(Role role, const Argument& argument, const void* po
     throw Error(ErrorKind::bad_input, "uid {} ({}) is bound to {}, which is not a multiple of {} bytes", argument.uid,
                 name(role), fmt::format("{:#x}", address), needed);
   }
-  return address + static_cast<std::uintptr_t>(argument.tensor.offset() * size_of(type));
+  return address + static_cast<std::uintptr_t>(byte_count(type, argument.tensor.offset()));
 }
 
 }  // namespace
@@ -107,6 +108,8 @@ void Plan::check_constants(DataType compute) const {
 std::unique_ptr<Plan> make_plan(std::shared_ptr<const Catalog> catalog, Operation operation,
                                 std::string_view saved_solution) {
   check(operation);
+  if (is_block(operation.blocks_d)) return make_quantising_plan(std::move(catalog), std::move(operation));
+  if (operation.packing != Packing::none) return make_unpacking_plan(std::move(catalog), std::move(operation));
   if (operation.kind == OperationKind::reorder) return make_reorder_plan(std::move(catalog), std::move(operation));
   return make_product_plan(std::move(catalog), std::move(operation), saved_solution);
 }

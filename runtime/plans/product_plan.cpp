@@ -14,7 +14,7 @@ namespace {
 
 void check_epilogue_types(const Operation& operation, const GemmTypes& types) {
   for (const Role role : kRoles) {
-    if (!operation.has(role) || info(role).is_matrix()) continue;
+    if (!operation.has(role) || info(role).is_matrix() || operation.has_blocks(role)) continue;
     if (info(role).term && types.compute() != DataType::f32) {
       throw Error(ErrorKind::unsupported, "{} needs types that are summed in f32, not {}", name(role),
                   to_string(types));

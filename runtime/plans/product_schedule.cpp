@@ -164,6 +164,8 @@ Solution ProductSchedule::run_block(const Step& step, const Addresses& given, Op
     if (role.address != nullptr) operands.*role.address = used[source_of(role.role, folding)];
     if (role.group_stride != nullptr) operands.*role.group_stride = folding.group_strides[role.role];
   }
+  operands.scale_a_strides = folding.scale_a_strides;
+  operands.scale_b_strides = folding.scale_b_strides;
   operands.workspace = workspace.address + step.reserved_bytes;
 
   Problem problem = folding.problem;

@@ -31,6 +31,9 @@ inline const SmallNumbers& small_numbers(const std::string& format) {
       {"ocp_bf8", {8, {0, 0x3c, 0x40, 0x42, 0x44}}},
       {"fnuz", {8, {0, 0x40, 0x48, 0x4c, 0x50}}},
       {"fnuz_bf8", {8, {0, 0x40, 0x44, 0x46, 0x48}}},
+      {"e2m3", {6, {0, 0x08, 0x10, 0x14, 0x18}}},
+      {"e3m2", {6, {0, 0x0c, 0x10, 0x12, 0x14}}},
+      {"e2m1", {4, {0, 2, 4, 5, 6}}},
       {"i8", {8, {}}},
       {"i32", {32, {}}},
   };

@@ -10,7 +10,9 @@ class AlteredBackend : public Backend {
   const Hardware& hardware() const override { return real_->hardware(); }
   std::vector<GemmTypes> supported_types() const override { return real_->supported_types(); }
   Planned<Kernel> plan(const KernelRequest& request) const override { return real_->plan(request); }
-  Kernel fallback(const ProblemType& type) const override { return real_->fallback(type); }
+  Kernel fallback_for(const ProblemType& type, Features needed) const override {
+    return real_->fallback_for(type, needed);
+  }
   std::vector<Kernel> propose(const ProblemType& type, Breadth breadth) const override {
     return real_->propose(type, breadth);
   }

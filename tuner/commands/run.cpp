@@ -104,7 +104,7 @@ void check_host_memory(const Problem& problem) {
   double bytes = 0;
   for (const verification::MatrixShape& shape : verification::shapes_of(problem).all()) {
     bytes += static_cast<double>(shape.rows * shape.columns) * static_cast<double>(shape.distinct_matrices()) *
-             size_of(shape.type);
+             bits_of(shape.type) / 8;
   }
   const double host_bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * getpagesize();
   if (bytes > host_bytes) {

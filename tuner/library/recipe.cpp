@@ -8,6 +8,7 @@
 #include "generator/config/choice_fields.hpp"
 #include "generator/library_kernels.hpp"
 #include "logic/base/error.hpp"
+#include "logic/gemm/block_scales.hpp"
 #include "logic/gemm/settings.hpp"
 #include "logic/library/selection.hpp"
 #include "tuner/library/tables.hpp"
@@ -39,7 +40,7 @@ Planned<Kernel> own_kernel(const KernelRequest& request, const OwnKernels& own_k
 
 Planned<Kernel> plan_request(const Backend& backend, const ProblemGroup& group, const KernelRequest& request,
                              Recipe& recipe) {
-  if (request.fallback) return backend.fallback(request.type);
+  if (request.fallback) return backend.fallback_for(request.type, request.features);
   if (!request.assembly.empty()) return own_kernel(request, recipe.own_kernels);
   Planned<Kernel> kernel = backend.plan(request);
   if (kernel || !group.nearest) return kernel;
@@ -145,6 +146,14 @@ std::vector<Kernel> plan_search(const Backend& backend, const ProblemGroup& grou
   return kernels;
 }
 
+std::vector<Kernel> fallbacks_of(const Backend& backend, const ProblemGroup& group) {
+  std::vector<Kernel> kernels{backend.fallback(group.type)};
+  if (std::ranges::any_of(group.problems, has_block_scales, &WeightedProblem::problem) ||
+      std::ranges::any_of(group.winners, has_block_scales, &KnownWinner::problem))
+    kernels.push_back(backend.fallback_for(group.type, kBlockFeatures));
+  return kernels;
+}
+
 void add_winners(const Backend& backend, const ProblemGroup& group, Recipe& recipe) {
   // Thousands of winners share a few hundred requests.
   std::map<KernelRequest, Planned<Kernel>> plans;
@@ -200,7 +209,7 @@ Recipe plan_library(const Backend& backend, const Config& config, OwnKernels own
     if (group.requests.empty() && !only_adds_winners) search = backend.propose(group.type, Breadth::library);
     kernels.insert(kernels.end(), search.begin(), search.end());
     add_winners(backend, group, recipe);
-    kernels.push_back(backend.fallback(group.type));
+    std::ranges::move(fallbacks_of(backend, group), std::back_inserter(kernels));
   }
   remove_repeats(kernels);
   std::ranges::stable_sort(kernels, {}, &Kernel::type);

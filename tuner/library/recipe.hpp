@@ -36,6 +36,9 @@ struct Recipe {
 /// reasons, if no request can be met.
 std::vector<Kernel> plan_search(const Backend& backend, const ProblemGroup& group, Recipe& recipe);
 
+/// The type's fallback, and the one for block scales if the group has those.
+std::vector<Kernel> fallbacks_of(const Backend& backend, const ProblemGroup& group);
+
 /// Adds a group's known winners as tuned entries, with their kernels.
 void add_winners(const Backend& backend, const ProblemGroup& group, Recipe& recipe);
 

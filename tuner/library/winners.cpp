@@ -11,7 +11,7 @@ namespace {
 
 bool is_fallback(const Backend& backend, const Kernel& kernel) {
   if (const auto* traits = std::get_if<amdgpu::Traits>(&kernel.traits)) return traits->far;
-  return kernel.name == backend.fallback(kernel.type).name;
+  return kernel.name == backend.fallback_for(kernel.type, kernel.declares.features).name;
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "logic/base/arithmetic.hpp"
+#include "logic/gemm/block_scales.hpp"
 #include "logic/types/numeric.hpp"
 #include "tuner/verify/inputs.hpp"
 
@@ -27,11 +28,23 @@ std::size_t bytes_for(const MatrixShape& shape) {
   return round_up(static_cast<std::size_t>(shape.bytes()), kBestAlignment) + 2 * kBestAlignment;
 }
 
+std::size_t bytes_for(const ScaleTensor& scales) {
+  return round_up(static_cast<std::size_t>(scales.usual_bytes()), kBestAlignment);
+}
+
+/// With room for offsets.
+std::size_t scale_bytes(const Problem& problem) {
+  std::size_t bytes = 0;
+  for (const ScaleTensor& scales : scale_tensors(problem)) bytes += 2 * bytes_for(scales);
+  return bytes;
+}
+
 /// Inputs of all zeros draw less power, and so would run at a higher clock than a program's do.
 void fill_with_random_values(Device& device, const DeviceBuffer& buffer, DataType type) {
-  std::vector<double> values(kMiB / size_of(real_type(type)));
+  std::vector<double> values(8 * kMiB / bits_of(real_type(type)));
   for (std::size_t index = 0; index < values.size(); ++index) {
     values[index] = verification::random_value(type, DataKind::random, verification::random_bits(0, index));
+    if (type == DataType::e8m0) values[index] += 1.5;
   }
   std::vector<std::byte> block(std::min(round_up(buffer.bytes(), kMiB), 16 * kMiB));
   store_numbers(type, values, block.data());
@@ -70,7 +83,10 @@ void Stopwatch::reserve(Ring& ring, DataType type, std::size_t bytes_per_launch,
 void Stopwatch::prepare(const Problem& problem, std::size_t workspace_bytes) {
   const auto [a, b, c, d, aux] = verification::shapes_of(problem);
   const std::size_t flush = bytes_to_flush_caches(device_.info().hardware);
-  reserve(inputs_, a.type, bytes_for(a) + bytes_for(b), flush);
+  // Any bytes are weights.
+  reserve(inputs_, b.type, bytes_for(a) + bytes_for(b), flush);
+  if (has_block_scales(problem))
+    reserve(scales_, scale_tensors(problem).front().block.type, scale_bytes(problem), flush / 8);
   reserve(outputs_, d.type, bytes_for(c) + bytes_for(d) + bytes_for(aux), flush);
   if (problem.epilogue != Epilogue{}) {
     // Pairs of bf16 values are ordinary numbers as f32 and as f16 too.
@@ -106,6 +122,8 @@ std::vector<Operands> Stopwatch::next_operands(const Problem& problem, int launc
     operands.d = place(output + bytes_for(c), d);
     if (problem.has_aux()) operands.aux = place(output + bytes_for(c) + bytes_for(d), aux);
     for (const EpilogueOperand& operand : vectors) operands.*info(operand.role).address = vectors_.memory.address();
+    for (const ScaleTensor& scales : scale_tensors(problem)) scales.place(operands, scales_.take(bytes_for(scales)));
+    if (problem.epilogue.zero_a) operands.zero_a = scales_.take(bytes_for(scale_tensors(problem).front()));
     if (operands.amax != 0) operands.amax = reductions_.memory.address();
     if (operands.bias_gradient != 0) operands.bias_gradient = reductions_.memory.address() + kBestAlignment;
     operands.clamp_max = 1;
@@ -136,7 +154,7 @@ double Stopwatch::time(const Library& library, const Solution& solution, const P
 }
 
 void Stopwatch::release() {
-  for (Ring* ring : {&inputs_, &outputs_, &vectors_, &reductions_}) *ring = {};
+  for (Ring* ring : {&inputs_, &outputs_, &scales_, &vectors_, &reductions_}) *ring = {};
   workspace_ = {};
 }
 

@@ -42,7 +42,7 @@ class Stopwatch {
 
   Device& device_;
   ForeignKernel foreign_;
-  Ring inputs_, outputs_;
+  Ring inputs_, outputs_, scales_;
   Ring vectors_;     // the bias and scales, which stay in place as a program's do
   Ring reductions_;  // amax, and then the bias gradient
   DeviceBuffer groups_, workspace_;

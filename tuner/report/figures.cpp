@@ -93,7 +93,7 @@ double intensity(const Problem& problem) {
     if (role == Role::c) continue;
     const MatrixOperand matrix = matrix_operand(problem, role);
     const bool is_shared = matrix.layout.stride == 0 && problem.batching == Batching::strided;
-    bytes += static_cast<double>(matrix.rows * matrix.columns) * size_of(matrix.type) *
+    bytes += static_cast<double>(matrix.rows * matrix.columns) * bits_of(matrix.type) / 8 *
              static_cast<double>(is_shared ? 1 : problem.batch);
   }
   return problem.flops() / bytes;

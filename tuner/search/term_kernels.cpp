@@ -33,6 +33,9 @@ std::vector<Kernel> with_terms(const Backend& backend, const std::vector<Kernel>
   for (const Features terms : needs) {
     for (const Kernel& kernel : kernels) {
       const Features features = kernel.declares.features;
+      // Block scales change the main loop, and the back end proposes kernels for them itself.
+      if (!kernel.type.types.is_quantised() && (features & kBlockFeatures).empty() != (terms & kBlockFeatures).empty())
+        continue;
       if (features.includes(terms)) {
         all.push_back(kernel);
       } else if (const auto planned = is_extended(features) ? std::nullopt : plan_again(backend, kernel, terms)) {

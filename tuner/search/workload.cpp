@@ -131,7 +131,7 @@ void sort_by_falling(std::vector<Assignment>& assignments, const Key& key) {
 }
 
 Features rare_terms_of(const Problem& problem) {
-  return features_needed(problem) & (kExtendedTerms | Features{Feature::bias_gradient});
+  return features_needed(problem) & (kExtendedTerms | kScaleFeatures | Features{Feature::bias_gradient});
 }
 
 std::vector<Kernel> kernels_of_type(const Table& table, const ProblemType& type) {
@@ -174,7 +174,7 @@ void Workload::plan_base(const Backend& backend, const Config& config, const Tab
   Table& table = base_.table;
   std::set<ProblemType> stocked;
   for (const ProblemGroup& group : config.groups) {
-    table.kernels.push_back(backend.fallback(group.type));
+    std::ranges::move(fallbacks_of(backend, group), std::back_inserter(table.kernels));
     if (!group.requests.empty() || !stocked.insert(group.type).second) continue;
     std::vector<Kernel> kernels = kernels_of_type(shipped, group.type);
     if (kernels.empty()) kernels = backend.propose(group.type, Breadth::library);

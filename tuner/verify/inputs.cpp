@@ -48,6 +48,13 @@ std::int64_t most_patterns(const Problem& problem) {
   return static_cast<std::int64_t>(std::clamp(std::sqrt(affordable), kFewestPatterns, kMostPatterns));
 }
 
+Quantisation quantisation_of(const Problem& problem, Role factor) {
+  const GemmTypes& types = problem.type.types;
+  if (factor == Role::b) return {block_scales(problem.epilogue.scale_b, types)};
+  return {block_scales(problem.epilogue.scale_a, types), problem.epilogue.zero_a,
+          types.widens_weights() ? std::optional(types.b) : std::nullopt};
+}
+
 Scalar in_compute_type(const Scalar& scalar, DataType compute) {
   return {round_to(compute, scalar.real), is_complex(compute) ? round_to(compute, scalar.imaginary) : 0};
 }
@@ -65,6 +72,7 @@ double draw_scale(const TestCase& test, const RoleInfo& role, std::int64_t count
 }  // namespace
 
 double random_value(DataType type, DataKind data, std::uint64_t bits) {
+  if (bits_of(type) < 8) return load_number(type, &bits);
   if (data == DataKind::integers) return static_cast<double>(below(bits, 7) - 3);
   if (is_integer(type)) return static_cast<double>(below(bits, 256) - 128);
   const double value = static_cast<double>(static_cast<std::int64_t>(bits)) * 0x1p-63;
@@ -76,13 +84,49 @@ double random_value(DataType type, DataKind data, std::uint64_t bits) {
 }
 
 Lines::Lines(const MatrixShape& shape, bool columns_are_lines, DataKind data, std::uint64_t seed,
-             std::int64_t most_patterns)
+             std::int64_t most_patterns, const Quantisation& quantisation)
     : shape_(shape),
       columns_are_lines_(columns_are_lines),
       periodic_(shape.may_overlap()),
       seed_(seed),
-      pattern_count_(periodic_ ? kPeriod : std::min(most_patterns, shape.distinct_matrices() * lines_per_matrix())) {
+      pattern_count_(periodic_ ? kPeriod : std::min(most_patterns, shape.distinct_matrices() * lines_per_matrix())),
+      data_(data),
+      quantisation_(quantisation),
+      scale_kinds_(pattern_count_) {
+  if (quantisation.block.lines > 1) {
+    constexpr std::int64_t kKinds = 8;
+    scale_kinds_ = periodic_ ? 1 : kKinds;
+    pattern_count_ = round_up(pattern_count_, scale_kinds_);
+  }
   draw_patterns(data);
+}
+
+/// Scales go from 0.5 to 2. With integer data they keep every weight a small multiple of a half.
+BlockTerms Lines::terms_of(std::int64_t pattern, std::int64_t block) const {
+  const DataType scale_type = quantisation_.block.type;
+  const std::uint64_t bits = random_bits(random_bits(seed_ + 1, pattern % scale_kinds_), block);
+  const bool is_exact = data_ == DataKind::integers;
+  if (scale_type == DataType::e8m0)
+    return {std::ldexp(1, static_cast<int>(is_exact ? below(bits, 2) : below(bits, 3) - 1))};
+  const std::uint64_t more_bits = random_bits(bits, 0);
+  // Offsets of few digits keep a weight exact in f32, so that it is rounded only once.
+  const double offset = static_cast<double>(below(more_bits, is_exact ? 9 : 129)) / (is_exact ? 2 : 32) - 2;
+  return {is_exact ? static_cast<double>(1 + below(bits, 4)) / 2
+                   : round_to(scale_type, 1.25 + 0.75 * random_value(DataType::f32, data_, bits)),
+          quantisation_.has_offsets ? offset : 0};
+}
+
+void Lines::scale(std::span<double> panel, std::int64_t first, std::int64_t count) const {
+  const int block_depth = quantisation_.block.depth;
+  for (std::int64_t pattern = 0; pattern < pattern_count_; ++pattern) {
+    BlockTerms terms;
+    for (std::int64_t k = first; k < first + count; ++k) {
+      if (k == first || k % block_depth == 0) terms = terms_of(pattern, k / block_depth);
+      double& value = panel[pattern * count + k - first];
+      value = value * terms.scale + terms.offset;
+      if (quantisation_.widened) value = round_to(*quantisation_.widened, value);
+    }
+  }
 }
 
 void Lines::draw_patterns(DataKind data) {
@@ -95,7 +139,7 @@ void Lines::draw_patterns(DataKind data) {
     return columns_are_lines_ ? phase(index / depth() + index % depth())
                               : phase(index % kPeriod + index / kPeriod * shape_.layout.ld);
   };
-  patterns_.resize(elements * size_of(type()));
+  patterns_.resize(elements * size_of(pattern_type()));
   parallel_for(ceil_div(elements, kElementsPerTask), [&](std::int64_t task) {
     const std::int64_t first = task * kElementsPerTask;
     std::vector<double> values;
@@ -104,13 +148,13 @@ void Lines::draw_patterns(DataKind data) {
         values.push_back(random_value(type(), data, random_bits(value_seed, place_of(index) * parts + part)));
       }
     }
-    store_numbers(type(), values, &patterns_[first * size_of(type())]);
+    store_numbers(pattern_type(), values, &patterns_[first * size_of(pattern_type())]);
   });
 }
 
 const std::byte* Lines::element(std::int64_t pattern, std::int64_t step) const {
   const std::int64_t index = columns_are_lines_ ? pattern * depth() + step : step * pattern_count_ + pattern;
-  return &patterns_[index * size_of(type())];
+  return &patterns_[index * size_of(pattern_type())];
 }
 
 std::vector<double> Lines::panel(std::int64_t first, std::int64_t count, int part) const {
@@ -120,16 +164,25 @@ std::vector<double> Lines::panel(std::int64_t first, std::int64_t count, int par
   std::vector<double> values(pattern_count_ * count);
   std::vector<double> loaded(run_length * parts);
   for (std::int64_t run = 0; run < runs; ++run) {
-    load_numbers(type(), columns_are_lines_ ? element(run, first) : element(0, first + run), loaded);
+    load_numbers(pattern_type(), columns_are_lines_ ? element(run, first) : element(0, first + run), loaded);
     for (std::int64_t at = 0; at < run_length; ++at) {
       values[columns_are_lines_ ? run * count + at : at * count + run] = loaded[at * parts + part];
     }
   }
+  if (quantisation_.block) scale(values, first, count);
   return values;
 }
 
 void Lines::fill(const Column& column, std::span<std::byte> bytes) const {
-  if (columns_are_lines_) {
+  if (bits_of(type()) < 8) {
+    std::vector<double> values(std::min<std::int64_t>(2 * std::ssize(bytes), shape_.rows));
+    if (columns_are_lines_) load_numbers(pattern_type(), element(pattern_of(column.matrix, column.index), 0), values);
+    for (std::int64_t row = 0; row < std::ssize(values) && !columns_are_lines_; ++row)
+      values[row] = load_number(pattern_type(), element(pattern_of(column.matrix, row), column.index));
+    // What shares a byte with the last row is padding, unless the matrices overlap.
+    if (values.size() % 2 != 0 && !periodic_) values.push_back(-6);
+    store_numbers(type(), values, bytes.data());
+  } else if (columns_are_lines_) {
     std::memcpy(bytes.data(), element(pattern_of(column.matrix, column.index), 0), bytes.size());
   } else {
     gather(type(), bytes, element(0, column.index), [&](std::int64_t row) { return pattern_of(column.matrix, row); });
@@ -156,8 +209,10 @@ Inputs::Inputs(const TestCase& test)
     : alpha(in_compute_type(test.alpha, test.problem.type.types.compute())),
       beta(in_compute_type(test.beta, test.problem.type.types.compute())),
       shapes(shapes_of(test.problem)),
-      a(shapes.a, test.problem.type.trans_a, test.data, seed_of(test, Role::a), most_patterns(test.problem)),
-      b(shapes.b, !test.problem.type.trans_b, test.data, seed_of(test, Role::b), most_patterns(test.problem)),
+      a(shapes.a, test.problem.type.trans_a, test.data, seed_of(test, Role::a), most_patterns(test.problem),
+        quantisation_of(test.problem, Role::a)),
+      b(shapes.b, !test.problem.type.trans_b, test.data, seed_of(test, Role::b), most_patterns(test.problem),
+        quantisation_of(test.problem, Role::b)),
       c(shapes.c.type, test.data, seed_of(test, Role::c)),
       aux(shapes.c.type, test.data, seed_of(test, Role::aux)) {
   const Problem& problem = test.problem;

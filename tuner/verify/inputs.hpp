@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "logic/gemm/block_scales.hpp"
 #include "logic/gemm/roles.hpp"
 #include "tuner/verify/matrix.hpp"
 #include "tuner/verify/random.hpp"
@@ -15,6 +16,19 @@ namespace gemmsmith::verification {
 /// A seeded value that the type, or its real part, holds exactly.
 double random_value(DataType type, DataKind data, std::uint64_t bits);
 
+/// What turns the stored elements of one block into the numbers that are multiplied.
+struct BlockTerms {
+  double scale = 1, offset = 0;
+};
+
+/// How A or B is quantised.
+struct Quantisation {
+  BlockScales block;
+  bool has_offsets = false;
+  /// What weights are rounded to.
+  std::optional<DataType> widened;
+};
+
 /// The contents of A or B, as lines along k: the rows of op(A), or the columns of op(B).
 ///
 /// A large operand draws its lines at random from a few hundred patterns. The product of the patterns then gives every
@@ -22,8 +36,8 @@ double random_value(DataType type, DataKind data, std::uint64_t bits);
 class Lines {
  public:
   /// `columns_are_lines` holds for a transposed A, and for a B that is not.
-  Lines(const MatrixShape& shape, bool columns_are_lines, DataKind data, std::uint64_t seed,
-        std::int64_t most_patterns);
+  Lines(const MatrixShape& shape, bool columns_are_lines, DataKind data, std::uint64_t seed, std::int64_t most_patterns,
+        const Quantisation& quantisation = {});
 
   DataType type() const { return shape_.type; }
   std::int64_t depth() const { return columns_are_lines_ ? shape_.rows : shape_.columns; }
@@ -32,9 +46,16 @@ class Lines {
   std::int64_t pattern_of(std::int64_t matrix, std::int64_t line) const {
     if (periodic_) return phase(matrix * shape_.layout.stride + line * (columns_are_lines_ ? shape_.layout.ld : 1));
     const std::int64_t number = (shape_.is_broadcast() ? 0 : matrix) * lines_per_matrix() + line;
-    return number < pattern_count_ ? number : below(random_bits(seed_, number), pattern_count_);
+    const std::int64_t pattern = number < pattern_count_ ? number : below(random_bits(seed_, number), pattern_count_);
+    if (quantisation_.block.lines <= 1) return pattern;
+    // The lines of a block take patterns that have the same scales.
+    const std::int64_t kind = below(random_bits(~seed_, number - line % quantisation_.block.lines), scale_kinds_);
+    return pattern - pattern % scale_kinds_ + kind;
   }
+  /// Of a pattern's `block`th block along k.
+  BlockTerms terms_of(std::int64_t pattern, std::int64_t block) const;
   /// One part (1 is the imaginary one) of `count` elements of each pattern, starting at `first`: pattern after pattern.
+  /// They are scaled.
   std::vector<double> panel(std::int64_t first, std::int64_t count, int part) const;
   void fill(const Column& column, std::span<std::byte> bytes) const;
 
@@ -44,6 +65,9 @@ class Lines {
   /// Patterns are stored in the operand's own orientation, which makes filling a column a copy or a short gather.
   const std::byte* element(std::int64_t pattern, std::int64_t step) const;
   void draw_patterns(DataKind data);
+  void scale(std::span<double> panel, std::int64_t first, std::int64_t count) const;
+  /// Patterns give an element of 4 bits a byte to itself.
+  DataType pattern_type() const { return bits_of(type()) < 8 ? DataType::e4m3 : type(); }
 
   MatrixShape shape_;
   bool columns_are_lines_;
@@ -51,6 +75,10 @@ class Lines {
   bool periodic_;
   std::uint64_t seed_;
   std::int64_t pattern_count_;
+  DataKind data_;
+  Quantisation quantisation_;
+  /// Patterns that differ by a multiple of this have the same scales.
+  std::int64_t scale_kinds_;
   std::vector<std::byte> patterns_;
 };
 

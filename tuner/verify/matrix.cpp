@@ -17,7 +17,7 @@ constexpr std::int64_t kGuardBytes = 4096;
 constexpr std::int64_t kPieceBytes = std::int64_t{2} << 20;
 
 int base_alignment(const MatrixShape& shape) {
-  return shape.layout.alignment > 0 ? shape.layout.alignment : size_of(shape.type);
+  return shape.layout.alignment > 0 ? shape.layout.alignment : std::max(size_of(shape.type), 1);
 }
 
 MatrixShape placed(MatrixShape shape) {
@@ -30,7 +30,7 @@ MatrixShape placed(MatrixShape shape) {
 }  // namespace
 
 std::int64_t MatrixShape::bytes() const {
-  return empty() ? 0 : ((batch - 1) * std::abs(layout.stride) + extent()) * size_of(type);
+  return empty() ? 0 : byte_count(type, (batch - 1) * std::abs(layout.stride) + extent());
 }
 
 bool MatrixShape::may_overlap() const {
@@ -56,7 +56,7 @@ std::byte poison_byte(DataType type) {
 
 std::int64_t origin_offset(const MatrixShape& shape) {
   const std::int64_t below_origin = std::max<std::int64_t>(-shape.layout.stride, 0) * (shape.batch - 1);
-  return round_up(below_origin * size_of(shape.type), kBestAlignment) + base_alignment(shape) % kBestAlignment;
+  return round_up(byte_count(shape.type, below_origin), kBestAlignment) + base_alignment(shape) % kBestAlignment;
 }
 
 DeviceBuffer upload_pointers(Device& device, const MatrixShape& shape, DeviceAddress origin) {
@@ -73,7 +73,7 @@ DeviceMatrix::DeviceMatrix(Device& device, const MatrixShape& shape) : device_(d
   if (!shape.empty()) {
     // The emulator faults on the first byte past an allocation. On a GPU, only a changed guard shows a stray store.
     const std::int64_t guard = device.info().emulated ? 0 : kGuardBytes;
-    const std::int64_t from_origin = shape.layout.stride < 0 ? shape.extent() * size_of(shape.type) : shape.bytes();
+    const std::int64_t from_origin = shape.layout.stride < 0 ? byte_count(shape.type, shape.extent()) : shape.bytes();
     origin_ = guard + origin_offset(shape);
     buffer_ = DeviceBuffer(device, static_cast<std::size_t>(origin_ + from_origin + guard));
     sort_columns();

@@ -83,9 +83,9 @@ class DeviceMatrix {
   };
 
   std::int64_t column_count() const { return shape_.empty() ? 0 : shape_.distinct_matrices() * shape_.columns; }
-  std::int64_t column_bytes() const { return shape_.rows * size_of(shape_.type); }
+  std::int64_t column_bytes() const { return byte_count(shape_.type, shape_.rows); }
   Column column_at(std::int64_t place) const;
-  std::int64_t start_of(const Column& column) const { return origin_ + column.offset * size_of(shape_.type); }
+  std::int64_t start_of(const Column& column) const { return origin_ + byte_count(shape_.type, column.offset); }
   void sort_columns();
   void cut_into_pieces();
   std::string check_piece(const Piece& piece, const Checker& check_column) const;

@@ -27,7 +27,7 @@ double summation_error(const GemmTypes& types, std::int64_t depth, Family family
   if (types.a != types.compute()) roundings += steps / 4;
   // A short accumulator is added to an f32 total every few instructions.
   const int kept_bits = info(family).fp8_accumulator_bits;
-  const bool is_short = is_fp8(types.a) && kept_bits < std::numeric_limits<float>::digits - 1;
+  const bool is_short = is_fp8(types.b) && kept_bits < std::numeric_limits<float>::digits - 1;
   const double short_accumulator = is_short ? std::ldexp(8, -kept_bits) : 0;
   return roundings * unit_roundoff(types.compute()) + short_accumulator;
 }

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "logic/base/arithmetic.hpp"
+#include "logic/gemm/block_scales.hpp"
 #include "logic/gemm/groups.hpp"
 #include "logic/gemm/kernel.hpp"
 #include "logic/gemm/roles.hpp"
@@ -28,8 +29,8 @@ std::int64_t draw_size(Dice& dice, std::int64_t most) {
 
 /// `tidy` layouts are the ones that most programs have, and that fast paths are written for.
 MatrixLayout draw_layout(Dice& dice, DataType type, std::int64_t rows, std::int64_t columns, int alignment, bool tidy) {
-  const int least = std::max(tidy ? std::max(alignment, 16) : alignment, size_of(type));
-  const std::int64_t step = least / size_of(type);
+  const int least = std::max(tidy ? std::max(alignment, 16) : alignment, std::max(size_of(type), 1));
+  const std::int64_t step = 8 * least / bits_of(type);
   const auto padding = [&] { return dice.one_in(2) ? 0 : dice.between(1, 9); };
   MatrixLayout layout;
   layout.ld = round_up(std::max<std::int64_t>(rows, 1) + padding(), step);
@@ -63,16 +64,37 @@ void draw_layouts(Dice& dice, Problem& problem, const CaseLimits& limits) {
 /// Takes each term that the limits allow, and that goes with those before it.
 void draw_epilogue(Dice& dice, Problem& problem, Features allowed) {
   for (const SettingInfo& term : kSettings) {
-    if (!term.is_epilogue_term) continue;
+    // Block scales have been drawn already.
+    if (!term.is_epilogue_term || term.mode(problem) != 0 || term.setting >= Setting::zero_a) continue;
     std::vector<std::size_t> modes{0};
     for (std::size_t mode = 1; mode < term.words.size(); ++mode) {
       term.set(problem, mode);
-      if (allowed.includes(term.needs(mode)) && conflict_in_settings(problem).empty()) modes.push_back(mode);
+      if ((allowed - kScaleFeatures).includes(term.needs(mode)) && conflict_in_settings(problem).empty())
+        modes.push_back(mode);
     }
     term.set(problem, modes[dice.between(0, std::ssize(modes) - 1)]);
   }
-  if (is_fp8(problem.type.types.d) && problem.epilogue.bias != BiasMode::none) problem.epilogue.bias = BiasMode::f32;
+  if (size_of(problem.type.types.d) == 1 && problem.epilogue.bias != BiasMode::none)
+    problem.epilogue.bias = BiasMode::f32;
   if (is_gated(problem.epilogue.activation)) problem.m = round_up(problem.m, 2);
+}
+
+void draw_block_scales(Dice& dice, Problem& problem, const CaseLimits& limits) {
+  if ((limits.features & kBlockFeatures).empty() || (!limits.needs_block_scales && dice.one_in(5))) return;
+  std::vector<Epilogue> choices;
+  Problem scaled{problem.type};
+  const SettingInfo &a = info(Setting::scale_a), &b = info(Setting::scale_b);
+  for (std::size_t modes = 0; modes < a.words.size() * b.words.size(); ++modes) {
+    a.set(scaled, modes / b.words.size());
+    b.set(scaled, modes % b.words.size());
+    if (has_block_scales(scaled) && !is_outer(scaled.epilogue.scale_b) && conflict_in_settings(scaled).empty() &&
+        limits.features.includes(features_needed(scaled)))
+      choices.push_back(scaled.epilogue);
+  }
+  if (choices.empty()) return;
+  problem.epilogue = choices[dice.between(0, std::ssize(choices) - 1)];
+  problem.epilogue.zero_a = problem.type.types.a == DataType::i4 && dice.one_in(2);
+  problem.epilogue.strided_scales = limits.features.has(Feature::strided_scales) && dice.one_in(2);
 }
 
 void draw_grouping(Dice& dice, Problem& problem, const CaseLimits& limits) {
@@ -80,6 +102,7 @@ void draw_grouping(Dice& dice, Problem& problem, const CaseLimits& limits) {
   const Batching form =
       dice.pick({Batching::column_groups, Batching::column_groups, Batching::depth_groups, Batching::counted_groups});
   if (!limits.features.includes(info(Setting::batching).needs(static_cast<std::size_t>(form)))) return;
+  if (form == Batching::depth_groups && is_quantised(problem)) return;
   problem.batching = form;
   problem.batch = dice.between(1, dice.one_in(5) ? limits.max_groups : std::min(limits.max_groups, kFewGroups));
   if (dice.one_in(2)) problem.expected_group_size = dice.between(1, limits.max_n);
@@ -93,7 +116,8 @@ void draw_sizes(Dice& dice, Problem& problem, const CaseLimits& limits) {
   problem.n = draw_size(dice, limits.max_n);
   problem.k = draw_size(dice, limits.max_k);
   problem.batch = dice.one_in(3) ? dice.between(dice.one_in(20) ? 0 : 1, limits.max_batch) : 1;
-  if (limits.features.has(Feature::pointer_arrays) && dice.one_in(6)) problem.batching = Batching::pointer_array;
+  if (limits.features.has(Feature::pointer_arrays) && !is_quantised(problem) && dice.one_in(6))
+    problem.batching = Batching::pointer_array;
   const bool may_group = !(limits.features & kGroupFeatures).empty() && takes_groups(problem.type.types);
   if (may_group && dice.one_in(3)) draw_grouping(dice, problem, limits);
   std::int64_t& rows_a = problem.type.trans_a ? problem.k : problem.m;
@@ -148,18 +172,20 @@ CaseLimits limits_for(const Kernel& kernel) {
           .rows_multiple_a = predicates.rows_multiple_a,
           .rows_multiple_b = predicates.rows_multiple_b,
           .start_alignment = predicates.start_alignment,
-          .features = kernel.declares.features};
+          .features = kernel.declares.features,
+          .needs_block_scales = takes_only_block_scales(kernel)};
 }
 
 TestCase random_test_case(std::uint64_t seed, const ProblemType& type, const CaseLimits& limits) {
   Dice dice(seed);
   TestCase test{.problem = {type}, .seed = seed};
   Problem& problem = test.problem;
+  draw_block_scales(dice, problem, limits);
   draw_sizes(dice, problem, limits);
   const DataType compute = type.types.compute();
   problem.conjugate_a = is_complex(compute) && dice.one_in(2);
   problem.conjugate_b = is_complex(compute) && dice.one_in(2);
-  const bool has_rare_terms = !(limits.features - general_features(compute) - kGroupFeatures).empty();
+  const bool has_rare_terms = !(limits.features - general_features(compute) - kGroupFeatures - kScaleFeatures).empty();
   if (compute == DataType::f32 && dice.one_in(has_rare_terms ? 2 : 3)) draw_epilogue(dice, problem, limits.features);
   draw_layouts(dice, problem, limits);
   test.spread = dice.pick({GroupSpread::routed, GroupSpread::uneven, GroupSpread::uneven, GroupSpread::bad});

@@ -47,6 +47,7 @@ struct CaseLimits {
   bool device_scalars = true;
   /// Cases with many groups have smaller matrices, so that they take little longer.
   std::int64_t max_groups = 40;
+  bool needs_block_scales = false;
 };
 
 struct Kernel;

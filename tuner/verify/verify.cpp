@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <limits>
 #include <optional>
 
 #include "logic/base/error.hpp"
@@ -23,6 +24,7 @@ struct Trial::State {
   Scalar place_scalar(const Scalar& value);
   DeviceAddress place_factor(std::optional<DeviceMatrix>& matrix, const MatrixShape& shape);
   void place_epilogue();
+  void place_block_scales();
   bool reads(Role factor) const;
   void write_factor(DeviceMatrix& matrix) const;
   void write_groups(std::span<const std::int32_t> values);
@@ -113,6 +115,7 @@ Trial::State::State(Device& device, const TestCase& test, std::span<const std::i
   operands.alpha = place_scalar(inputs.alpha);
   operands.beta = place_scalar(inputs.beta);
   place_epilogue();
+  place_block_scales();
   const std::vector<std::int32_t> drawn = draw_groups(test.problem, test.spread, test.seed);
   if (!drawn.empty()) operands.groups = vectors.emplace_back(device, std::span(drawn).size_bytes()).address();
   write_groups(groups.empty() ? drawn : groups);
@@ -131,6 +134,29 @@ void Trial::State::place_epilogue() {
     inputs.aux.fill(column.offset, bytes);
   });
   operands.aux = aux_input->address();
+}
+
+/// Padding, and the scales of what is not read, are NaN.
+void Trial::State::place_block_scales() {
+  for (const ScaleTensor& tensor : scale_tensors(test.problem)) {
+    const verification::Lines& lines = tensor.role == Role::scale_a ? inputs.a : inputs.b;
+    const auto upload = [&](double verification::BlockTerms::* term) {
+      std::vector<double> values(tensor.usual_matrix_stride * tensor.matrices,
+                                 std::numeric_limits<double>::quiet_NaN());
+      const auto [line_stride, depth_stride] = tensor.usual_strides;
+      for (std::int64_t index = 0; index < tensor.matrices * tensor.lines && reads(Role::a); ++index) {
+        const std::int64_t matrix = index / tensor.lines, line = index % tensor.lines;
+        const std::int64_t pattern = lines.pattern_of(matrix, line * tensor.block.lines);
+        for (std::int64_t block = 0; block < tensor.depth; ++block) {
+          values[matrix * tensor.usual_matrix_stride + line * line_stride + block * depth_stride] =
+              lines.terms_of(pattern, block).*term;
+        }
+      }
+      return upload_values(tensor.block.type, values);
+    };
+    tensor.place(operands, upload(&verification::BlockTerms::scale));
+    if (test.problem.epilogue.zero_a) operands.zero_a = upload(&verification::BlockTerms::offset);
+  }
 }
 
 /// A and B are written with the groups, since what lies in none of them is poisoned.
@@ -176,7 +202,7 @@ void Trial::State::write_factor(DeviceMatrix& matrix) const {
   if (!reads(shape.role)) return matrix.write();
   matrix.write([&](const Column& column, std::span<std::byte> bytes) {
     const std::int64_t rows = grouped_rows(test.problem, ranges, shape, column);
-    (shape.role == Role::a ? inputs.a : inputs.b).fill(column, bytes.first(rows * size_of(shape.type)));
+    (shape.role == Role::a ? inputs.a : inputs.b).fill(column, bytes.first(byte_count(shape.type, rows)));
   });
 }
 

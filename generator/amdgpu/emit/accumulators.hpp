@@ -13,8 +13,8 @@ class Accumulators {
       : parts_(plan.parts()), registers_(plan.matrix_instruction->lanes->d_values * plan.output.value_bytes / 4) {
     const int per_column = plan.operands[kA].instructions() * parts_ * parts_ * registers_;
     for (int column = 0; column < plan.operands[kB].instructions(); ++column) {
-      columns_.push_back(b.named(
-          "accumulators", b.tuple(plan.target->has_accumulator_registers ? File::agpr : File::vgpr, per_column)));
+      columns_.push_back(
+          b.named("accumulators", b.tuple(plan.accumulates_in_agprs() ? File::agpr : File::vgpr, per_column)));
     }
   }
 

@@ -23,7 +23,7 @@ std::vector<Piece> pieces_of_strip(const KernelPlan& plan, const Accumulators& a
     for (int part = 0; part < plan.parts() * plan.parts(); ++part) {
       const Reg result = accumulators.of({{instruction, 0}, 0, {part % 2, part / 2}});
       for (int value = 0; value < lanes.d_values; ++value) {
-        const int row = a.first_row(instruction) + value * lanes.d_row_step * a.chunk.free;
+        const int row = a.tile_row(instruction) + value * lanes.d_row_step * a.spacing();
         pieces.push_back({result.first + value * registers, registers,
                           row * plan.output.element_bytes + part * plan.output.value_bytes});
       }
@@ -83,7 +83,7 @@ void Epilogue::place_lanes() {
   const Digit written_column{lanes.d_column.shift, std::min(lanes.d_column.bits, log2_of(plan_.lds_columns)),
                              plan_.column_bytes};
   write_address_ =
-      b.evaluate({{lanes.d_row * (kernel_.operands[kA].chunk.free * plan_.element_bytes), written_column, wave_strip}});
+      b.evaluate({{lanes.d_row * (kernel_.operands[kA].spacing() * plan_.element_bytes), written_column, wave_strip}});
 
   // Idle lanes read what others do, and so stay inside the strip.
   const Digit read_column{cells.first_column.shift, std::min(cells.first_column.bits, log2_of(plan_.lds_columns)),
@@ -98,7 +98,11 @@ void Epilogue::place_lanes() {
 void Epilogue::store(const Accumulators& accumulators) {
   Builder& b = b_;
   const auto fetch = [&](Reg strip) {
-    return plan_.from_registers ? fetch_from_registers(accumulators, strip) : fetch_through_lds(accumulators, strip);
+    const Reg values =
+        plan_.from_registers ? fetch_from_registers(accumulators, strip) : fetch_through_lds(accumulators, strip);
+    if (kernel_.type.types.accumulator() == kernel_.type.types.compute()) return values;
+    for (int index = 0; index < values.count; ++index) b.emit(Op::v_cvt_f32_i32, {values[index], values[index]});
+    return values;
   };
   if (plan_.strips == 1) {
     output_.finish(fetch({}));
@@ -120,7 +124,7 @@ void Epilogue::store(const Accumulators& accumulators) {
 }
 
 Epilogue::StripSource Epilogue::source_of(int strip) const {
-  const int interleave = kernel_.operands[kB].chunk.free;
+  const int interleave = kernel_.operands[kB].spacing();
   return {(strip / interleave / plan_.fractions * interleave + strip % interleave) * plan_.instructions,
           strip / interleave % plan_.fractions};
 }
@@ -173,7 +177,7 @@ void Epilogue::write_to_lds(const Accumulators& accumulators, Reg strip) {
   if (plan_.fractions == 1) return b.choose(strip, plan_.strips, write);
 
   // The fractions of an instruction share their code, and differ in the lanes that write.
-  const int interleave = kernel_.operands[kB].chunk.free;
+  const int interleave = kernel_.operands[kB].spacing();
   const Reg rest = b(Op::s_lshr_b32, {strip, log2_of(interleave)});
   const Reg instruction =
       b(Op::s_add_u32, {b(Op::s_mul_i32, {b(Op::s_lshr_b32, {rest, log2_of(plan_.fractions)}), interleave}),
@@ -185,7 +189,7 @@ void Epilogue::write_to_lds(const Accumulators& accumulators, Reg strip) {
 
 Reg Epilogue::fetch_through_lds(const Accumulators& accumulators, Reg strip) {
   Builder& b = b_;
-  const DataType compute = kernel_.type.types.compute();
+  const DataType compute = kernel_.type.types.accumulator();
   const LaneCells& cells = plan_.cells;
   const int size = registers_of(compute);
   const bool is_shared = kernel_.k_waves > 1;

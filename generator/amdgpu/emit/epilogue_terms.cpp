@@ -16,7 +16,7 @@ EpilogueTerms::EpilogueTerms(Builder& b, DataType d, Features features, LoadedAr
                              const Patch& patch)
     : b_(b),
       type_(d),
-      compute_(info(d).accumulator),
+      compute_(compute_type_for(d)),
       patch_(patch),
       flags_(item.flags),
       extended_(b, d, features, arguments, item, patch) {

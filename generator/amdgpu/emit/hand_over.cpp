@@ -146,7 +146,7 @@ class HandOver {
     for (int index = first; index < end; ++index) {
       const Reg piece = pieces_[index];
       const Reg total = piece.file == File::agpr ? b.copy(File::vgpr, piece) : piece;
-      for (const Reg part : parts[index - first]) add_all(b, part_type(plan_.type.types.compute()), total, part);
+      for (const Reg part : parts[index - first]) add_all(b, part_type(plan_.type.types.accumulator()), total, part);
       if (total != piece) b.move(piece, total);
     }
   }

@@ -6,6 +6,8 @@
 #include <utility>
 
 #include "generator/amdgpu/emit/lds_tile.hpp"
+#include "generator/amdgpu/emit/multiplier.hpp"
+#include "generator/amdgpu/emit/weights.hpp"
 #include "generator/amdgpu/passes/schedule.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -16,18 +18,25 @@ struct Feed {
   Feed(Builder& b, const KernelPlan& plan, Side side, const OperandSources& sources)
       : lds(b, plan, side),
         loader(b, side, plan.operands[side], sources.ld(side), sources.rows(b, side), lds.thread_place()),
-        last(loader.open_last(sources.tile_at(b, side, sources.steps().last_begin), sources.steps().last_depth)),
+        last_depth(sources.stored_k(b, side, sources.steps().last_depth)),
+        last(loader.open_last(sources.tile_at(b, side, sources.steps().last_begin), last_depth)),
         last_tile(loader.new_staging()) {
     for (int ahead = 1; ahead < plan.refill.prefetch; ++ahead) next_tiles.push_back(loader.new_staging());
+    if (plan.operands[side].weight_bits > 0) weights.emplace(b, plan, sources);
   }
 
   int blocks() const { return static_cast<int>(last_tile.size()); }
   /// The registers of a tile, by its place in the order in which the loop takes them.
   const StagedTile& staging(int tile) const { return next_tiles[tile % next_tiles.size()]; }
 
-  void load_last(Reg depth) {
+  void write(int tile, int block, int buffer) {
+    const StagedBlock& staged = (tile == 0 ? last_tile : staging(tile))[block];
+    lds.write(weights ? weights->widen(staged, tile, block) : staged, block, buffer);
+  }
+
+  void load_last() {
     for (int block = 0; block < blocks(); ++block) loader.load(last, last_tile[block], block);
-    overhang = loader.load_overhang(last, depth);
+    overhang = loader.load_overhang(last, last_depth);
   }
   void load_directly(const Window& window, int block, int buffer) {
     lds.aim_direct_load(block, buffer);
@@ -36,10 +45,12 @@ struct Feed {
 
   LdsTile lds;
   TileLoader loader;
+  Reg last_depth;
   Window last, moving;
   StagedTile last_tile;
   std::vector<StagedTile> next_tiles;
   std::optional<Overhang> overhang;
+  std::optional<Weights> weights;
 };
 
 class MainLoop {
@@ -52,8 +63,9 @@ class MainLoop {
         accumulators_(accumulators),
         range_(sources.steps()) {
     for (const FragmentRead& read : pipeline_.reads)
-      fragments_.push_back(
-          b.named(of_side(read.side, "fragment"), b.vgpr(plan.operands[read.side].fragment_registers())));
+      fragments_.push_back(b.named(
+          of_side(read.side, "fragment"),
+          b.tuple(plan.reads_into_agprs() ? File::agpr : File::vgpr, plan.operands[read.side].fragment_registers())));
   }
 
   void emit(const Builder::Body& meanwhile) {
@@ -61,16 +73,15 @@ class MainLoop {
     b.named("K steps left", range_.whole_steps);
     b.named("depth of the last step", range_.last_depth);
     load_first_tile();
+    multiplier_.emplace(b, plan_, sources_, accumulators_);
     // Captured, so that the addresses which they ask for are computed first, while that tile is on its way.
     Code warm_up = b.capture([&] {
       load_next_tiles();
       meanwhile();
       publish_first_tile();
     });
-    // It is unrolled until the buffers and the staging registers repeat, so that its steps differ in immediates only.
-    const int unroll = is_direct() ? plan_.buffers() : std::lcm(plan_.buffers(), plan_.refill.prefetch - 1);
     Code loop = b.capture([&] {
-      b.count_down(range_.whole_steps, unroll, [&](int tile) {
+      b.count_down(range_.whole_steps, plan_.unrolling(), [&](int tile) {
         b.comment(fmt::format("One K step, from LDS buffer {}", buffer_of(tile)));
         b.append(step(tile));
       });
@@ -92,10 +103,12 @@ class MainLoop {
   void gate_windows(int steps) {
     b_.test(above(range_.whole_steps, steps));
     for (const Feed& feed : feeds_) b_.emit(Op::s_cselect_b32, {feed.moving.limit(), feed.moving.full_limit, 0});
+    if (auto& weights = feeds_[kA].weights) weights->advance();
   }
 
   void load_next(Feed& feed, int block, int tile) {
     if (is_direct()) return feed.load_directly(feed.moving, block, buffer_of(tile));
+    if (feed.weights) feed.weights->load_scale(tile, block);
     feed.loader.load(feed.moving, feed.staging(tile)[block], block);
   }
 
@@ -123,7 +136,7 @@ class MainLoop {
     for (const Side side : kSides) {
       Feed& feed = feeds_.emplace_back(b, plan_, side, sources_);
       if (!is_direct()) {
-        feed.load_last(range_.last_depth);
+        feed.load_last();
         continue;
       }
       b.append(b.capture([&] {
@@ -136,7 +149,7 @@ class MainLoop {
       feeds_[side].moving = feeds_[side].loader.open_whole(sources_.tile_at(b, side, range_.begin));
     if (!is_direct()) return;
     b.rarely(differs(flaws, 0), [&] {
-      for (Feed& feed : feeds_) feed.load_last(range_.last_depth);
+      for (Feed& feed : feeds_) feed.load_last();
       write_first_tile();
     });
   }
@@ -166,8 +179,12 @@ class MainLoop {
           for (int block = 0; block < feed.blocks(); ++block) load_next(feed, block, tile);
         }
       }
+      for (int tile = 1; tile < plan_.scale_stages() - 1; ++tile) {
+        multiplier_->advance_scales();
+        multiplier_->load_scales(tile);
+      }
     });
-    if (!plan_.target->has_accumulator_registers) return b_.append(std::move(loads));
+    if (!plan_.accumulates_in_agprs()) return b_.append(std::move(loads));
     Code clearing = b_.capture([&] { clear_accumulators(); });
     std::vector<Task> tasks;
     spread(std::move(loads), 0, static_cast<double>(clearing.size()), tasks);
@@ -177,10 +194,10 @@ class MainLoop {
   void write_first_tile() {
     b_.comment("Put the first tile into LDS");
     b_.rarely(below(range_.last_depth, plan_.tile.k), [&] {
-      for (Feed& feed : feeds_) feed.loader.clear_beyond(feed.last_tile, range_.last_depth);
+      for (Feed& feed : feeds_) feed.loader.clear_beyond(feed.last_tile, feed.last_depth);
     });
     for (Feed& feed : feeds_) {
-      for (int block = 0; block < feed.blocks(); ++block) feed.lds.write(feed.last_tile[block], block, 0);
+      for (int block = 0; block < feed.blocks(); ++block) feed.write(0, block, 0);
     }
     for (Feed& feed : feeds_) {
       if (!feed.overhang) continue;
@@ -192,7 +209,7 @@ class MainLoop {
   void publish_first_tile() {
     if (!is_direct()) write_first_tile();
     // Until now, that tile needed the registers of accumulators that are not a file apart.
-    if (!plan_.target->has_accumulator_registers) clear_accumulators();
+    if (!plan_.accumulates_in_agprs()) clear_accumulators();
     settle(Op::s_barrier, 0, 1);
     for (int index = 0; index < std::ssize(fragments_); ++index) {
       if (pipeline_.reads[index].ahead) read(index, 0);
@@ -209,21 +226,6 @@ class MainLoop {
     return fragments_[read].slice(element * plan.lds_element_bytes / 4 + product.part[side] * registers, registers);
   }
 
-  void multiply() {
-    const Op op = plan_.matrix_instruction->op;
-    for (int index = 0; index < std::ssize(pipeline_.products); ++index) {
-      const Reg accumulator = accumulators_.of(pipeline_.products[index]);
-      Reg first = operand(index, kA);
-      Reg second = operand(index, kB);
-      if (plan_.output.from_registers) std::swap(first, second);
-      if (op_info(op).has(kAccumulates)) {
-        b_.emit(op, {accumulator, first, second});
-      } else {
-        b_.emit(op, {accumulator, first, second, accumulator});
-      }
-    }
-  }
-
   /// Writes the next tile to LDS between the barriers. Loads follow the writes that free their registers, but spread
   /// out further, because a burst of them stalls every wave of the unit.
   void add_refill(int tile, std::vector<Task>& tasks) {
@@ -234,7 +236,7 @@ class MainLoop {
           if (is_direct()) return;
           // A wait of its own can hide in the gap before the write.
           if (!plan_.far) b_.emit(Op::await, {feed.staging(tile + 1)[block].back()});
-          feed.lds.write(feed.staging(tile + 1)[block], block, buffer_of(tile + 1));
+          feed.write(tile + 1, block, buffer_of(tile + 1));
         }));
         loads.push_back(b_.capture([&] { load_next(feed, block, tile + plan_.refill.prefetch); }));
       }
@@ -272,15 +274,23 @@ class MainLoop {
     spread(b_.capture([&] {
       for (Feed& feed : feeds_) feed.loader.advance(feed.moving);
       gate_windows(plan_.refill.prefetch - 1);
+      multiplier_->advance_scales();
     }),
            0, pipeline_.refill_from / 2, tasks);
+    // Before the step's other loads, which a wait for the scales would otherwise include.
+    spread(b_.capture([&] { multiplier_->load_scales(tile + plan_.scale_stages() - 1); }), pipeline_.refill_from / 2,
+           pipeline_.refill_from, tasks);
     if (pipeline_.drained) tasks.push_back({b_.capture([&] { settle(Op::s_barrier); }), *pipeline_.drained});
     add_refill(tile, tasks);
     tasks.push_back({b_.capture([&] { settle(Op::s_barrier, next, 1); }), pipeline_.published});
     add_reads(true);
 
-    const Gaps gaps{pipeline_.issue_width, std::max(plan_.matrix_instruction->cycles - kIssueCycles, 3 * kIssueCycles)};
-    return interleave(b_.capture([&] { multiply(); }), std::move(tasks), gaps);
+    const int idle = plan_.matrix_instruction->cycles - (1 + multiplier_->followers()) * kIssueCycles;
+    Code multiplications = b_.capture([&] {
+      multiplier_->multiply(pipeline_.products, tile, [&](int index, Side side) { return operand(index, side); });
+    });
+    return interleave(std::move(multiplications), std::move(tasks),
+                      {pipeline_.issue_width, std::max(idle, 3 * kIssueCycles)});
   }
 
   Builder& b_;
@@ -290,6 +300,7 @@ class MainLoop {
   const Accumulators& accumulators_;
   KSteps range_;
   std::vector<Feed> feeds_;
+  std::optional<Multiplier> multiplier_;
   std::vector<Reg> fragments_;  // by read
 };
 

@@ -11,6 +11,7 @@ namespace {
 constexpr unsigned kLowHalves = 0x05040100;
 constexpr unsigned kHighHalves = 0x07060302;
 constexpr unsigned kSignBit = 0x80000000;
+constexpr unsigned kAlmostHalf = 0x7fff;
 
 bool is_e4m3(DataType type) { return type == DataType::e4m3 || type == DataType::e4m3_fnuz; }
 
@@ -29,15 +30,43 @@ std::vector<Reg> unless_nan(Builder& b, Reg values, Operand for_nan, const std::
   return changed;
 }
 
+/// Rounds the upper half to nearest even. It spoils only a NaN whose lower half is not zero.
+Reg rounded_to_bf16(Builder& b, Reg value, Reg almost_half) {
+  return b(Op::v_add3_u32, {value, b(Op::v_bfe_u32, {value, 16, 1}), almost_half});
+}
+
 void narrow_to_bf16(Builder& b, Reg packed, Reg values) {
-  const Reg almost_half = b.copy(File::sgpr, 0x7fff);
-  const std::vector<Reg> rounded = unless_nan(b, values, -1, [&](Reg value) {  // all ones is a NaN
-    return b(Op::v_add3_u32, {value, b(Op::v_bfe_u32, {value, 16, 1}), almost_half});
-  });
+  const Reg almost_half = b.copy(File::sgpr, kAlmostHalf);
+  // All ones is a NaN.
+  const std::vector<Reg> rounded =
+      unless_nan(b, values, -1, [&](Reg value) { return rounded_to_bf16(b, value, almost_half); });
   const Reg selector = b.copy(File::sgpr, kHighHalves);
   for (int pair = 0; pair < packed.count; ++pair) {
     b.emit(Op::v_perm_b32, {packed[pair], rounded[2 * pair + 1], rounded[2 * pair], selector});
   }
+}
+
+void narrow_pair(Builder& b, Reg packed, Reg pair, DataType type) {
+  if (b.target().has_packing_conversions) {
+    b.emit(type == DataType::bf16 ? Op::v_cvt_pk_bf16_f32 : Op::v_cvt_pk_f16_f32, {packed, pair[0], pair[1]});
+  } else {
+    b.emit(Op::v_pack_b32_f16, {packed, b(Op::v_cvt_f16_f32, {pair[0]}), b(Op::v_cvt_f16_f32, {pair[1]})});
+  }
+}
+
+void narrow_to_i8(Builder& b, Reg packed, Reg values) {
+  constexpr unsigned kLowBytes = 0x0400;
+  const Reg lowest = b.copy(File::vgpr, -128);
+  const Reg highest = b.copy(File::sgpr, 127);
+  const auto byte = [&](int index) {
+    return b(Op::v_med3_i32, {b(Op::v_cvt_i32_f32, {b(Op::v_rndne_f32, {values[index]})}), lowest, highest});
+  };
+  const auto pair = [&](int first) {
+    const Reg low = byte(first);
+    return b(Op::v_perm_b32, {byte(first + 1), low, kLowBytes});
+  };
+  for (int word = 0; word < packed.count; ++word)
+    b.emit(Op::v_perm_b32, {packed[word], pair(4 * word + 2), pair(4 * word), kLowHalves});
 }
 
 void narrow_to_fp8(Builder& b, Reg packed, Reg values, DataType type) {
@@ -77,6 +106,10 @@ void widen(Builder& b, Reg to, Reg packed, int index, DataType type) {
     b.emit(shift == 0 ? Op::v_lshlrev_b32 : Op::v_and_b32, {to, shift == 0 ? 16U : 0xffff0000U, word});
     return;
   }
+  if (type == DataType::i8) {
+    b.emit(Op::v_cvt_f32_i32, {to, b(Op::v_bfe_i32, {word, shift, 8})});
+    return;
+  }
   const Op convert = type == DataType::f16 ? Op::v_cvt_f32_f16 : is_e4m3(type) ? Op::v_cvt_f32_fp8 : Op::v_cvt_f32_bf8;
   if (is_fp8(type) && b.target().has_byte_selection) {
     // gfx942 has an erratum in the form that selects no byte.
@@ -89,21 +122,23 @@ void widen(Builder& b, Reg to, Reg packed, int index, DataType type) {
 Reg narrow(Builder& b, Reg values, DataType type) {
   if (size_of(type) >= 4) return values;
   const Reg packed = b.vgpr(values.count * size_of(type) / 4);
-  if (size_of(type) == 2 && b.target().has_packing_conversions) {
-    const Op convert = type == DataType::bf16 ? Op::v_cvt_pk_bf16_f32 : Op::v_cvt_pk_f16_f32;
-    for (int pair = 0; pair < packed.count; ++pair)
-      b.emit(convert, {packed[pair], values[2 * pair], values[2 * pair + 1]});
-  } else if (type == DataType::bf16) {
+  if (type == DataType::bf16 && !b.target().has_packing_conversions) {
     narrow_to_bf16(b, packed, values);
-  } else if (type == DataType::f16) {
-    for (int pair = 0; pair < packed.count; ++pair) {
-      b.emit(Op::v_pack_b32_f16,
-             {packed[pair], b(Op::v_cvt_f16_f32, {values[2 * pair]}), b(Op::v_cvt_f16_f32, {values[2 * pair + 1]})});
-    }
+  } else if (size_of(type) == 2) {
+    for (int pair = 0; pair < packed.count; ++pair) narrow_pair(b, packed[pair], values.slice(2 * pair, 2), type);
+  } else if (type == DataType::i8) {
+    narrow_to_i8(b, packed, values);
   } else {
     narrow_to_fp8(b, packed, values, type);
   }
   return packed;
+}
+
+void narrow_weights(Builder& b, Reg packed, Reg pair, DataType type) {
+  if (type == DataType::f16 || b.target().has_packing_conversions) return narrow_pair(b, packed, pair, type);
+  const Reg almost_half = b.constant(kAlmostHalf);
+  const Reg low = rounded_to_bf16(b, pair[0], almost_half);
+  b.emit(Op::v_perm_b32, {packed, rounded_to_bf16(b, pair[1], almost_half), low, b.constant(kHighHalves)});
 }
 
 void add(Builder& b, DataType type, Reg to, Reg left, Reg right) {

@@ -2,11 +2,17 @@
 
 namespace gemmsmith::amdgpu {
 
+namespace {
+
+DataType stored_unit(DataType type) { return bits_of(type) < 8 ? DataType::u8 : type; }
+
+}  // namespace
+
 OperandSources::OperandSources(Builder& b, const KernelPlan& plan, const LoadedArguments& arguments,
                                const WorkItem& item, const KRange& range)
     : plan_(plan),
-      matrices_{{{arguments, plan.type.types.a, &Arguments::a, &Arguments::stride_a, &Arguments::lda},
-                 {arguments, plan.type.types.b, &Arguments::b, &Arguments::stride_b, &Arguments::ldb}}},
+      matrices_{{{arguments, stored_unit(plan.type.types.a), &Arguments::a, &Arguments::stride_a, &Arguments::lda},
+                 {arguments, stored_unit(plan.type.types.b), &Arguments::b, &Arguments::stride_b, &Arguments::ldb}}},
       extents_{arguments[&Arguments::m], arguments[&Arguments::n]},
       corners_{item.row, item.column},
       batch_(item.batch) {
@@ -25,8 +31,12 @@ Reg OperandSources::rows(Builder& b, Side side) const {
   return b(Op::s_min_u32, {b(Op::s_sub_u32, {extents_[side], corners_[side]}), plan_.operands[side].tile.free});
 }
 
+Reg OperandSources::stored_k(Builder& b, Side side, Reg k) const {
+  return bits_of(stored_type(plan_.type.types, side)) < 8 ? b(Op::s_lshr_b32, {k, 1}) : k;
+}
+
 Reg OperandSources::tile_at(Builder& b, Side side, Reg k) const {
-  return plan_.operands[side].k_contiguous ? matrices_[side].element(b, batch_, k, corners_[side])
+  return plan_.operands[side].k_contiguous ? matrices_[side].element(b, batch_, stored_k(b, side, k), corners_[side])
                                            : matrices_[side].element(b, batch_, corners_[side], k);
 }
 

@@ -19,7 +19,12 @@ class OperandSources {
                  const KRange& range);
 
   const KSteps& steps() const { return steps_; }
+  Reg batch() const { return batch_; }
+  Reg extent(Side side) const { return extents_[side]; }
+  Reg corner(Side side) const { return corners_[side]; }
   Reg ld(Side side) const { return matrices_[side].ld; }
+  /// A value of k in an SGPR, as loads count it: in bytes for a 4-bit type.
+  Reg stored_k(Builder& b, Side side, Reg k) const;
   /// How many of the tile's rows of op(A), or columns of op(B), exist.
   Reg rows(Builder& b, Side side) const;
   /// The address of the tile that starts at `k`.

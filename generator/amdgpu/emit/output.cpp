@@ -28,7 +28,7 @@ PatchWindow open_destination(Builder& b, DataType d, const LoadedArguments& argu
 }  // namespace
 
 MatrixArgument workspace_of(Builder& b, const LoadedArguments& arguments, DataType d, int cell_rows) {
-  const DataType compute = info(d).accumulator;
+  const DataType compute = compute_type_for(d);
   MatrixArgument slots(arguments, compute, &Arguments::workspace, &Arguments::stride_workspace,
                        &Arguments::ld_workspace);
   if (cell_rows * size_of(compute) <= 16) return slots;

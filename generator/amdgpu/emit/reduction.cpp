@@ -76,7 +76,7 @@ Program emit_reduction(const Target& target, DataType d, int rows, Features feat
                    slots.size_shift, patch.padded_rows(b));
   slot.place_lanes();
   const Reg totals =
-      add_slots(b, info(d).accumulator, rows, slot, b(Op::s_lshl_b32, {slots.stride[0], slots.size_shift}), ranges);
+      add_slots(b, compute_type_for(d), rows, slot, b(Op::s_lshl_b32, {slots.stride[0], slots.size_shift}), ranges);
 
   b.comment("Epilogue");
   Output output(b, d, arguments, item, patch, {.features = features});

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "generator/amdgpu/emit/multiplier.hpp"
 #include "generator/amdgpu/emit/tile_loader.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -18,8 +19,9 @@ class Stream {
       for (int row = 0; row < plan_.instructions(); ++row) stage.push_back(b.vgpr(plan_.passes.k * kBlockRegisters));
     }
     const KSteps& steps = sources.steps();
-    const Window last = loader_.open_last(sources.tile_at(b, side, steps.last_begin), steps.last_depth);
-    for_each_block(0, [&](Reg to, int block) { loader_.load_within(last, to, block, steps.last_depth); });
+    const Reg depth = sources.stored_k(b, side, steps.last_depth);
+    const Window last = loader_.open_last(sources.tile_at(b, side, steps.last_begin), depth);
+    for_each_block(0, [&](Reg to, int block) { loader_.load_within(last, to, block, depth); });
     moving_ = loader_.open_whole(sources.tile_at(b, side, steps.begin));
   }
 
@@ -29,18 +31,17 @@ class Stream {
     loader_.advance(moving_);
   }
 
-  int slices() const { return plan_.passes.k * plan_.block.k / plan_.operand_k; }
   /// What a lane gives to one instruction. A and B agree on the order of k, as they load it alike.
-  Reg operand(int stage, int instruction, int slice) const {
-    const int registers = plan_.operand_k * plan_.element_bytes / 4;
-    return stages_[stage][instruction].slice(slice * registers, registers);
+  Reg operand(int stage, int instruction, int lane_k) const {
+    return stages_[stage][instruction].slice(lane_k * plan_.element_bytes / 4,
+                                             plan_.operand_k * plan_.element_bytes / 4);
   }
 
  private:
   static constexpr int kBlockRegisters = 4;
 
   Place thread_place(Builder& b, const KernelPlan& plan) const {
-    const Digit wave{log2_of(b.target().wave_size), log2_of(plan.k_waves), plan.tile.k / plan.k_waves};
+    const Digit wave{log2_of(b.target().wave_size), log2_of(plan.k_waves), plan_.tile.k / plan.k_waves};
     return {b.evaluate({{plan_.lane_row}}), b.evaluate({{plan_.lane_group * plan_.block.k, wave}})};
   }
 
@@ -64,6 +65,7 @@ void emit_streaming_loop(Builder& b, const KernelPlan& plan, const OperandSource
                          const Accumulators& accumulators, const Builder::Body& meanwhile) {
   b.comment("Load the first step: the last of the K range, which may be partial");
   std::array streams{Stream(b, plan, kA, sources), Stream(b, plan, kB, sources)};
+  Multiplier multiplier(b, plan, sources, accumulators);
   const Reg steps_left = sources.steps().whole_steps;
   // The step is `ahead` whole steps from the current one, and may lie beyond the range.
   const auto load = [&](int stage, int ahead) {
@@ -71,6 +73,8 @@ void emit_streaming_loop(Builder& b, const KernelPlan& plan, const OperandSource
     for (const Stream& stream : streams)
       b.emit(Op::s_cselect_b32, {stream.window().limit(), stream.window().full_limit, 0});
     for (Stream& stream : streams) stream.load_and_advance(stage);
+    multiplier.advance_scales();
+    multiplier.load_scales(stage);
   };
   const int stages = plan.refill.prefetch;
   b.comment("Load the steps that follow");
@@ -78,17 +82,12 @@ void emit_streaming_loop(Builder& b, const KernelPlan& plan, const OperandSource
   for (const Reg column : accumulators.columns()) b.move(column, 0);
   meanwhile();
 
+  const std::vector<Product> products = streamed_products(plan.operands, plan.chain_k());
   b.count_down(steps_left, stages, [&](int stage) {
     b.comment(fmt::format("One K step, from register stage {}", stage));
-    for (int slice = 0; slice < streams[kA].slices(); ++slice) {
-      for (int column = 0; column < plan.operands[kB].instructions(); ++column) {
-        for (int row = 0; row < plan.operands[kA].instructions(); ++row) {
-          const Reg accumulator = accumulators.of({{row, column}});
-          b.emit(Op::matrix, {accumulator, streams[kA].operand(stage, row, slice),
-                              streams[kB].operand(stage, column, slice), accumulator});
-        }
-      }
-    }
+    multiplier.multiply(products, stage, [&](int index, Side side) {
+      return streams[side].operand(stage, products[index].instruction[side], products[index].lane_k);
+    });
     load(stage, stages);
   });
 }

@@ -12,13 +12,20 @@ Reg rotate_rows(Builder& b, Reg row, const BitRotation& rotation) {
 }
 
 TileLoader::TileLoader(Builder& b, Side side, const OperandPlan& plan, Reg ld, Reg rows, Place thread)
-    : b_(b), side_(side), plan_(plan), ld_(ld), rows_(rows), thread_(thread), step_(plan.tile.k * plan.element_bytes) {
+    : b_(b),
+      side_(side),
+      plan_(plan.as_stored()),
+      ld_(ld),
+      rows_(rows),
+      thread_(thread),
+      step_(plan_.tile.k * plan_.element_bytes) {
+  if (plan.weight_bits == 4) thread_.k = b(Op::v_lshrrev_b32, {1, thread.k});
   if (!plan.k_contiguous) step_ = b.scalar_product(ld, step_);
   if (plan.far) return;
   const Reg first = plan.k_contiguous ? rotate_rows(b, thread.free, plan.to_tile_row()) : thread.k;
   const Reg line = b(Op::v_mul_lo_u32, {first, ld});
-  const Reg elements = b(Op::v_add_u32, {line, inner(thread.free, thread.k)});
-  line_offsets_[0] = named("load offset", b(Op::v_lshlrev_b32, {log2_of(plan.element_bytes), elements}));
+  const Reg elements = b(Op::v_add_u32, {line, inner(thread_.free, thread_.k)});
+  line_offsets_[0] = named("load offset", b(Op::v_lshlrev_b32, {log2_of(plan_.element_bytes), elements}));
 }
 
 Window TileLoader::open(Reg address, Operand depth) {
@@ -143,7 +150,7 @@ void TileLoader::clear_beyond(const StagedTile& tile, Reg depth) {
 }
 
 std::optional<Overhang> TileLoader::load_overhang(const Window& last, Reg depth) {
-  if (plan_.far || plan_.element_bytes >= 4) return std::nullopt;
+  if (plan_.far || plan_.element_bytes >= 4 || plan_.needs_whole_dwords()) return std::nullopt;
   Builder& b = b_;
   const Reg in_last_dword = b(Op::s_and_b32, {inner(rows_, depth), 4 / plan_.element_bytes - 1});
   const Overhang overhang{b.select(equal(depth, 0), 0, in_last_dword), b.vgpr()};

@@ -76,7 +76,7 @@ class TileLoader {
 
   Builder& b_;
   Side side_;
-  const OperandPlan& plan_;
+  OperandPlan plan_;
   Reg ld_, rows_;
   Place thread_;
   Operand step_;

@@ -35,7 +35,7 @@ void take_item(Builder& b, const KernelPlan& plan, Reg number, const Work& work)
   const auto take_group_tile = [&] { enter_group(b, plan, arguments, number, {tile, first_column, {begin, length}}); };
   // A grouped launch has no `whole_tiles`, so that plain ones pass both cases with one test.
   const auto take_other = [&] {
-    takes_groups(plan.type.types) ? b.when(has_bit(flags, kGrouped), take_group_tile, take_range) : take_range();
+    plan.finds_groups() ? b.when(has_bit(flags, kGrouped), take_group_tile, take_range) : take_range();
   };
   const int found = b.new_label();
   b.rarely(at_least(number, whole_tiles), take_other, found);
@@ -43,7 +43,7 @@ void take_item(Builder& b, const KernelPlan& plan, Reg number, const Work& work)
   if (plan.hand_over_bytes() > 0) b.emit(Op::s_and_b32, {flags, flags, ~(1U << kHandsOver)});
   b.place(found);
   WorkItem item = locate_tile(b, arguments, tile, plan.tile.m, plan.tile.n);
-  if (takes_groups(plan.type.types)) b.emit(Op::s_add_u32, {item.column, item.column, first_column});
+  if (plan.finds_groups()) b.emit(Op::s_add_u32, {item.column, item.column, first_column});
   item.slot = slot;
   item.range = range;
 

@@ -20,6 +20,7 @@ constexpr LaneMap kWmma12   {{0, 4}, {0, 4},   {4, 1},  {4, 1, 8}, {0, 4},   8, 
 constexpr LaneMap kVector32 {{0, 3}, {3, 2},   {0, 0},  {0, 3, 1}, {3, 2},   1, 1};
 constexpr LaneMap kVector64 {{0, 3}, {3, 3},   {0, 0},  {0, 3, 1}, {3, 3},   1, 1};
 
+constexpr std::string_view kScaledMfma = "v_mfma_scale_f32_16x16x128_f8f6f4";
 constexpr std::string_view kSigned = "neg_lo:[1,1,0]";
 
 // Only the 16x16 shapes: they allow the most tiles, and on CDNA they are reported to run faster than 32x32.
@@ -43,6 +44,11 @@ constexpr MatrixInstruction kMatrixInstructions[] = {
     {kOnCdna4, e4m3, e5m2, &kMfma,    128, 32, Op::matrix, "v_mfma_f32_16x16x128_f8f6f4", "blgp:1",        12},
     {kOnCdna4, e5m2, e4m3, &kMfma,    128, 32, Op::matrix, "v_mfma_f32_16x16x128_f8f6f4", "cbsz:1",        12},
     {kOnCdna4, e5m2, e5m2, &kMfma,    128, 32, Op::matrix, "v_mfma_f32_16x16x128_f8f6f4", "cbsz:1 blgp:1", 12},
+    {kOnCdna4, e4m3, e4m3, &kMfma,    128, 32, Op::matrix, kScaledMfma,                   "",              12, true},
+    {kOnCdna4, e4m3, e5m2, &kMfma,    128, 32, Op::matrix, kScaledMfma,                   "blgp:1",        12, true},
+    {kOnCdna4, e5m2, e4m3, &kMfma,    128, 32, Op::matrix, kScaledMfma,                   "cbsz:1",        12, true},
+    {kOnCdna4, e5m2, e5m2, &kMfma,    128, 32, Op::matrix, kScaledMfma,                   "cbsz:1 blgp:1", 12, true},
+    {kOnCdna4, e2m1, e2m1, &kMfma,    128, 16, Op::matrix, kScaledMfma,                   "cbsz:4 blgp:4",  8, true},
     {kOnCdna4, e4m3, e4m3, &kMfma,     32, 16, Op::matrix, "v_mfma_f32_16x16x32_fp8_fp8", "",               8},
     {kOnCdna4, e4m3, e5m2, &kMfma,     32, 16, Op::matrix, "v_mfma_f32_16x16x32_fp8_bf8", "",               8},
     {kOnCdna4, e5m2, e4m3, &kMfma,     32, 16, Op::matrix, "v_mfma_f32_16x16x32_bf8_fp8", "",               8},
@@ -106,12 +112,12 @@ std::optional<Conversion> find_conversion(DataType stored, DataType operand) {
   return std::nullopt;
 }
 
-std::vector<const MatrixInstruction*> matrix_instructions(const Target& target, DataType a, DataType b) {
+std::vector<const MatrixInstruction*> matrix_instructions(const Target& target, DataType a, DataType b, bool scaled) {
   std::vector<const MatrixInstruction*> exact, converting;
   for (const MatrixInstruction& row : kMatrixInstructions) {
     const std::optional<Conversion> of_a = find_conversion(a, row.a);
     const std::optional<Conversion> of_b = find_conversion(b, row.b);
-    if (!has_instruction(target, row) || !of_a || !of_b) continue;
+    if (!has_instruction(target, row) || row.scaled != scaled || !of_a || !of_b) continue;
     (of_a == Conversion::none && of_b == Conversion::none ? exact : converting).push_back(&row);
   }
   return exact.empty() ? converting : exact;

@@ -34,6 +34,8 @@ struct MatrixInstruction {
   std::string_view modifiers;
   /// Wait states before anything but the same multiplication may touch the result.
   int settling = 0;
+  /// It takes a register of MX scales for each operand.
+  bool scaled = false;
 
   int k_per_lane() const { return k / lanes->k_group.size(); }
 };
@@ -51,7 +53,8 @@ std::optional<Conversion> find_conversion(DataType stored, DataType operand);
 
 /// The instructions that can multiply stored A and B on a target, the deepest first. They need a conversion only if
 /// the target has none for the types themselves. Complex types get those of their parts.
-std::vector<const MatrixInstruction*> matrix_instructions(const Target& target, DataType a, DataType b);
+std::vector<const MatrixInstruction*> matrix_instructions(const Target& target, DataType a, DataType b,
+                                                          bool scaled = false);
 
 /// f32 for c32, f64 for c64, and any other type itself.
 DataType part_type(DataType type);

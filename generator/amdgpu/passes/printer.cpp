@@ -116,6 +116,7 @@ class Printer {
       case Op::matrix:
         add("  {}", program_.matrix_instruction->name);
         print(instruction.operands());
+        if (!instruction.text.empty()) add(" {}", instruction.text);
         if (!program_.matrix_instruction->modifiers.empty()) add(" {}", program_.matrix_instruction->modifiers);
         return;
       case Op::v_dual_fmac_f32:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <utility>
 
 namespace gemmsmith::amdgpu {
 namespace {
@@ -42,7 +43,8 @@ Code interleave(Code multiplications, std::vector<Task> tasks, Gaps gaps) {
   }
   Code code;
   auto next = tasks.begin();
-  for (int now = 0; now < std::ssize(multiplications); ++now) {
+  auto multiplication = multiplications.begin();
+  for (int now = 0; multiplication != multiplications.end(); ++now) {
     for (int used = 0; now % gaps.period == 0 && next != tasks.end(); ++next) {
       const int cycles = issue_cycles(next->code);
       const bool fits = now > 0 && next->time <= now && (used == 0 || used + cycles <= gaps.cycles);
@@ -50,7 +52,8 @@ Code interleave(Code multiplications, std::vector<Task> tasks, Gaps gaps) {
       used += cycles;
       std::ranges::move(next->code, std::back_inserter(code));
     }
-    code.push_back(std::move(multiplications[now]));
+    const auto end = std::ranges::find(multiplication + 1, multiplications.end(), multiplication->op, &Instruction::op);
+    std::ranges::move(std::exchange(multiplication, end), end, std::back_inserter(code));
   }
   for (; next != tasks.end(); ++next) std::ranges::move(next->code, std::back_inserter(code));
   return code;

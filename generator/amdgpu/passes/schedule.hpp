@@ -33,6 +33,7 @@ double end_of_first(std::span<const Code> pieces, double from, double to);
 
 /// Keeps the multiplications' order and fills their gaps, overfilling one only for a deadline, or with a task that
 /// fits in none. There is no gap before the first, where a loop's branch has just left the matrix unit idle.
+/// Other instructions among the multiplications stay right behind the one that they follow.
 Code interleave(Code multiplications, std::vector<Task> tasks, Gaps gaps);
 
 }  // namespace gemmsmith::amdgpu

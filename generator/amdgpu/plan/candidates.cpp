@@ -26,8 +26,8 @@ std::vector<Grid> wave_choices(const Target& target, const ProblemType& type, co
 
 std::vector<int> depth_choices(const ProblemType& type, int k_bytes) {
   std::vector<int> depths;
-  for (int bytes = std::max(k_bytes, 4 * wider_bytes(type.types)); bytes >= 16; bytes /= 2) {
-    depths.push_back(bytes / wider_bytes(type.types));
+  for (int bytes = std::max(k_bytes, 4 * size_of(type.types.b)); bytes >= 16; bytes /= 2) {
+    depths.push_back(depth_of(type.types, bytes));
   }
   return depths;
 }
@@ -89,10 +89,11 @@ KernelPlan with_deeper_prefetch(KernelPlan plan, bool may_be_direct) {
 }
 
 Planned<KernelPlan> plan_shape(const Target& target, const KernelRequest& request, Grid shape) {
+  const int k_bytes = (request.features & kBlockFeatures).empty()
+                          ? wanted_k_bytes(target, request.type, shape, kCacheLineBytes)
+                          : kCacheLineBytes;
   const bool has_depth = request.tile && request.tile->k != 0;
-  const std::vector<int> depths =
-      has_depth ? std::vector{request.tile->k}
-                : depth_choices(request.type, wanted_k_bytes(target, request.type, shape, kCacheLineBytes));
+  const std::vector<int> depths = has_depth ? std::vector{request.tile->k} : depth_choices(request.type, k_bytes);
   const std::vector<Grid> grids =
       request.waves ? std::vector{*request.waves} : wave_choices(target, request.type, {shape.m, shape.n});
   std::optional<Rejection> reason;
@@ -116,7 +117,7 @@ Planned<KernelPlan> plan_streaming(const Target& target, KernelRequest request) 
   request.k_waves = request.k_waves.value_or(kSimdsPerUnit);
   Tile tile = request.tile.value_or(Tile{16, 16});
   if (tile.k == 0)
-    tile.k = std::clamp(*request.k_waves, 1, kMaxThreads) * kCacheLineBytes / wider_bytes(request.type.types);
+    tile.k = std::clamp(*request.k_waves, 1, kMaxThreads) * depth_of(request.type.types, kCacheLineBytes);
   const auto plan_for = [&](int prefetch) {
     return plan_kernel(target, parameters_for(request, tile, request.waves.value_or(Grid{}), {0, false, prefetch}));
   };
@@ -141,7 +142,7 @@ Planned<KernelPlan> plan_open_choices(const Target& target, const KernelRequest&
 std::optional<Rejection> check_instruction(const Target& target, const KernelRequest& request) {
   if (!request.matrix_instruction) return std::nullopt;
   std::string shapes;
-  for (const MatrixInstruction* known : matrix_instructions(target, request.type.types.a, request.type.types.b)) {
+  for (const MatrixInstruction* known : instructions_for(target, request.type.types, request.features)) {
     const Tile shape{known->lanes->m(), known->lanes->n(), known->k};
     if (shape == *request.matrix_instruction) return std::nullopt;
     shapes += fmt::format("{}{}x{}x{}", shapes.empty() ? "" : " or ", shape.m, shape.n, shape.k);
@@ -152,13 +153,13 @@ std::optional<Rejection> check_instruction(const Target& target, const KernelReq
 }  // namespace
 
 bool multiplies_with_matrices(const Target& target, const ProblemType& type) {
-  const auto instructions = matrix_instructions(target, type.types.a, type.types.b);
+  const auto instructions = instructions_for(target, type.types, {});
   return !instructions.empty() && instructions.front()->op == Op::matrix;
 }
 
 int wanted_k_bytes(const Target& target, const ProblemType& type, Grid shape, int usual) {
   // Vector multiplications are so many to a step that less depth is plenty.
-  if (!multiplies_with_matrices(target, type)) return usual / (wider_bytes(type.types) < 4 ? 4 : 2);
+  if (!multiplies_with_matrices(target, type)) return usual / (size_of(type.types.b) < 4 ? 4 : 2);
   // Waves that share a SIMD have few registers to stage a large tile in.
   return !target.one_wave_fills_simd() && shape.count() >= 128 * 128 ? usual / 2 : usual;
 }
@@ -173,8 +174,18 @@ Planned<KernelPlan> plan_request(const Target& target, const KernelRequest& requ
   return plan;
 }
 
+KernelPlan plan_dequantising_fallback(const Target& target, DataType d) {
+  constexpr int kLaneDepth = 4;
+  const ProblemType type{{DataType::f32, DataType::f32, d}, true, false};
+  const int depth = kLaneDepth * instructions_for(target, type.types, {}).front()->lanes->k_group.size();
+  KernelPlan plan = *plan_kernel(
+      target, {.type = type, .tile = {32, 32, depth}, .waves = {2, 2}, .far = true, .features = kExtendedTerms});
+  plan.dequantises = true;
+  return plan;
+}
+
 KernelPlan plan_fallback(const Target& target, const ProblemType& type) {
-  const int depth = std::min(64 / wider_bytes(type.types), 32);
+  const int depth = std::min(depth_of(type.types, 64), 32);
   Planned<KernelPlan> plan = plan_kernel(
       target, {.type = type, .tile = {32, 32, depth}, .waves = {2, 2}, .far = true, .features = kExtendedTerms});
   if (plan) return std::move(*plan);

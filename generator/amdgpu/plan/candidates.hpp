@@ -8,6 +8,8 @@ namespace gemmsmith::amdgpu {
 Planned<KernelPlan> plan_request(const Target& target, const KernelRequest& request);
 
 KernelPlan plan_fallback(const Target& target, const ProblemType& type);
+/// One kernel's code serves all quantised problems with this type of D.
+KernelPlan plan_dequantising_fallback(const Target& target, DataType d);
 
 bool multiplies_with_matrices(const Target& target, const ProblemType& type);
 

@@ -4,6 +4,8 @@
 
 #include <bit>
 
+#include <numeric>
+
 #include "generator/amdgpu/isa/ir.hpp"
 #include "logic/amdgpu/arguments.hpp"
 #include "logic/base/arithmetic.hpp"
@@ -44,7 +46,8 @@ std::optional<Rejection> check_shape(const Target& target, const Parameters& par
     return reject("waves must be powers of two, and at most {} in all", max_waves);
   }
   if (!is_power_of_two(tile.k)) return reject("a tile's depth must be a power of two");
-  if (matrix_instruction == nullptr || tile.k * narrower_bytes(type.types) < 16) {
+  const int least_depth = parameters.scales_both() ? kProductBlockDepth : 1;
+  if (matrix_instruction == nullptr || tile.k * bits_of(type.types.a) < 128 || tile.k / k_waves < least_depth) {
     return reject("a depth of {} is too shallow for {}", tile.k, name(type.types.a));
   }
   const LaneMap& lanes = *matrix_instruction->lanes;
@@ -72,8 +75,23 @@ std::optional<Rejection> check_refill(const KernelPlan& plan) {
   return std::nullopt;
 }
 
-const MatrixInstruction* choose_instruction(const Target& target, DataType a, DataType b, int max_k) {
-  for (const MatrixInstruction* instruction : matrix_instructions(target, a, b)) {
+/// What the matrix instruction is given of A or B.
+DataType instruction_type(const GemmTypes& types, Side side) {
+  return stored_type(types, types.widens_weights() ? kB : side);
+}
+
+/// Other orders are left to the fallback.
+std::optional<Rejection> check_scaling(const KernelPlan& plan) {
+  if (plan.scaling() == Scaling::mx && (!plan.type.trans_a || plan.type.trans_b)) return reject("an MX kernel is TN");
+  if (plan.scaling() != Scaling::weights) return std::nullopt;
+  if (!plan.type.trans_a) return reject("a kernel that widens weights is TN or TT");
+  if (plan.streams() || plan.refill.direct) return reject("weights are widened on their way into 1 or 2 LDS buffers");
+  return std::nullopt;
+}
+
+const MatrixInstruction* choose_instruction(const Target& target, const GemmTypes& types, Features features,
+                                            int max_k) {
+  for (const MatrixInstruction* instruction : instructions_for(target, types, features)) {
     if (instruction->k <= max_k) return instruction;
   }
   return nullptr;
@@ -84,7 +102,9 @@ DataType operand_type(const KernelPlan& plan, Side side) {
 }
 
 bool is_k_contiguous(const ProblemType& type, Side side) { return side == kA ? type.trans_a : !type.trans_b; }
-int lds_element_bytes(const KernelPlan& plan, Side side) { return size_of(operand_type(plan, side)) * plan.parts(); }
+int lds_element_bytes(const KernelPlan& plan, Side side) {
+  return std::max(size_of(operand_type(plan, side)), 1) * plan.parts();
+}
 
 /// The consecutive values of k that one LDS read can give a lane.
 int longest_run(const KernelPlan& plan, Side side) {
@@ -96,12 +116,16 @@ int longest_run(const KernelPlan& plan, Side side) {
 OperandShape shape_of(const KernelPlan& plan, Side side) {
   const LaneMap& lanes = *plan.matrix_instruction->lanes;
   const int lane_bits = log2_of(plan.target->wave_size);
-  const DataType stored = stored_type(plan.type.types, side);
+  const bool is_widened = side == kA && plan.type.types.widens_weights();
+  const DataType stored = stored_type(plan.type.types, is_widened ? kB : side);
+  const int packing = bits_of(stored) < 8 ? 2 : 1;
   return {.k_contiguous = is_k_contiguous(plan.type, side),
-          .element_bytes = size_of(stored),
+          .element_bytes = packing * bits_of(stored) / 8,
+          .packing = packing,
+          .weight_bits = is_widened ? bits_of(plan.type.types.a) : 0,
           .conversion = find_conversion(stored, operand_type(plan, side)).value_or(Conversion::none),
           .lds_element_bytes = lds_element_bytes(plan, side),
-          .tile = {side == kA ? plan.tile.m : plan.tile.n, plan.tile.k},
+          .tile = {side == kA ? plan.tile.m : plan.tile.n, plan.tile.k / packing},
           .threads = plan.threads(),
           .far = plan.far,
           .direct = plan.refill.direct,
@@ -111,7 +135,7 @@ OperandShape shape_of(const KernelPlan& plan, Side side) {
                              : Digit{lane_bits + log2_of(plan.waves.m), log2_of(plan.waves.n)},
           .lane_row = side == kA ? lanes.a_row : lanes.b_column,
           .lane_group = lanes.k_group,
-          .operand_k = plan.matrix_instruction->k_per_lane()};
+          .operand_k = plan.matrix_instruction->k_per_lane() / packing};
 }
 
 std::optional<Rejection> plan_operands(KernelPlan& plan) {
@@ -143,9 +167,13 @@ void plan_output(KernelPlan& plan) {
                           plan.k_waves,
                           spare,
                           is_extended(plan.features)};
-  const bool may_swap = plan.matrix_instruction->op == Op::matrix && plan.parts() == 1 && !plan.far && !plan.streams();
+  // Unswapped, the values of a lane share their column's scale.
+  const bool may_swap = plan.matrix_instruction->op == Op::matrix && plan.parts() == 1 && !plan.far &&
+                        !plan.streams() && plan.scaling() != Scaling::products;
   const int rows = may_swap ? rows_for_register_output(shape) : 0;
-  const MatrixInstruction* swapped = choose_instruction(*plan.target, types.b, types.a, plan.matrix_instruction->k);
+  const MatrixInstruction* swapped =
+      choose_instruction(*plan.target, {instruction_type(types, kB), instruction_type(types, kA), types.d},
+                         plan.features, plan.matrix_instruction->k);
   if (rows == 0 || swapped == nullptr) {
     plan.output = plan_lds_output(shape);
     return;
@@ -153,6 +181,45 @@ void plan_output(KernelPlan& plan) {
   a.interleave = rows;
   plan.matrix_instruction = swapped;
   plan.output = plan_register_output(shape);
+}
+
+/// A lane that has neighbouring lines for several instructions gets their padded MX scales in one load.
+void interleave_for_scales(KernelPlan& plan) {
+  if (plan.scaling() != Scaling::mx || plan.features.has(Feature::strided_scales)) return;
+  for (OperandPlan& operand : plan.operands)
+    operand.interleave = std::min(lowest_bit(operand.instructions()), kScalePadding);
+}
+
+void plan_scales(KernelPlan& plan) {
+  const GemmTypes& types = plan.type.types;
+  const auto& [a, b] = plan.operands;
+  const LaneMap& lanes = *plan.matrix_instruction->lanes;
+  const int length = plan.tile.k / plan.k_waves;
+  const WaveDepth depth{{log2_of(plan.target->wave_size), log2_of(plan.k_waves), length}, length};
+  const bool is_padded = !plan.features.has(Feature::strided_scales);
+  switch (plan.scaling()) {
+    case Scaling::none: break;
+    case Scaling::weights:
+      plan.scales[kA] =
+          plan_weight_scales(a, types.a == DataType::e2m1 ? DataType::e8m0 : types.b, types.a == DataType::i4);
+      break;
+    case Scaling::products:
+      plan.scales = {plan_row_scales(a, lanes, depth, plan.features.has(Feature::line_scales_a)),
+                     plan_column_scales(b, lanes, depth)};
+      break;
+    case Scaling::mx: plan.scales = {plan_mx_scales(a, depth, is_padded), plan_mx_scales(b, depth, is_padded)};
+  }
+}
+
+/// The places of the scales, their stages, and what works with them: a widened block, or products yet to be scaled.
+int scaling_registers(const KernelPlan& plan) {
+  const int stages = plan.scales_both() ? plan.scale_stages() : plan.refill.prefetch - 1;
+  int count = 0;
+  for (const ScalePlan& scales : plan.scales) count += scales.loads() + stages * scales.stage_registers();
+  if (plan.scaling() == Scaling::weights) return count + plan.operands[kA].block.k / 2 + 6;
+  if (plan.scaling() != Scaling::products) return count;
+  const int scale_products = std::min(plan.scales[kA].loads() * plan.scales[kB].loads(), 8);
+  return count + 16 + scale_products;
 }
 
 /// Addresses, and the temporaries of one cell.
@@ -173,6 +240,14 @@ int epilogue_registers(const KernelPlan& plan) {
   return prepared_registers(plan) + (cells.values() + cells.rows * (plan.k_waves - 1)) * size + kEpilogueSpares;
 }
 
+Features group_features(const Parameters& parameters) {
+  if (!takes_groups(parameters.type.types)) return {};
+  if (parameters.scaling() == Scaling::none) return kGroupFeatures;
+  // A group of columns may begin within the scales of four.
+  return parameters.features.has(Feature::strided_scales) ? Features{Feature::column_groups, Feature::counted_groups}
+                                                          : Features{Feature::counted_groups};
+}
+
 /// Offsets from the corner of a tile must stay under 2^31 bytes.
 std::int64_t max_leading_dimension(const KernelPlan& plan) {
   std::int64_t limit = kMaxExtent;
@@ -186,6 +261,27 @@ std::int64_t max_leading_dimension(const KernelPlan& plan) {
 
 }  // namespace
 
+std::vector<const MatrixInstruction*> instructions_for(const Target& target, const GemmTypes& types,
+                                                       Features features) {
+  const bool is_mx = scaling_of(types, declared_scales(types, features)) == Scaling::mx;
+  std::vector<const MatrixInstruction*> instructions =
+      matrix_instructions(target, instruction_type(types, kA), instruction_type(types, kB), is_mx);
+  if (types.widens_weights())
+    std::erase_if(instructions, [](const MatrixInstruction* one) { return one->op != Op::matrix; });
+  return instructions;
+}
+
+int KernelPlan::chain_k() const {
+  const OperandPlan& a = operands[kA];
+  return scaling() == Scaling::products ? kProductBlockDepth / a.lane_group.size() : a.operand_k;
+}
+
+int KernelPlan::unrolling() const {
+  if (streams()) return refill.prefetch;
+  // One stage of scales is being loaded while another is in use.
+  return std::max(refill.direct ? buffers() : std::lcm(buffers(), refill.prefetch - 1), scales_both() ? 2 : 1);
+}
+
 int KernelPlan::accumulator_registers() const {
   return tile.m * tile.n * size_of(type.types.compute()) * parts() / 4 / (waves.count() * target->wave_size);
 }
@@ -197,21 +293,21 @@ int KernelPlan::hand_over_bytes() const {
 
 int KernelPlan::spare_vgprs() const {
   constexpr int kAddresses = 16;
-  return vgprs() - (target->has_accumulator_registers ? 0 : accumulator_registers()) -
+  return vgprs() - (accumulates_in_agprs() ? 0 : accumulator_registers()) -
          (streams() ? prepared_registers(*this) : 0) - kAddresses;
 }
 
 int KernelPlan::vgprs() const {
   constexpr int kLoopSpares = 10;  // shuffles, and gaps between aligned tuples
-  const int accumulators = target->has_accumulator_registers ? 0 : accumulator_registers();
+  const int accumulators = accumulates_in_agprs() ? 0 : accumulator_registers();
   if (streams()) {
-    int loop = kLoopSpares + prepared_registers(*this);
+    int loop = kLoopSpares + prepared_registers(*this) + scaling_registers(*this);
     for (const OperandPlan& operand : operands)
       loop += refill.prefetch * operand.staging_registers() + operand.passes.free;
     return std::max(loop, epilogue_registers(*this)) + accumulators;
   }
   int staging = 0;
-  int addresses = 0;
+  int addresses = scaling_registers(*this);
   for (const OperandPlan& operand : operands) {
     staging += operand.staging_registers();
     addresses += operand.outer(operand.passes) * operand.outer(operand.block) * (far ? 2 : 1) + (far ? 6 : 0);
@@ -222,7 +318,8 @@ int KernelPlan::vgprs() const {
   }
   const int ahead = refill.direct ? 0 : staging * (refill.prefetch - 1);
   const int widened_chunk = operands[kA].conversion == Conversion::none ? 0 : 4;
-  const int loop = addresses + kLoopSpares + widened_chunk + ahead + pipeline.fragment_registers;
+  const int loop =
+      addresses + kLoopSpares + widened_chunk + ahead + (reads_into_agprs() ? 0 : pipeline.fragment_registers);
   // The first tile has registers of its own, which the accumulators take over unless they are a file apart.
   const int warm_up = addresses + kLoopSpares + ahead + staging;
   return std::max(warm_up, std::max(loop, epilogue_registers(*this)) + accumulators);
@@ -232,9 +329,10 @@ Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& paramete
   const GemmTypes& types = parameters.type.types;
   const int wave_k = parameters.tile.k / std::max(parameters.k_waves, 1);
   const int max_k = parameters.instruction_k > 0 ? std::min(parameters.instruction_k, wave_k) : wave_k;
-  KernelPlan plan{parameters, &target, choose_instruction(target, types.a, types.b, max_k)};
+  KernelPlan plan{parameters, &target, choose_instruction(target, types, parameters.features, max_k)};
   plan.features = declared_terms(plan.type, plan.features);
-  if (auto rejection = check_shape(target, parameters, plan.matrix_instruction)) return *rejection;
+  if (auto rejection = check_shape(target, plan, plan.matrix_instruction)) return *rejection;
+  if (auto rejection = check_scaling(plan)) return *rejection;
   if (plan.matrix_instruction->op != Op::matrix && target.without_matrix_unit != nullptr)
     plan.target = target.without_matrix_unit;
   if (auto rejection = check_refill(plan)) return *rejection;
@@ -242,7 +340,9 @@ Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& paramete
     return reject("it needs {} accumulator registers, of {}", plan.accumulator_registers(), kMaxVgprs);
   }
   if (auto rejection = plan_operands(plan)) return *rejection;
+  if (!plan.streams()) interleave_for_scales(plan);
   plan_output(plan);
+  plan_scales(plan);
   if (plan.output.cells.first_row.size() > target.wave_size)
     return reject("a wave's part of the tile has too many rows");
   if (plan.lds_bytes() > target.lds_bytes)
@@ -252,7 +352,10 @@ Planned<KernelPlan> plan_kernel(const Target& target, const Parameters& paramete
   if (products > kMaxProducts) return reject("one K step would take {} instructions, of {}", products, kMaxProducts);
 
   if (!plan.streams())
-    plan.pipeline = plan_pipeline(*plan.target, *plan.matrix_instruction, plan.operands, plan.parts(), plan.refill);
+    plan.pipeline =
+        plan_pipeline(*plan.target, *plan.matrix_instruction, plan.operands, plan.parts(), plan.chain_k(), plan.refill);
+  if (plan.pipeline.fragment_registers > kMaxVgprs)
+    return reject("its fragments need more than {} registers", kMaxVgprs);
   if (plan.vgprs() > kMaxVgprs) return reject("it needs about {} vector registers, of {}", plan.vgprs(), kMaxVgprs);
   if (plan.workgroups_per_unit() == 0) {
     return reject("{} waves of about {} registers do not fit on one unit", plan.wave_count(), plan.registers());
@@ -270,7 +373,7 @@ Kernel describe(const KernelPlan& plan) {
                 .tile = plan.tile,
                 .waves = plan.waves,
                 .declares = {Traits::kNewestArgumentVersion, plan.features}};
-  if (takes_groups(plan.type.types)) kernel.declares.features = kernel.declares.features | kGroupFeatures;
+  kernel.declares.features = kernel.declares.features | group_features(plan);
   kernel.name = kernel_name(plan.type, plan.tile, kernel.declares, parameters);
   kernel.threads = plan.threads();
   kernel.lds_bytes = plan.lds_bytes();
@@ -280,12 +383,13 @@ Kernel describe(const KernelPlan& plan) {
   add_sum_helper(kernel);
   kernel.predicates.max_ld = max_leading_dimension(plan);
   // The range check drops a dword that overhangs the tensor. Kernels mend that in the last line only.
-  if (!plan.far && narrower_bytes(plan.type.types) == 1) kernel.predicates.min_ld = 3;
+  if (!plan.far && bits_of(plan.type.types.a) == 8) kernel.predicates.min_ld = 3;
+  if (plan.operands[kA].needs_whole_dwords()) kernel.predicates.rows_multiple_a = 32 / bits_of(plan.type.types.a);
   if (plan.refill.direct) kernel.predicates.alignment_a = kernel.predicates.alignment_b = 4;
   // A streaming kernel takes each of its loads whole, or not at all.
   if (plan.streams()) {
-    kernel.predicates.rows_multiple_a = plan.operands[kA].block.k;
-    kernel.predicates.rows_multiple_b = plan.operands[kB].block.k;
+    kernel.predicates.rows_multiple_a = plan.operands[kA].block.k * plan.operands[kA].packing;
+    kernel.predicates.rows_multiple_b = plan.operands[kB].block.k * plan.operands[kB].packing;
   }
   kernel.traits = Traits{.lds_buffers = plan.buffers(),
                          .k_waves = plan.k_waves,
@@ -321,7 +425,7 @@ Parameters parameters_of(const Kernel& kernel) {
 }
 
 int reduction_rows(DataType d, int cell_rows) {
-  return std::clamp(cell_rows, 16 / size_of(info(d).accumulator), rows_per_lane(d));
+  return std::clamp(cell_rows, 16 / size_of(compute_type_for(d)), rows_per_lane(d));
 }
 
 std::string reduction_name(const GemmTypes& types, int rows, Features of_kernel) {

@@ -21,7 +21,7 @@ double cost(const OperandPlan& plan) {
   const bool transposes = !plan.k_contiguous && plan.chunk.k > 1;
   const int shuffles = transposes ? writes * plan.chunk_bytes() / 4 * (plan.element_bytes == 1 ? 2 : 1) : 0;
   const int segment = std::min(plan.inner(plan.grid) * plan.inner(plan.block), plan.inner(plan.tile));
-  const double lines_per_load = std::max(1.0, 1.0 * kCacheLineBytes / (segment * plan.element_bytes));
+  const double lines_per_load = std::max(1.0, 1.0 * kCacheLineBytes / (segment * plan.stored_bits() / 8.0));
   const double padding = 1.0 * plan.padded_free() / plan.tile.free;
   return (2 * loads * lines_per_load + 3 * writes + shuffles) * padding + 2 * reads;
 }
@@ -98,6 +98,19 @@ int OperandPlan::first_row(int instruction) const {
   return instruction / chunk.free * chunk.free * lane_row.size() + instruction % chunk.free;
 }
 
+int OperandPlan::tile_row(int instruction) const {
+  return instruction / spacing() * spacing() * lane_row.size() + instruction % spacing();
+}
+
+OperandPlan OperandPlan::as_stored() const {
+  OperandPlan stored = *this;
+  if (weight_bits == 0) return stored;
+  stored.element_bytes = 1;
+  stored.tile.k = tile.k * weight_bits / 8;
+  stored.block.k = block.k * weight_bits / 8;
+  return stored;
+}
+
 std::optional<OperandPlan> plan_streamed_operand(const OperandShape& shape, int k_waves) {
   const Extent block{1, kWidestAccess / shape.element_bytes};
   const int lane_k = shape.lane_k() / k_waves;
@@ -110,11 +123,11 @@ std::optional<OperandPlan> plan_operand(const OperandShape& shape) {
   if (shape.direct) return plan_direct(shape);
   std::optional<OperandPlan> best;
   const auto consider = [&](Extent chunk, Extent block, int threads_k) {
-    if (!shape.far && shape.inner(block) * shape.element_bytes < 4) return;
+    if (!shape.far && shape.inner(block) * shape.stored_bits() < 32) return;
     const std::optional<OperandPlan> plan = cover({shape, chunk, block}, threads_k);
     if (plan && (!best || cost(*plan) < cost(*best))) best = plan;
   };
-  for (int width = kWidestAccess / shape.element_bytes; width >= 1; width /= 2) {
+  for (int width = 8 * kWidestAccess / shape.stored_bits(); width >= 1; width /= 2) {
     if (shape.k_contiguous) {
       if (width >= shape.run() && width <= shape.tile.k) consider({1, shape.run()}, {1, width}, shape.tile.k / width);
       continue;

@@ -17,7 +17,11 @@ struct Extent {
 /// What is given about A or B.
 struct OperandShape {
   bool k_contiguous = false;
-  int element_bytes = 0;  // in memory
+  int element_bytes = 0;  // in memory, or of widened weights
+  /// The values of k in one of the plan's elements: two where 4-bit numbers are multiplied as they are.
+  int packing = 1;
+  /// What a weight takes in memory, if it is widened before it goes into LDS.
+  int weight_bits = 0;
   Conversion conversion = Conversion::none;
   int lds_element_bytes = 0;  // after the conversion
   Extent tile;                // of the workgroup
@@ -37,6 +41,9 @@ struct OperandShape {
 
   /// The zeros that the conversion puts below each element.
   int padding_bytes() const { return conversion == Conversion::pad_mantissa ? lds_element_bytes - element_bytes : 0; }
+  int stored_bits() const { return weight_bits > 0 ? weight_bits : 8 * element_bytes; }
+  /// Whether lines must hold whole dwords, because single elements cannot be put into LDS.
+  bool needs_whole_dwords() const { return weight_bits > 0 || packing > 1; }
   int wave_rows() const { return tile.free / wave.size(); }
   int instructions() const { return wave_rows() / lane_row.size(); }  // side by side in a wave
   int lane_k() const { return tile.k / lane_group.size(); }           // in one K step
@@ -99,7 +106,9 @@ struct OperandPlan : OperandShape {
   Layout write_layout() const;
   /// A far load gives each small element a register of its own.
   int staged_element_bytes() const { return far ? std::max(element_bytes, 4) : element_bytes; }
-  int staging_registers() const { return passes.area() * block.area() * staged_element_bytes() / 4; }
+  int staging_registers() const {
+    return passes.area() * block.area() * (far ? 8 * staged_element_bytes() : stored_bits()) / 32;
+  }
 
   /// What a lane holds at once: one chunk, or several if an instruction takes more.
   Extent fragment() const { return {chunk.free, std::max(chunk.k, operand_k)}; }
@@ -109,6 +118,12 @@ struct OperandPlan : OperandShape {
   int read_origin(int instruction, int lane_k) const;
   /// The row, within its wave, that an instruction's row zero stands for. Its others follow `chunk.free` apart.
   int first_row(int instruction) const;
+  /// Likewise in the tile, whose rows LDS may hold in another order. The others follow `spacing` apart.
+  int tile_row(int instruction) const;
+  int spacing() const { return std::max(chunk.free, interleave); }
+
+  /// The plan as the loads see it, for which weights are bytes.
+  OperandPlan as_stored() const;
 };
 
 /// What a transposing read gives each lane.

@@ -38,13 +38,13 @@ OutputPlan start_plan(const OutputShape& shape) {
 
 /// Numbers the strips in the order of their first columns. The fractions of an instruction lie `step` columns apart.
 void number_strips(OutputPlan& plan, const OperandPlan& b, int step) {
-  const int interleaved_bits = log2_of(b.chunk.free);
+  const int interleaved_bits = log2_of(b.spacing());
   const int fraction_bits = log2_of(plan.fractions);
   plan.strips = b.instructions() * plan.fractions / plan.instructions;
   plan.strip_columns = {
       {0, interleaved_bits},
-      {interleaved_bits, fraction_bits, step * b.chunk.free},
-      {interleaved_bits + fraction_bits, kStripNumberBits, b.lane_row.size() * b.chunk.free * plan.instructions}};
+      {interleaved_bits, fraction_bits, step * b.spacing()},
+      {interleaved_bits + fraction_bits, kStripNumberBits, b.lane_row.size() * b.spacing() * plan.instructions}};
 }
 
 }  // namespace
@@ -75,8 +75,8 @@ OutputPlan plan_register_output(const OutputShape& shape) {
   cells.run_step = lanes.n() * cells.rows;
   cells.first_row = lanes.d_column * cells.rows;
   cells.columns = lanes.d_values / plan.fractions;
-  cells.column_step = lanes.d_row_step * shape.b.chunk.free;
-  cells.first_column = lanes.d_row * shape.b.chunk.free;
+  cells.column_step = lanes.d_row_step * shape.b.spacing();
+  cells.first_column = lanes.d_row * shape.b.spacing();
   cells.idle_from = cells.first_column.size() * cells.first_column.stride;
   number_strips(plan, shape.b, cells.columns * lanes.d_row_step);
   return plan;
@@ -104,10 +104,10 @@ OutputPlan plan_lds_output(const OutputShape& shape) {
   plan.instructions = std::max(plan.lds_columns / shape.lanes.n(), 1);
 
   cells.first_row = {0, row_bits, cells.rows};
-  cells.first_column = lane_column * shape.b.chunk.free;
+  cells.first_column = lane_column * shape.b.spacing();
   cells.columns = rounds();
-  cells.column_step = lane_column.size() * shape.b.chunk.free;
-  cells.idle_from = plan.lds_columns * shape.b.chunk.free;
+  cells.column_step = lane_column.size() * shape.b.spacing();
+  cells.idle_from = plan.lds_columns * shape.b.spacing();
   number_strips(plan, shape.b, plan.lds_columns);
   return plan;
 }

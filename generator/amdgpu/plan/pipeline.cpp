@@ -48,13 +48,15 @@ void add_dual_products(Span rows, Span columns, Span depth, std::vector<Product>
   }
 }
 
-void add_products(Span rows, Span columns, Span depth, int operand_k, int parts, std::vector<Product>& products) {
-  for (int k = depth.begin; k < depth.end; k += operand_k) {
+void add_products(Span rows, Span columns, Span depth, int operand_k, int chain_k, int parts,
+                  std::vector<Product>& products) {
+  for (int chain = depth.begin; chain < depth.end; chain += chain_k) {
     for (int column = columns.begin; column < columns.end; ++column) {
       for (int row = rows.begin; row < rows.end; ++row) {
         // In the order real by real, imaginary by imaginary, then the mixed ones: again pairs in different banks.
         for (int index = 0; index < parts * parts; ++index) {
-          products.push_back({{row, column}, k, {index % 2, (index + index / 2) % 2}});
+          for (int k = chain; k < chain + chain_k; k += operand_k)
+            products.push_back({{row, column}, k, {index % 2, (index + index / 2) % 2}});
         }
       }
     }
@@ -63,18 +65,18 @@ void add_products(Span rows, Span columns, Span depth, int operand_k, int parts,
 
 /// Works through a wave's tile in quadrants. That leaves each fragment idle for a quarter of the time at least, in
 /// which it can be read again without a second set of registers.
-void order_products(Pipeline& pipeline, const OperandPlans& operands, int parts, bool dual_issue) {
+void order_products(Pipeline& pipeline, const OperandPlans& operands, int parts, int chain_k, bool dual_issue) {
   const OperandPlan& a = operands[kA];
   const bool in_pairs = dual_issue && a.instructions() % 2 == 0 && operands[kB].instructions() % 2 == 0;
   pipeline.issue_width = in_pairs || (dual_issue && parts == 2) ? 2 : 1;
-  const int slab = std::max(a.run(), a.operand_k);
+  const int slab = std::max(a.run(), chain_k);
   for (int k = 0; k < a.lane_k(); k += slab) {
     for (const Span rows : halves(a)) {
       for (const Span columns : halves(operands[kB])) {
         if (in_pairs && parts == 1) {
           add_dual_products(rows, columns, {k, k + slab}, pipeline.products);
         } else {
-          add_products(rows, columns, {k, k + slab}, a.operand_k, parts, pipeline.products);
+          add_products(rows, columns, {k, k + slab}, a.operand_k, chain_k, parts, pipeline.products);
         }
       }
     }
@@ -161,10 +163,18 @@ int peak_fragment_registers(const Pipeline& pipeline, const OperandPlans& operan
 
 }  // namespace
 
+std::vector<Product> streamed_products(const OperandPlans& operands, int chain_k) {
+  const OperandPlan& a = operands[kA];
+  std::vector<Product> products;
+  add_products({0, a.instructions()}, {0, operands[kB].instructions()}, {0, a.passes.k * a.block.k}, a.operand_k,
+               chain_k, 1, products);
+  return products;
+}
+
 Pipeline plan_pipeline(const Target& target, const MatrixInstruction& matrix_instruction, const OperandPlans& operands,
-                       int parts, Refill refill) {
+                       int parts, int chain_k, Refill refill) {
   Pipeline pipeline;
-  order_products(pipeline, operands, parts, target.has_dual_issue && matrix_instruction.op == Op::v_fmac_f32);
+  order_products(pipeline, operands, parts, chain_k, target.has_dual_issue && matrix_instruction.op == Op::v_fmac_f32);
   find_reads(pipeline, operands);
   const double cycles = 1.0 * matrix_instruction.cycles / pipeline.issue_width;
   const int read_bytes = 4 * std::max(operands[kA].fragment_registers(), operands[kB].fragment_registers());

@@ -70,7 +70,11 @@ struct Pipeline {
   int fragment_registers = 0;
 };
 
+/// `chain_k` is how many of a lane's values of k are multiplied into one accumulator before the next has its turn.
 Pipeline plan_pipeline(const Target& target, const MatrixInstruction& matrix_instruction,
-                       const std::array<OperandPlan, 2>& operands, int parts, Refill refill);
+                       const std::array<OperandPlan, 2>& operands, int parts, int chain_k, Refill refill);
+
+/// The multiplications of a streaming kernel's step.
+std::vector<Product> streamed_products(const std::array<OperandPlan, 2>& operands, int chain_k);
 
 }  // namespace gemmsmith::amdgpu

@@ -32,6 +32,14 @@ constexpr Shape kForwardStreamingShapes[] = {{48, 32}, {32, 64}, {48, 64}, {64, 
 constexpr Shape kExtendedLayerShapes[] = {{256, 128}, {128, 64}, {64, 64}, {64, 16, 256}};
 constexpr Shape kExtendedStreamingShapes[] = {{32, 16}, {32, 32}};
 
+// Quantised layers have kernels for their forward pass alone. The first kFewQuantisedShapes serve the less usual types.
+constexpr Shape kWeightShapes[] = {{128, 128}, {64, 16, 512}, {128, 256}, {64, 64, 256}};
+constexpr Shape kScaledShapes[] = {{128, 128}, {64, 16, 256}, {64, 64, 256},  {256, 256},    {256, 128},
+                                   {128, 256}, {192, 256},    {256, 192},     {192, 128},    {160, 128},
+                                   {160, 256}, {128, 96},     {128, 64, 256}, {64, 32, 256}, {32, 32, 256}};
+constexpr Shape kScaledStreamingShapes[] = {{16, 16}, {32, 16}, {32, 32}};
+constexpr int kFewQuantisedShapes = 2;
+
 constexpr int kSearchSides[] = {16, 32, 64, 96, 128, 160, 192, 224, 256};
 constexpr int kStreamingSearchSides[] = {16, 32, 48, 64, 80};
 
@@ -56,12 +64,14 @@ class Proposals {
 
   /// Returns whether the shape has a kernel worth keeping.
   bool add(Shape shape, std::optional<bool> aligned = {}) {
-    const int k_bytes = wanted_k_bytes(target_, type_, {shape.m, shape.n}, shape.k_bytes);
+    const bool has_whole_blocks = !(features_ & kBlockFeatures).empty();
+    const int k_bytes =
+        has_whole_blocks ? shape.k_bytes : wanted_k_bytes(target_, type_, {shape.m, shape.n}, shape.k_bytes);
     KernelRequest request{.type = type_, .aligned = aligned, .features = features_};
     Planned<KernelPlan> plan = Rejection{""};
     // A depth that uses a small part of each cache line is not worth having.
     for (int bytes = k_bytes; !plan && bytes >= std::min(k_bytes, kCacheLineBytes / 2); bytes /= 2) {
-      request.tile = Tile{shape.m, shape.n, std::max(bytes / wider_bytes(type_.types), 4)};
+      request.tile = Tile{shape.m, shape.n, std::max(depth_of(type_.types, bytes), 4)};
       plan = plan_request(target_, request);
       // More waves than this only squeeze a tile that is too large for its type into the registers.
       if (plan && plan->waves.count() > (plan->target->one_wave_fills_simd() ? 4 : 8)) plan = Rejection{""};
@@ -116,6 +126,42 @@ void add_library(Proposals& proposals, const Target& target, const ProblemType& 
   for (const Shape shape : kForwardStreamingShapes) proposals.add_streaming(shape);
 }
 
+/// Whether no plain kernel takes the types, or none that is worth having in every order.
+bool is_of_quantised_layers(const GemmTypes& types) {
+  return types.is_quantised() || types.accumulator() != types.compute();
+}
+
+void add_quantised(Proposals& proposals, const GemmTypes& types, Features features, bool is_usual) {
+  const std::span<const Shape> all = types.widens_weights() ? std::span<const Shape>(kWeightShapes) : kScaledShapes;
+  proposals.ask_for(features);
+  for (const Shape shape : is_usual ? all : all.first(kFewQuantisedShapes)) {
+    // Waves that share a SIMD may lack the registers.
+    if (!proposals.add(shape) && shape.m * shape.n == 128 * 128) proposals.add({128, 64});
+  }
+  for (const Shape shape : kScaledStreamingShapes) {
+    if (is_usual) proposals.add_streaming(shape);
+  }
+}
+
+void add_quantised_layers(Proposals& proposals, const ProblemType& type) {
+  using enum Feature;
+  const GemmTypes& types = type.types;
+  const bool is_e4m3_pair = types.a == types.b && (types.a == DataType::e4m3 || types.a == DataType::e4m3_fnuz);
+  if (!type.trans_a || type.trans_b || (is_e4m3_pair ? size_of(types.d) == 1 : !is_of_quantised_layers(types))) return;
+  const bool is_usual =
+      types.widens_weights() ? bits_of(types.a) == 4 && types.d == types.b : types.d == DataType::bf16;
+  add_quantised(proposals, types, is_e4m3_pair ? Features{block_scales} : Features{}, is_usual);
+  if (is_e4m3_pair) add_quantised(proposals, types, {mx_scales}, is_usual);
+  if (!is_usual) return;
+  // These take gated layers, and any layout of the scales.
+  add_quantised(proposals, types, kExtendedTerms | (is_e4m3_pair ? Features{block_scales} : Features{strided_scales}),
+                false);
+  if (is_e4m3_pair) {
+    add_quantised(proposals, types, {mx_scales, strided_scales}, false);
+    add_quantised(proposals, types, {block_scales, line_scales_a}, false);
+  }
+}
+
 /// Every usual type has one tile with all the extended terms. Layers have more where those terms are common: in the
 /// forward pass, and on the way back to their inputs.
 void add_extended(Proposals& proposals, const ProblemType& type) {
@@ -136,9 +182,12 @@ void add_extended(Proposals& proposals, const ProblemType& type) {
 
 std::vector<KernelPlan> propose_plans(const Target& target, const ProblemType& type, Breadth breadth) {
   Proposals proposals(target, type);
-  add_library(proposals, target, type);
+  add_quantised_layers(proposals, type);
+  proposals.ask_for({});
+  const bool is_plain = !is_of_quantised_layers(type.types);
+  if (is_plain) add_library(proposals, target, type);
   if (breadth == Breadth::library) {
-    add_extended(proposals, type);
+    if (is_plain) add_extended(proposals, type);
     return proposals.take();
   }
 

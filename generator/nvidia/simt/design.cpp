@@ -81,7 +81,7 @@ int estimated_registers(const Design& design) {
 }
 
 std::optional<Rejection> check_shape(const Parameters& parameters, const Tile& granule) {
-  const auto& [type, tile, warps, stages, aligned, features] = parameters;
+  const auto& [type, tile, warps, stages, aligned, features, dequantises] = parameters;
   const auto within = [](int value, int low, int high) { return value >= low && value <= high; };
   if (!within(warps.m, 1, kMaxWarps) || !within(warps.n, 1, kMaxWarps / warps.m)) {
     return Rejection{fmt::format("a block has 1 to {} warps", kMaxWarps)};
@@ -103,7 +103,7 @@ std::optional<Rejection> check_shape(const Parameters& parameters, const Tile& g
 
 Planned<Design> make_design(const Parameters& parameters) {
   Design design{parameters};
-  const auto& [type, tile, warps, stages, aligned, features] = parameters;
+  const auto& [type, tile, warps, stages, aligned, features, dequantises] = parameters;
   design.uses_tensor_cores = type.types.a != DataType::f32 && type.types.a != DataType::c32;
   const Tile granule = warp_granule(type.types.a, design.uses_tensor_cores);
   if (const auto rejection = check_shape(parameters, granule)) return *rejection;

@@ -18,6 +18,8 @@ struct Parameters {
   /// Lets loads be whole vectors. Otherwise they are single elements, or their real and imaginary parts.
   bool aligned = false;
   Features features;
+  /// Whether the operands are quantised in memory. They are then f32 from shared memory on, as `type` says.
+  bool dequantises = false;
 };
 
 /// How one K step of A or of B gets from global to shared memory, and how it lies there.

@@ -1,6 +1,7 @@
 #include "generator/nvidia/simt/gemm.hpp"
 
 #include "generator/nvidia/epilogue.hpp"
+#include "generator/nvidia/simt/dequantising_loader.hpp"
 #include "generator/nvidia/simt/loader.hpp"
 #include "generator/nvidia/simt/number.hpp"
 #include "generator/nvidia/simt/output.hpp"
@@ -21,6 +22,7 @@ class Pipeline {
   Pipeline(Writer& w, const Design& design, const BlockWork& work)
       : w_(w),
         design_(design),
+        work_(work),
         loaders_{Loader(w, design.a,
                         window(offsetof(GemmArguments, a), work.first_row,
                                w.argument(Type::u32, offsetof(GemmArguments, m)), work)),
@@ -74,6 +76,9 @@ class Pipeline {
   }
 
   void start_loads() {
+    if (design_.dequantises)
+      return load_dequantised_step(w_, design_, work_, write_stage_, work_.first_k + work_.depth - depth_to_load_,
+                                   depth_to_load_);
     for (Loader& loader : loaders_) loader.start_step(write_stage_, depth_to_load_);
   }
 
@@ -91,6 +96,7 @@ class Pipeline {
 
   Writer& w_;
   const Design& design_;
+  const BlockWork& work_;
   std::array<Loader, 2> loaders_;
   Value write_stage_, read_stage_;
   Value depth_to_load_;
@@ -100,8 +106,8 @@ class Pipeline {
 
 std::string gemm_text(const std::string& entry_point, const Design& design) {
   Writer w;
-  const BlockWork work =
-      (takes_groups(design.type.types) ? find_block_work_in_groups : find_block_work)(w, design.tile);
+  const BlockWork work = (takes_groups(design.type.types) || design.dequantises ? find_block_work_in_groups
+                                                                                : find_block_work)(w, design.tile);
   w.op("griddepcontrol.wait");
   Pipeline pipeline(w, design, work);
   pipeline.fill();

@@ -4,12 +4,15 @@
 
 #include "generator/nvidia/family.hpp"
 #include "generator/nvidia/matrix_sum.hpp"
+#include "generator/nvidia/quantise.hpp"
 #include "generator/nvidia/reorder.hpp"
 #include "generator/nvidia/simt/gemm.hpp"
 #include "generator/nvidia/simt/output.hpp"
+#include "logic/gemm/block_scales.hpp"
 #include "logic/gemm/groups.hpp"
 #include "logic/gemm/matrix_sums.hpp"
 #include "logic/nvidia/simt.hpp"
+#include "logic/reorder/quantise.hpp"
 #include "logic/types/numeric.hpp"
 
 namespace gemmsmith::ptx {
@@ -116,6 +119,24 @@ Kernel kernel_of(const Design& design) {
   return kernel;
 }
 
+/// One kernel's code serves every quantised type and order, slowly.
+Design dequantising_design() {
+  const Recipe recipe = recipes_for(DataType::f32).front();
+  return *make_design({{}, recipe.tile, recipe.warps, 2, false, kExtendedTerms, true});
+}
+
+Kernel dequantising_kernel(const ProblemType& type) {
+  Kernel kernel = kernel_of(dequantising_design());
+  kernel.shared_entry_point = helper_name("gemm_quantised", kernel.declares);
+  kernel.type = type;
+  kernel.declares = declaration_for(type, kExtendedTerms | (kScaleFeatures - Features{Feature::mx_scales}));
+  kernel.declares.features = kernel.declares.features | Features{Feature::column_groups, Feature::counted_groups};
+  kernel.name = kernel_name(type, kernel.tile, kernel.declares, "simt");
+  return kernel;
+}
+
+bool dequantises(const GemmTypes& types, Features features) { return !declared_scales(types, features).empty(); }
+
 /// The recipe's arrangement of warps, and then others to try if the tile does not suit it.
 std::vector<Grid> warp_grids(const Recipe& recipe) {
   return {recipe.warps, {2, 2}, {2, 4}, {4, 2}, {4, 1}, {1, 4}, {8, 1}, {1, 8}, {2, 1}, {1, 2}, {1, 1}};
@@ -127,6 +148,10 @@ class SimtGenerator final : public FamilyGenerator {
 
   Planned<Kernel> plan(const KernelRequest& request) const override {
     if (request.cluster && request.cluster->count() != 1) return Rejection{"only wgmma kernels form clusters"};
+    if (dequantises(request.type.types, request.features)) {
+      if (request.tile) return Rejection{"a quantised kernel with a given tile is a wgmma kernel"};
+      return dequantising_kernel(request.type);
+    }
     const Recipe recipe = nearest_recipe(request);
     Tile tile = request.tile.value_or(recipe.tile);
     if (tile.k == 0) tile.k = recipe.tile.k;
@@ -154,6 +179,8 @@ class SimtGenerator final : public FamilyGenerator {
   }
 
   Planned<Source> emit(const Kernel& kernel) const override {
+    if (dequantises(kernel.type.types, kernel.declares.features))
+      return Source{kernel.entry_point(), gemm_text(kernel.entry_point(), dequantising_design())};
     const bool aligned = kernel.predicates.alignment_a > 1 || kernel.predicates.alignment_b > 1;
     const Planned<Design> design =
         make_design({kernel.type, kernel.tile, kernel.waves, std::get<hopper::Traits>(kernel.traits).stages, aligned,
@@ -171,12 +198,17 @@ class SimtGenerator final : public FamilyGenerator {
       }
     }
     if (entry_point == sum_helper_name()) return emit_matrix_sum();
+    if (entry_point == quantise_entry_point()) return emit_quantise();
     if (const ReorderKernel* kernel = find_reorder_kernel(entry_point))
       return Source{entry_point, reorder_text(*kernel)};
     return std::nullopt;
   }
 
-  std::vector<std::string> utilities() const override { return reorder_entry_points(); }
+  std::vector<std::string> utilities() const override {
+    std::vector<std::string> names = reorder_entry_points();
+    names.push_back(quantise_entry_point());
+    return names;
+  }
 };
 
 }  // namespace

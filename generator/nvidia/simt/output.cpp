@@ -138,8 +138,10 @@ void write_tile(Writer& w, const Design& design, const BlockWork& work) {
       }
     });
   };
-  w.when(w.argument(Type::u32, offsetof(SimtArguments, splits)) > 1, write_partial_sums,
-         [&] { write_result(w, types.compute(), output_types(types.a), design.features, work.batch_index, source); });
+  w.when(w.argument(Type::u32, offsetof(SimtArguments, splits)) > 1, write_partial_sums, [&] {
+    write_result(w, types.compute(), design.dequantises ? all_output_types(DataType::f32) : output_types(types),
+                 design.features, work.batch_index, source);
+  });
 }
 
 std::string reduction_name(DataType accumulator, Features of_kernel) {
@@ -148,7 +150,6 @@ std::string reduction_name(DataType accumulator, Features of_kernel) {
 }
 
 std::string reduction_text(const std::string& entry_point, DataType compute, Features features) {
-  using enum DataType;
   constexpr int kLoadsInFlight = 8;
   Writer w;
   const Arithmetic arithmetic(w, compute);
@@ -173,7 +174,7 @@ std::string reduction_text(const std::string& entry_point, DataType compute, Fea
       }
     });
     const OutputElement element{accumulator, index_in_matrix % m, index_in_matrix / m, index_in_matrix < elements};
-    write_result(w, compute, {f16, bf16, f32, e4m3, e5m2}, features, batch_index,
+    write_result(w, compute, all_output_types(compute), features, batch_index,
                  [&](int, const ElementWriter& write) { write({&element, 1}); });
   });
   return w.finish({entry_point, sizeof(SimtArguments), hopper::kSimtReductionThreads});

@@ -20,7 +20,8 @@ class FragmentMma : public WarpMma {
     Numbers a, b;
   };
 
-  FragmentMma(Writer& w, const Design& design) : w_(w), design_(design), arithmetic_(w, design.type.types.compute()) {
+  FragmentMma(Writer& w, const Design& design)
+      : w_(w), design_(design), arithmetic_(w, design.type.types.accumulator()) {
     const Value thread = w.variable(Type::u32, "%tid.x");
     const Value warp = thread / kWarpSize;
     lane_ = thread % kWarpSize;
@@ -151,7 +152,7 @@ class TensorCoreMma final : public FragmentMma {
         blocks_across_(design.warp_tile.n / 8) {
     const GemmTypes& types = design.type.types;
     opcode_ = fmt::format("mma.sync.aligned.m16n8k{0}.row.col.{1}.{2}.{3}.{1}", design.warp_tile.k,
-                          mma_type(types.compute()), mma_type(types.a), mma_type(types.b));
+                          mma_type(types.accumulator()), mma_type(types.a), mma_type(types.b));
     const Value depth = lane_ % 4 * word_elements_;
     offset_a_ = (first_row_ + lane_ / 4) * design.a.extent_stride + depth * design.a.depth_stride;
     offset_b_ = (first_column_ + lane_ / 4) * design.b.extent_stride + depth * design.b.depth_stride;
@@ -187,6 +188,8 @@ class TensorCoreMma final : public FragmentMma {
                         (first_column_ + lane_ % 4 * 2) * design_.accumulator_column_stride;
     for (int index = 0; const Number& accumulator : accumulators_) {
       const int block = index / 4;
+      if (design_.type.types.accumulator() != design_.type.types.compute())
+        w_.op("cvt.rn.f32.s32", {accumulator[0], accumulator[0]});
       const int row = block % blocks_down_ * 16 + index / 2 % 2 * 8;
       const int column = block / blocks_down_ * 8 + index % 2;
       arithmetic_.store("shared", first, row * design_.accumulator_bytes + column * design_.accumulator_column_stride,

@@ -17,8 +17,13 @@ RegisterBudget::RegisterBudget(DataType input, const hopper::Geometry& geometry,
   at_launch = in_eights(kPerLane / ((consumers + 1) * blocks_per_sm));
   const int pool = at_launch * (consumers + 1);
   // Consumers of 8-bit floats hold a second set of accumulators, for which the loader makes do with the least.
-  // A realigning loader holds a row of a stage, and a grouped kernel's searches the groups.
-  const int least_for_loader = geometry.realigns ? 80 : geometry.grouped ? 32 : is_fp8(input) ? 24 : 32;
+  // A realigning loader holds a row of a stage, and a grouped kernel's searches the groups. One of weights holds
+  // their scales.
+  const int least_for_loader = geometry.realigns                                       ? 80
+                               : geometry.scaling == Scaling::weights                  ? 56
+                               : geometry.grouped || geometry.scaling != Scaling::none ? 32
+                               : is_fp8(input)                                         ? 24
+                                                                                       : 32;
   consumer = std::min(in_eights((pool - least_for_loader) / consumers), is_fp8(input) ? 240 : 232);
   loader = std::min(pool - consumer * consumers, at_launch);
 }
@@ -40,7 +45,7 @@ WgmmaBlock::WgmmaBlock(Writer& writer, const Kernel& kernel)
       types(kernel.type.types),
       features(kernel.declares.features),
       geometry(kernel),
-      registers(types.a, geometry, kernel.workgroups_per_unit),
+      registers(types.b, geometry, kernel.workgroups_per_unit),
       shared(w.shared_base()),
       thread(w.variable(Type::u32, "%tid.x") - hopper::kWarpgroupThreads),
       warp(shuffle(w.variable(Type::u32, "%tid.x") / 32, 0) - 4),
@@ -63,7 +68,7 @@ std::unique_ptr<const TileScheduler> WgmmaBlock::make_scheduler() const {
 }
 
 Value WgmmaBlock::multiplies() const {
-  const bool integers = is_integer(types.d);
+  const bool integers = is_integer(types.compute());
   const Value alpha = load_scalar(w, integers ? Type::s32 : Type::f32, offsetof(WgmmaArguments, gemm.alpha));
   return (argument(offsetof(WgmmaArguments, gemm.k)) != 0) & (alpha != (integers ? Value(0) : f32(0)));
 }

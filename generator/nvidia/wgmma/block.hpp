@@ -49,6 +49,9 @@ class WgmmaBlock {
   }
   /// By at most one lap.
   void advance(const RingPosition& position, const Value& stages = 1) const;
+  Value scales_address(const Value& stage) const {
+    return fma(stage, geometry.scale_bytes(), shared + geometry.scales_offset());
+  }
   Value stage_address(const Value& stage) const { return fma(stage, geometry.stage_bytes(), shared); }
   /// Completes when the stage's data has arrived.
   Value full_barrier(const Value& stage) const { return fma(stage, 16, shared + geometry.barriers_offset()); }

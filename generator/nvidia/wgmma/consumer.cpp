@@ -8,6 +8,7 @@
 #include "generator/nvidia/wgmma/extended_tile.hpp"
 #include "generator/nvidia/wgmma/fragments.hpp"
 #include "generator/nvidia/wgmma/main_loop.hpp"
+#include "generator/nvidia/wgmma/scale_loader.hpp"
 #include "generator/nvidia/wgmma/staged_c.hpp"
 #include "generator/nvidia/wgmma/subtile_store.hpp"
 #include "generator/nvidia/wgmma/tile_terms.hpp"
@@ -50,7 +51,7 @@ class WgmmaConsumer {
       : block_(block),
         w_(block.w),
         geometry_(block.geometry),
-        output_type_{offsetof(WgmmaArguments, gemm.output_type), output_types(block.types.a)},
+        output_type_{offsetof(WgmmaArguments, gemm.output_type), output_types(block.types)},
         subtile_accumulators_(geometry_.subtile_columns() / 2),
         first_deferred_(geometry_.subtiles() - stash_capacity()),
         main_loop_(block),
@@ -64,11 +65,12 @@ class WgmmaConsumer {
   void emit() {
     const Value index = w_.variable(Type::u32, block_.scheduler.first_item());
     const WorkItem item = block_.scheduler.decode(index);
+    prefetch_first_scales(block_, item);
     block_.follow_previous_launch();
     const Value multiplies = block_.multiplies();
     const FusedEpilogue epilogue(w_, output_type_.types, {block_.features, offsetof(WgmmaArguments, terms)},
                                  geometry_.grouped ? std::optional(offsetof(WgmmaArguments, groups)) : std::nullopt);
-    const bool has_room_for_columns = is_fp8(block_.types.a);
+    const bool has_room_for_columns = size_of(block_.types.b) == 1 && geometry_.scaling == Scaling::none;
     const TileTerms terms(block_, epilogue, has_room_for_columns);
     const auto fetch_inputs = [&] {
       w_.when(!has_whole_tile_epilogue(), [&] { prefetch_c(block_, epilogue, item); });
@@ -134,7 +136,10 @@ class WgmmaConsumer {
   int stash_capacity() const {
     constexpr int kAllowance = 40;
     if (!has_16_bit_output(block_)) return 0;
-    const int product = is_fp8(block_.types.a) ? geometry_.tile.n / 2 + ceil_div(geometry_.tile.n, 32) : 0;
+    const int product = WgmmaMainLoop::working_registers(geometry_, block_.types.b) +
+                        (geometry_.scaling == Scaling::products ? (geometry_.transposes_d ? 0 : geometry_.tile.n / 4)
+                         : size_of(block_.types.b) == 1         ? ceil_div(geometry_.tile.n, 32)
+                                                                : 0);
     const int spare = block_.registers.consumer - geometry_.accumulators_per_thread() - product - kAllowance;
     return std::clamp(spare / (subtile_accumulators_ / 2), 0, geometry_.subtiles());
   }

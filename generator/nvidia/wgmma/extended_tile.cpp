@@ -150,6 +150,6 @@ void finish_extended_tile(const WgmmaBlock& block, const WgmmaMainLoop& main_loo
   if (has_16_bit_output(block)) ExtendedTileEmitter(block, main_loop, store, epilogue).emit();
 }
 
-bool packs_bytes(const WgmmaBlock& block) { return is_fp8(block.types.a) && block.features.has(Feature::amax); }
+bool packs_bytes(const WgmmaBlock& block) { return is_fp8(block.types.b) && block.features.has(Feature::amax); }
 
 }  // namespace gemmsmith::ptx

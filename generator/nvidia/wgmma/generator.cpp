@@ -7,6 +7,7 @@
 #include "generator/nvidia/wgmma/block.hpp"
 #include "generator/nvidia/wgmma/grouped_proposals.hpp"
 #include "generator/nvidia/wgmma/kernels.hpp"
+#include "generator/nvidia/wgmma/main_loop.hpp"
 #include "generator/nvidia/wgmma/proposals.hpp"
 #include "logic/gemm/matrix_sums.hpp"
 #include "logic/nvidia/tensor_map.hpp"
@@ -33,7 +34,7 @@ int registers_needed(const Geometry& geometry, DataType input) {
   const int subtile = geometry.subtile_columns() / 2 + geometry.subtile_columns() / 4;
   // A factor and a bias for each of the thread's two rows in each block of rows.
   const int row_terms = 4 * geometry.blocks_per_consumer();
-  const int product = is_fp8(input) ? geometry.tile.n / 2 + kMainLoopAllowance : 0;
+  const int product = WgmmaMainLoop::working_registers(geometry, input) + kMainLoopAllowance;
   const int fragments_of_a =
       geometry.a_is_in_registers() ? geometry.blocks_per_consumer() * geometry.tile.k / 2 + 8 + kMainLoopAllowance : 0;
   return geometry.accumulators_per_thread() +
@@ -62,6 +63,10 @@ std::optional<std::string> tile_fault(const Tile& tile, int consumers, DataType 
 }
 
 std::optional<std::string> geometry_fault(const Geometry& geometry, DataType input) {
+  if (geometry.scaling == Scaling::weights && !std::has_single_bit(as_word(geometry.tile.k)))
+    return "a tile of weights must be a power of two deep";
+  if (geometry.scaling == Scaling::products && geometry.tile.n % 16 != 0)
+    return "with block scales, the tile's n must be a multiple of 16";
   if (geometry.b.row_bytes() < 32) return "with B transposed, the tile's n must be a multiple of 16";
   if (geometry.realigns && geometry.cluster.count() > 1) return "only kernels for aligned operands form clusters";
   if (geometry.realigns && (geometry.b.row_bytes() < kSlabBytes || geometry.tile.n % 16 != 0)) {
@@ -112,10 +117,11 @@ Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry, 
   const std::string parameters =
       fmt::format("wgmma {} {}{}", geometry.consumers, traits.stages, geometry.realigns ? " realigning" : "");
   // D's type and the cluster are arguments, and an operand in an order that wgmma cannot read is repacked.
-  const ProblemType compiled{{type.types.a, type.types.b, output_types(type.types.a).front()},
+  const ProblemType compiled{{type.types.a, type.types.b, output_types(type.types).front()},
                              geometry.a.k_contiguous,
                              !geometry.b.k_contiguous};
   Declaration declares = declaration_for(type, requested);
+  if (geometry.scaling == Scaling::products) declares.features = declares.features | Features{Feature::line_scales_a};
   if (geometry.grouped) declares.features = (declares.features - Features{Feature::pointer_arrays}) | group_forms(type);
   const int alignment = geometry.grouped ? hopper::kTmaAlignment : 1;
   const Declaration of_code{declares.argument_version, declares.features - Features{Feature::bias_gradient}};
@@ -126,7 +132,7 @@ Kernel describe_wgmma_kernel(const ProblemType& type, const Geometry& geometry, 
                 .waves = {geometry.consumers, 1},
                 .threads = (geometry.consumers + 1) * hopper::kWarpgroupThreads,
                 .lds_bytes = geometry.shared_bytes(),
-                .workgroups_per_unit = blocks_per_sm(geometry, type.types.a),
+                .workgroups_per_unit = blocks_per_sm(geometry, type.types.b),
                 // Realigning reads the whole 16 bytes in which a column begins, and those must belong to the tensor.
                 .predicates = {.alignment_a = alignment,
                                .alignment_b = alignment,
@@ -145,7 +151,10 @@ class WgmmaGenerator final : public FamilyGenerator {
 
   Planned<Kernel> plan(const KernelRequest& request) const override {
     if (request.swapped == true) return plan_swapped(request);
-    const DataType input = request.type.types.a;
+    const DataType input = request.type.types.b;
+    if (request.type.types.widens_weights() &&
+        (!request.type.trans_a || request.type.trans_b || request.aligned == false))
+      return Rejection{"wgmma takes weights only in TN, and loads them by TMA"};
     const bool realigns = request.aligned == false;
     if (realigns && (size_of(input) != 2 || !request.tile)) {
       return Rejection{"wgmma takes operands that are not aligned only in 16-bit types, and with a given tile"};
@@ -153,7 +162,8 @@ class WgmmaGenerator final : public FamilyGenerator {
     if (!group_forms(request.type).includes(request.features & kGroupFeatures)) {
       return Rejection{"wgmma takes groups of columns in TN and 16-bit NN, and groups along k in 16-bit NT"};
     }
-    Tile tile = request.tile.value_or(is_fp8(input) ? Tile{256, 128} : Tile{128, 256});
+    Tile tile = request.tile.value_or(size_of(request.type.types.a) < 2 && input != DataType::i8 ? Tile{256, 128}
+                                                                                                 : Tile{128, 256});
     if (tile.k == 0) tile.k = kSlabBytes / size_of(input);
     // Warpgroups always span the tile's width, so an arrangement along n says nothing.
     const int consumers = request.waves && request.waves->n == 1 ? request.waves->m : default_consumers(tile);
@@ -169,7 +179,7 @@ class WgmmaGenerator final : public FamilyGenerator {
                        .cluster_n = cluster.n,
                        .store_slots = 2,
                        .realigns = realigns},
-                      request.features);
+                      (request.features - kScaleFeatures) | declared_scales(request.type.types, request.features));
     while (!request.stages && geometry.stages > 2 && geometry.shared_bytes() > shared_bytes_per_block(1)) {
       --geometry.stages;
     }
@@ -205,12 +215,17 @@ class WgmmaGenerator final : public FamilyGenerator {
   /// It shares the code of a kernel for the swapped problem.
   Planned<Kernel> plan_swapped(const KernelRequest& request) const {
     using hopper::swapped;
-    if (!hopper::can_swap(request.type.types) || request.aligned == false || !request.features.empty()) {
-      return Rejection{"only kernels for aligned f16, bf16 or xf32 are swapped, with a D as wide and no epilogue"};
+    const Features scales = declared_scales(request.type.types, request.features) &
+                            Features{Feature::block_scales, Feature::strided_scales};
+    if (!(scales.empty() ? hopper::can_swap : hopper::can_swap_block_scales)(request.type.types) ||
+        request.aligned == false || !scales.includes(request.features)) {
+      return Rejection{
+          "swapped kernels have no epilogue, and take aligned f16, bf16 or xf32 with a D as wide, or fp8 with 128x128 "
+          "scales for A"};
     }
     Planned<Kernel> kernel = plan(ptx::swapped(request));
     if (!kernel) return Rejection{"with m and n swapped, " + kernel.error()};
-    if (!Geometry(*kernel).can_transpose_d()) return Rejection{"a swapped tile's m must be at least 32"};
+
     auto& traits = std::get<hopper::Traits>(kernel->traits);
     traits.swapped = true;
     std::swap(traits.cluster_m, traits.cluster_n);
@@ -218,7 +233,10 @@ class WgmmaGenerator final : public FamilyGenerator {
     kernel->tile = swapped(kernel->tile);
     kernel->waves = swapped(kernel->waves);
     kernel->predicates.alignment_d = hopper::kChunkBytes;
-    kernel->declares.features = {};
+    if (!Geometry(*kernel).can_transpose_d()) return Rejection{"a swapped tile's m must be at least 32"};
+    kernel->declares.features = scales;
+    if (!scales.empty())
+      kernel->shared_entry_point = helper_name(kernel->shared_entry_point + "_swapped", kernel->declares);
     kernel->name = kernel_name(kernel->type, kernel->tile, kernel->declares, "swapped " + kernel->name);
     return kernel;
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "generator/nvidia/wgmma/group_scheduler.hpp"
+#include "generator/nvidia/wgmma/scale_loader.hpp"
 #include "generator/nvidia/wgmma/staged_c.hpp"
 
 namespace gemmsmith::ptx {
@@ -13,7 +14,7 @@ using hopper::OperandGeometry;
 using hopper::WgmmaArguments;
 
 /// They take turns at the K steps. A grouped kernel has more stages than that.
-constexpr int kLoadingWarps = 3;
+int loading_warps(const hopper::Geometry& geometry) { return geometry.scaling == Scaling::none ? 3 : 3 - kScaleWarps; }
 
 /// The loads of one K step into one stage.
 class StepLoads {
@@ -35,7 +36,7 @@ class StepLoads {
     expect(fma(columns, geometry_.b.bytes() / geometry_.tile.n, geometry_.a.bytes()));
     const Value weights = matrix_coordinate(item_.matrix, a_.use);
     if (geometry_.a.k_contiguous) {
-      copy(a_, a_.target, {k_, item_.row, weights});
+      copy(a_, a_.target, {k_ / geometry_.a.packing, item_.row, weights});
     } else {
       copy(a_, a_.target, {item_.row, k_, weights});
     }
@@ -102,8 +103,8 @@ void load_tiles(const WgmmaBlock& block, const Value& turn) {
                  [&] {
                    block.wait(block.empty_barrier(ring.stage), ring.parity ^ 1);
                    w.when(step < steps, load_product, [&] { load_staged_c(block, item, step - steps, ring.stage); });
-                   block.advance(ring, kLoadingWarps);
-                   step.set(step + kLoadingWarps);
+                   block.advance(ring, loading_warps(block.geometry));
+                   step.set(step + loading_warps(block.geometry));
                  });
     step.set(step - end);
     return block.scheduler.advance(index);
@@ -115,9 +116,10 @@ void load_tiles(const WgmmaBlock& block, const Value& turn) {
 void emit_grouped_loader(const WgmmaBlock& block) {
   Writer& w = block.w;
   const GroupScheduler scheduler(block);
+  const int loading = loading_warps(block.geometry);
   const auto find = [&] {
-    scheduler.initialise(block.geometry.consumers * hopper::kWarpgroupThreads + kLoadingWarps);
-    block.initialise_loader_barriers(1);
+    scheduler.initialise(block.geometry.consumers * hopper::kWarpgroupThreads + loading + 32 * (3 - loading));
+    block.initialise_loader_barriers(loader_arrivals(block.geometry));
     block.initialise_consumer_barriers();
     block.await_start(true);
     block.follow_previous_launch();
@@ -132,7 +134,9 @@ void emit_grouped_loader(const WgmmaBlock& block) {
     block.await_start();
     block.follow_previous_launch();
     scheduler.exit_if_idle();
-    in_one_lane(w, [&] { load_tiles(block, turn); });
+    const auto load_operands = [&] { in_one_lane(w, [&] { load_tiles(block, turn); }); };
+    if (block.geometry.scaling == Scaling::none) return load_operands();
+    w.when(turn < loading, load_operands, [&] { load_block_scales(block, turn - loading); });
   };
   w.when(block.warp % 4 == 0, find, load);
 }

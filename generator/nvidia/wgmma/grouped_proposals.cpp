@@ -28,7 +28,7 @@ GroupedTiles grouped_tiles_for(const ProblemType& type) {
              {256, 64, 64}}};
   }
   GroupedTiles tiles{{{128, 192, 128}}, {{64, 64, 256}, {128, 64, 256}, {128, 128, 128}, {256, 96, 128}}};
-  const bool is_common = types.a == DataType::e4m3 && types.b == DataType::e4m3;
+  const bool is_common = types.a == types.b && types.a != DataType::e5m2;
   (is_common ? tiles.shipped : tiles.searched).push_back({64, 32, 256});
   return tiles;
 }

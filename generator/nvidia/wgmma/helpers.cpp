@@ -146,9 +146,7 @@ Source emit_fragment_reduction(const std::string& name, DataType accumulator, Fe
   add_ranges(accumulators, splits, kRangesInFlight, "global", 0, [&](const Value& range) {
     return own + wide_product(fma(fma(matrix, splits, range), fragments, fragment), hopper::kFragmentBytes);
   });
-  // The 8-bit floats have every floating output type.
-  const FusedEpilogue epilogue(w, output_types(is_integer(accumulator) ? DataType::i8 : DataType::e4m3),
-                               {features, offsetof(ReduceArguments, terms)});
+  const FusedEpilogue epilogue(w, all_output_types(accumulator), {features, offsetof(ReduceArguments, terms)});
   epilogue.store(matrix, elements, from_neighbouring_row);
   return {name, w.finish({name, sizeof(ReduceArguments), hopper::kWarpgroupThreads, 8})};
 }

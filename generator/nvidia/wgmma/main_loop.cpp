@@ -4,6 +4,7 @@
 
 #include "generator/nvidia/wgmma/fragments.hpp"
 #include "generator/nvidia/wgmma/matrix_descriptor.hpp"
+#include "generator/nvidia/wgmma/product_factors.hpp"
 
 namespace gemmsmith::ptx {
 namespace {
@@ -13,6 +14,12 @@ constexpr int kSliceBytes = 32;
 constexpr int kSlicesPerSlab = hopper::kSlabBytes / kSliceBytes;
 
 std::string_view wgmma_type(DataType type) { return type == DataType::xf32 ? "tf32" : name(type); }
+
+/// The pieces of weights that are widened while the tensor cores multiply the pieces before.
+int pieces_at_once(const hopper::Geometry& geometry) {
+  return geometry.accumulators_per_thread() <= 64 && geometry.blocks_per_consumer() == 1 && geometry.tile.k > 64 ? 2
+                                                                                                                 : 1;
+}
 
 int row_block_bytes(const hopper::OperandGeometry& operand) {
   return operand.k_contiguous ? hopper::kBlockRows * hopper::kSlabBytes : operand.box_bytes();
@@ -24,8 +31,9 @@ WgmmaMainLoop::WgmmaMainLoop(const WgmmaBlock& block)
     : block_(block),
       w_(block.w),
       geometry_(block.geometry),
-      promotes_(is_fp8(block.types.a)),
-      accumulators_(w_.declare(is_integer(block.types.d) ? Type::s32 : Type::f32, geometry_.accumulators_per_thread())),
+      promotes_(is_fp8(block.types.b)),
+      accumulators_(
+          w_.declare(is_integer(block.types.compute()) ? Type::s32 : Type::f32, geometry_.accumulators_per_thread())),
       ring_(block.ring_start()),
       previous_stage_(w_.variable(Type::u32, 0)),
       a_start_(descriptor_address(
@@ -37,6 +45,18 @@ WgmmaMainLoop::WgmmaMainLoop(const WgmmaBlock& block)
           {block.empty_barrier(previous_stage_), block.rank - block.member + (block.thread & (block.sharers - 1))})) {
   // If one tile has no steps, none has.
   clear();
+  if (geometry_.scaling == Scaling::weights) weights_.emplace(block);
+  if (geometry_.scaling == Scaling::products) place_of_row_scales_ = ProductFactors::place_of_rows(block);
+}
+
+int WgmmaMainLoop::working_registers(const hopper::Geometry& geometry, DataType input) {
+  // Two sets of fragments, and the stored weights of one.
+  constexpr int kPerPiece = 2 * 8 + 8;
+  if (geometry.scaling == Scaling::weights)
+    return kPerPiece * pieces_at_once(geometry) * geometry.blocks_per_consumer();
+  return is_fp8(input)
+             ? geometry.tile.n / 2 + (geometry.scaling == Scaling::products ? ProductFactors::kLeastRegisters : 0)
+             : 0;
 }
 
 void WgmmaMainLoop::start(const Value& steps, const Value& width, const Writer::Block& meanwhile) const {
@@ -55,6 +75,8 @@ void WgmmaMainLoop::start(const Value& steps, const Value& width, const Writer::
     block_.wait(block_.full_barrier(ring_.stage), ring_.parity);
     if (promotes_) {
       for_width(width, [&](std::size_t count) { promoted_step(count, interleaves ? meanwhile : [] {}); });
+    } else if (weights_) {
+      for_width(width, [&](std::size_t count) { step_with_weights(count, step == 0); });
     } else if (geometry_.a_is_in_registers()) {
       step_with_a_in_registers(step == 0);
     } else {
@@ -72,6 +94,9 @@ void WgmmaMainLoop::finish(const Value& steps) const {
   w_.op("wgmma.wait_group.sync.aligned", {0});
   w_.when(steps != 0, [&] { release(previous_stage_); });
   if (geometry_.grouped) w_.when(steps == 0, [&] { clear(); });
+  if (block_.types.accumulator() == block_.types.compute()) return;
+  w_.when(steps == 0, [&] { clear(); });
+  for (const Value& accumulator : accumulators_) w_.op("cvt.rn.f32.s32", {accumulator, accumulator});
 }
 
 void WgmmaMainLoop::clear() const {
@@ -98,8 +123,8 @@ void WgmmaMainLoop::chained_step(const Value& is_first, const Value& width) cons
     w_.op("wgmma.fence.sync.aligned");
     for (int slice = 0; slice < slices; ++slice) {
       for (int row_block = 0; row_block < geometry_.blocks_per_consumer(); ++row_block) {
-        multiply(block_accumulators(row_block).first(count), descriptor(geometry_.a, a_start_, row_block, slice), slice,
-                 slice == 0 ? continues : Value(1));
+        multiply(block_accumulators(row_block).first(count), descriptor(geometry_.a, a_start_, row_block, slice),
+                 descriptor(geometry_.b, b_start_, 0, slice), slice == 0 ? continues : Value(1));
       }
     }
     w_.op("wgmma.commit_group.sync.aligned");
@@ -107,6 +132,62 @@ void WgmmaMainLoop::chained_step(const Value& is_first, const Value& width) cons
   w_.op("wgmma.wait_group.sync.aligned", {1});
   w_.when(continues, [&] { release(previous_stage_); });
   previous_stage_.set(ring_.stage);
+}
+
+void WgmmaMainLoop::step_with_weights(std::size_t count, const Value& is_first) const {
+  const int depth = 2 * pieces_at_once(geometry_) * WeightReader::kPieceDepth;
+  const auto step = [&](bool shares_terms) {
+    const auto turn = [&](const Value& k) { turn_with_weights(count, k, is_first, shares_terms); };
+    depth == geometry_.tile.k ? turn(w_.variable(Type::u32, 0)) : w_.for_range(0, geometry_.tile.k, depth, turn);
+  };
+  // A narrow tile is bound by its instructions, of which the terms would be a sixth.
+  if (pieces_at_once(geometry_) > 1 && block_.types.a == DataType::i4) {
+    w_.when(weights_->shares_terms(depth), [&] { step(true); }, [&] { step(false); });
+  } else {
+    step(false);
+  }
+  previous_stage_.set(ring_.stage);
+}
+
+/// A wgmma reads its registers until it ends, so two sets of fragments alternate. With more than two in a loop's body,
+/// ptxas waits for each wgmma on its own.
+void WgmmaMainLoop::turn_with_weights(std::size_t count, const Value& k, const Value& is_first,
+                                      bool shares_terms) const {
+  const int at_once = pieces_at_once(geometry_);
+  const int row_blocks = geometry_.blocks_per_consumer();
+  const Value b_start =
+      fma(k, geometry_.b.box_bytes() / geometry_.b.row_elements() / MatrixDescriptor::kUnit, b_start_);
+  // By piece, and then by block of rows.
+  std::vector<WeightReader::Piece> stored;
+  std::vector<std::vector<Value>> terms;
+  const auto read = [&](int first) {
+    for (int index = first * row_blocks; index < (first + at_once) * row_blocks; ++index) {
+      const int piece = index / row_blocks, row_block = index % row_blocks;
+      stored.push_back(weights_->read(ring_.stage, k, row_block, piece));
+      terms.push_back(shares_terms && piece > 0
+                          ? terms[static_cast<std::size_t>(row_block)]
+                          : weights_->read_terms(ring_.stage, k + piece * WeightReader::kPieceDepth, row_block));
+    }
+  };
+  read(0);
+  for (const int first : {0, at_once}) {
+    std::vector<Value> fragments;
+    for (int index = 0; index < 2 * at_once * row_blocks; ++index) {
+      const int slice = 2 * first + index / row_blocks;
+      const auto piece = static_cast<std::size_t>(slice / 2 * row_blocks + index % row_blocks);
+      fragments.push_back(weights_->fragment(stored[piece], terms[piece], slice % 2));
+    }
+    if (first == 0) read(at_once);
+    w_.op("wgmma.fence.sync.aligned");
+    for (int index = 0; const Value& fragment : fragments) {
+      const int slice = 2 * first + index / row_blocks;
+      multiply(block_accumulators(index++ % row_blocks).first(count), fragment,
+               descriptor(geometry_.b, b_start, 0, slice), slice == 0 ? (k != 0) | !is_first : Value(1));
+    }
+    w_.op("wgmma.commit_group.sync.aligned");
+    w_.op("wgmma.wait_group.sync.aligned", {1});
+    if (first == 0) w_.when((k == 0) & !is_first, [&] { release(previous_stage_); });
+  }
 }
 
 void WgmmaMainLoop::step_with_a_in_registers(const Value& is_first) const {
@@ -124,7 +205,8 @@ void WgmmaMainLoop::step_with_a_in_registers(const Value& is_first) const {
     auto fragment = fragments.begin();
     for (int slice = first; slice < first + slices / 2; ++slice) {
       for (int row_block = 0; row_block < geometry_.blocks_per_consumer(); ++row_block) {
-        multiply(block_accumulators(row_block), *fragment++, slice, slice == 0 ? continues : Value(1));
+        multiply(block_accumulators(row_block), *fragment++, descriptor(geometry_.b, b_start_, 0, slice),
+                 slice == 0 ? continues : Value(1));
       }
     }
     w_.op("wgmma.commit_group.sync.aligned");
@@ -156,36 +238,46 @@ Value WgmmaMainLoop::load_fragment_of_a(int row_block, int slice) const {
 void WgmmaMainLoop::promoted_step(std::size_t count, const Writer::Block& meanwhile) const {
   const int slabs = geometry_.a.boxes();
   for (int slab = 0; slab < slabs; ++slab) {
+    std::optional<ProductFactors> factors;
+    if (geometry_.scaling == Scaling::products)
+      factors.emplace(block_, block_.scales_address(ring_.stage) + slab * geometry_.scale_slab_bytes(),
+                      place_of_row_scales_, count);
     for (int row_block = 0; row_block < geometry_.blocks_per_consumer(); ++row_block) {
       const std::vector<Value> product = w_.declare(Type::f32, static_cast<int>(count));
       w_.op("wgmma.fence.sync.aligned");
       for (int slice = slab * kSlicesPerSlab; slice < (slab + 1) * kSlicesPerSlab; ++slice) {
-        multiply(product, descriptor(geometry_.a, a_start_, row_block, slice), slice,
-                 slice % kSlicesPerSlab == 0 ? 0 : 1);
+        multiply(product, descriptor(geometry_.a, a_start_, row_block, slice),
+                 descriptor(geometry_.b, b_start_, 0, slice), slice % kSlicesPerSlab == 0 ? 0 : 1);
       }
       w_.op("wgmma.commit_group.sync.aligned");
       if (slab == 0 && row_block == 0) meanwhile();
       w_.op("wgmma.wait_group.sync.aligned", {0});
-      if (slab == slabs - 1 && row_block == geometry_.blocks_per_consumer() - 1) release(ring_.stage);
+      const bool is_last = slab == slabs - 1 && row_block == geometry_.blocks_per_consumer() - 1;
+      const bool needs_stage = factors && !factors->has_read_all();
+      if (is_last && !needs_stage) release(ring_.stage);
       const std::span<const Value> accumulators = block_accumulators(row_block);
-      for (std::size_t i = 0; i < count; ++i) w_.op("add.f32", {accumulators[i], accumulators[i], product[i]});
+      if (factors) factors->add(row_block, product, accumulators);
+      for (std::size_t i = 0; i < count && !factors; ++i)
+        w_.op("add.f32", {accumulators[i], accumulators[i], product[i]});
+      if (is_last && needs_stage) release(ring_.stage);
     }
   }
 }
 
-void WgmmaMainLoop::multiply(std::span<const Value> accumulators, const Value& a, int slice,
+void WgmmaMainLoop::multiply(std::span<const Value> accumulators, const Value& a, const Value& b,
                              const Value& accumulates) const {
   const GemmTypes& types = block_.types;
-  const bool integers = is_integer(types.d);
+  const bool integers = is_integer(types.b);
+  const DataType type_of_a = weights_ ? types.b : types.a;
   const std::string opcode =
-      fmt::format("wgmma.mma_async.sync.aligned.m64n{}k{}.{}", 2 * accumulators.size(), kSliceBytes / size_of(types.a),
-                  integers ? "s32.s8.s8" : fmt::format("f32.{}.{}", wgmma_type(types.a), wgmma_type(types.b)));
+      fmt::format("wgmma.mma_async.sync.aligned.m64n{}k{}.{}", 2 * accumulators.size(), kSliceBytes / size_of(types.b),
+                  integers ? "s32.s8.s8" : fmt::format("f32.{}.{}", wgmma_type(type_of_a), wgmma_type(types.b)));
   std::string modifiers = integers ? "" : ", 1, 1";  // the signs of A and B
+  if (weights_) modifiers += ", 0";
   if (size_of(types.a) == 2)
     modifiers += fmt::format(", {:d}, {:d}", !geometry_.a.k_contiguous, !geometry_.b.k_contiguous);
 
-  w_.op(opcode,
-        {vector_of(accumulators), a, descriptor(geometry_.b, b_start_, 0, slice), accumulates.text() + modifiers});
+  w_.op(opcode, {vector_of(accumulators), a, b, accumulates.text() + modifiers});
 }
 
 Value WgmmaMainLoop::descriptor(const hopper::OperandGeometry& operand, const Value& start, int row_block,

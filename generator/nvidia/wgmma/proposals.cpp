@@ -100,7 +100,8 @@ std::vector<ExtendedSeries> extended_tiles_for(const GemmTypes& types) {
             {kGatedTerms, {tn, 256, {144}}}};
   }
   if (types.a == DataType::xf32) return {{every, {all, 128, {128}}}};
-  if (is_integer(types.a)) return {};
+  if (types.d == DataType::i32) return {};
+  if (is_integer(types.a)) return {{kGatedTerms, {tn, 64, {16}, 2}}, {kGatedTerms, {tn, 128, {192}}}};
   if (types.a != DataType::e4m3 || types.b != DataType::e4m3) return {{every, {all, 128, {128, 192}}}};
   return {{every, {all, 64, {16, 64}, 2}},
           {every, {all, 128, {128, 192}}},

@@ -11,7 +11,7 @@ using hopper::kBlockRows;
 using hopper::kSlabBytes;
 using hopper::WgmmaArguments;
 
-bool has_16_bit_output(const WgmmaBlock& block) { return size_of(output_types(block.types.a).front()) == 2; }
+bool has_16_bit_output(const WgmmaBlock& block) { return size_of(output_types(block.types).front()) == 2; }
 
 Value row_block_of(const hopper::Geometry& geometry, const Value& subtile) {
   Value row_block = subtile.writer()->variable(Type::u32, 0);

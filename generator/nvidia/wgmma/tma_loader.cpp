@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "generator/nvidia/wgmma/scale_loader.hpp"
 #include "generator/nvidia/wgmma/staged_c.hpp"
 
 namespace gemmsmith::ptx {
@@ -143,7 +144,7 @@ Value first_lap(const WgmmaBlock& block, const WorkItem& item) {
 /// waits for no other warp of the block and that ptxas can keep in uniform registers.
 void fill_ring(const WgmmaBlock& block) {
   Writer& w = block.w;
-  block.initialise_loader_barriers(1);
+  block.initialise_loader_barriers(loader_arrivals(block.geometry));
   block.announce_start();
   const ItemLoads loads(block, block.scheduler.first_item());
   const Value steps = first_lap(block, loads.item);
@@ -151,7 +152,12 @@ void fill_ring(const WgmmaBlock& block) {
   w.op("griddepcontrol.wait");
   in_one_lane(w, [&] {
     w.op("mbarrier.arrive.shared::cta.b64", {"_", at(block.shared, block.geometry.started_barrier_offset())});
-    w.for_range(0, steps, 1, [&](const Value& stage) { loads.load(loads.item.first_step + stage, stage); });
+    w.for_range(0, steps, 1, [&](const Value& stage) {
+      // Weights are widened hardly faster than they arrive, so the first ones should not queue behind all the others.
+      if (block.geometry.scaling == Scaling::weights)
+        w.when(stage >= 2, [&] { block.wait(block.full_barrier(stage - 2), 0); });
+      loads.load(loads.item.first_step + stage, stage);
+    });
   });
   w.op("griddepcontrol.launch_dependents");
 }
@@ -175,6 +181,7 @@ void prefetch_first_steps(const WgmmaBlock& block) {
 
 /// The warps that take turns at the K steps: several where the tensor cores would outrun one.
 int loader_warps(const hopper::Geometry& geometry) {
+  if (geometry.scaling != Scaling::none) return 3 - kScaleWarps;
   // One warp needs about as long for a step as the tensor cores do for 192 columns of a block of rows.
   const int columns = geometry.a.bytes() / (hopper::kBlockRows * hopper::kSlabBytes) * geometry.tile.n;
   // With more warps than stages, one could mistake an earlier lap's signal for its own.
@@ -247,7 +254,10 @@ void emit_tma_loader(const WgmmaBlock& block) {
     w.op("bar.warp.sync", {"0xffffffff"});
     w.when(
         turn < loader_warps(block.geometry), [&] { in_one_lane(w, [&] { keep_ring_full(block, turn); }); },
-        [&] { block.follow_previous_launch(); });
+        [&] {
+          block.follow_previous_launch();
+          if (block.geometry.scaling != Scaling::none) load_block_scales(block, turn - loader_warps(block.geometry));
+        });
   };
   w.when(block.warp % 4 == 0, [&] { fill_ring(block); }, others);
 }

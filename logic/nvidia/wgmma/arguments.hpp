@@ -5,6 +5,7 @@
 #include <string>
 
 #include "logic/base/divisor.hpp"
+#include "logic/gemm/block_scales.hpp"
 #include "logic/gemm/kernel.hpp"
 #include "logic/nvidia/arguments.hpp"
 #include "logic/nvidia/group_arguments.hpp"
@@ -101,6 +102,7 @@ struct WgmmaArguments {
   /// Whether the kernel is swapped, so that `gemm` describes the transpose of D in all but its layout.
   std::uint32_t transposes_d = 0;
   FirstLines first_a, first_b;
+  QuantisedOperands quantised;
 };
 
 /// Adds up partial sums and applies the epilogue, one fragment to a block.

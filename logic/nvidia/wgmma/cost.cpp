@@ -30,12 +30,12 @@ WgmmaModel::WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardw
       has_activation_(problem.epilogue.activation > Activation::relu),
       straddles_(column_alignment(problem.d, problem.type.types.d, problem.batch) < kLineBytes) {
   const GemmTypes& types = problem.type.types;
-  const double row_blocks = geometry_.a.bytes() / (kBlockRows * kLineBytes);
+  const double row_blocks = geometry_.tile.m * geometry_.tile.k * geometry_.b.element_bytes / (kBlockRows * kLineBytes);
   const double columns = geometry_.tile.n;
   const double shared_memory = row_blocks * (costs.narrow_row_block + columns * costs.narrow_column) +
                                geometry_.stage_bytes() / kLineBytes * costs.filled_line;
   step_.tensor =
-      std::max(row_blocks * columns * costs.column, shared_memory) * (is_fp8(types.a) ? 1 + costs.promotion_share : 1) +
+      std::max(row_blocks * columns * costs.column, shared_memory) * (is_fp8(types.b) ? 1 + costs.promotion_share : 1) +
       costs.tensor_step;
   step_.power = row_blocks * columns * costs.powered_column;
 
@@ -52,7 +52,7 @@ double WgmmaModel::Round::time() const {
 }
 
 WgmmaModel::Account WgmmaModel::account(int split_k) const {
-  if (problem_.m == 0 || problem_.n == 0 || problem_.batch == 0) return {};
+  if (problem_.has_empty_output()) return {};
   const Schedule schedule =
       make_schedule(geometry_, blocks_per_sm_, {part_.m, part_.n, problem_.k, part_.batch}, split_k, hardware_);
   const Item item = item_of(schedule);
@@ -76,7 +76,7 @@ WgmmaModel::Requests WgmmaModel::add_loads(const OperandGeometry& operand, int a
     step_.realigning += operand.bytes() / kLineBytes * (costs_.copied_row + (is_shifted ? costs_.shifted_row : 0));
     return {rows * costs_.copied_l2_row * (1 + straddling * costs_.l2_straddling_factor)};
   }
-  const double past_k = 1 - real(problem_.k) / real(std::max<std::int64_t>(round_up(problem_.k, operand.depth), 1));
+  const double past_k = 1 - real(problem_.k) / real(std::max<std::int64_t>(round_up(problem_.k, geometry_.tile.k), 1));
   step_.receiving += rows * operand.sharers * operand.row_bytes() / kLineBytes * costs_.received_line *
                      (operand.sharers > 1 ? costs_.multicast_line_factor : 1);
   step_.requesting += rows * (costs_.box_row +
@@ -132,7 +132,7 @@ double WgmmaModel::exposed_epilogue(const Schedule& schedule) const {
 double WgmmaModel::memory_lines(const Schedule& schedule) const {
   const auto read = [&](const OperandGeometry& operand, std::int64_t extent, std::int64_t readers) {
     const double scattered = operand.k_contiguous ? costs_.scattered_share / operand.boxes() : 0;
-    return real(extent * problem_.k) * operand.element_bytes *
+    return real(extent * operand.bytes_along(problem_.k)) *
            (costs_.read_factor + costs_.reread_share * (1 - 1 / real(readers)) + scattered);
   };
   const double written = real(part_.m * part_.n) * size_of(problem_.type.types.d) *
@@ -225,7 +225,7 @@ double WgmmaModel::repacking() const {
   const auto copy = [&](const OperandAccess& access, const OperandGeometry& operand, std::int64_t extent,
                         bool transposes) {
     if (access.access != Access::copy) return 0.0;
-    return real(extent * problem_.k) * real(problem_.batch) * operand.element_bytes / kLineBytes *
+    return real(extent * operand.bytes_along(problem_.k)) * real(problem_.batch) / kLineBytes *
            (transposes ? costs_.transposed_line : costs_.copied_line);
   };
   const double copies_of_b = part_.n < problem_.n ? real(ceil_div(problem_.m, part_.m)) : 1;

@@ -26,14 +26,14 @@ void plan_first_lines(WgmmaArguments& arguments, const Geometry& geometry, const
   const std::int64_t slab_bytes = (rows + columns) * pieces * kSlabBytes;
   const std::int64_t slabs = std::max((kUsefulBytes + slab_bytes / 2) / slab_bytes, kLeastSlabs);
   const std::int64_t range = std::int64_t{arguments.order.range_steps} * geometry.tile.k;
-  const std::int64_t depth =
-      std::min({slabs * kSlabBytes / geometry.a.element_bytes, range, gemm.k - (schedule.splits() - 1) * range});
+  const std::int64_t depth = std::min({slabs * kSlabBytes * geometry.a.packing / geometry.a.element_bytes, range,
+                                       gemm.k - (schedule.splits() - 1) * range});
   if (depth <= 0) return;
 
   const auto lines_of = [&](const MatrixArgument& matrix, const OperandGeometry& operand, std::int64_t extent) {
     const auto [length, count] = operand.k_contiguous ? std::pair(depth, extent) : std::pair(extent, depth);
-    const std::int64_t column_lines = ceil_div(length * operand.element_bytes, kSlabBytes);
-    const std::int64_t range_bytes = range * (operand.k_contiguous ? operand.element_bytes : matrix.ld);
+    const std::int64_t column_lines = ceil_div(operand.bytes_along(length), kSlabBytes);
+    const std::int64_t range_bytes = operand.k_contiguous ? operand.bytes_along(range) : range * matrix.ld;
     return FirstLines{.address = matrix.address,
                       .ld = matrix.ld,
                       .piece_step = is_split ? range_bytes : matrix.stride,

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "logic/base/arithmetic.hpp"
+#include "logic/gemm/block_scales.hpp"
 #include "logic/gemm/extended_terms.hpp"
 #include "logic/nvidia/wgmma/swap.hpp"
 
@@ -45,8 +46,12 @@ struct OperandGeometry {
   int depth;
   /// The blocks of a cluster that need this data. Each loads a share of every box's rows for all of them.
   int sharers;
+  /// Two weights of 4 bits count as one element, of a byte.
+  int packing = 1;
 
-  int row_bytes() const { return k_contiguous ? kSlabBytes : common_power_of_two(extent * element_bytes, kSlabBytes); }
+  int row_bytes() const { return common_power_of_two((k_contiguous ? depth : extent) * element_bytes, kSlabBytes); }
+  /// The bytes of one line for so many steps of k.
+  std::int64_t bytes_along(std::int64_t k) const { return (packing == 1 ? k : ceil_div(k, 2)) * element_bytes; }
   int row_elements() const { return row_bytes() / element_bytes; }
   int box_rows() const { return k_contiguous ? extent : depth; }
   int box_bytes() const { return box_rows() * row_bytes(); }
@@ -70,7 +75,7 @@ struct OperandGeometry {
 /// What the generator and the launch planner must agree on about a wgmma kernel.
 ///
 /// Shared memory holds the ring of stages, then each consumer's ring of slots through which D leaves, then a realigning
-/// loader's overhangs or a grouped kernel's queue, then the barriers.
+/// loader's overhangs, the stages' block scales and a grouped kernel's queue, then the barriers.
 struct Geometry {
   explicit Geometry(const Kernel& kernel)
       : Geometry(is_swapped(kernel) ? swapped(kernel.type) : kernel.type,
@@ -86,9 +91,12 @@ struct Geometry {
         grouped(!(features & kGroupFeatures).empty()),
         extended(is_extended(features)),
         transposes_d(traits.swapped),
+        scaling(scaling_of(type.types, features)),
         // wgmma transposes only 16-bit types. A tf32 A is transposed on its way to registers, and the rest is repacked.
         a{type.trans_a || size_of(type.types.a) == 1, size_of(type.types.a), tile.m, tile.k, cluster.n},
-        b{!type.trans_b || size_of(type.types.b) != 2, size_of(type.types.b), tile.n, tile.k, cluster.m} {}
+        b{!type.trans_b || size_of(type.types.b) != 2, size_of(type.types.b), tile.n, tile.k, cluster.m} {
+    if (bits_of(type.types.a) < 8) a = {true, 1, tile.m, tile.k / 2, cluster.n, 2};
+  }
 
   Tile tile;
   Grid cluster;
@@ -99,22 +107,31 @@ struct Geometry {
   /// Such a kernel takes only grouped problems.
   bool grouped;
   bool extended;
-  /// This and the cluster are arguments, on which the code does not depend.
+  /// This and the cluster are arguments, on which the code does not depend unless it scales products.
   bool transposes_d;
+  Scaling scaling;
   OperandGeometry a, b;
 
   bool a_is_in_registers() const { return !a.k_contiguous && a.element_bytes == 4; }
 
   /// Whether the code serves swapped kernels too.
   bool can_transpose_d() const {
-    return !realigns && !grouped && !extended && a.element_bytes > 1 && tile.n >= kSubtileColumns;
+    const bool has_swapped_type = scaling == Scaling::products ? transposes_d : a.element_bytes > 1;
+    return !realigns && !grouped && !extended && has_swapped_type && tile.n >= kSubtileColumns;
+  }
+  /// The rows and the columns of a tile that lie within one block of the weights' scales.
+  Grid scaled_together() const {
+    if (scaling != Scaling::products) return {};
+    return transposes_d ? Grid{1, common_power_of_two(tile.n, kProductBlockDepth)} : Grid{16, 1};
   }
 
   /// TMA begins a box at any column of a matrix as it is stored, but not at any row.
   bool cuts_columns() const { return grouped && b.k_contiguous; }
   bool cuts_depth() const { return grouped && !b.k_contiguous; }
   /// Where columns are cut, a tile multiplies them in multiples of the first, and loads them in pieces of the second.
-  int width_step() const { return cuts_columns() ? common_power_of_two(tile.n, 16 / b.element_bytes) : tile.n; }
+  int width_step() const {
+    return cuts_columns() ? common_power_of_two(tile.n, scaling == Scaling::none ? 16 / b.element_bytes : 32) : tile.n;
+  }
   int piece_columns() const { return common_power_of_two(tile.n, tile.n > 64 ? 32 : 16); }
 
   int blocks_per_consumer() const { return tile.m / (kBlockRows * consumers); }
@@ -123,7 +140,7 @@ struct Geometry {
   /// What a block asks L2 for while it waits for the launch before. A deep prefetch would delay a large tile's start.
   int prefetch_steps() const {
     const int area = tile.m * tile.n;
-    return ceil_div((area <= 64 * 64 ? 8 : area <= 128 * 128 ? 4 : 2) * kSlabBytes, tile.k * a.element_bytes);
+    return ceil_div((area <= 64 * 64 ? 8 : area <= 128 * 128 ? 4 : 2) * kSlabBytes, a.depth * a.element_bytes);
   }
 
   /// D leaves in subtiles of one block's rows by this many columns. A block's last subtile may reach past the tile.
@@ -139,7 +156,16 @@ struct Geometry {
   /// An unaligned row of a stage reaches into a ninth chunk, which waits here until the row is realigned.
   int overhang_bytes() const { return realigns ? stage_bytes() / kSlabBytes * kChunkBytes : 0; }
   int steps_in_flight() const { return std::max(stages - 2, 2); }
-  int queue_offset() const { return overhangs_offset() + steps_in_flight() * overhang_bytes(); }
+  /// A stage's scales have a slab for each block of k that it may hold: a word for each row, and for each column too if
+  /// products are scaled.
+  int scale_slab_bytes() const { return 4 * (tile.m + (scaling == Scaling::weights ? 0 : tile.n)); }
+  int scale_bytes() const {
+    return scaling == Scaling::none
+               ? 0
+               : tile.k / (scaling == Scaling::weights ? kMxDepth : kProductBlockDepth) * scale_slab_bytes();
+  }
+  int scales_offset() const { return overhangs_offset() + steps_in_flight() * overhang_bytes(); }
+  int queue_offset() const { return scales_offset() + stages * scale_bytes(); }
   int barriers_offset() const { return queue_offset() + (grouped ? kQueuedTiles * int{sizeof(QueuedTile)} : 0); }
   /// Each stage has two barriers. The next counts the partial sums that other blocks send, and the last completes when
   /// the block's first loads are on their way.

@@ -141,7 +141,10 @@ class GroupedPlanner final : public LaunchPlanner {
         output->alignment = 1;
     }
     GroupingSink grouping(solution, problem, operands, sink);
-    launch_wgmma(solution, batch, operands, hardware, grouping);
+    // Groups of columns share one tensor of B's block scales, as they share B.
+    Operands shared = operands;
+    if (problem.batching == Batching::column_groups) shared.scale_b_stride = 0;
+    launch_wgmma(solution, batch, shared, hardware, grouping);
   }
 };
 

@@ -31,6 +31,7 @@ class WgmmaLauncher {
         sink_(sink),
         whole_(gemm_arguments(problem, operands)),
         terms_(term_arguments(problem, operands)),
+        quantised_(problem, operands),
         repacking_(plan_repacking(geometry_, problem)),
         workspace_(operands.workspace),
         sides_(geometry_, problem.type, repacking_, workspace_) {}
@@ -44,7 +45,7 @@ class WgmmaLauncher {
             launch_repacking(kernel_, sides_, {.a = column == 0, .b = row == 0 || repacking_.n < problem_.n}, gemm,
                              sink_);
           }
-          multiply(gemm, terms_of_part({row, column, matrix}));
+          multiply(gemm, {row, column, matrix});
         }
       }
     }
@@ -84,10 +85,22 @@ class WgmmaLauncher {
     return terms;
   }
 
-  void multiply(const GemmArguments& gemm, const TermArguments& terms) const {
+  QuantisedOperands scales_of_part(const Corner& corner) const {
+    QuantisedOperands part = quantised_;
+    for (const auto& [operand, line] : {std::pair{&part.a, corner.row}, {&part.b, corner.column}}) {
+      for (DeviceAddress* address : {&operand->scales, &operand->offsets})
+        advance(*address,
+                (line >> operand->line_shift) * operand->line_stride + corner.matrix * operand->matrix_stride);
+    }
+    return part;
+  }
+
+  void multiply(const GemmArguments& gemm, const Corner& corner) const {
+    const TermArguments terms = terms_of_part(corner);
     const Schedule schedule = make_schedule(geometry_, kernel_.workgroups_per_unit,
                                             {gemm.m, gemm.n, gemm.k, gemm.batch}, options_.split_k, hardware_);
-    WgmmaArguments arguments{.gemm = gemm, .order = work_order(schedule), .terms = terms};
+    WgmmaArguments arguments{
+        .gemm = gemm, .order = work_order(schedule), .terms = terms, .quantised = scales_of_part(corner)};
     if (schedule.workspace_splits > 1) {
       arguments.partial_sums = {workspace_ + static_cast<DeviceAddress>(repacking_.bytes()),
                                 ceil_div(gemm.m, kBlockRows), ceil_div(gemm.n, 8)};
@@ -159,7 +172,7 @@ class WgmmaLauncher {
     // A lead takes stages from the loads in flight. As measured, a long one pays only if it hides an activation, or
     // if no further tile needs those stages.
     const bool has_long_epilogue = problem_.epilogue.activation > Activation::relu;
-    const bool gains_by_lead = !is_fp8(problem_.type.types.a) && arguments.c_steps == 0;
+    const bool gains_by_lead = !is_fp8(problem_.type.types.b) && arguments.c_steps == 0;
     const int plain_lead = schedule.items == schedule.clusters ? 4 : geometry_.consumers == 2 ? 2 : 0;
     const int wanted = has_long_epilogue ? geometry_.stages : gains_by_lead ? plain_lead : 0;
     arguments.lead_steps = as_word(std::min(wanted, geometry_.stages - 1));
@@ -211,7 +224,7 @@ class WgmmaLauncher {
     const GemmArguments& gemm = arguments.gemm;
     const auto is_large = [&](const MatrixArgument& matrix, const OperandGeometry& operand, double extent) {
       const bool is_shared = gemm.batch > 1 && matrix.stride == 0;
-      const double bytes = extent * gemm.k * gemm.batch * operand.element_bytes;
+      const double bytes = extent * static_cast<double>(operand.bytes_along(gemm.k)) * gemm.batch;
       return !is_shared && bytes > static_cast<double>(hardware_.l2_bytes) / 2;
     };
     if (schedule.tiles_n == 1 && is_large(gemm.a, geometry_.a, gemm.m)) arguments.use_a.cache_policy = kEvictFirst;
@@ -253,6 +266,7 @@ class WgmmaLauncher {
   LaunchSink& sink_;
   GemmArguments whole_;
   TermArguments terms_;
+  QuantisedOperands quantised_;
   Repacking repacking_;
   DeviceAddress workspace_;
   OperandSides sides_;
@@ -262,7 +276,7 @@ class WgmmaLauncher {
 
 void launch_wgmma(const Solution& solution, const Problem& problem, const Operands& operands, const Hardware& hardware,
                   LaunchSink& sink) {
-  if (problem.m == 0 || problem.n == 0 || problem.batch == 0) return;
+  if (problem.has_empty_output()) return;
   const Kernel& kernel = *solution.kernel;
   WgmmaLauncher(solution, as_computed(kernel, problem), as_computed(kernel, operands), hardware, sink).launch();
 }

@@ -42,7 +42,7 @@ TensorMap operand_map(const GemmArguments& gemm, const OperandSide& side, std::s
   const OperandGeometry& operand = side.geometry;
   TensorMap map = batch_map(matrix, gemm.batch, offset, use);
   map.element_bytes = operand.element_bytes;
-  map.rows = operand.k_contiguous ? gemm.k : gemm.*side.extent;
+  map.rows = operand.k_contiguous ? ceil_div(gemm.k, as_word(operand.packing)) : gemm.*side.extent;
   // A copy's padding yields only sums that are never stored, and loads faster than zeros are filled in.
   if (side.access.access == Access::copy && !operand.k_contiguous) map.rows = map.ld_bytes / as_word(map.element_bytes);
   map.columns = operand.k_contiguous ? gemm.*side.extent : gemm.k;

@@ -8,7 +8,7 @@ RepackJob copying_job(const GemmArguments& gemm, const OperandSide& side) {
   const MatrixArgument& source = gemm.*side.matrix;
   const std::int64_t extent = gemm.*side.extent;
   const bool transposes = operand.k_contiguous != side.stored_k_contiguous;
-  const std::int64_t column_bytes = (operand.k_contiguous ? gemm.k : extent) * operand.element_bytes;
+  const std::int64_t column_bytes = operand.bytes_along(operand.k_contiguous ? gemm.k : extent);
   const std::int64_t columns = operand.k_contiguous ? extent : gemm.k;
   const std::int64_t chunks = ceil_div(column_bytes, 16);
   // Neighbouring threads read neighbouring bytes, but always write whole 32-byte sectors.

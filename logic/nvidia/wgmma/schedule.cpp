@@ -16,14 +16,14 @@ constexpr std::int64_t kPartStep = 256;
 bool fits_tensor_map(const MatrixLayout& matrix, DataType type, std::int64_t batch) {
   constexpr std::int64_t kStrideLimit = std::int64_t{1} << 40;
   return column_alignment(matrix, type, batch) >= kTmaAlignment &&
-         (batch <= 1 || std::abs(matrix.stride) * size_of(type) < kStrideLimit);
+         (batch <= 1 || byte_count(type, std::abs(matrix.stride)) < kStrideLimit);
 }
 
 /// `extent` is that of a part. A copy's columns start on cache lines unless that would waste much.
 OperandAccess plan_access(const OperandGeometry& operand, bool usable, std::int64_t extent, const Problem& problem) {
   if (usable && problem.batching == Batching::strided) return {};
   if (usable) return {Access::own_maps, 0, sizeof(EncodedTensorMap)};
-  const std::int64_t column_bytes = (operand.k_contiguous ? problem.k : extent) * operand.element_bytes;
+  const std::int64_t column_bytes = operand.bytes_along(operand.k_contiguous ? problem.k : extent);
   const std::int64_t ld_bytes = round_up(column_bytes, column_bytes > 32 ? kSlabBytes : 32);
   return {Access::copy, ld_bytes, ld_bytes * (operand.k_contiguous ? extent : problem.k)};
 }
@@ -75,7 +75,7 @@ bool has_tensor_map(const Problem& problem, const MatrixLayout& matrix, DataType
 
 bool has_slot_type_of_c(const Problem& problem) {
   const DataType type = problem.type_of_c();
-  return size_of(type) == 2 && (is_fp8(problem.type.types.a) || type == problem.type.types.a);
+  return size_of(type) == 2 && (size_of(problem.type.types.b) == 1 || type == problem.type.types.b);
 }
 
 bool stores_by_tma(const Geometry& geometry, const Problem& problem) {
@@ -112,7 +112,9 @@ Grid overlap_steps(const Geometry& geometry, Overlap overlap, std::int64_t ld_a,
                       : overlap != Overlap::free ? Grid{kBlockRows, 8}
                       : geometry.transposes_d    ? Grid{1, 8}
                                                  : Grid{8, 1};
-  return {std::max(box_step(geometry.a, ld_a), stored.m), std::max(box_step(geometry.b, ld_b), stored.n)};
+  const Grid scaled = geometry.scaled_together();
+  return {std::max({box_step(geometry.a, ld_a), stored.m, scaled.m}),
+          std::max({box_step(geometry.b, ld_b), stored.n, scaled.n})};
 }
 
 std::int64_t resident_clusters(int cluster_blocks, int blocks_per_sm, const Hardware& hardware) {

@@ -47,6 +47,8 @@ typedef enum gemmsmith_type {
   GEMMSMITH_U8 = 13,
   GEMMSMITH_I64 = 14,
   GEMMSMITH_E8M0 = 15,
+  GEMMSMITH_I4 = 16,   /* from -8 to 7. Two neighbours share a byte, the first in its low bits */
+  GEMMSMITH_E2M1 = 17, /* likewise */
   GEMMSMITH_TYPE_MAX_ENUM = 0x7fffffff
 } gemmsmith_type;
 
@@ -69,6 +71,7 @@ typedef enum gemmsmith_role {
   GEMMSMITH_CLAMP_MIN = 13,     /* host scalars, for GEMMSMITH_CLAMP; by default there is no bound */
   GEMMSMITH_CLAMP_MAX = 14,
   GEMMSMITH_GROUPS = 15, /* an i32 for each group, in device memory: see gemmsmith_grouping */
+  GEMMSMITH_ZERO_A = 16, /* for an A of i4: an offset for each block scale, laid out as SCALE_A is */
   GEMMSMITH_ROLE_MAX_ENUM = 0x7fffffff
 } gemmsmith_role;
 
@@ -102,6 +105,29 @@ typedef enum gemmsmith_grouping {
   GEMMSMITH_GROUPING_MAX_ENUM = 0x7fffffff
 } gemmsmith_grouping;
 
+/* Scales that each serve a block of so many rows of A, or columns of B, by so many steps of k. Their tensor is shaped
+ * as the operand is, with one element for each block, at any strides. docs/quantised.md gives the types. */
+typedef enum gemmsmith_blocks {
+  GEMMSMITH_NO_BLOCKS = 0,
+  GEMMSMITH_BLOCKS_1X32 = 1,
+  GEMMSMITH_BLOCKS_1X64 = 2,
+  GEMMSMITH_BLOCKS_1X128 = 3,
+  GEMMSMITH_BLOCKS_1X256 = 4,
+  GEMMSMITH_BLOCKS_128X128 = 5,
+  GEMMSMITH_BLOCKS_MX = 6, /* 1x32, with scales of e8m0 */
+  GEMMSMITH_BLOCKS_MAX_ENUM = 0x7fffffff
+} gemmsmith_blocks;
+
+/* How a checkpoint holds 4-bit weights, and their zero points, in i32 words. */
+typedef enum gemmsmith_packing {
+  GEMMSMITH_NO_PACKING = 0,
+  GEMMSMITH_GPTQ = 1,
+  GEMMSMITH_GPTQ_V2 = 2, /* its zero points are not stored less one */
+  GEMMSMITH_AWQ = 3,
+  GEMMSMITH_COMPRESSED_TENSORS = 4,
+  GEMMSMITH_PACKING_MAX_ENUM = 0x7fffffff
+} gemmsmith_packing;
+
 typedef enum gemmsmith_option {
   GEMMSMITH_ACTIVATION = 0,  /* a gemmsmith_activation */
   GEMMSMITH_CONJUGATE_A = 1, /* 0 or 1 */
@@ -119,6 +145,13 @@ typedef enum gemmsmith_option {
   GEMMSMITH_GROUPING = 7,
   /* The mean size that the groups will have. It only guides the choice of kernel. By default they fill the tensors. */
   GEMMSMITH_EXPECTED_GROUP_SIZE = 8,
+  /* The gemmsmith_blocks of a GEMM's SCALE_A, and of its SCALE_B. */
+  GEMMSMITH_BLOCKS_A = 9,
+  GEMMSMITH_BLOCKS_B = 10,
+  /* With these gemmsmith_blocks a reorder quantises A into D, and writes the scales to SCALE_D. */
+  GEMMSMITH_BLOCKS_D = 11,
+  /* With a gemmsmith_packing a reorder turns a checkpoint's words into weights of i4, or into their offsets. */
+  GEMMSMITH_PACKING = 12,
   GEMMSMITH_OPTION_MAX_ENUM = 0x7fffffff
 } gemmsmith_option;
 
@@ -245,8 +278,9 @@ GEMMSMITH_API size_t gemmsmith_plan_workspace_bytes(const gemmsmith_plan* plan);
 
 /* Enqueues the operation, with one binding for each uid. The workspace is device memory, at any alignment, that belongs
  * to this execution until it ends. With less than the plan asks for, or none, it picks a kernel that needs no more, and
- * works in parts if its copies do not fit. It neither allocates device memory nor synchronises, unless it reorders to
- * or from the host. An input that is seen to share memory with D is an error, unless it is C and is D itself. */
+ * works in parts if its copies do not fit. It neither allocates device memory nor synchronises, unless it unpacks
+ * or reorders to or from the host.
+ * An input that is seen to share memory with D is an error, unless it is C and is D itself. */
 GEMMSMITH_API gemmsmith_status gemmsmith_plan_execute(const gemmsmith_plan* plan, const gemmsmith_binding* bindings,
                                                       size_t binding_count, void* workspace, size_t workspace_bytes,
                                                       void* stream);

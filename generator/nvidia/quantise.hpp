@@ -1,0 +1,10 @@
+#pragma once
+
+#include "generator/backend.hpp"
+
+namespace gemmsmith::ptx {
+
+/// The utility that logic/reorder/quantise.hpp describes.
+Source emit_quantise();
+
+}  // namespace gemmsmith::ptx
