@@ -84,6 +84,7 @@ class AmdgpuBackend final : public Backend {
     std::vector<Kernel>& kernels = proposals_[{type, breadth}];
     if (!kernels.empty()) return kernels;
     for (const KernelPlan& plan : propose_plans(target_, type, breadth)) kernels.push_back(describe(plan));
+    if (is_fp8(type.types.b)) kernels.push_back(fallback_for(type, kBlockFeatures));
     return kernels;
   }
 

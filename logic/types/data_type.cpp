@@ -47,7 +47,7 @@ constexpr Spelling kSpellings[] = {
     {"complex64", c32}, {"f32c", c32}, {"complex128", c64}, {"f64c", c64},
     {"int8", i8}, {"s8", i8}, {"i8r", i8}, {"int32", i32}, {"s32", i32}, {"i32r", i32},
     {"uint8", u8}, {"int64", i64}, {"s64", i64}, {"tf32", xf32}, {"xf32r", xf32},
-    {"int4", i4}, {"s4", i4}, {"f4", e2m1}, {"fp4", e2m1}, {"f4r", e2m1}, {"float4e2m1fn", e2m1}, {"float4e2m1fnx2", e2m1},
+    {"int4", i4}, {"s4", i4}, {"f4", e2m1}, {"fp4", e2m1}, {"f4r", e2m1}, {"r4fe2m1", e2m1}, {"float4e2m1fn", e2m1}, {"float4e2m1fnx2", e2m1},
     {"f8", e4m3, e4m3_fnuz}, {"fp8", e4m3, e4m3_fnuz}, {"f8r", e4m3, e4m3_fnuz},
     {"bf8", e5m2, e5m2_fnuz}, {"bf8r", e5m2, e5m2_fnuz},
     {"f8ocp", e4m3}, {"f8e4m3", e4m3}, {"fp8e4m3", e4m3}, {"e4m3fn", e4m3}, {"float8e4m3fn", e4m3},

@@ -81,38 +81,44 @@ OrReason<KernelCall> to_kernel_call(const Gemm& gemm, const Hardware& hardware) 
 
   GemmTypes types{gemm.a.type, gemm.b.type, gemm.d.type};
   if (gemm.allows_xf32 && types == GemmTypes{} && info(hardware.family).has_xf32) types.a = types.b = DataType::xf32;
+  // No vendor's call has been matched with our weights of 4 or 8 bits.
+  if (types.widens_weights() || (types.a == DataType::i8 && types.d != DataType::i32 && !gemm.scales_integers))
+    return Decline(lasting("we serve no such call for " + to_string(types)));
   const OrReason<Epilogue> epilogue = whole_epilogue(gemm, c, types);
   if (!epilogue) return Decline(epilogue.error());
-  return KernelCall{{.type = {types, gemm.a.transposed, gemm.b.transposed},
-                     .m = gemm.m,
-                     .n = gemm.n,
-                     .k = gemm.k,
-                     .batch = gemm.batch,
-                     .a = layout_of(gemm.a, gemm.batching),
-                     .b = layout_of(gemm.b, gemm.batching),
-                     .c = layout_of(c, gemm.batching),
-                     .d = layout_of(gemm.d, gemm.batching),
-                     .conjugate_a = gemm.a.conjugated && is_complex(types.a),
-                     .conjugate_b = gemm.b.conjugated && is_complex(types.b),
-                     .batching = gemm.batching,
-                     .epilogue = *epilogue,
-                     .reads_c = reads_c,
-                     .aux = gemm.aux ? layout_of(*gemm.aux, gemm.batching) : MatrixLayout{}},
-                    {.a = address_of(gemm.a.pointer),
-                     .b = address_of(gemm.b.pointer),
-                     .c = address_of(c.pointer),
-                     .d = address_of(gemm.d.pointer),
-                     .alpha = gemm.alpha,
-                     .beta = gemm.beta,
-                     .bias = gemm.bias,
-                     .scale_a = gemm.scale_a,
-                     .scale_b = gemm.scale_b,
-                     .scale_d = gemm.scale_d,
-                     .aux = gemm.aux ? address_of(gemm.aux->pointer) : 0,
-                     .amax = gemm.amax,
-                     .bias_gradient = gemm.bias_gradient,
-                     .clamp_min = gemm.clamp_min,
-                     .clamp_max = gemm.clamp_max}};
+  KernelCall call{{.type = {types, gemm.a.transposed, gemm.b.transposed},
+                   .m = gemm.m,
+                   .n = gemm.n,
+                   .k = gemm.k,
+                   .batch = gemm.batch,
+                   .a = layout_of(gemm.a, gemm.batching),
+                   .b = layout_of(gemm.b, gemm.batching),
+                   .c = layout_of(c, gemm.batching),
+                   .d = layout_of(gemm.d, gemm.batching),
+                   .conjugate_a = gemm.a.conjugated && is_complex(types.a),
+                   .conjugate_b = gemm.b.conjugated && is_complex(types.b),
+                   .batching = gemm.batching,
+                   .epilogue = *epilogue,
+                   .reads_c = reads_c,
+                   .aux = gemm.aux ? layout_of(*gemm.aux, gemm.batching) : MatrixLayout{}},
+                  {.a = address_of(gemm.a.pointer),
+                   .b = address_of(gemm.b.pointer),
+                   .c = address_of(c.pointer),
+                   .d = address_of(gemm.d.pointer),
+                   .alpha = gemm.alpha,
+                   .beta = gemm.beta,
+                   .bias = gemm.bias,
+                   .scale_a = gemm.scale_a,
+                   .scale_b = gemm.scale_b,
+                   .scale_d = gemm.scale_d,
+                   .aux = gemm.aux ? address_of(gemm.aux->pointer) : 0,
+                   .amax = gemm.amax,
+                   .bias_gradient = gemm.bias_gradient,
+                   .clamp_min = gemm.clamp_min,
+                   .clamp_max = gemm.clamp_max}};
+  call.operands.scale_a_strides = gemm.scale_a_strides;
+  call.operands.scale_b_strides = gemm.scale_b_strides;
+  return call;
 }
 
 OrReason<Scalar> read_scalar(const void* pointer, DataType type, ScalarPlace place, DataType input) {

@@ -52,12 +52,15 @@ struct Gemm {
   /// Its `c_type` follows from the matrices.
   Epilogue epilogue;
   DeviceAddress bias = 0, scale_a = 0, scale_b = 0, scale_d = 0, amax = 0, bias_gradient = 0;
+  ScaleStrides scale_a_strides, scale_b_strides;
   /// Only if the epilogue stores or reads it.
   std::optional<Matrix> aux;
   float clamp_min = 0, clamp_max = 0;
 
   /// Whether f32 inputs may be rounded to xf32.
   bool allows_xf32 = false;
+  /// Whether alpha and beta are f32 though the inputs are i8, as a D that is no i32 needs.
+  bool scales_integers = false;
   bool allows_split_k = true;
   /// If the caller brings a workspace, even an empty one, we use no other memory.
   std::optional<Workspace> workspace;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "logic/gemm/block_scales.hpp"
 #include "runtime/library/installation.hpp"
 
 namespace gemmsmith::blas {
@@ -35,6 +36,8 @@ std::optional<Reason> why_the_vendor_is_faster(const Problem& problem, const Cho
   // As `run-gpu training` measures it.
   if (problem.epilogue.amax && problem.n > kMostColumnsOfDecoding)
     return "cuBLASLt is faster where it finds D's largest magnitude";
+  if (has_block_scales(problem) && traits->family == hopper::KernelFamily::simt)
+    return "cuBLASLt is faster than our fallback for block scales";
   if (choice.seconds < kShortSeconds) return std::nullopt;
   if (traits->family == hopper::KernelFamily::simt) {
     if (choice.seconds < seconds_where_simt_loses(problem)) return std::nullopt;

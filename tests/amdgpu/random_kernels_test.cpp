@@ -1,6 +1,7 @@
 #include <random>
 
 #include "logic/amdgpu/work_split.hpp"
+#include "logic/gemm/block_scales.hpp"
 #include "logic/gemm/extended_terms.hpp"
 #include "logic/gemm/predicates.hpp"
 #include "tests/amdgpu/launcher.hpp"
@@ -20,6 +21,14 @@ class RandomKernels : public testing::TestWithParam<std::string> {
     return choices[random_() % choices.size()];
   }
 
+  /// Types that take no such scales ignore them.
+  Features next_features() {
+    using enum Feature;
+    const auto scales = pick<Features>(
+        {{}, {}, {}, {block_scales}, {block_scales, line_scales_a}, {mx_scales}, {mx_scales, strided_scales}});
+    return random_() % 6 == 0 ? scales | kExtendedTerms : scales;
+  }
+
   Kernel next_streaming_kernel() {
     while (true) {
       const std::vector<int> sides{16, 16, 32, 32, 48, 64, 80, 96};
@@ -30,15 +39,18 @@ class RandomKernels : public testing::TestWithParam<std::string> {
       if (random_() % 2 == 0) request.prefetch = pick<int>({2, 3, 4, 6});
       request.nontemporal = {.a = random_() % 2 == 0};
       request.persistent = random_() % 2 == 0;
-      if (random_() % 6 == 0) request.features = kExtendedTerms;
+      request.features = next_features();
       if (const auto kernel = backend_->plan(request)) return *kernel;
     }
   }
 
   Kernel next_kernel() {
     if (random_() % 5 == 0 && can_stream_) return next_streaming_kernel();
-    const ProblemType type{pick(types_), pick<bool>({false, true}), pick<bool>({false, true})};
-    if (random_() % 8 == 0) return backend_->fallback(type);
+    ProblemType type{pick(types_), pick<bool>({false, true}), pick<bool>({false, true})};
+    if (random_() % 8 == 0) return backend_->fallback_for(type, next_features());
+    // Only the fallback takes these in other orders.
+    if (type.types.is_quantised()) type.trans_a = true;
+    if (type.types.b == DataType::e2m1) type.trans_b = false;
     while (true) {
       const Grid waves = pick<Grid>({{1, 1}, {2, 1}, {1, 2}, {2, 2}, {2, 2}, {4, 1}, {1, 4}, {4, 2}, {2, 4}, {4, 4}});
       const std::vector<int> sides{4, 8, 16, 16, 24, 32, 32, 48, 64, 64, 80, 96, 112, 128};
@@ -47,7 +59,7 @@ class RandomKernels : public testing::TestWithParam<std::string> {
       request.prefetch = pick<int>({2, 2, 3, 4});
       request.nontemporal = {random_() % 4 == 0, random_() % 4 == 0, random_() % 4 == 0};
       request.persistent = random_() % 2 == 0;
-      if (random_() % 6 == 0) request.features = kExtendedTerms;
+      request.features = next_features();
       const auto kernel = backend_->plan(request);
       if (kernel && tile.m * tile.n <= 256 * 256) return *kernel;
     }
@@ -68,10 +80,14 @@ class RandomKernels : public testing::TestWithParam<std::string> {
 
   std::unique_ptr<Backend> backend_ = make_backend(hardware_for(GetParam()));
   std::vector<GemmTypes> types_ = [&] {
-    // The 8-bit floats make most of the combinations, and would crowd out the rest.
+    // The narrow types make most of the combinations, and would crowd out the rest.
     std::vector<GemmTypes> weighted;
     for (const GemmTypes& types : backend_->supported_types())
-      weighted.insert(weighted.end(), is_fp8(types.a) ? 1 : 8, types);
+      weighted.insert(weighted.end(),
+                      is_fp8(types.a)                                                  ? 2
+                      : types.is_quantised() || types.accumulator() != types.compute() ? 3
+                                                                                       : 8,
+                      types);
     return weighted;
   }();
   /// That takes a matrix instruction.

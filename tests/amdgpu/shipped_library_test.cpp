@@ -1,5 +1,6 @@
 #include <set>
 
+#include "logic/gemm/block_scales.hpp"
 #include "logic/gemm/predicates.hpp"
 #include "tests/amdgpu/bench.hpp"
 #include "tests/support/files.hpp"
@@ -18,11 +19,12 @@ std::vector<std::string> amd_architectures() {
 /// Edges in m and n, two whole K steps and a ragged one, and neither scalar trivial.
 TestCase edge_case(const Kernel& kernel) {
   const Tile& tile = kernel.tile;
-  TestCase test{packed_problem(kernel.type, tile.m + 3, tile.n - 3, 2 * tile.k + 5), {2}, {-3}, DataKind::integers};
+  const auto with_tail = [&](int tail) {
+    const Problem problem = packed_problem(kernel.type, tile.m + 3, tile.n - 3, 2 * tile.k + tail);
+    return with_usual_scales(problem, kernel.declares.features);
+  };
   const int least_step = std::max(kernel.predicates.rows_multiple_a, 4);
-  if (!accepts(kernel, test.problem))
-    test.problem = packed_problem(kernel.type, tile.m + 3, tile.n - 3, 2 * tile.k + least_step);
-  return test;
+  return {with_tail(accepts(kernel, with_tail(5)) ? 5 : least_step), {2}, {-3}, DataKind::integers};
 }
 
 class ShippedLibrary : public testing::TestWithParam<std::string> {
@@ -38,8 +40,11 @@ TEST_P(ShippedLibrary, HasAKernelForAnyProblemOfEachType) {
   for (const GemmTypes& types : make_backend(hardware_for(GetParam()))->supported_types()) {
     for (int transposes = 0; transposes < 4; ++transposes) {
       Problem problem = packed_problem({types, transposes / 2 == 1, transposes % 2 == 1}, 1, 1, 1);
-      problem.a = {kMaxExtent, 0, size_of(types.a)};
+      problem.a = {kMaxExtent - (bits_of(types.a) < 8 ? 1 : 0), 0, std::max(size_of(types.a), 1)};
       EXPECT_NO_THROW(library_->selector().select(problem, 0)) << to_string(problem);
+      if (!is_fp8(types.b)) continue;
+      for (const Feature scales : {Feature::block_scales, Feature::mx_scales})
+        EXPECT_NO_THROW(library_->selector().select(with_usual_scales(problem, {scales}), 0)) << to_string(problem);
     }
   }
 }

@@ -192,10 +192,18 @@ TEST(Kinds, AitersFilesAreKnownByTheirColumnsOrNames) {
   EXPECT_EQ(problems_of(read_as("any.csv", "M,N,K,q_dtype_w\n2,128,64,torch.float8_e4m3fn\n")),
             Lines{"e4m3:bf16 TN m: 128, n: 2, k: 64, scale_a: vector, scale_b: vector"});
   const Config blocks = read_as("a8w8_blockscale_bpreshuffle_untuned_gemm.csv", "M,N,K\n2,128,256\n");
-  EXPECT_EQ(problems_of(blocks), Lines{"e4m3_fnuz:bf16 TN m: 128, n: 2, k: 256"});
-  EXPECT_THAT(blocks.notes, AllOf(Contains(HasSubstr(": blockscale (")), Contains(HasSubstr(": bpreshuffle ("))));
-  EXPECT_THAT([&] { read_as("a4w4_untuned_gemm.csv", "M,N,K\n2,128,256\n"); },
-              testing::ThrowsMessage<Error>(HasSubstr("4-bit floats")));
+  EXPECT_EQ(problems_of(blocks), Lines{"e4m3_fnuz:bf16 TN m: 128, n: 2, k: 256, scale_a: 128x128, scale_b: 1x128"});
+  EXPECT_THAT(blocks.notes, Contains(HasSubstr(": bpreshuffle (")));
+  EXPECT_EQ(problems_of(read_as("a4w4_untuned_gemm.csv", "M,N,K\n2,128,256\n")),
+            Lines{"e2m1:bf16 TN m: 128, n: 2, k: 256, scale_a: mx, scale_b: mx"});
+  EXPECT_EQ(problems_of(read_as("a8w8_untuned_gemm.csv", "M,N,K\n2,128,256\n")),
+            Lines{"i8:bf16 TN m: 128, n: 2, k: 256, scale_a: vector, scale_b: vector"});
+}
+
+TEST(Kinds, BlockScalesInAnLtLogAreStrided) {
+  EXPECT_EQ(problems_of(read("hipblaslt-bench -m 64 -n 32 -k 256 --transA T --transB N --a_type f4_r --b_type f4_r "
+                             "--c_type bf16_r --d_type bf16_r --scaleA 3 --scaleB 3\n")),
+            Lines{"e2m1:bf16 TN m: 64, n: 32, k: 256, scale_a: mx, scale_b: mx, strided_scales: true"});
 }
 
 TEST(Kinds, BetaReachesTheProblemFromEveryFormat) {

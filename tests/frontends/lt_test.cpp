@@ -2,6 +2,8 @@
 
 #include "tests/frontends/lt_matmul.hpp"
 
+#include <cstring>
+
 namespace gemmsmith::test {
 namespace {
 
@@ -111,6 +113,81 @@ TEST(HipblasLt, TakesScalesAsRocm6And7GiveThem) {
   call("stand_in_for_rocm_6", false);
   ASSERT_EQ(old.run(), 0);
   old.expect([&](Wide, Wide column, float sum, float) { return 2 * 2 * values[column] * sum; });
+}
+
+api::Buffer uploaded_bytes(const std::vector<std::uint8_t>& bytes) {
+  Floats words((bytes.size() + 3) / 4);
+  std::memcpy(words.data(), bytes.data(), bytes.size());
+  return uploaded(words);
+}
+
+/// A TN matmul of e4m3 or i8 whose inputs are all `code`.
+struct NarrowMatmul : LtMatmul {
+  static constexpr Wide kRows = 132, kColumns = 4, kDepth = 160;
+
+  NarrowMatmul(const Header& of, int type, std::uint8_t code)
+      : LtMatmul(of, {kDepth, kRows, false, 1, type}, {kDepth, kColumns, false, 1, type}, {kRows, kColumns}) {
+    descriptor.set(of.trans_a, of.no_transpose + 1);
+    for (LtMatrix* matrix : {&a, &b})
+      matrix->memory = uploaded_bytes(std::vector<std::uint8_t>(matrix->values.size(), code));
+  }
+
+  void set_scales(int mode_a, const api::Buffer& of_a, int mode_b, const api::Buffer& of_b) const {
+    descriptor.set(header.scale_mode_a, mode_a);
+    descriptor.set(header.scale_mode_a + 1, mode_b);
+    descriptor.set(header.scale_a, of_a.data());
+    descriptor.set(header.scale_b, of_b.data());
+  }
+};
+
+// The emulated device is a gfx942, whose fp8 is FNUZ.
+constexpr int kFnuz = 1000, kOneInFnuz = 0x40;
+
+TEST(CublasLt, TakesBlockScalesInItsLayouts) {
+  NarrowMatmul matmul(kCublasLt, kFnuz, kOneInFnuz);
+  const Floats of_a{1, 2, 99, 99, 3, 4, 99, 99}, of_b{1, 2, 3, 4, 5, 6, 7, 8};
+  const api::Buffer scales_a = uploaded(of_a), scales_b = uploaded(of_b);
+  matmul.set_scales(5, scales_a, 4, scales_b);
+  ASSERT_EQ(matmul.run(), 0);
+  matmul.expect(
+      [&](Wide row, Wide column, float, float) {
+        return 2 * (128 * of_a[row / 128 * 4] * of_b[column] + 32 * of_a[row / 128 * 4 + 1] * of_b[4 + column]);
+      },
+      true);
+  matmul.set_scales(2, scales_a, 2, scales_b);  // NVIDIA tiles these
+  EXPECT_EQ(matmul.run(), kCublasLt.passed_on);
+}
+
+TEST(HipblasLt, TakesMxScalesAlongK) {
+  NarrowMatmul matmul(kHipblasLt, kFnuz, kOneInFnuz);
+  std::vector<std::uint8_t> bytes(NarrowMatmul::kRows * 5);
+  for (std::size_t index = 0; index < bytes.size(); ++index) bytes[index] = 127 + index % 3;
+  const api::Buffer scales = uploaded_bytes(bytes);
+  matmul.set_scales(2, scales, 2, scales);
+  ASSERT_EQ(matmul.run(), 0);
+  matmul.expect(
+      [&](Wide row, Wide column, float, float) {
+        float sum = 0;
+        for (int block = 0; block < 5; ++block) sum += 64 << (bytes[5 * row + block] + bytes[5 * column + block] - 254);
+        return sum;
+      },
+      true);
+  matmul.set_scales(1001, scales, 1001, scales);
+  EXPECT_EQ(matmul.run(), kHipblasLt.passed_on);
+}
+
+TEST(CublasLt, ScalesIntegersByAVectorOfAlphas) {
+  constexpr int kI8 = 3, kCompute32I = 72, kI32 = 10;
+  NarrowMatmul matmul(kCublasLt, kI8, 3);
+  const Floats alphas = small_integers(NarrowMatmul::kRows);
+  const api::Buffer alpha = uploaded(alphas);
+  matmul.descriptor.set(0, kCompute32I);
+  matmul.descriptor.set(kCublasLt.pointer_mode, 3);
+  matmul.alpha = alpha.data();
+  ASSERT_EQ(matmul.run(), 0);
+  matmul.expect([&](Wide row, Wide, float, float) { return alphas[row] * 9 * NarrowMatmul::kDepth; }, true);
+  matmul.descriptor.set(1, kI32);
+  EXPECT_EQ(matmul.run(), kCublasLt.passed_on);
 }
 
 TEST(HipblasLt, FollowsCopiesOfDescriptors) {

@@ -54,8 +54,9 @@ TEST(SimtPlan, EveryFallbackAsksNothingOfAProblem) {
     EXPECT_TRUE(names.insert(kernel.name).second);
     entry_points.insert(kernel.entry_point());
   }
-  // f16, bf16, xf32, f32, f64, c32, c64, i8 and four pairs of 8-bit floats, whatever D's type.
-  EXPECT_EQ(entry_points.size(), 12U * 4);
+  // f16, bf16, xf32, f32, f64, c32, c64, i8 and four pairs of 8-bit floats, whatever D's type. Then i8 with
+  // an f32 epilogue, and one for all quantised types.
+  EXPECT_EQ(entry_points.size(), 13U * 4 + 1);
 }
 
 TEST(SimtPlan, StagesHoldEachElementOnceAndChunksAreAligned) {
@@ -82,6 +83,7 @@ TEST(SimtPlan, StagesHoldEachElementOnceAndChunksAreAligned) {
 
 TEST(SimtPlan, AKernelsOwnParametersGiveItBack) {
   for (const ProblemType& type : all_problem_types()) {
+    if (type.types.is_quantised()) continue;  // their fallback has no parameters
     for (const Kernel& kernel : simt_kernels(type, Breadth::search)) {
       const auto again = ptx::simt_generator().plan({.type = type,
                                                      .tile = kernel.tile,

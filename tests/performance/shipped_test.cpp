@@ -6,6 +6,7 @@
 #include <map>
 #include <ranges>
 
+#include "logic/gemm/block_scales.hpp"
 #include "logic/library/selection.hpp"
 #include "tests/support/files.hpp"
 #include "tuner/timing_model.hpp"
@@ -30,15 +31,19 @@ class ShippedLibrary : public testing::TestWithParam<std::string> {
                             }));
   }
 
-  /// Tiles of 256x128 and more, and the largest of each type. Of the types that share a main loop, one stands for all.
+  /// Tiles of 256x128 and more, and the largest of each unquantised type. Of the types that share a main loop, one
+  /// stands for all.
   std::vector<const Kernel*> large_tile_kernels() const {
     std::map<ProblemType, int> largest;
     for (const Kernel& kernel : table_.kernels) largest[kernel.type] = std::max(largest[kernel.type], area(kernel));
-    std::map<std::tuple<DataType, std::string_view, Tile>, const Kernel*> loops;
+    std::map<std::tuple<DataType, std::string_view, Tile, Features>, const Kernel*> loops;
     for (const Kernel& kernel : table_.kernels) {
       const DataType input = kernel.type.types.a;
-      if (area(kernel) < std::min(256 * 128, largest[kernel.type])) continue;
-      loops.try_emplace({is_fp8(input) ? DataType::e4m3 : input, transposes(kernel.type), kernel.tile}, &kernel);
+      const Features scales = kernel.declares.features & kBlockFeatures;
+      const bool is_plain = scales.empty() && kernel.type.types.accumulator() == kernel.type.types.compute();
+      if (area(kernel) < (is_plain ? std::min(256 * 128, largest[kernel.type]) : 256 * 128)) continue;
+      loops.try_emplace({is_fp8(input) ? DataType::e4m3 : input, transposes(kernel.type), kernel.tile, scales},
+                        &kernel);
     }
     const auto kernels = loops | std::views::values;
     return {kernels.begin(), kernels.end()};
@@ -58,7 +63,8 @@ TEST_P(ShippedLibrary, LargeTilesHaveNoBankConflictsAndKeepCdnasMatrixUnitBusy) 
     EXPECT_EQ(report.resident, kernel->workgroups_per_unit) << kernel->name;
     EXPECT_GT(loop.lds_cycles, 0) << kernel->name;
     EXPECT_EQ(loop.conflict_cycles, 0) << kernel->name << " at " << loop.worst_conflict.text.data();
-    if (hardware_.family > Family::cdna4) continue;
+    // Scales and weights keep the vector unit busy too. bench_whole_kernels races those loops.
+    if (hardware_.family > Family::cdna4 || !(kernel->declares.features & kBlockFeatures).empty()) continue;
     EXPECT_TRUE(report.uses_matrix_unit) << kernel->name;
     EXPECT_GE(loop.share(Activity::multiplying), 0.9) << kernel->name << " at " << loop.worst_stalls[0].text.data();
   }

@@ -17,6 +17,9 @@
 namespace gemmsmith {
 namespace {
 
+/// The 4-bit types come last, and only quantising and unpacking take them.
+constexpr int kWholeByteTypes = static_cast<int>(DataType::i4);
+
 using Bytes = std::vector<std::uint8_t>;
 
 /// A tensor in a buffer that ends where it does.
@@ -69,7 +72,7 @@ class CaseMaker {
 
  private:
   int below(int limit) { return static_cast<int>(random_() % limit); }
-  DataType any_type() { return static_cast<DataType>(below(kDataTypeCount)); }
+  DataType any_type() { return static_cast<DataType>(below(kWholeByteTypes)); }
 
   Scalar any_scalar(double usual, DataType type) {
     if (below(2) == 0) return {usual};
@@ -205,14 +208,14 @@ TEST_P(DeviceReorder, AgreesWithTheHostOnRandomLayoutsAndTypes) {
 TEST_P(DeviceReorder, DecodesEveryCodeOfEachEightBitType) {
   Bytes codes(256);
   std::iota(codes.begin(), codes.end(), 0);
-  for (int index = 0; index < kDataTypeCount; ++index) {
+  for (int index = 0; index < kWholeByteTypes; ++index) {
     const auto type = static_cast<DataType>(index);
     if (size_of(type) == 1) expect_host_conversion(type, codes, DataType::c64);
   }
 }
 
 TEST_P(DeviceReorder, RoundsTiesAndSaturatesInEveryType) {
-  for (int index = 0; index < kDataTypeCount; ++index) {
+  for (int index = 0; index < kWholeByteTypes; ++index) {
     const auto type = static_cast<DataType>(index);
     std::vector<double> edges{0, 0.5, 1.5, 2.5, 0x1p32 + 0.5, 0x1p63, 1e300, HUGE_VAL, NAN, finite_range(type).highest};
     if (const FloatFormat* format = float_format(type)) {

@@ -4,7 +4,8 @@ set_target_properties(rocblas_stand_in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PRO
 
 gemmsmith_test(runtime_test
   SOURCES blas_test.cpp contexts_test.cpp epilogue_test.cpp gpu.cpp groups_test.cpp operations_test.cpp plans_test.cpp
-  LINK gemmsmith test_einsum ${CMAKE_DL_LIBS}
+          quantised_test.cpp
+  LINK gemmsmith logic test_einsum ${CMAKE_DL_LIBS}
   NEEDS gemmsmith_blas gemmsmith_emu gemmsmith_rocblas kernels_gfx942 kernels_gfx1100 rocblas_stand_in)
 add_test(NAME runtime_test_gfx1100 COMMAND runtime_test --gtest_brief=1)
 set_tests_properties(runtime_test_gfx1100 PROPERTIES ENVIRONMENT GEMMSMITH_DEVICE=emu:gfx1100)
@@ -45,6 +46,7 @@ endfunction()
 gemmsmith_manual_example(example_c api.md c "C_STANDARD;99" "^23 34 31 46")
 gemmsmith_manual_example(example_cpp api.md cpp "CXX_STANDARD;17" "^24 from gemm_f32_TN_")
 gemmsmith_manual_example(example_groups groups-and-epilogues.md cpp "CXX_STANDARD;17" "^256")
+gemmsmith_manual_example(example_quantised quantised.md cpp "CXX_STANDARD;17" "^192")
 
 # With the emulator installed under HIP's own name, the example finds it as it would a real GPU.
 set(hip_folder ${CMAKE_CURRENT_BINARY_DIR}/emulator_as_hip)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "logic/gemm/block_scales.hpp"
 #include "logic/gemm/extended_terms.hpp"
 #include "logic/gemm/fallback.hpp"
 #include "logic/gemm/predicates.hpp"
@@ -23,7 +24,8 @@ void OnEachDevice::SetUp() {
   library_ = library;
   random_.seed(100 * GTEST_FLAG_GET(random_seed) + static_cast<int>(device->hardware.family));
   for (const Kernel& kernel : library_->table().kernels) {
-    if (is_extended(kernel.declares.features) && !takes_only_groups(kernel))
+    if (is_extended(kernel.declares.features) && !takes_only_groups(kernel) &&
+        (kernel.declares.features & kBlockFeatures).empty())
       extended_[kernel.type.types.a].push_back(&kernel);
   }
 }

@@ -15,7 +15,7 @@ class OnEachDevice : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override;
 
-  /// One of the library's extended kernels. Each type of A comes equally often.
+  /// One of the library's extended kernels without block scales. Each type of A comes equally often.
   const Kernel& draw_kernel();
   /// How many cases to take: the emulator's time is dear.
   int count(int emulated, int on_gpu) const { return is_emulated() ? emulated : on_gpu; }

@@ -7,12 +7,11 @@
 
 #include "logic/gemm/predicates.hpp"
 #include "logic/types/numeric.hpp"
+#include "tests/terms/device_numbers.hpp"
 #include "tests/terms/kernels.hpp"
 
 namespace gemmsmith::test {
 namespace {
-
-using Numbers = std::vector<double>;
 
 const Numbers kSpecial{NAN, INFINITY, -INFINITY, 0x1p60, -0x1p60, 0, 9, -2};
 constexpr int kRows = 128;  // each pair of those
@@ -37,37 +36,6 @@ double activated(Activation activation, const Numbers& x, int row, double aux) {
   const double gate = std::min(x[2 * row], 7.0);
   return gate * logistic(1.702 * gate) * (std::clamp(x[2 * row + 1], -7.0, 7.0) + 1);
 }
-
-class DeviceNumbers {
- public:
-  DeviceNumbers(Device& device, DataType type, const Numbers& values)
-      : device_(device), type_(type), count_(values.size()), buffer_(device, count_ * size_of(type)) {
-    std::vector<std::byte> bytes(buffer_.bytes());
-    store_numbers(type, values, bytes.data());
-    device.upload(address(), bytes.data(), bytes.size());
-  }
-
-  DeviceAddress address() const { return buffer_.address(); }
-
-  void expect(const Numbers& wanted) const {
-    std::vector<std::byte> bytes(buffer_.bytes());
-    device_.download(bytes.data(), address(), bytes.size());
-    Numbers found(count_);
-    load_numbers(type_, bytes.data(), found);
-    for (std::size_t i = 0; i < wanted.size(); ++i) {
-      const double rounded = round_to(type_, wanted[i]);
-      const bool is_near = std::isfinite(rounded) && std::abs(found[i] - rounded) <= 0.01 * std::abs(rounded) + 1e-6;
-      ASSERT_TRUE(std::isnan(rounded) ? std::isnan(found[i]) : found[i] == rounded || is_near)
-          << "element " << i << " is " << found[i] << ", not " << rounded;
-    }
-  }
-
- private:
-  Device& device_;
-  DataType type_;
-  std::size_t count_;
-  DeviceBuffer buffer_;
-};
 
 class SpecialValues : public OnEachDevice {
  protected:

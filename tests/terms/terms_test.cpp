@@ -141,7 +141,7 @@ TEST_P(Terms, BiasGradientsOfLongSidesVerify) {
 TEST_P(Terms, ASearchProposesKernelsWithThemThatVerify) {
   const std::unique_ptr<Backend> backend = make_backend(library_->selector().hardware());
   std::vector<Kernel> kernels;
-  for (int round = 0; round < 4; ++round) {
+  for (int round = 0; round < 12 && kernels.size() < 4; ++round) {
     const ProblemType type = draw_kernel().type;
     const Features terms = features_needed(draw_case(backend->fallback(type)).problem) & kExtendedTerms;
     std::vector<Kernel> plain = backend->propose(type, Breadth::library), some;

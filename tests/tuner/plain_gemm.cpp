@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "logic/gemm/block_scales.hpp"
 #include "logic/types/numeric.hpp"
 
 namespace gemmsmith::test {
@@ -33,13 +34,33 @@ struct Product {
                                     : base + matrix * layout.stride * size_of(type);
     return start + (column * layout.ld + row) * size_of(type);
   }
+  Complex factor(DeviceAddress base, const MatrixLayout& layout, DataType type, std::int64_t row,
+                 std::int64_t column) const {
+    if (bits_of(type) >= 8) return load(type, element(base, layout, type, row, column));
+    const std::byte code = *host(base + (matrix * layout.stride + column * layout.ld) / 2 + row / 2) >> row % 2 * 4;
+    return load_number(type, &code);
+  }
+  double block_term(Role role, DeviceAddress base, std::int64_t line, std::int64_t l) const {
+    const BlockScales block = block_scales(role == Role::scale_a ? epilogue.scale_a : epilogue.scale_b, types);
+    if (!block) return 1;
+    const ScaleStrides& strides = operands.*strides_of_scales(role);
+    const bool is_shared = role == Role::scale_b && problem.batching == Batching::column_groups;
+    const std::int64_t index = (is_shared ? 0 : matrix) * operands.*info(role).group_stride +
+                               line / block.lines * strides.line + l / block.depth * strides.depth;
+    return load(block.type, base + index * size_of(block.type)).real();
+  }
   Complex a(std::int64_t i, std::int64_t l) const {
     const bool trans = problem.type.trans_a;
-    return load(types.a, element(operands.a, problem.a, types.a, trans ? l : i, trans ? i : l));
+    const Complex code = factor(operands.a, problem.a, types.a, trans ? l : i, trans ? i : l);
+    if (!is_quantised(problem)) return code;
+    const double value = code.real() * block_term(Role::scale_a, operands.scale_a, i, l) +
+                         (epilogue.zero_a ? block_term(Role::scale_a, operands.zero_a, i, l) : 0);
+    return types.widens_weights() ? round_to(types.b, value) : value;
   }
   Complex b(std::int64_t l, std::int64_t j) const {
     const bool trans = problem.type.trans_b;
-    return load(types.b, element(operands.b, problem.b, types.b, trans ? j : l, trans ? l : j));
+    return factor(operands.b, problem.b, types.b, trans ? j : l, trans ? l : j) *
+           block_term(Role::scale_b, operands.scale_b, j, l);
   }
   DeviceAddress d(std::int64_t i, std::int64_t j) const { return element(operands.d, problem.d, types.d, i, j); }
   DeviceAddress aux(std::int64_t i, std::int64_t j) const {
@@ -53,7 +74,7 @@ struct Product {
     return value.address != 0 ? load(types.compute(), value.address) : Complex(value.real, value.imaginary);
   }
   double scale(ScaleMode mode, DeviceAddress address, std::int64_t stride, std::int64_t index) const {
-    if (mode == ScaleMode::none) return 1;
+    if (!is_outer(mode)) return 1;
     return load(DataType::f32, address + 4 * (matrix * stride + (mode == ScaleMode::vector ? index : 0))).real();
   }
 

@@ -70,8 +70,9 @@ class Verification : public testing::Test {
 
 TEST_F(Verification, PassesARightGemmOnRandomCases) {
   const GemmTypes types[] = {
-      {f16, f16, f16}, {bf16, bf16, f32}, {f32, f32, f32},   {f64, f64, f64},    {c32, c32, c32},
-      {c64, c64, c64}, {i8, i8, i32},     {xf32, xf32, f32}, {e4m3, e5m2, bf16}, {e4m3_fnuz, e4m3_fnuz, e4m3_fnuz}};
+      {f16, f16, f16},  {bf16, bf16, f32}, {f32, f32, f32},    {f64, f64, f64},    {c32, c32, c32},
+      {c64, c64, c64},  {i8, i8, i32},     {xf32, xf32, f32},  {e4m3, e5m2, bf16}, {e4m3_fnuz, e4m3_fnuz, e4m3_fnuz},
+      {i4, bf16, bf16}, {e2m1, f16, f32},  {e2m1, e2m1, bf16}, {i8, i8, i8}};
   Features features, seen;
   for (const SettingInfo& setting : kSettings) {
     for (std::size_t mode = 1; mode < setting.words.size(); ++mode) features = features | setting.needs(mode);

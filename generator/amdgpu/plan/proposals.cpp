@@ -33,7 +33,7 @@ constexpr Shape kExtendedLayerShapes[] = {{256, 128}, {128, 64}, {64, 64}, {64, 
 constexpr Shape kExtendedStreamingShapes[] = {{32, 16}, {32, 32}};
 
 // Quantised layers have kernels for their forward pass alone. The first kFewQuantisedShapes serve the less usual types.
-constexpr Shape kWeightShapes[] = {{128, 128}, {64, 16, 512}, {128, 256}, {64, 64, 256}};
+constexpr Shape kWeightShapes[] = {{128, 128}, {64, 16, 512}, {128, 256}, {64, 64}};
 constexpr Shape kScaledShapes[] = {{128, 128}, {64, 16, 256}, {64, 64, 256},  {256, 256},    {256, 128},
                                    {128, 256}, {192, 256},    {256, 192},     {192, 128},    {160, 128},
                                    {160, 256}, {128, 96},     {128, 64, 256}, {64, 32, 256}, {32, 32, 256}};
@@ -143,19 +143,20 @@ void add_quantised(Proposals& proposals, const GemmTypes& types, Features featur
   }
 }
 
-void add_quantised_layers(Proposals& proposals, const ProblemType& type) {
+void add_quantised_layers(Proposals& proposals, const Target& target, const ProblemType& type) {
   using enum Feature;
   const GemmTypes& types = type.types;
   const bool is_e4m3_pair = types.a == types.b && (types.a == DataType::e4m3 || types.a == DataType::e4m3_fnuz);
   if (!type.trans_a || type.trans_b || (is_e4m3_pair ? size_of(types.d) == 1 : !is_of_quantised_layers(types))) return;
-  const bool is_usual =
-      types.widens_weights() ? bits_of(types.a) == 4 && types.d == types.b : types.d == DataType::bf16;
+  const bool is_usual = types.widens_weights() ? bits_of(types.a) == 4 && types.d == types.b
+                                               : types.d == DataType::bf16 && multiplies_with_matrices(target, type);
   add_quantised(proposals, types, is_e4m3_pair ? Features{block_scales} : Features{}, is_usual);
   if (is_e4m3_pair) add_quantised(proposals, types, {mx_scales}, is_usual);
   if (!is_usual) return;
   // These take gated layers, and any layout of the scales.
   add_quantised(proposals, types, kExtendedTerms | (is_e4m3_pair ? Features{block_scales} : Features{strided_scales}),
                 false);
+  if (types.b == DataType::e2m1) add_quantised(proposals, types, {strided_scales}, true);
   if (is_e4m3_pair) {
     add_quantised(proposals, types, {mx_scales, strided_scales}, false);
     add_quantised(proposals, types, {block_scales, line_scales_a}, false);
@@ -182,7 +183,7 @@ void add_extended(Proposals& proposals, const ProblemType& type) {
 
 std::vector<KernelPlan> propose_plans(const Target& target, const ProblemType& type, Breadth breadth) {
   Proposals proposals(target, type);
-  add_quantised_layers(proposals, type);
+  add_quantised_layers(proposals, target, type);
   proposals.ask_for({});
   const bool is_plain = !is_of_quantised_layers(type.types);
   if (is_plain) add_library(proposals, target, type);

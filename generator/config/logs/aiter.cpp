@@ -58,19 +58,17 @@ std::vector<std::string> add_arguments(std::string_view file, const csv::Row& ro
 
   const std::string_view weights = cell_of(row, "q_dtype_w");
   if (has_types && weights.empty()) return notes;
-  if (is("a4w4") || is("f4gemm"))
-    throw Error(ErrorKind::unsupported, "a4w4 (4-bit floats with block scales) is not supported");
-  if (weights.ends_with("int8") || (weights.empty() && is("a8w8") && !is("blockscale") && !is("bpreshuffle"))) {
-    // Our integer kernels have no epilogue.
-    std::erase_if(call.arguments,
-                  [](const Call::Argument& argument) { return argument.name == "bias" || argument.name == "d_type"; });
-    add("types", "i8");
-    notes.emplace_back("the scales, bias and 16-bit output of int8 layers are left out: they are tuned as i8:i32");
+  if (is("a4w4") || is("f4gemm")) {
+    add("types", "e2m1");
+    add_scales("mx");
+  } else if (weights.ends_with("int8") || (weights.empty() && is("a8w8") && !is("blockscale") && !is("bpreshuffle"))) {
+    const bool has_output = std::ranges::count(call.arguments, "d_type", &Call::Argument::name) > 0;
+    add("types", has_output ? "i8" : "i8:bf16");
+    add_scales("vector");
   } else if (!weights.empty() || is("a8w8") || is("fp8gemm")) {
     add("types", weights.empty() ? "f8" : weights);
-    if (is("blockscale"))
-      notes.emplace_back("blockscale (a scale for each block) is left out: the GEMM is tuned without it");
-    if (!is("blockscale")) add_scales("vector");
+    add("scale_a", is("blockscale") ? "128x128" : "vector");
+    add("scale_b", is("blockscale") ? "1x128" : "vector");
   } else if (is("bf16")) {
     add("types", "bf16");
   }

@@ -12,6 +12,10 @@ std::string_view scale_word(std::string_view text) {
   constexpr std::string_view kNone[] = {"0", "false", "none"};
   constexpr std::string_view kTensor[] = {"", "s", "1", "true", "scalar", "tensor", "f32_r", "SCALAR_32F"};
   constexpr std::string_view kVector[] = {"v", "2", "vector", "OUTER_VEC_32F"};
+  constexpr std::string_view kMx[] = {"3", "VEC32_UE8M0"};
+  if (find_word(text, kMx)) return "mx";
+  if (same_word(text, "VEC128_32F")) return "1x128";
+  if (same_word(text, "BLK128x128_32F")) return "128x128";
   if (find_word(text, kNone)) return "none";
   if (find_word(text, kTensor)) return "tensor";
   if (find_word(text, kVector)) return "vector";
@@ -67,6 +71,10 @@ std::string_view our_word(Field field, std::string_view text) {
 void read_combined_terms(const Arguments& arguments, const GemmTypes& types, Fp8Encoding plain_fp8,
                          ProblemFields& fields) {
   if (arguments.is_on("scale_alpha_vector")) fields.assign(Setting::scale_a, ScaleMode::vector);
+  // The Lt libraries take block scales as checkpoints have them. Their logs are those that do not use our words.
+  const std::string_view scale = arguments.find("scale_a").value_or("");
+  const auto mode = static_cast<ScaleMode>(fields.get(field_of(Setting::scale_a)).value_or(0));
+  if (is_block(mode) && scale_word(scale) != scale) fields.assign(Setting::strided_scales, true);
   const bool bias_has_type_of_d =
       arguments.type("bias_type", plain_fp8).value_or(types.d) == types.d && size_of(types.d) == 2;
   if (arguments.is_on("gradient")) {

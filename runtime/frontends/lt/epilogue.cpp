@@ -32,9 +32,9 @@ OrReason<void> add_bias(blas::Gemm& gemm, const Descriptor& descriptor, BiasGrad
   if (gemm.batching != Batching::strided) return Decline("a batch of pointers has a bias");
   const bool is_unset = is_default(descriptor.bias_type);
   const OrReason<DataType> type = is_unset ? gemm.d.type : data_type(descriptor.bias_type);
-  // For 8-bit floats, the vendors' default is a 16-bit bias whatever D is.
+  // For narrow inputs, the vendors' default type does not follow a D of another width than 16 bits.
   if ((type != DataType::f32 && type != gemm.d.type) ||
-      (is_unset && is_fp8(gemm.a.type) && size_of(gemm.d.type) != 2)) {
+      (is_unset && bits_of(gemm.a.type) <= 8 && size_of(gemm.d.type) != 2)) {
     return Decline("the bias is neither f32 nor of D's type");
   }
   if (gradient == BiasGradient::none) {

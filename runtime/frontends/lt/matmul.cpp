@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "logic/base/arithmetic.hpp"
+#include "logic/gemm/block_scales.hpp"
 #include "runtime/frontends/lt/epilogue.hpp"
 
 namespace gemmsmith::lt {
@@ -36,9 +38,10 @@ class Translation {
   }
 
   OrReason<Gemm> run() {
-    for (const auto step : {&Translation::check_attributes, &Translation::take_matrices, &Translation::take_sizes,
-                            &Translation::take_scalars, &Translation::take_epilogue, &Translation::take_input_scales,
-                            &Translation::take_output_scales, &Translation::store_by_columns}) {
+    for (const auto step :
+         {&Translation::check_attributes, &Translation::take_matrices, &Translation::take_sizes,
+          &Translation::take_scalars, &Translation::take_epilogue, &Translation::take_input_scales,
+          &Translation::take_block_scales, &Translation::take_output_scales, &Translation::store_by_columns}) {
       if (const Step result = (this->*step)(); !result) return Decline(result.error());
     }
     return gemm_;
@@ -109,13 +112,17 @@ class Translation {
   Step take_scalars() {
     const std::int32_t mode = descriptor_.pointer_mode;
     if (mode != kOnHost && mode != kOnDevice && !has_alpha_vector()) return decline_number("pointer mode", mode);
-    const OrReason<Arithmetic> sums = arithmetic(descriptor_.compute_type, gemm_.a.type, gemm_.d.type, dialect_);
+    OrReason<Arithmetic> sums = arithmetic(descriptor_.compute_type, gemm_.a.type, gemm_.d.type, dialect_);
+    gemm_.scales_integers = sums && gemm_.a.type == DataType::i8 && gemm_.d.type != DataType::i32;
+    if (gemm_.scales_integers) sums->scalar = DataType::f32;
     if (!sums) return Decline(sums.error());
     if (data_type(descriptor_.scale_type) != sums->scalar) return Decline("alpha and beta lack the compute type");
     gemm_.allows_xf32 = sums->allows_xf32;
 
     const ScalarPlace place = mode == kOnDevice ? ScalarPlace::device : ScalarPlace::host;
-    const auto read = [&](const void* scalar) { return blas::read_scalar(scalar, sums->scalar, place, gemm_.a.type); };
+    const auto read = [&](const void* scalar) {
+      return blas::read_scalar(scalar, sums->scalar, place, gemm_.scales_integers ? DataType::f32 : gemm_.a.type);
+    };
     const OrReason<Scalar> alpha = has_alpha_vector() ? Scalar{1} : read(matmul_.alpha);
     const OrReason<Scalar> beta = mode == kAlphaVectorBetaZero ? Scalar{0} : read(matmul_.beta);
     if (!alpha || !beta) return Decline(alpha ? beta.error() : alpha.error());
@@ -129,7 +136,12 @@ class Translation {
 
   Step take_epilogue() { return add_epilogue(gemm_, descriptor_, dialect_); }
 
-  static OrReason<ScaleMode> scale_mode(std::int32_t mode, DeviceAddress scale) {
+  OrReason<ScaleMode> scale_mode(std::int32_t mode, DeviceAddress scale) const {
+    const auto blocks = std::ranges::find(dialect_.block_scales, mode, &ScaleModeCode::number);
+    if (blocks != dialect_.block_scales.end()) {
+      if (scale == 0) return Decline("block scales are null");
+      return blocks->mode;
+    }
     if (mode != kTensorScale && mode != kVectorScale) return decline_number("scale mode", mode);
     if (scale == 0) return ScaleMode::none;
     return mode == kTensorScale ? ScaleMode::tensor : ScaleMode::vector;
@@ -153,10 +165,34 @@ class Translation {
     if (!has_alpha_vector()) return {};
 
     // The alphas scale the rows, as a vector for A does. One scale for all of A can then take alpha's place.
-    if (*a == ScaleMode::vector) return Decline("both alpha and A's scale are vectors");
+    if (*a == ScaleMode::vector || is_block(*a)) return Decline("alpha is a vector, and A has more than one scale");
     if (*a == ScaleMode::tensor) gemm_.alpha = {.address = descriptor_.scale_a};
     gemm_.epilogue.scale_a = ScaleMode::vector;
     gemm_.scale_a = blas::address_of(matmul_.alpha);
+    return {};
+  }
+
+  /// The vendors document the layouts for this case alone.
+  Step take_block_scales() {
+    Epilogue& epilogue = gemm_.epilogue;
+    if (!is_block(epilogue.scale_a) && !is_block(epilogue.scale_b)) {
+      if (gemm_.a.type == DataType::e2m1) return Decline("inputs of e2m1 have no block scales");
+      return {};
+    }
+    const bool has_rows =
+        matmul_.a.layout.order == kRowOrder || matmul_.b.layout.order == kRowOrder || gemm_.d.transposed;
+    if (has_rows || !gemm_.a.transposed || gemm_.b.transposed || gemm_.batch > 1)
+      return Decline("block scales come with a batch, or with another order than TN");
+    if (epilogue.scale_a == ScaleMode::mx ? gemm_.k % kMxDepth != 0 : (gemm_.m | gemm_.n) % kScalePadding != 0)
+      return Decline("the sizes leave the layout of the block scales open");
+    const auto strides = [&](ScaleMode mode, std::int64_t lines) -> ScaleStrides {
+      if (mode == ScaleMode::mx) return {gemm_.k / kMxDepth, 1};
+      if (mode == ScaleMode::block_1x128) return {1, lines};
+      return {round_up(ceil_div(gemm_.k, kProductBlockDepth), kScalePadding), 1};
+    };
+    epilogue.strided_scales = true;
+    gemm_.scale_a_strides = strides(epilogue.scale_a, gemm_.m);
+    gemm_.scale_b_strides = strides(epilogue.scale_b, gemm_.n);
     return {};
   }
 

@@ -29,6 +29,10 @@ constexpr ComputeType kAmdComputeTypes[] = {
     {9, DataType::i32},             // 32I
 };
 
+// NVIDIA's MX scales are tiled, and AMD has no f32 blocks.
+constexpr ScaleModeCode kNvidiaBlockScales[] = {{4, ScaleMode::block_1x128}, {5, ScaleMode::block_128x128}};
+constexpr ScaleModeCode kAmdBlockScales[] = {{2, ScaleMode::mx}};
+
 constexpr EpilogueCode kCommonEpilogues[] = {
     {0},
     {2, Activation::relu},
@@ -48,8 +52,8 @@ constexpr EpilogueCode kAmdEpilogues[] = {
 
 }  // namespace
 
-const Dialect kNvidia{0, kNvidiaComputeTypes, {}, false};
-const Dialect kAmd{111, kAmdComputeTypes, kAmdEpilogues, true};
+const Dialect kNvidia{0, kNvidiaComputeTypes, {}, false, kNvidiaBlockScales};
+const Dialect kAmd{111, kAmdComputeTypes, kAmdEpilogues, true, kAmdBlockScales};
 
 Decline decline_number(std::string_view what, std::int64_t number) {
   return Decline(blas::lasting(fmt::format("{} {} is not one of ours", what, number)));
@@ -75,6 +79,7 @@ OrReason<DataType> data_type(int number) {
     case 14: return DataType::bf16;
     case 28: return DataType::e4m3;
     case 29: return DataType::e5m2;
+    case 33: return DataType::e2m1;
     case 1000: return DataType::e4m3_fnuz;
     case 1001: return DataType::e5m2_fnuz;
     default: return decline_number("data type", number);

@@ -30,6 +30,11 @@ struct EpilogueCode {
   BiasGradient bias_gradient = BiasGradient::none;
 };
 
+struct ScaleModeCode {
+  std::int32_t number;
+  ScaleMode mode;
+};
+
 /// Where NVIDIA's and AMD's libraries differ.
 struct Dialect {
   /// The numbers for a transpose and a conjugate transpose follow it.
@@ -39,6 +44,8 @@ struct Dialect {
   std::span<const EpilogueCode> own_epilogues;
   /// Whether matrices that are not 8-bit floats may have scales on A and B, and the largest magnitude of D.
   bool scales_any_type;
+  /// The modes of block scales whose layout we know.
+  std::span<const ScaleModeCode> block_scales;
 };
 
 extern const Dialect kNvidia;
