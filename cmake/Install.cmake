@@ -3,7 +3,6 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-set_target_properties(gemmsmith_emu PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 foreach(part blas cublas hipblaslt rocblas emu)
   set_target_properties(gemmsmith_${part} PROPERTIES EXPORT_NAME ${part})
   install(TARGETS gemmsmith_${part} EXPORT gemmsmith-targets)

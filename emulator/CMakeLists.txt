@@ -43,6 +43,8 @@ target_link_libraries(gemmsmith_emu PRIVATE gemmsmith_emu_core third_party::hip_
 target_link_options(gemmsmith_emu PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/hip/exports.map
                                           LINKER:-Bsymbolic LINKER:-z,nodelete LINKER:--no-undefined)
 
+set_target_properties(gemmsmith_emu PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
 # With this folder on the library path, a program that was linked to HIP runs on the emulator.
 set(as_hip ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gemmsmith/emulator)
 file(MAKE_DIRECTORY ${as_hip})

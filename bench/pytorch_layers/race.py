@@ -8,18 +8,22 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from c_api import Gemmsmith, Handle, Role
 from layers import LAYERS, Layer, Shape
 
 Side = Callable[[Layer], object]
+Operands = TypeVar("Operands")
 SAMPLE_MICROSECONDS = 1500
 ROTATED_BYTES = 500e6
 LARGEST_ERROR = 0.01
 
 
-def race(sides: dict[str, Side], ring: list[Layer], calls: int, rounds: int) -> dict[str, float]:
+def race(
+    sides: dict[str, Callable[[Operands], object]], ring: list[Operands], calls: int, rounds: int
+) -> dict[str, float]:
     """Microseconds a call. A sample is a replayed graph, the sides take turns, and the other kernel is taken off."""
     small = torch.zeros(4096, device="cuda")
     graphs = {}

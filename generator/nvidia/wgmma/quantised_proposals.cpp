@@ -38,7 +38,7 @@ std::vector<Proposal> proposals_for(const GemmTypes& types) {
           {commonest, plain, {128, 8, deepest}, 3}, {commonest, plain, {64, 16, deepest}, 3},
           {commonest, plain, {128, 32, 128}, 4}, {commonest, plain, {128, 128, 128}},
           {commonest, plain, {192, 128, 128}}, {commonest, plain, {128, 192, 64}},
-          {none, plain, {128, 64, deepest}}, {none, plain, {192, 64, 128}}, {none, plain, {256, 128, 128}},
+          {commonest, plain, {192, 64, 128}}, {none, plain, {128, 64, deepest}}, {none, plain, {256, 128, 128}},
           {commonest, gated, {128, 16, deepest}, 3}, {commonest, gated, {128, 192, 64}},
           {all, grouped, {128, 32, deepest}}, {all, grouped, {128, 192, 64}}};
   // clang-format on

@@ -85,7 +85,8 @@ float Correction::share(const Units& sums) const {
 
 double Correction::seconds(const WgmmaModel& model, int split_k) const {
   const WgmmaModel::Account account = model.account(split_k);
-  if (account.nanoseconds == 0) return 0;
+  // It has seen no kernel with block scales.
+  if (account.nanoseconds == 0 || model.geometry().scaling != Scaling::none) return 1e-9 * account.nanoseconds;
   return 1e-9 * account.nanoseconds * (1 + std::clamp(share(sums_of(clues_of(model, account))), -kReach, kReach));
 }
 

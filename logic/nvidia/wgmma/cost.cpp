@@ -10,6 +10,27 @@ namespace {
 constexpr double kLineBytes = 128;
 constexpr int kSectorBytes = 32;
 
+// Fitted to the times of the shipped kernels and their splits on 109 layers of int4 and 106 of block fp8. They were
+// taken on an H200, whose SMs are the H100's. The model's choice there is 1% slower than the best, on average.
+constexpr ScalingCosts kWeightCosts{.tensor_factor = 0.662,
+                                    .thousand = 16,
+                                    .exposed_step = 92.5,
+                                    .exposed_thousand = 0.325,
+                                    .tile = 286,
+                                    .exchange_split = 67.8,
+                                    .crowding_share = 0.437,
+                                    .reduction = 168};
+constexpr ScalingCosts kProductCosts{.tensor_factor = 0.622,
+                                     .thousand = 3.52,
+                                     .unswapped_thousand = 14.7,
+                                     .exposed_step = 119,
+                                     .exposed_thousand = 9.64,
+                                     .launch = 493,
+                                     .tile = 114,
+                                     .exchange_split = 127,
+                                     .crowding_share = 0.065,
+                                     .reduction = 990};
+
 double real(auto value) { return static_cast<double>(value); }
 
 }  // namespace
@@ -37,6 +58,7 @@ WgmmaModel::WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardw
   step_.tensor =
       std::max(row_blocks * columns * costs.column, shared_memory) * (is_fp8(types.b) ? 1 + costs.promotion_share : 1) +
       costs.tensor_step;
+  if (geometry_.scaling != Scaling::none) add_scaling();
   step_.power = row_blocks * columns * costs.powered_column;
 
   const auto alignment = [&](const OperandAccess& access, const MatrixLayout& matrix, DataType type) {
@@ -44,6 +66,17 @@ WgmmaModel::WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardw
   };
   step_.l2_a = add_loads(geometry_.a, alignment(part_.a, problem_.a, types.a), part_.m);
   step_.l2_b = add_loads(geometry_.b, alignment(part_.b, problem_.b, types.b), part_.n);
+}
+
+void WgmmaModel::add_scaling() {
+  const Tile& tile = geometry_.tile;
+  const bool widens = geometry_.scaling == Scaling::weights;
+  scaling_ = widens ? &kWeightCosts : &kProductCosts;
+  const double thousands = 1e-3 * tile.m * tile.k * (widens ? 1 : real(tile.n) / kProductBlockDepth);
+  const double vector =
+      thousands * (widens || geometry_.transposes_d ? scaling_->thousand : scaling_->unswapped_thousand);
+  step_.tensor = step_.tensor * scaling_->tensor_factor + vector;
+  step_.exposed = scaling_->exposed_step + thousands / geometry_.consumers * scaling_->exposed_thousand;
 }
 
 double WgmmaModel::Round::time() const {
@@ -163,14 +196,15 @@ double WgmmaModel::beginning(const Schedule& schedule) const {
   return costs_.launch + step_.requesting * costs_.first_request_factor +
          real(schedule.clusters * schedule.cluster_blocks) * costs_.launch_block +
          geometry_.consumers * costs_.launch_consumer + (schedule.cluster_blocks > 1 ? costs_.launch_cluster : 0) +
-         (geometry_.realigns ? costs_.realigning_launch : 0);
+         (geometry_.realigns ? costs_.realigning_launch : 0) + (scaling_ != nullptr ? scaling_->launch : 0);
 }
 
 WgmmaModel::Item WgmmaModel::item_of(const Schedule& schedule) const {
   const double steps = real(ceil_div(schedule.steps, schedule.splits()));
   const double store_boxes = real(geometry_.blocks_per_consumer() * geometry_.tile.n) / geometry_.store_box_columns();
   return {.steps = steps,
-          .tile_end = costs_.tile + accumulator_lines_ * costs_.rounded_line + exposed_epilogue(schedule),
+          .tile_end = costs_.tile + accumulator_lines_ * costs_.rounded_line + exposed_epilogue(schedule) +
+                      (scaling_ != nullptr ? scaling_->tile : 0),
           .storing = output_lines(schedule) * (costs_.mapped_line + (straddles_ ? costs_.straddling_line : 0)) +
                      store_boxes * costs_.store_box,
           .requesting = steps * (step_.requesting + edge_step(schedule)),
@@ -181,7 +215,8 @@ WgmmaModel::Item WgmmaModel::item_of(const Schedule& schedule) const {
 WgmmaModel::Round WgmmaModel::round(const Schedule& schedule, const Item& item, double blocks) const {
   const double busy = blocks / hardware_.compute_units;
   // Blocks that fit an SM in pairs often land in pairs, even while other SMs idle.
-  const double per_sm = busy > 1 ? 2 : blocks_per_sm_ > 1 ? 1 + costs_.crowding_share * busy : 1;
+  const double crowding = scaling_ != nullptr ? scaling_->crowding_share : costs_.crowding_share;
+  const double per_sm = busy > 1 ? 2 : blocks_per_sm_ > 1 ? 1 + crowding * busy : 1;
   const double steps = item.steps;
   // Memory runs at its peak only if every GPC draws on it, which clusters of four come closer to ensuring.
   const double idle_share =
@@ -189,7 +224,7 @@ WgmmaModel::Round WgmmaModel::round(const Schedule& schedule, const Item& item, 
   const double latency =
       costs_.latency * std::min(busy, 1.0) + (geometry_.cluster.count() > 1 ? costs_.multicast_latency : 0);
 
-  return {.tensor_cores = per_sm * steps * step_.tensor + item.tile_end,
+  return {.tensor_cores = steps * (per_sm * step_.tensor + step_.exposed) + item.tile_end,
           .power_limit = busy * steps * step_.power,
           .tma_stores = per_sm * item.storing,
           .tma_requests = per_sm * item.requesting,
@@ -211,11 +246,13 @@ double WgmmaModel::ending(const Schedule& schedule) const {
     time += ceil_div(geometry_.subtiles(), schedule.cluster_splits) * costs_.loop_subtile;
     time +=
         costs_.exchange + accumulator_lines_ * costs_.exchanged_line + schedule.cluster_splits * costs_.exchange_split;
+    if (scaling_ != nullptr) time += schedule.cluster_splits * scaling_->exchange_split;
   }
   if (schedule.workspace_splits > 1) {
     time += costs_.reduction + real(schedule.partial_sum_bytes) / kLineBytes * costs_.reduced_line +
             schedule.workspace_splits * costs_.reduction_split +
             (schedule.cluster_blocks - 1) * costs_.reduction_sharer;
+    if (scaling_ != nullptr) time += scaling_->reduction;
   }
   return time;
 }

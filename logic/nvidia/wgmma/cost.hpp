@@ -42,6 +42,17 @@ struct WgmmaCosts {
   double repack = 623, copied_line = 0.0679, transposed_line = 0.0831;
 };
 
+/// What block scales change, in the same units.
+struct ScalingCosts {
+  double tensor_factor = 1;
+  /// The vector units' part of a step, for each thousand weights that are widened or products that are scaled.
+  double thousand = 0, unswapped_thousand = 0;
+  /// What only another block on the SM can hide: of each step, and of each thousand that one consumer has.
+  double exposed_step = 0, exposed_thousand = 0;
+  /// These add to their namesakes, except that the share replaces its own.
+  double launch = 0, tile = 0, exchange_split = 0, crowding_share = 0, reduction = 0;
+};
+
 /// Predicts one kernel's time on one problem, between other kernels of a program, with its operands in memory.
 class WgmmaModel {
  public:
@@ -80,7 +91,7 @@ class WgmmaModel {
   };
   /// Nanoseconds that one block's K step takes from each resource.
   struct Step {
-    double tensor = 0, power = 0, receiving = 0, requesting = 0, realigning = 0;
+    double tensor = 0, exposed = 0, power = 0, receiving = 0, requesting = 0, realigning = 0;
     Requests l2_a, l2_b;
   };
 
@@ -89,6 +100,7 @@ class WgmmaModel {
     double steps, tile_end, storing, requesting, l2, memory_lines;
   };
 
+  void add_scaling();
   Item item_of(const Schedule& schedule) const;
   /// Returns L2's part.
   Requests add_loads(const OperandGeometry& operand, int alignment, std::int64_t length);
@@ -103,6 +115,8 @@ class WgmmaModel {
   double repacking() const;
 
   const WgmmaCosts& costs_;
+  /// Null without block scales.
+  const ScalingCosts* scaling_ = nullptr;
   Problem problem_;
   const Hardware& hardware_;
   int blocks_per_sm_;

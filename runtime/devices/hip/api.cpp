@@ -118,7 +118,9 @@ bool has_emulator() {
 
 const Api& emulator_api() {
   static const Api api = [] {
-    void* library = dlopen(installed_file(kEmulatorFile).c_str(), RTLD_NOW);
+    // A program may have loaded a copy of it as HIP, and its memory is then in that copy.
+    void* library = dlopen("libgemmsmith_emu.so.0", RTLD_NOW | RTLD_NOLOAD);
+    if (library == nullptr) library = dlopen(installed_file(kEmulatorFile).c_str(), RTLD_NOW);
     if (library == nullptr) throw Error(ErrorKind::environment, "cannot load the emulator: {}", dlerror());
     const Api bound = bind_api(library, library);
     if (bound.emulated_device == nullptr) throw Error(ErrorKind::environment, "{} is not the emulator", kEmulatorFile);

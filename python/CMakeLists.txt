@@ -1,0 +1,10 @@
+# Makes the build folder's python/ a place to import the package from, with this build as its installed tree.
+set(package ${PROJECT_BINARY_DIR}/python/gemmsmith)
+file(MAKE_DIRECTORY ${package}/native)
+file(GLOB parts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/gemmsmith gemmsmith/*.py gemmsmith/torch)
+foreach(part IN LISTS parts)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/gemmsmith/${part} ${package}/${part} SYMBOLIC)
+endforeach()
+foreach(folder bin lib)
+  file(CREATE_LINK ../../../${folder} ${package}/native/${folder} SYMBOLIC)
+endforeach()
