@@ -14,7 +14,7 @@ from race import LARGEST_ERROR, ROTATED_BYTES, SAMPLE_MICROSECONDS, race
 
 Calls = dict[str, Callable[[], torch.Tensor]]
 BLOCK = 128
-# Inputs and outputs. The first four of each are those of DeepSeek-V3 and of Llama 3, and the others of Qwen3 and Mistral.
+# Inputs and outputs. The first four are DeepSeek-V3's, or Llama 3's. The others are a check.
 LAYERS = {
     "fp8": [(2048, 7168), (1536, 24576), (16384, 7168), (7168, 4096), (5120, 10240), (25600, 5120), (4096, 3072)],
     "int4": [(4096, 6144), (4096, 28672), (14336, 4096), (28672, 8192), (5120, 10240), (25600, 5120), (5120, 34816)],

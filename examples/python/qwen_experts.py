@@ -13,8 +13,8 @@ from gemmsmith.torch import GroupedLinear, MixtureOfExperts
 WIDTH, INNER, EXPERTS, TOP_K = 2048, 768, 128, 8
 
 
-def stock_forward(layer: GroupedLinear, x: Tensor, offsets: Tensor, activation: str | None = None) -> Tensor:
-    y = torch._grouped_mm(x, layer.weight.mT, offsets)
+def stock_forward(weight: Tensor, x: Tensor, offsets: Tensor, activation: str | None = None) -> Tensor:
+    y = torch._grouped_mm(x, weight.mT, offsets)
     if activation is None:
         return y
     gate, value = y.view(len(y), -1, 2).unbind(-1)
@@ -37,7 +37,7 @@ def main() -> None:
     ours = MixtureOfExperts(router, gate_up, down, TOP_K).bfloat16()
     stock = copy.deepcopy(ours)
     for layer in (stock.gate_up, stock.down):
-        setattr(layer, "forward", partial(stock_forward, layer))
+        setattr(layer, "forward", partial(stock_forward, layer.get_parameter("weight")))
 
     print("pass                  tokens  Gemmsmith  PyTorch  (microseconds)")
     for name, step in (("forward", infer), ("forward and backward", train)):

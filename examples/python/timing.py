@@ -20,7 +20,7 @@ def microseconds(step: Callable[[], object], repeats: int = 20) -> float:
         graph.replay()
         mark.record()
     torch.cuda.synchronize()
-    return 1000 * statistics.median(start.elapsed_time(end) for start, end in zip(marks, marks[1:]))
+    return 1000 * statistics.median(float(start.elapsed_time(end)) for start, end in zip(marks, marks[1:]))
 
 
 def require_close(found: torch.Tensor, wanted: torch.Tensor) -> None:

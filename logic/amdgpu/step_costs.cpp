@@ -1,5 +1,7 @@
 #include "logic/amdgpu/step_costs.hpp"
 
+#include <numeric>
+
 #include "logic/gemm/block_scales.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -30,6 +32,21 @@ double scaling_cycles(const Kernel& kernel, const UnitPaths& paths, double matri
   return std::max(additions - matrix_cycles / 2, 0.0);
 }
 
+/// What the loads of a step's MX scales take of the address unit, which is as much as loads of 16 bytes a lane do.
+double mx_load_cycles(const Kernel& kernel, const UnitPaths& paths) {
+  const Features features = kernel.declares.features;
+  if (scaling_of(kernel.type.types, features) != Scaling::mx) return 0;
+  const auto& traits = std::get<Traits>(kernel.traits);
+  const bool are_single = features.has(Feature::strided_scales) || traits.lds_buffers == 0;
+  const auto loads = [&](int instructions) {
+    return are_single ? instructions : instructions / std::gcd(instructions, kScalePadding);
+  };
+  const int of_wave = loads(kernel.tile.m / kernel.waves.m / traits.instruction_m) +
+                      loads(kernel.tile.n / kernel.waves.n / traits.instruction_n);
+  return 16.0 * paths.wave_size * of_wave * kernel.waves.count() * kernel.tile.k / traits.instruction_k /
+         paths.l1_bytes_per_cycle;
+}
+
 }  // namespace
 
 StepCosts::StepCosts(const Kernel& kernel, const UnitPaths& paths, const CostConstants& constants)
@@ -46,10 +63,10 @@ StepCosts::StepCosts(const Kernel& kernel, const UnitPaths& paths, const CostCon
            traits.instruction_cycles /
            (kUnitSimds * traits.instruction_m * traits.instruction_n * traits.instruction_k);
   simd = matrix + scaling_cycles(kernel, paths, matrix);
-  address = bytes / paths.l1_bytes_per_cycle;
+  address = bytes / paths.l1_bytes_per_cycle + mx_load_cycles(kernel, paths);
   lead = traits.prefetch - 1 + (traits.direct_to_lds ? constants.direct_lead_steps : constants.lead_steps);
   if (traits.lds_buffers == 0) {
-    address = bytes * constants.streaming_cost / paths.streaming_bytes_per_cycle;
+    address = bytes * constants.streaming_cost / paths.streaming_bytes_per_cycle + mx_load_cycles(kernel, paths);
     return;
   }
   // In a vector kernel each lane holds its own operands.

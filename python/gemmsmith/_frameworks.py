@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from types import SimpleNamespace
 from typing import Any, Protocol
 
@@ -32,7 +32,7 @@ DTYPE_NAMES = {
 }
 
 
-class Framework(Protocol):
+class Framework(Hashable, Protocol):
     dtypes: dict[Type, Any]
 
     def view(self, array: Array) -> tuple[Layout, int, str | None]:
@@ -124,7 +124,8 @@ class _CuPy(_NumPy):
 
 @functools.cache
 def _framework_named(name: str) -> Framework:
-    return {"torch": _PyTorch, "cupy": _CuPy, "numpy": _NumPy}[name](sys.modules[name])  # type: ignore[no-any-return]
+    module = sys.modules[name]
+    return _PyTorch(module) if name == "torch" else _CuPy(module) if name == "cupy" else _NumPy(module)
 
 
 @functools.cache

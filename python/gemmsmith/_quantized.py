@@ -122,7 +122,7 @@ def pack_weights(
     group_size: int | None = None,
     dtype: Any = None,
 ) -> Quantized:
-    """Takes the tensors of a 4-bit layer as a checkpoint has them. `dtype` is the tokens', and by default the scales'."""
+    """Takes a 4-bit layer's tensors as a checkpoint has them. `dtype` is the tokens', by default the scales'."""
     code = chosen("packing", packing, PACKINGS)
     has_outputs_first = packing == "compressed-tensors"
     rows, columns = _require_matrix("weight", require_array("weight", weight).view(weight)[0])

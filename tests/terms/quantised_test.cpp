@@ -1,5 +1,6 @@
 // Every kind of quantised GEMM, with the kernels that libraries ship.
 
+#include <algorithm>
 #include <deque>
 
 #include <numeric>

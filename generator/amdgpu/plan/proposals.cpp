@@ -34,9 +34,9 @@ constexpr Shape kExtendedStreamingShapes[] = {{32, 16}, {32, 32}};
 
 // Quantised layers have kernels for their forward pass alone. The first kFewQuantisedShapes serve the less usual types.
 constexpr Shape kWeightShapes[] = {{128, 128}, {64, 16, 512}, {128, 256}, {64, 64}};
-constexpr Shape kScaledShapes[] = {{128, 128}, {64, 16, 256}, {64, 64, 256},  {256, 256},    {256, 128},
-                                   {128, 256}, {192, 256},    {256, 192},     {192, 128},    {160, 128},
-                                   {160, 256}, {128, 96},     {128, 64, 256}, {64, 32, 256}, {32, 32, 256}};
+constexpr Shape kScaledShapes[] = {{128, 128}, {64, 16, 256}, {64, 64, 256}, {256, 256},    {256, 128},
+                                   {128, 256}, {192, 256},    {256, 192},    {192, 128},    {160, 128},
+                                   {160, 256}, {128, 96},     {128, 64},     {64, 32, 256}, {32, 32, 256}};
 constexpr Shape kScaledStreamingShapes[] = {{16, 16}, {32, 16}, {32, 32}};
 constexpr int kFewQuantisedShapes = 2;
 

@@ -174,7 +174,8 @@ void WgmmaMainLoop::turn_with_weights(std::size_t count, const Value& k, const V
     std::vector<Value> fragments;
     for (int index = 0; index < 2 * at_once * row_blocks; ++index) {
       const int slice = 2 * first + index / row_blocks;
-      const auto piece = static_cast<std::size_t>(slice / 2 * row_blocks + index % row_blocks);
+      const int piece_number = slice / 2 * row_blocks + index % row_blocks;
+      const auto piece = static_cast<std::size_t>(piece_number);
       fragments.push_back(weights_->fragment(stored[piece], terms[piece], slice % 2));
     }
     if (first == 0) read(at_once);

@@ -157,9 +157,9 @@ Value WeightReader::fragment(const Piece& piece, std::span<const Value> terms, i
       const std::vector<Value> halves = w_.declare(Type::b16, 2);
       w_.op("mov.b32", {vector_of(halves), terms[row]});
       const auto twice = [&](const Value& half) { return w_.variable(Type::u32, vector_of({half, half})); };
-      registers.push_back(fma_of_pairs(block_.types.b,
-                                       unscaled(piece[row][static_cast<std::size_t>(2 * slice + deeper)]),
-                                       twice(halves[0]), twice(halves[1])));
+      registers.push_back(fma_of_pairs(
+          block_.types.b, unscaled(piece[row][2 * static_cast<std::size_t>(slice) + static_cast<std::size_t>(deeper)]),
+          twice(halves[0]), twice(halves[1])));
     }
   }
   return vector_of(registers);

@@ -16,6 +16,12 @@ from gemmsmith.torch._operators import linear, quantize
 class QuantizedLinear(nn.Module):
     """A linear layer for inference, or one for each of several experts. Block-fp8 weights quantize their tokens."""
 
+    data: Tensor
+    scales: Tensor
+    offsets: Tensor | None
+    order: Tensor | None
+    bias: Tensor | None
+
     def __init__(self, weight: Quantized, bias: Tensor | None = None) -> None:
         super().__init__()
         self.element, self.blocks = weight.element, weight.blocks
