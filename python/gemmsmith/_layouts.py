@@ -7,7 +7,7 @@ from gemmsmith._native import BYTES, FOUR_BITS, Layout, Type
 
 
 def row_major(kind: Type, shape: Sequence[int]) -> Layout:
-    return kind, tuple(shape), tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+    return kind, tuple(shape), tuple(math.prod(shape[inner:]) for inner in range(1, len(shape) + 1))
 
 
 def permuted(layout: Layout, axes: Sequence[int | None]) -> Layout:

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include <cmath>
-
 #include "logic/types/numeric.hpp"
 
 namespace gemmsmith::verification {
@@ -65,9 +63,6 @@ std::string ResultCheck::check(const MatrixShape& output, const Column& column, 
     if (tolerance != 0 && was_exact_) was_exact_ = false;
     for (int part = 0; part < parts; ++part) {
       const double value = part == 0 ? real : imaginary;
-      // Sums of i8 may overflow a D of f16, and a bias gradient then adds infinities.
-      const double seen = found[row * parts + part];
-      if (!std::isfinite(value) && (std::isnan(value) ? std::isnan(seen) : seen == value)) continue;
       if (admits(output.type, value, tolerance, found[row * parts + part])) continue;
       return fmt::format("{} is {}, but should be {} ({})", element_name(output, column, row, part),
                          found[row * parts + part], round_to(output.type, value),
