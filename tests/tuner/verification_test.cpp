@@ -10,6 +10,7 @@
 #include "logic/gemm/roles.hpp"
 #include "logic/types/numeric.hpp"
 #include "tests/tuner/plain_gemm.hpp"
+#include "tuner/verify/reference.hpp"
 #include "tuner/verify/verify.hpp"
 
 namespace gemmsmith {
@@ -122,6 +123,15 @@ TEST_F(Verification, CatchesAnErrorInEachFurtherOutput) {
       };
       EXPECT_THAT(failure_after(test, nudge), testing::StartsWith(std::string(name(role)) + "(0"));
     }
+  }
+}
+
+TEST(Admits, OnlyWhatAnInfinityRoundsTo) {
+  using verification::admits;
+  for (const double tolerance : {0.0, 1.0, HUGE_VAL}) {
+    EXPECT_TRUE(admits(f16, HUGE_VAL, tolerance, HUGE_VAL));
+    EXPECT_TRUE(admits(i8, -HUGE_VAL, tolerance, -128));
+    for (const double wrong : {0.0, 65504.0, -HUGE_VAL}) EXPECT_FALSE(admits(f16, HUGE_VAL, tolerance, wrong));
   }
 }
 

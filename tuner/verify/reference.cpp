@@ -89,6 +89,8 @@ std::int64_t offset_in(const MatrixShape& shape, const Reference::Place& place, 
 bool admits(DataType type, double value, double tolerance, double found) {
   // Sums of i8 may overflow a D of f16, and a bias gradient then adds infinities.
   if (std::isnan(value) ? std::isnan(found) : found == value) return true;
+  // No distance can be judged from an infinity. A type without one saturates.
+  if (std::isinf(value)) return found == round_to(type, value);
   if (std::abs(found - value) <= tolerance + unit_roundoff(type) / 2 * std::abs(value)) return true;
   if (type == DataType::i32) return static_cast<std::int32_t>(static_cast<std::int64_t>(value)) == found;  // wraps
   // Rounding is monotonic, so this is right for denormals, overflow and saturation too.
