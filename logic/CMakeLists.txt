@@ -31,6 +31,7 @@ gemmsmith_module(logic
     nvidia/group_arguments.cpp
     nvidia/planner.cpp
     nvidia/simt.cpp
+    nvidia/streaming.cpp
     nvidia/wgmma/correction.cpp
     nvidia/wgmma/cost.cpp
     nvidia/wgmma/extended_tile.cpp

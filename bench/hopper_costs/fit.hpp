@@ -4,7 +4,11 @@
 
 namespace gemmsmith::bench {
 
+using Constants = std::vector<double>;
+/// The seconds of a survey's timings.
+using Model = std::function<std::vector<double>(const Survey&, const Constants&)>;
+
 /// The constants near `start` that best explain the timings. They stay positive.
-hopper::WgmmaCosts fit_costs(const std::vector<Survey>& surveys, const hopper::WgmmaCosts& start);
+Constants fit_constants(const std::vector<Survey>& surveys, const Model& model, const Constants& start);
 
 }  // namespace gemmsmith::bench

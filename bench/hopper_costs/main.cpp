@@ -1,4 +1,4 @@
-// Measures wgmma kernels on a Hopper GPU, and fits the cost model's constants to such timings anywhere.
+// Measures kernels on a Hopper GPU, and fits the cost model's constants to such timings anywhere.
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,6 @@
 #include <set>
 #include <thread>
 
-#include "bench/cublaslt/terms.hpp"
 #include "bench/cublaslt/workload.hpp"
 #include "bench/hopper_costs/fit.hpp"
 #include "bench/hopper_costs/training.hpp"
@@ -19,22 +18,27 @@ namespace gemmsmith::bench {
 namespace {
 
 constexpr std::string_view kUsage =
-    R"(usage: bench_hopper_costs measure WORKLOAD.csv TYPES plain|beta|bias|gelu|scales > TIMINGS
+    R"(usage: bench_hopper_costs measure WORKLOAD.csv TYPES plain|beta|bias|gelu|scales|blocks > TIMINGS
        bench_hopper_costs fit TIMINGS
+       bench_hopper_costs fit-quantised TIMINGS TERABYTES_PER_SECOND
        bench_hopper_costs train TIMINGS OTHER_TIMINGS > correction_weights.def)";
 
-/// The library's wgmma solutions that the model likes best, with each kernel's splits up to twice its favourite.
+/// The library's wgmma and streaming solutions that the model likes best, with each kernel's splits up to twice its
+/// favourite.
 std::vector<Survey::Timing> shortlist(const Selector& selector, const Problem& problem) {
   constexpr std::size_t kMost = 40;
   std::vector<Survey::Timing> timings;
   for (const Choice& choice : selector.explain(problem).ranked) {
     const Kernel& kernel = *choice.solution.kernel;
-    if (choice.tuned != nullptr || std::get<hopper::Traits>(kernel.traits).family != hopper::KernelFamily::wgmma)
-      continue;
+    const hopper::KernelFamily family = std::get<hopper::Traits>(kernel.traits).family;
+    const bool is_plain_wgmma = family == hopper::KernelFamily::wgmma && !is_extended(kernel.declares.features);
+    if (choice.tuned != nullptr || !(is_plain_wgmma || family == hopper::KernelFamily::streaming)) continue;
     const int favourite = choice.solution.options.split_k;
     for (const int split_k : std::set{1, 2, 3, 4, 6, 8, favourite, 2 * favourite}) {
       const Solution solution{&kernel, {.split_k = split_k}};
-      if (!selector.fits(solution, problem)) continue;
+      if (!selector.fits(solution, problem) ||
+          (family == hopper::KernelFamily::streaming && split_k > 1 && split_k != favourite))
+        continue;
       timings.push_back({kernel, split_k, selector.planner().predict_seconds(solution, problem, selector.hardware())});
     }
   }
@@ -48,9 +52,10 @@ void measure(const std::filesystem::path& workload, const GemmTypes& types, std:
   const std::vector<WorkloadRow> rows = read_workload(workload, types);
   const Library library(open_device("cuda:0"), default_library_folder());
   Stopwatch stopwatch(library.device());
-  fmt::print("# Measured on an {} by bench_hopper_costs.\n", library.device().info().name);
+  fmt::print("# Measured by bench_hopper_costs on an {}, whose memory has {:.2f} TB/s.\n", library.device().info().name,
+             1e-12 * library.selector().hardware().memory_bytes_per_second);
   for (const WorkloadRow& row : rows) {
-    const Problem problem = with_terms(row.problem, terms);
+    const Problem problem = surveyed_problem(row.problem, terms);
     Survey survey{problem, shortlist(library.selector(), problem)};
     if (survey.timings.empty()) continue;
     const int launches = std::clamp(launches_to_fill(kSampleSeconds, survey.timings[0].seconds), 2, 30);
@@ -65,15 +70,35 @@ void measure(const std::filesystem::path& workload, const GemmTypes& types, std:
   }
 }
 
-void fit(const std::vector<Survey>& surveys) {
-  using hopper::WgmmaCosts;
-  const WgmmaCosts fitted = fit_costs(surveys, {});
-  fmt::print(
-      "On these {} problems, the formula alone loses {:.1f}% now, and {:.1f}% with these members of WgmmaCosts:\n",
-      surveys.size(), 100 * selection_loss(surveys, {}, {}), 100 * selection_loss(surveys, fitted, {}));
-  for (const double value : std::bit_cast<std::array<double, sizeof fitted / sizeof(double)>>(fitted)) {
-    fmt::print("{:.3g}\n", value);
-  }
+/// `Costs` has nothing but doubles, and `predict` takes a survey and such costs.
+template <class Costs>
+void fit(const std::vector<Survey>& surveys, std::string_view name, const auto& predict) {
+  using Members = std::array<double, sizeof(Costs) / sizeof(double)>;
+  const Model model = [&](const Survey& survey, const Constants& constants) {
+    Members members{};
+    std::ranges::copy(constants, members.begin());
+    return predict(survey, std::bit_cast<Costs>(members));
+  };
+  const auto loss = [&](const Constants& constants) {
+    return 100 * selection_loss(surveys, [&](const Survey& survey) { return model(survey, constants); });
+  };
+  const auto members = std::bit_cast<Members>(Costs{});
+  const Constants now(members.begin(), members.end()), fitted = fit_constants(surveys, model, now);
+  fmt::print("On these {} problems, the formula alone loses {:.1f}% now, and {:.1f}% with these members of {}:\n",
+             surveys.size(), loss(now), loss(fitted), name);
+  for (const double value : fitted) fmt::print("{:.3g}\n", value);
+}
+
+void fit_dense(const std::vector<Survey>& surveys) {
+  fit<hopper::WgmmaCosts>(surveys, "WgmmaCosts",
+                          [](const Survey& survey, const auto& costs) { return survey.predict(costs); });
+}
+
+void fit_quantised(const std::vector<Survey>& surveys, double terabytes_per_second) {
+  Hardware hardware = hardware_for("sm_90a");
+  hardware.memory_bytes_per_second = 1e12 * terabytes_per_second;
+  fit<QuantisedCosts>(surveys, "BlockScaleCosts and StreamingCosts",
+                      [&](const Survey& survey, const auto& costs) { return survey.predict(costs, hardware); });
 }
 
 void train(const std::vector<Survey>& surveys, const std::vector<Survey>& others) {
@@ -96,7 +121,9 @@ int main(int argc, char** argv) try {
   if (arguments.size() == 4 && arguments[0] == "measure") {
     bench::measure(arguments[1], parse_gemm_types(arguments[2], Fp8Encoding::ocp), arguments[3]);
   } else if (arguments.size() == 2 && arguments[0] == "fit") {
-    bench::fit(bench::read_surveys(arguments[1]));
+    bench::fit_dense(bench::read_surveys(arguments[1]));
+  } else if (arguments.size() == 3 && arguments[0] == "fit-quantised") {
+    bench::fit_quantised(bench::read_surveys(arguments[1]), std::stod(std::string(arguments[2])));
   } else if (arguments.size() == 3 && arguments[0] == "train") {
     bench::train(bench::read_surveys(arguments[1]), bench::read_surveys(arguments[2]));
   } else {

@@ -6,6 +6,7 @@ gemmsmith_module(generator_nvidia
     elements.cpp
     epilogue.cpp
     extended_terms.cpp
+    first_lines.cpp
     group_scan.cpp
     matrix_sum.cpp
     quantise.cpp
@@ -20,6 +21,12 @@ gemmsmith_module(generator_nvidia
     simt/number.cpp
     simt/output.cpp
     simt/warp_mma.cpp
+    streaming/gemm.cpp
+    streaming/generator.cpp
+    streaming/row_terms.cpp
+    streaming/staged_lines.cpp
+    streaming/step.cpp
+    streaming/totals.cpp
     tile_scheduler.cpp
     wgmma/block.cpp
     wgmma/cluster_reduction.cpp
@@ -33,6 +40,7 @@ gemmsmith_module(generator_nvidia
     wgmma/grouped_proposals.cpp
     wgmma/helpers.cpp
     wgmma/main_loop.cpp
+    wgmma/parked_store.cpp
     wgmma/product_factors.cpp
     wgmma/proposals.cpp
     wgmma/quantised_proposals.cpp
@@ -44,6 +52,7 @@ gemmsmith_module(generator_nvidia
     wgmma/tma_loader.cpp
     wgmma/transposed_store.cpp
     wgmma/weights.cpp
+    widening.cpp
     writer.cpp
   PUBLIC logic tl::expected
   PRIVATE generator_process)

@@ -10,12 +10,15 @@
 #include "generator/nvidia/writer.hpp"
 #include "generator/process.hpp"
 #include "logic/base/error.hpp"
+#include "logic/nvidia/streaming.hpp"
 
 namespace gemmsmith::ptx {
 namespace {
 
 /// In the order of hopper::KernelFamily, which is also the order of preference.
-std::array<const FamilyGenerator*, 3> families() { return {&wgmma_generator(), &simt_generator(), &gemv_generator()}; }
+std::array<const FamilyGenerator*, 4> families() {
+  return {&wgmma_generator(), &simt_generator(), &gemv_generator(), &streaming_generator()};
+}
 
 std::filesystem::path find_ptxas() {
   std::vector<std::string> candidates{"ptxas", "/usr/local/cuda/bin/ptxas"};
@@ -49,6 +52,10 @@ class PtxBackend final : public Backend {
   Planned<Kernel> plan(const KernelRequest& request) const override {
     if (request.features.has(Feature::mx_scales) && !request.type.types.widens_weights())
       return Rejection{fmt::format("{} has no instruction for MX on both sides", hardware_.arch)};
+    // No other family has so deep a tile, so its reasons are the ones to give.
+    if (request.tile && request.tile->k >= hopper::StreamingGeometry::kLeastDepth &&
+        streaming_generator().supports(request.type.types))
+      return streaming_generator().plan(request);
     std::optional<Rejection> first;
     for (const FamilyGenerator* family : families()) {
       if (!family->supports(request.type.types)) continue;
@@ -80,6 +87,8 @@ class PtxBackend final : public Backend {
       add_wgmma(grouped_proposals(type, breadth));
     }
     add_wgmma(quantised_proposals(type, breadth));
+    if (streaming_generator().supports(type.types))
+      std::ranges::move(streaming_generator().propose(type, breadth), std::back_inserter(kernels));
     if (is_fp8(type.types.b)) kernels.push_back(fallback_for(type, kBlockFeatures));
     return kernels;
   }

@@ -36,5 +36,6 @@ const FamilyGenerator& wgmma_generator();
 /// It supports every type, and its plan for `aligned = false` and nothing else is the fallback.
 const FamilyGenerator& simt_generator();
 const FamilyGenerator& gemv_generator();
+const FamilyGenerator& streaming_generator();
 
 }  // namespace gemmsmith::ptx

@@ -8,14 +8,18 @@ namespace gemmsmith::ptx {
 
 Value ScaleSource::depth_shift() const { return word(offsetof(QuantisedOperand, depth_shift)); }
 
+Value ScaleSource::hidden_zero() const { return w_.variable(Type::u32, "%tid.x") & (depth_shift() >> 31); }
+
 Value ScaleSource::first_of(const Value& tensor) const {
   return tensor + wide(offsetof(QuantisedOperand, matrix_stride)) * matrix_;
 }
 
 Value ScaleSource::first_scale() const { return first_of(wide(offsetof(QuantisedOperand, scales))); }
 
+Value ScaleSource::line_block(const Value& line) const { return line >> word(offsetof(QuantisedOperand, line_shift)); }
+
 Value ScaleSource::line_offset(const Value& line) const {
-  return (line >> word(offsetof(QuantisedOperand, line_shift))) * word(offsetof(QuantisedOperand, line_stride));
+  return line_block(line) * word(offsetof(QuantisedOperand, line_stride));
 }
 
 Value ScaleSource::depth_offset(const Value& k) const {
@@ -27,15 +31,18 @@ void ScaleSource::prefetch(const Value& offset) const {
     w_.op_if(tensor != 0, "prefetch.global.L2", {at(first_of(tensor) + offset)});
 }
 
-ScaleSource::Bits ScaleSource::load(DataType type, bool may_have_offsets, const Value& along_k,
-                                    const Value& along_lines) const {
-  Bits bits{w_.variable(Type::u32, float_format(type)->encode(1)), w_.variable(Type::u32, 0)};
+ScaleSource::Bits ScaleSource::neutral(DataType type) const {
+  return {w_.variable(Type::u32, float_format(type)->encode(1)), w_.variable(Type::u32, 0)};
+}
+
+void ScaleSource::load(const Bits& bits, DataType type, bool may_have_offsets, const Value& along_k,
+                       const Value& line_block) const {
   const auto load_from = [&](const Value& to, const Value& tensor) {
-    load_bits(to, type, first_of(tensor) + along_k + along_lines, tensor != 0);
+    load_bits(to, type, wide_fma(line_block, word(offsetof(QuantisedOperand, line_stride)), first_of(tensor) + along_k),
+              tensor != 0);
   };
   load_from(bits.scale, wide(offsetof(QuantisedOperand, scales)));
   if (may_have_offsets) load_from(bits.offset, wide(offsetof(QuantisedOperand, offsets)));
-  return bits;
 }
 
 Value load_dequantised(std::size_t matrix, std::size_t operand, const Value& batch_index, const Value& line,
@@ -59,8 +66,9 @@ Value load_dequantised(std::size_t matrix, std::size_t operand, const Value& bat
     TypeArgument{operand + offsetof(QuantisedOperand, scale_type), {DataType::f32, bf16, f16, e8m0}}.dispatch(
         w, [&](DataType type) {
           const ScaleSource source(w, operand, batch_index);
-          const auto [scale, offset] =
-              source.load(type, size_of(type) == 2, source.depth_offset(k), source.line_offset(line));
+          const ScaleSource::Bits terms = source.neutral(type);
+          const auto& [scale, offset] = terms;
+          source.load(terms, type, size_of(type) == 2, source.depth_offset(k), source.line_block(line));
           value.set(
               fma(value, widen_element(type, scale), size_of(type) == 2 ? widen_element(type, offset) : ptx::f32(0)));
         });

@@ -15,14 +15,21 @@ class ScaleSource {
   };
 
   Value depth_shift() const;
+  /// Zero, but ptxas cannot know that no shift has the sign bit.
+  Value hidden_zero() const;
   Value first_scale() const;
-  /// The bytes from there to an element's scale are the sum of these two.
+  /// The number of the block that has this line.
+  Value line_block(const Value& line) const;
+  /// The bytes from the first scale to an element's scale are the sum of these two.
   Value line_offset(const Value& line) const;
   Value depth_offset(const Value& k) const;
   /// Asks L2 for the scale and the offset at such a sum.
   void prefetch(const Value& offset) const;
-  /// What the operand lacks is a scale of one, and an offset of zero.
-  Bits load(DataType type, bool may_have_offsets, const Value& along_k, const Value& along_lines) const;
+  /// A scale of one, and an offset of zero.
+  Bits neutral(DataType type) const;
+  /// Leaves as it is what the operand lacks.
+  void load(const Bits& bits, DataType type, bool may_have_offsets, const Value& along_k,
+            const Value& line_block) const;
 
  private:
   Value word(std::size_t member) const { return w_.argument(Type::u32, offset_ + member); }

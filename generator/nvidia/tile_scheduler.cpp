@@ -10,25 +10,37 @@ namespace gemmsmith::ptx {
 using hopper::SimtArguments;
 using hopper::WgmmaArguments;
 
+namespace {
+
+/// Where a TileOrder has a tile: its group, and its number along m and along n.
+struct TilePlace {
+  Value group, along_m, along_n;
+};
+
+template <class Arguments>
+TilePlace place_in_order(const Value& tile) {
+  Writer& w = *tile.writer();
+  const auto [group, place] = divide(tile, offsetof(Arguments, order.group_tiles));
+  const Division in_whole = divide(place, offsetof(Arguments, order.group));
+  const Division in_last = divide(place, offsetof(Arguments, order.last_group));
+  const Value is_whole = group < w.argument(Type::u32, offsetof(Arguments, order.whole_groups));
+  const Value along_m = select(is_whole, in_whole.quotient, in_last.quotient);
+  const Value across = select(is_whole, in_whole.remainder, in_last.remainder);
+  return {group, along_m, fma(group, w.argument(Type::u32, offsetof(Arguments, order.group.value)), across)};
+}
+
+}  // namespace
+
 BlockWork find_block_work(Writer& w, const Tile& tile) {
-  const Value tiles_m = w.argument(Type::u32, offsetof(SimtArguments, tiles_m));
-  const Value tiles_n = w.argument(Type::u32, offsetof(SimtArguments, tiles_n));
-  const Value group = w.argument(Type::u32, offsetof(SimtArguments, tile_group));
-  const Value splits = w.argument(Type::u32, offsetof(SimtArguments, splits));
-  const auto divide = [](const Value& value, const Value& divisor) {
-    const Value quotient = value / divisor;
-    return std::pair{quotient, value - quotient * divisor};
-  };
-  const auto [range, tile_index] = divide(w.variable(Type::u32, "%ctaid.x"), tiles_m * tiles_n);
-  const auto [batch_index, split_index] = divide(range, splits);
-  const auto [group_index, index_in_group] = divide(tile_index, tiles_m * group);
-  const auto [down, across] = divide(index_in_group, min(group, tiles_n - group_index * group));
+  const auto [range, tile_index] = divide(w.variable(Type::u32, "%ctaid.x"), offsetof(SimtArguments, order.tiles));
+  const auto [batch_index, split_index] = divide(range, offsetof(SimtArguments, order.splits));
+  const auto [group, down, across] = place_in_order<SimtArguments>(tile_index);
   const Value range_depth = w.argument(Type::u32, offsetof(SimtArguments, range_depth));
   const Value first_k = split_index * range_depth;
   return {.batch_index = batch_index,
           .split_index = split_index,
           .first_row = down * tile.m,
-          .first_column = (group_index * group + across) * tile.n,
+          .first_column = across * tile.n,
           .end_column = w.argument(Type::u32, offsetof(SimtArguments, gemm.n)),
           .first_k = first_k,
           .depth = min(w.argument(Type::u32, offsetof(SimtArguments, gemm.k)) - first_k, range_depth)};
@@ -63,15 +75,9 @@ WorkItem PersistentScheduler::decode(const Value& item) const {
   const auto& [cluster, cluster_m_log2, cluster_n_log2, cluster_splits, split_rank, member_m, member_n] = place_;
   const auto [partial_sum_index, tile] = divide(item, offsetof(WgmmaArguments, order.tiles));
   const auto [matrix, workspace_range] = divide(partial_sum_index, offsetof(WgmmaArguments, order.workspace_splits));
-  const auto [group, place] = divide(tile, offsetof(WgmmaArguments, order.group_tiles));
-  const Division in_whole = divide(place, offsetof(WgmmaArguments, order.group));
-  const Division in_last = divide(place, offsetof(WgmmaArguments, order.last_group));
-  const Value is_whole = group < argument(offsetof(WgmmaArguments, order.whole_groups));
-  const Value along_m = select(is_whole, in_whole.quotient, in_last.quotient);
+  const auto [group, along_m, tile_n] = place_in_order<WgmmaArguments>(tile);
   const Value tile_m =
       select((group & 1) == 0, along_m, argument(offsetof(WgmmaArguments, order.tiles_m)) - 1 - along_m);
-  const Value tile_n = fma(group, argument(offsetof(WgmmaArguments, order.group.value)),
-                           select(is_whole, in_whole.remainder, in_last.remainder));
 
   const Value range = fma(workspace_range, cluster_splits, split_rank);
   const Value range_steps = argument(offsetof(WgmmaArguments, order.range_steps));

@@ -127,6 +127,10 @@ Value wide_product(const Value& left, const Value& right) {
   return leading(left, right).writer()->compute(Type::u64, "mul.wide.u32", {left, right});
 }
 
+Value wide_fma(const Value& left, const Value& right, const Value& addend) {
+  return addend.writer()->compute(Type::u64, "mad.wide.u32", {left, right, addend});
+}
+
 Value fma(const Value& left, const Value& right, const Value& addend) {
   const Value& lead = leading(left, right);
   const std::string opcode =

@@ -65,6 +65,8 @@ Value max(const Value& left, const Value& right);
 Value select(const Value& predicate, const Value& if_true, const Value& if_false);
 /// The 64-bit product of two unsigned 32-bit values.
 Value wide_product(const Value& left, const Value& right);
+/// Such a product, plus a 64-bit value.
+Value wide_fma(const Value& left, const Value& right, const Value& addend);
 Value fma(const Value& left, const Value& right, const Value& addend);
 /// What another lane of the warp holds. All lanes must take part.
 Value shuffle(const Value& value, const Value& lane);

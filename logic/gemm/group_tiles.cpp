@@ -31,6 +31,17 @@ std::array<std::int64_t, 3> likely_group_sizes(const Problem& problem) {
           std::min(mean + spread, grouped_extent(problem))};
 }
 
+double likely_seconds(const Problem& problem, const std::function<double(const Problem&)>& seconds_of) {
+  Problem batch = as_equal_batch(problem);
+  const std::array sizes = likely_group_sizes(problem);
+  double seconds = 0;
+  for (const std::int64_t size : sizes) {
+    (problem.batching == Batching::depth_groups ? batch.k : batch.n) = size;
+    seconds += seconds_of(batch);
+  }
+  return seconds / sizes.size();
+}
+
 VectorStrides::VectorStrides(const Problem& problem, const Operands& operands) {
   const Epilogue& epilogue = problem.epilogue;
   const DataType bias_type = epilogue.bias == BiasMode::output_type ? problem.type.types.d : DataType::f32;

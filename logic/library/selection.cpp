@@ -33,7 +33,7 @@ void take_option(std::string_view& text, std::string_view option, int& value) {
 
 bool splits_k_among_waves(const Kernel& kernel) {
   if (const auto* amd = std::get_if<amdgpu::Traits>(&kernel.traits)) return amd->k_waves > 1;
-  return std::get<hopper::Traits>(kernel.traits).family == hopper::KernelFamily::gemv;
+  return std::get<hopper::Traits>(kernel.traits).splits_k_among_warps();
 }
 
 KernelsByName index_by_name(const Table& table) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 
+#include "logic/base/divisor.hpp"
 #include "logic/gemm/problem.hpp"
 
 namespace gemmsmith::hopper {
@@ -36,6 +37,18 @@ struct GemmArguments {
   std::uint32_t activation = 0;
   /// Bytes from one row's or column's scale to the next: 0 for a scale per tensor.
   std::uint32_t scale_a_step = 0, scale_b_step = 0;
+};
+
+/// The cache lines of A or B that a launch's first K steps read. They lie in columns, and those in pieces. The struct
+/// fills one line of the constant cache.
+struct alignas(64) FirstLines {
+  static constexpr int kLineBytes = 128;
+
+  DeviceAddress address = 0;
+  std::int64_t ld = 0, piece_step = 0;  // in bytes
+  std::uint32_t lines = 0;
+  /// Of a column, and of a piece.
+  Divisor column_lines, columns;
 };
 
 /// What only extended kernels read. Each argument block has it after the members of its version 1.

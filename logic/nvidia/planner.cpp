@@ -12,7 +12,8 @@ const LaunchPlanner& planner_of(const Kernel& kernel) {
   switch (std::get<Traits>(kernel.traits).family) {
     case KernelFamily::wgmma: return takes_only_groups(kernel) ? grouped_wgmma_planner() : wgmma_planner();
     case KernelFamily::simt:
-    case KernelFamily::gemv: return simt_planner();
+    case KernelFamily::gemv:
+    case KernelFamily::streaming: return simt_planner();
   }
   throw Error(ErrorKind::bad_library, "kernel {} is of an unknown family", kernel.name);
 }

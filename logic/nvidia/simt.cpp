@@ -10,6 +10,7 @@
 #include "logic/gemm/groups.hpp"
 #include "logic/gemm/tile_order.hpp"
 #include "logic/nvidia/planner.hpp"
+#include "logic/nvidia/streaming.hpp"
 #include "logic/types/numeric.hpp"
 
 namespace gemmsmith::hopper {
@@ -72,7 +73,7 @@ double simt_sm_cycles(const Kernel& kernel, const Problem& problem, double block
   return blocks_per_sm * (steps * step + ends) + std::ceil(blocks_per_sm / kernel.workgroups_per_unit) * latency;
 }
 
-bool is_gemv(const Kernel& kernel) { return std::get<Traits>(kernel.traits).family == KernelFamily::gemv; }
+KernelFamily family_of(const Kernel& kernel) { return std::get<Traits>(kernel.traits).family; }
 
 /// Nanoseconds, fitted to timings on an H100 between other kernels.
 struct GemvCosts {
@@ -84,7 +85,6 @@ struct GemvCosts {
 constexpr GemvCosts kTransposedGemvCosts{2210, 670, 28, 31, 0.82};
 constexpr GemvCosts kPlainGemvCosts{2080, 830, 42, 52, 0.79};
 
-/// Without the reduction that a split needs.
 double gemv_seconds(const Kernel& kernel, const Problem& problem, const Hardware& hardware, const SimtGrid& grid) {
   const GemvCosts& costs = problem.type.trans_a ? kTransposedGemvCosts : kPlainGemvCosts;
   const auto steps = static_cast<double>(grid.range_steps);
@@ -97,10 +97,10 @@ double gemv_seconds(const Kernel& kernel, const Problem& problem, const Hardware
   return 1e-9 * (costs.launch + bottleneck(latency, instructions, memory));
 }
 
-double simt_seconds(const Kernel& kernel, const Problem& problem, const Hardware& hardware, const SimtGrid& grid) {
-  constexpr double kLaunchSeconds = 1.4e-6;
-  constexpr double kSecondsPerSplit = 5e-8;
-  constexpr double kStreamingEfficiency = 0.9;
+constexpr double kLaunchSeconds = 1.4e-6;
+
+double tiled_seconds(const Kernel& kernel, const Problem& problem, const Hardware& hardware, const SimtGrid& grid) {
+  constexpr double kMemoryEfficiency = 0.9;
   const GemmTypes& types = problem.type.types;
   const double blocks_per_sm = std::ceil(grid.blocks(problem) / hardware.compute_units);
   const double compute =
@@ -108,11 +108,17 @@ double simt_seconds(const Kernel& kernel, const Problem& problem, const Hardware
   const double input_bytes =
       static_cast<double>(problem.m * size_of(types.a) + problem.n * size_of(types.b)) * static_cast<double>(problem.k);
   const double bytes = input_bytes * static_cast<double>(problem.batch) + output_elements(problem) * size_of(types.d);
-  const double memory = bytes / (kStreamingEfficiency * hardware.memory_bytes_per_second);
+  return kLaunchSeconds + bottleneck(compute, bytes / (kMemoryEfficiency * hardware.memory_bytes_per_second));
+}
+
+double simt_seconds(const Kernel& kernel, const Problem& problem, const Hardware& hardware, const SimtGrid& grid) {
+  constexpr double kSecondsPerSplit = 5e-8;
+  if (family_of(kernel) == KernelFamily::streaming)
+    return streaming_seconds(kernel, problem, static_cast<int>(grid.splits), hardware);
   const double seconds =
-      is_gemv(kernel) ? gemv_seconds(kernel, problem, hardware, grid) : kLaunchSeconds + bottleneck(compute, memory);
+      (family_of(kernel) == KernelFamily::gemv ? gemv_seconds : tiled_seconds)(kernel, problem, hardware, grid);
   if (grid.splits == 1) return seconds;
-  const double partial_bytes = output_elements(problem) * size_of(types.compute());
+  const double partial_bytes = output_elements(problem) * size_of(problem.type.types.compute());
   return seconds + kLaunchSeconds +
          static_cast<double>(grid.splits) * (kSecondsPerSplit + partial_bytes / hardware.memory_bytes_per_second);
 }
@@ -122,10 +128,37 @@ double simt_seconds(const Kernel& kernel, const Problem& problem, const Hardware
 int spreading_shared_bytes(const Kernel& kernel, double blocks, const Hardware& hardware) {
   const double share = std::ceil(blocks / hardware.compute_units);
   // The loads that a gemv kernel has in flight wait in L1, which is what shared memory leaves over.
-  if (share >= kernel.workgroups_per_unit || is_gemv(kernel)) return kernel.lds_bytes;
+  if (share >= kernel.workgroups_per_unit || family_of(kernel) == KernelFamily::gemv) return kernel.lds_bytes;
   constexpr int kMargin = 256;
   const int one_more = kSharedBytesPerSm / (static_cast<int>(share) + 1) - kSharedBytesReservedPerBlock;
   return std::max(kernel.lds_bytes, one_more + kMargin);
+}
+
+/// Whether a sum of weights becomes D by rounding alone.
+bool only_rounds(const Problem& problem, const Operands& operands) {
+  const Epilogue& terms = problem.epilogue;
+  const Epilogue inside_the_sum{.scale_a = is_block(terms.scale_a) ? terms.scale_a : ScaleMode::none,
+                                .zero_a = terms.zero_a,
+                                .strided_scales = terms.strided_scales};
+  return problem.type.types.d == problem.type.types.b && terms == inside_the_sum && operands.alpha.address == 0 &&
+         operands.alpha.real == 1 && operands.beta.is_known_zero();
+}
+
+/// The first step of each warp of a streaming kernel's first round.
+FirstLines first_weights(const Kernel& kernel, const GemmArguments& gemm, const SimtGrid& grid,
+                         const Hardware& hardware) {
+  const DataType type = kernel.type.types.a;
+  const std::int64_t range = grid.range_steps * kernel.tile.k;
+  const std::int64_t depth = std::min(std::int64_t{kernel.tile.k}, gemm.k - (grid.splits - 1) * range);
+  const std::int64_t rows =
+      std::min<std::int64_t>(gemm.m, std::int64_t{hardware.compute_units} * kernel.workgroups_per_unit * kernel.tile.m);
+  const std::int64_t row_lines = ceil_div(byte_count(type, depth), FirstLines::kLineBytes);
+  return {.address = gemm.a.address,
+          .ld = gemm.a.ld,
+          .piece_step = byte_count(type, range),
+          .lines = as_word(std::min(row_lines * rows * grid.splits, kMaxExtent)),
+          .column_lines = Divisor(row_lines),
+          .columns = Divisor(rows)};
 }
 
 class SimtPlanner final : public LaunchPlanner {
@@ -147,9 +180,11 @@ class SimtPlanner final : public LaunchPlanner {
   }
 
   double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware) const override {
-    if (problem.is_grouped()) return predict_seconds(solution, as_equal_batch(problem), hardware);
     const Kernel& kernel = *solution.kernel;
-    return simt_seconds(kernel, problem, hardware, {kernel.tile, problem, problem.k, solution.options.split_k});
+    const auto seconds_of = [&](const Problem& batch) {
+      return simt_seconds(kernel, batch, hardware, {kernel.tile, batch, batch.k, solution.options.split_k});
+    };
+    return problem.is_grouped() ? likely_seconds(problem, seconds_of) : seconds_of(problem);
   }
 
   Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,
@@ -190,10 +225,21 @@ class SimtPlanner final : public LaunchPlanner {
     arguments.tiles_n = as_word(order.tiles_n);
     arguments.tile_group = as_word(order.width);
     arguments.splits = as_word(grid.splits);
+    arguments.order = {.tiles = Divisor(order.tiles()),
+                       .splits = Divisor(grid.splits),
+                       .group_tiles = Divisor(order.tiles_per_group()),
+                       .group = Divisor(order.width),
+                       .last_group = Divisor(order.last_width()),
+                       .whole_groups = as_word(order.tiles_n / order.width)};
     arguments.range_depth = as_word(grid.range_steps * kernel.tile.k);
     arguments.has_fused_epilogue = as_word(problem.epilogue != Epilogue{});
     if (problem.is_grouped()) arguments.groups = group_arguments(problem, operands, kernel.tile, group);
     arguments.terms = term_arguments(problem, operands);
+    if (family_of(kernel) == KernelFamily::streaming) {
+      arguments.only_rounds = as_word(grid.splits == 1 && only_rounds(problem, operands));
+      if (knows_operands(arguments.gemm) && !problem.is_grouped())
+        arguments.first_a = first_weights(kernel, arguments.gemm, grid, hardware);
+    }
     arguments.quantised = {problem, operands};
 
     const auto bytes = std::as_writable_bytes(std::span(&arguments, 1));

@@ -6,9 +6,10 @@ namespace gemmsmith::hopper {
 
 /// Each has a generator in generator/nvidia and a launch planner here. Tables store these numbers.
 enum class KernelFamily : std::uint8_t {
-  wgmma,  // TMA loads and warpgroup matrix instructions
-  simt,   // plain loads, and per-warp or per-thread arithmetic
-  gemv,   // one column of D to a block, whose warps split K; it is launched as a simt kernel is
+  wgmma,      // TMA loads and warpgroup matrix instructions
+  simt,       // plain loads, and per-warp or per-thread arithmetic
+  gemv,       // one column of D to a block, whose warps split K; it is launched as a simt kernel is
+  streaming,  // the same for quantised operands and a few columns, with per-warp matrix instructions
 };
 
 /// The portable limit on a cluster's blocks.
@@ -35,6 +36,8 @@ struct Traits {
   /// Whether a wgmma kernel computes the transpose of D from B and A, so that its tile's m has the fine steps.
   bool swapped = false;
 
+  bool splits_k_among_warps() const { return family == KernelFamily::gemv || family == KernelFamily::streaming; }
+
   void fields(auto&& visit) {
     visit("family", family);
     visit("stages", stages);
@@ -45,7 +48,7 @@ struct Traits {
     visit("swapped", swapped);
   }
   bool valid() const {
-    return family <= KernelFamily::gemv && stages >= 0 && is_cluster(cluster_m, cluster_n) &&
+    return family <= KernelFamily::streaming && stages >= 0 && is_cluster(cluster_m, cluster_n) &&
            (!realigns || cluster_m * cluster_n == 1);
   }
   bool operator==(const Traits&) const = default;

@@ -18,7 +18,7 @@ namespace {
 class Quantised : public OnEachDevice {
  protected:
   /// Kernels of a kind differ in their tiles, their orders and their types of D.
-  using Kind = std::tuple<DataType, DataType, Features, bool>;
+  using Kind = std::tuple<DataType, DataType, Features, bool, bool>;
 
   std::map<Kind, std::vector<const Kernel*>> kinds() const {
     std::map<Kind, std::vector<const Kernel*>> all;
@@ -26,7 +26,9 @@ class Quantised : public OnEachDevice {
       const GemmTypes& types = kernel.type.types;
       const Features features = kernel.declares.features;
       if ((features & kBlockFeatures).empty() && types.accumulator() == types.compute()) continue;
-      all[{types.a, types.b, features & (kScaleFeatures | kGroupFeatures), is_fallback(kernel)}].push_back(&kernel);
+      all[{types.a, types.b, features & (kScaleFeatures | kGroupFeatures), is_fallback(kernel),
+           takes_only_groups(kernel)}]
+          .push_back(&kernel);
     }
     return all;
   }
@@ -59,10 +61,25 @@ TEST_P(Quantised, RandomProblemsOfEachKindVerify) {
   }
 }
 
+/// A Hopper kernel that parks its tiles must wait for the tile before to leave.
+TEST_P(Quantised, BlocksOfEachSwappedKernelTakeSeveralTiles) {
+  int checks = 0;
+  for (const Kernel& kernel : library_->table().kernels) {
+    const auto* traits = std::get_if<hopper::Traits>(&kernel.traits);
+    if (traits == nullptr || !traits->swapped || !takes_only_block_scales(kernel)) continue;
+    const Problem problem = packed_problem(kernel.type, 20 * kernel.tile.m + 40, 3 * kernel.tile.n + 5, 144, 4);
+    verify(kernel, {with_usual_scales(problem, kernel.declares.features)}, 1);
+    ++checks;
+  }
+  EXPECT_EQ(checks > 0, library_->selector().hardware().vendor() == Vendor::nvidia);
+}
+
 TEST_P(Quantised, EachGroupHasItsOwnScales) {
   for (const auto& [kind, kernels] : kinds()) {
     const Kernel& kernel = *pick(kernels);
-    if (!kernel.declares.features.has(Feature::column_groups) || !takes_only_block_scales(kernel)) continue;
+    if (!kernel.declares.features.has(Feature::column_groups) ||
+        (!takes_only_block_scales(kernel) && !kernel.type.types.widens_weights()))
+      continue;
     for (const Batching form : {Batching::column_groups, Batching::counted_groups}) {
       Problem problem = with_usual_scales(packed_problem(kernel.type, 144, 72, 384, 3), kernel.declares.features);
       problem.batching = form;

@@ -112,7 +112,7 @@ class GemvEmitter {
       const Value column = start + ld_a_ * k;
       std::vector<Value> a(static_cast<std::size_t>(loads_in_flight(kernel_.type)));
       for (int ahead = 0; Value& bits : a) {
-        bits = load(at(w_.compute(Type::u64, "mad.wide.u32", {ld, ahead * kElementBytes, column})), end_ - k > ahead);
+        bits = load(at(wide_fma(ld, ahead * kElementBytes, column)), end_ - k > ahead);
         ++ahead;
       }
       for (std::size_t i = 0; i < a.size(); ++i) accumulator.set(fma(widen(a[i]), shuffle(widen(b), i), accumulator));

@@ -6,7 +6,6 @@
 
 #include "generator/nvidia/epilogue.hpp"
 #include "generator/nvidia/family.hpp"
-#include "generator/nvidia/simt/number.hpp"
 #include "logic/nvidia/simt.hpp"
 
 namespace gemmsmith::ptx::simt {
@@ -14,16 +13,6 @@ namespace {
 
 using hopper::GemmArguments;
 using hopper::SimtArguments;
-
-/// One accumulator and its place in D. Nothing is read or written for it unless `inside` holds.
-struct OutputElement {
-  Number accumulator;
-  Value row, column, inside;
-};
-using OutputElements = std::span<const OutputElement>;
-using ElementWriter = std::function<void(OutputElements)>;
-/// Passes all of a thread's elements to a writer, so many at a time.
-using ElementSource = std::function<void(int, const ElementWriter&)>;
 
 /// D = alpha * accumulator + beta * C, where D has the compute type.
 void write_linear(Writer& w, DataType type, const Value& batch_index, const ElementSource& source) {
@@ -99,11 +88,27 @@ Value first_partial_index(Writer& w, const Value& batch_index, const Value& inde
 
 }  // namespace
 
+void write_elements(Writer& w, DataType compute, const std::vector<DataType>& outputs, Features features,
+                    const BlockWork& work, const ElementSource& source) {
+  const auto write_partial_sums = [&] {
+    const Arithmetic arithmetic(w, compute);
+    const Value m = w.argument(Type::u32, offsetof(GemmArguments, m));
+    const Value n = w.argument(Type::u32, offsetof(GemmArguments, n));
+    const Value workspace = w.argument(Type::u64, offsetof(SimtArguments, workspace));
+    const Value first = first_partial_index(w, work.batch_index, work.split_index * m * n);
+    source(4, [&](OutputElements elements) {
+      for (const auto& [accumulator, row, column, inside] : elements)
+        arithmetic.store_if(inside, workspace + wide_product(first + column * m + row, size_of(compute)), accumulator);
+    });
+  };
+  w.when(w.argument(Type::u32, offsetof(SimtArguments, splits)) > 1, write_partial_sums,
+         [&] { write_result(w, compute, outputs, features, work.batch_index, source); });
+}
+
 void write_tile(Writer& w, const Design& design, const BlockWork& work) {
   const GemmTypes& types = design.type.types;
   const Arithmetic arithmetic(w, types.compute());
   const Value m = w.argument(Type::u32, offsetof(GemmArguments, m));
-  const Value n = w.argument(Type::u32, offsetof(GemmArguments, n));
   const Value rows = min(m - work.first_row, design.tile.m);
   const Value columns = min(work.end_column - work.first_column, design.tile.n);
   const Value thread = w.variable(Type::u32, "%tid.x");
@@ -128,20 +133,8 @@ void write_tile(Writer& w, const Design& design, const BlockWork& work) {
     });
   };
 
-  const auto write_partial_sums = [&] {
-    const Value workspace = w.argument(Type::u64, offsetof(SimtArguments, workspace));
-    const Value first = first_partial_index(w, work.batch_index, work.split_index * m * n);
-    source(4, [&](OutputElements elements) {
-      for (const auto& [accumulator, row, column, inside] : elements) {
-        arithmetic.store_if(inside, workspace + wide_product(first + column * m + row, design.accumulator_bytes),
-                            accumulator);
-      }
-    });
-  };
-  w.when(w.argument(Type::u32, offsetof(SimtArguments, splits)) > 1, write_partial_sums, [&] {
-    write_result(w, types.compute(), design.dequantises ? all_output_types(DataType::f32) : output_types(types),
-                 design.features, work.batch_index, source);
-  });
+  write_elements(w, types.compute(), design.dequantises ? all_output_types(DataType::f32) : output_types(types),
+                 design.features, work, source);
 }
 
 std::string reduction_name(DataType accumulator, Features of_kernel) {

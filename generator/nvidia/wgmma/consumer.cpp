@@ -8,6 +8,7 @@
 #include "generator/nvidia/wgmma/extended_tile.hpp"
 #include "generator/nvidia/wgmma/fragments.hpp"
 #include "generator/nvidia/wgmma/main_loop.hpp"
+#include "generator/nvidia/wgmma/parked_store.hpp"
 #include "generator/nvidia/wgmma/scale_loader.hpp"
 #include "generator/nvidia/wgmma/staged_c.hpp"
 #include "generator/nvidia/wgmma/subtile_store.hpp"
@@ -57,6 +58,7 @@ class WgmmaConsumer {
         main_loop_(block),
         store_(block),
         transposed_(block, store_),
+        parked_(block, store_),
         next_subtile_(w_.variable(Type::u32, geometry_.subtiles())),
         stash_(w_.declare(Type::u32, (geometry_.subtiles() - first_deferred_) * subtile_accumulators_ / 2)) {
     for (const Value& value : stash_) value.set(0);
@@ -135,7 +137,7 @@ class WgmmaConsumer {
   /// In subtiles. The allowance is what ptxas 13.0 needs in the main loop not to spill, which `wgmma_test` checks.
   int stash_capacity() const {
     constexpr int kAllowance = 40;
-    if (!has_16_bit_output(block_)) return 0;
+    if (!has_16_bit_output(block_) || geometry_.can_park_tiles()) return 0;
     const int product = WgmmaMainLoop::working_registers(geometry_, block_.types.b) +
                         (geometry_.scaling == Scaling::products ? (geometry_.transposes_d ? 0 : geometry_.tile.n / 4)
                          : size_of(block_.types.b) == 1         ? ceil_div(geometry_.tile.n, 32)
@@ -276,7 +278,8 @@ class WgmmaConsumer {
       transposed_.send_tile([&](int subtile) { return is_eager(subtile); },
                             [&](int subtile) { return pack(accumulators_of(subtile)); });
     };
-    w_.when(only_sends & transposed_.can_send_tile(), send, otherwise);
+    parked_.choose([&] { parked_.send(output_type_.of_size(2), main_loop_.accumulators()); },
+                   [&] { w_.when(only_sends & transposed_.can_send_tile(), send, otherwise); });
   }
 
   void finish_subtiles_in_a_loop(const FusedEpilogue& epilogue, const TileTerms& terms,
@@ -368,6 +371,7 @@ class WgmmaConsumer {
   WgmmaMainLoop main_loop_;
   SubtileStore store_;
   TransposedStore transposed_;
+  ParkedStore parked_;
   /// The subtiles from here on wait in the stash.
   Value next_subtile_;
   Values stash_;

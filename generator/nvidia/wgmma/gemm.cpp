@@ -1,4 +1,4 @@
-#include "generator/nvidia/division.hpp"
+#include "generator/nvidia/first_lines.hpp"
 #include "generator/nvidia/wgmma/consumer.hpp"
 #include "generator/nvidia/wgmma/group_scheduler.hpp"
 #include "generator/nvidia/wgmma/grouped_loader.hpp"
@@ -10,22 +10,15 @@ namespace gemmsmith::ptx {
 namespace {
 
 /// A launch is idle until its first data arrives, and TMA is slow to start. So before all else, each of the consumers'
-/// threads asks L2 for one line of A and one of B. That is safe while the launch before still runs, as L2 is coherent.
+/// threads asks L2 for one line of A and one of B.
 void prefetch_first_lines(Writer& w, int threads) {
-  using hopper::FirstLines;
   using hopper::kWarpgroupThreads;
   using hopper::WgmmaArguments;
   const Value thread = w.variable(Type::u32, "%tid.x");
   w.when(thread >= kWarpgroupThreads, [&] {
     const Value index = fma(w.variable(Type::u32, "%ctaid.x"), threads - kWarpgroupThreads, thread - kWarpgroupThreads);
-    for (const std::size_t first : {offsetof(WgmmaArguments, first_a), offsetof(WgmmaArguments, first_b)}) {
-      const auto wide = [&](std::size_t field) { return w.argument(Type::u64, first + field); };
-      const auto [columns_before, line] = divide(index, first + offsetof(FirstLines, column_lines));
-      const auto [piece, column] = divide(columns_before, first + offsetof(FirstLines, columns));
-      const Value address = wide(offsetof(FirstLines, address)) + wide(offsetof(FirstLines, piece_step)) * piece +
-                            wide(offsetof(FirstLines, ld)) * column + line * hopper::kSlabBytes;
-      w.op_if(index < w.argument(Type::u32, first + offsetof(FirstLines, lines)), "prefetch.global.L2", {at(address)});
-    }
+    prefetch_first_line(index, offsetof(WgmmaArguments, first_a));
+    prefetch_first_line(index, offsetof(WgmmaArguments, first_b));
   });
 }
 

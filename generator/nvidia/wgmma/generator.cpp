@@ -150,7 +150,32 @@ class WgmmaGenerator final : public FamilyGenerator {
   bool supports(const GemmTypes& types) const override { return size_of(types.a) <= 2 || types.a == DataType::xf32; }
 
   Planned<Kernel> plan(const KernelRequest& request) const override {
-    if (request.swapped == true) return plan_swapped(request);
+    return request.swapped == true ? plan_swapped(request) : plan_as_computed(request, false);
+  }
+
+  std::vector<Kernel> propose(const ProblemType& type, Breadth breadth) const override {
+    std::vector<Kernel> kernels;
+    for (const KernelRequest& request : wgmma_proposals(type, breadth)) {
+      if (Planned<Kernel> kernel = plan(request)) kernels.push_back(std::move(*kernel));
+    }
+    return kernels;
+  }
+
+  Planned<Source> emit(const Kernel& kernel) const override { return emit_wgmma_gemm(kernel); }
+
+  std::optional<Source> emit_helper(const std::string& entry_point) const override {
+    if (entry_point == repack_name()) return emit_repack(entry_point);
+    for (const DataType accumulator : {DataType::f32, DataType::i32}) {
+      for (const Features terms : {Features{}, kExtendedTerms}) {
+        if (entry_point == reduction_name(accumulator, terms))
+          return emit_fragment_reduction(entry_point, accumulator, terms_of_reduction(accumulator, terms));
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  static Planned<Kernel> plan_as_computed(const KernelRequest& request, bool is_swapped) {
     const DataType input = request.type.types.b;
     if (request.type.types.widens_weights() &&
         (!request.type.trans_a || request.type.trans_b || request.aligned == false))
@@ -184,36 +209,17 @@ class WgmmaGenerator final : public FamilyGenerator {
       --geometry.stages;
     }
     if (auto fault = geometry_fault(geometry, input)) return Rejection{*fault};
-    Geometry roomier = geometry;
-    roomier.store_slots = 4;
-    const bool has_room = roomier.shared_bytes() <= shared_bytes_per_block(blocks_per_sm(geometry, input));
-    return describe_wgmma_kernel(request.type, has_room ? roomier : geometry, request.features);
-  }
-
-  std::vector<Kernel> propose(const ProblemType& type, Breadth breadth) const override {
-    std::vector<Kernel> kernels;
-    for (const KernelRequest& request : wgmma_proposals(type, breadth)) {
-      if (Planned<Kernel> kernel = plan(request)) kernels.push_back(std::move(*kernel));
+    const bool may_park = is_swapped && geometry.scaling == Scaling::products;
+    for (const int slots : {4, may_park ? geometry.slots_to_park() : 0}) {
+      Geometry roomier = geometry;
+      roomier.store_slots = std::max(geometry.store_slots, slots);
+      if (roomier.shared_bytes() <= shared_bytes_per_block(blocks_per_sm(geometry, input))) geometry = roomier;
     }
-    return kernels;
+    return describe_wgmma_kernel(request.type, geometry, request.features);
   }
 
-  Planned<Source> emit(const Kernel& kernel) const override { return emit_wgmma_gemm(kernel); }
-
-  std::optional<Source> emit_helper(const std::string& entry_point) const override {
-    if (entry_point == repack_name()) return emit_repack(entry_point);
-    for (const DataType accumulator : {DataType::f32, DataType::i32}) {
-      for (const Features terms : {Features{}, kExtendedTerms}) {
-        if (entry_point == reduction_name(accumulator, terms))
-          return emit_fragment_reduction(entry_point, accumulator, terms_of_reduction(accumulator, terms));
-      }
-    }
-    return std::nullopt;
-  }
-
- private:
   /// It shares the code of a kernel for the swapped problem.
-  Planned<Kernel> plan_swapped(const KernelRequest& request) const {
+  static Planned<Kernel> plan_swapped(const KernelRequest& request) {
     using hopper::swapped;
     const Features scales = declared_scales(request.type.types, request.features) &
                             Features{Feature::block_scales, Feature::strided_scales};
@@ -223,7 +229,7 @@ class WgmmaGenerator final : public FamilyGenerator {
           "swapped kernels have no epilogue, and take aligned f16, bf16 or xf32 with a D as wide, or fp8 with 128x128 "
           "scales for A"};
     }
-    Planned<Kernel> kernel = plan(ptx::swapped(request));
+    Planned<Kernel> kernel = plan_as_computed(ptx::swapped(request), true);
     if (!kernel) return Rejection{"with m and n swapped, " + kernel.error()};
 
     auto& traits = std::get<hopper::Traits>(kernel->traits);

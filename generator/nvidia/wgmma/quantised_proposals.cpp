@@ -14,7 +14,8 @@ struct Proposal {
   Shipped shipped;
   Use use;
   Tile tile;
-  /// By default there are as many as fit. Fewer let two blocks share an SM, which hides the widening of weights.
+  /// By default there are as many as fit. Fewer let two blocks share an SM, which hides the widening of weights,
+  /// or leave a swapped kernel the room to park its tile.
   std::optional<int> stages;
 };
 
@@ -26,20 +27,22 @@ std::vector<Proposal> proposals_for(const GemmTypes& types) {
     return {{all, plain, {64, 16, 256}}, {all, plain, {128, 16, 256}}, {all, plain, {64, 32, 256}},
             {all, plain, {128, 64, 256}}, {all, plain, {256, 128, 128}},
             {all, swapped, {64, 64, 256}}, {all, swapped, {128, 64, 256}}, {all, swapped, {64, 128, 256}},
-            {all, swapped, {96, 128, 128}}, {all, swapped, {128, 128, 128}}, {all, swapped, {160, 128, 128}},
-            {all, swapped, {192, 128, 128}}, {all, swapped, {112, 256, 128}}, {all, swapped, {128, 256, 128}},
-            {none, swapped, {176, 128, 128}}, {none, swapped, {112, 128, 128}}, {none, swapped, {96, 256, 128}},
+            {all, swapped, {96, 128, 128}, 6}, {all, swapped, {128, 128, 128}, 5}, {all, swapped, {160, 128, 128}, 4},
+            {all, swapped, {192, 128, 128}, 4}, {all, swapped, {112, 256, 128}, 3}, {all, swapped, {128, 256, 128}, 3},
+            {all, swapped, {128, 256, 128}}, {none, swapped, {128, 128, 128}}, {none, swapped, {192, 128, 128}},
+            {none, swapped, {176, 128, 128}, 4}, {none, swapped, {112, 128, 128}, 5}, {none, swapped, {96, 256, 128}, 3},
             {all, gated, {64, 16, 256}}, {all, gated, {256, 96, 128}},
             {all, grouped, {64, 32, 256}}, {all, grouped, {256, 96, 128}}, {none, grouped, {128, 160, 128}}};
   }
   // 8-bit weights take twice the room.
   const int deepest = 1024 / bits_of(types.a);
   return {{all, plain, {128, 16, deepest}, 3}, {all, plain, {128, 64, 128}}, {all, plain, {128, 256, 64}},
-          {commonest, plain, {128, 8, deepest}, 3}, {commonest, plain, {64, 16, deepest}, 3},
-          {commonest, plain, {128, 32, 128}, 4}, {commonest, plain, {128, 128, 128}},
+          {commonest, plain, {128, 32, 128}, 4}, {commonest, plain, {128, 64, deepest}},
+          {commonest, plain, {192, 64, 128}}, {commonest, plain, {128, 128, 128}},
           {commonest, plain, {192, 128, 128}}, {commonest, plain, {128, 192, 64}},
-          {commonest, plain, {192, 64, 128}}, {none, plain, {128, 64, deepest}}, {none, plain, {256, 128, 128}},
-          {commonest, gated, {128, 16, deepest}, 3}, {commonest, gated, {128, 192, 64}},
+          {none, plain, {64, 16, deepest}, 3}, {none, plain, {64, 64, 128}, 4}, {none, plain, {256, 128, 128}},
+          {commonest, gated, {128, 64, 128}}, {commonest, gated, {128, 128, 128}}, {commonest, gated, {128, 256, 64}},
+          {commonest, gated, {128, 192, 64}},
           {all, grouped, {128, 32, deepest}}, {all, grouped, {128, 192, 64}}};
   // clang-format on
 }

@@ -1,7 +1,6 @@
 #include "generator/nvidia/wgmma/scale_loader.hpp"
 
-#include "generator/nvidia/quantised.hpp"
-#include "generator/nvidia/wgmma/weights.hpp"
+#include "generator/nvidia/widening.hpp"
 
 namespace gemmsmith::ptx {
 namespace {
@@ -77,7 +76,7 @@ class WeightScales {
         source_(block.w, offsetof(WgmmaArguments, quantised.a), item.matrix),
         place_(place_of_row_scale(block.thread % kLanes)) {
     for (int row = 0; row < block.geometry.tile.m; row += kLanes)
-      rows_.push_back(source_.line_offset(
+      rows_.push_back(source_.line_block(
           min(item.row + block.thread % kLanes + row, last_of(block, offsetof(WgmmaArguments, gemm.m)))));
   }
 
@@ -86,7 +85,7 @@ class WeightScales {
     const GemmTypes& types = block_.types;
     const Tile& tile = block_.geometry.tile;
     const bool is_mx = types.a == DataType::e2m1;
-    const DataType scale_type = is_mx ? DataType::e8m0 : types.b;
+    const DataType scale_type = weight_scale_type(types);
     // The loads of this many blocks are in flight together: all of a step, if they have the usual depth.
     const int together = std::clamp(tile.k / (is_mx ? kMxDepth : 128), 1, std::max((is_mx ? 512 : 256) / tile.m, 1));
     const Value blocks = max(tile.k >> source_.depth_shift(), 1);
@@ -96,13 +95,14 @@ class WeightScales {
         const Value k = step * tile.k + (min(first + index, blocks - 1) << source_.depth_shift());
         const Value along_k = source_.depth_offset(min(k, last_of(block_, offsetof(WgmmaArguments, gemm.k))));
         for (const Value& row : rows_)
-          loaded.push_back(source_.load(scale_type, types.a == DataType::i4, along_k, row));
+          source_.load(loaded.emplace_back(source_.neutral(scale_type)), scale_type, types.a == DataType::i4, along_k,
+                       row);
       }
       const Value slab = fma(first, block_.geometry.scale_slab_bytes(), target + place_);
-      for (int index = 0; const auto& [scale, offset] : loaded) {
+      for (int index = 0; const ScaleSource::Bits& bits : loaded) {
         const int rows = static_cast<int>(rows_.size());
         w.op("st.shared.b32", {at(slab, index / rows * block_.geometry.scale_slab_bytes() + index % rows * 4 * kLanes),
-                               weight_terms(types, scale, offset)});
+                               weight_terms(types, bits)});
         ++index;
       }
     });
@@ -113,7 +113,7 @@ class WeightScales {
   const WgmmaBlock& block_;
   ScaleSource source_;
   Value place_;
-  std::vector<Value> rows_;  // offsets
+  std::vector<Value> rows_;  // their blocks
 };
 
 template <class Scales>

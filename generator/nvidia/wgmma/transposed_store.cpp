@@ -7,11 +7,12 @@ namespace gemmsmith::ptx {
 namespace {
 
 using hopper::kChunkBytes;
+using hopper::kWarpRows;
 using hopper::WgmmaArguments;
 
 constexpr int kChunkElements = kChunkBytes / 2;
 constexpr int kRowBytes = hopper::kSubtileColumns * 2;
-constexpr int kWarpRows = 16;
+
 /// From a thread's upper row to its lower one, in shared memory.
 constexpr std::int64_t kLowerRow = 8 * std::int64_t{kRowBytes};
 

@@ -1,11 +1,9 @@
 #pragma once
 
 #include "generator/nvidia/wgmma/block.hpp"
+#include "generator/nvidia/widening.hpp"
 
 namespace gemmsmith::ptx {
-
-/// The word that a stage holds for one block of weights, from the bits of its scale and of its offset.
-Value weight_terms(const GemmTypes& types, const Value& scale, const Value& offset);
 
 /// Turns a stage's weights of 4 or 8 bits into fragments of B's type, which wgmma takes from registers. The weights lie
 /// as checkpoints have them. Each byte of 4-bit weights is just the pair that one register of a fragment holds.
@@ -29,17 +27,17 @@ class WeightReader {
   Value fragment(const Piece& piece, std::span<const Value> terms, int slice) const;
 
  private:
-  /// A pair of weights, before their scale.
-  Value unscaled(const Value& word) const;
-  Value depth_shift() const;
+  /// The thread's pair of weights, where the widening takes them.
+  Value own_pair(const Value& word) const;
 
   const WgmmaBlock& block_;
   Writer& w_;
+  ScaleSource scales_;
+  Widening widening_;
   /// Within a stage, and within its scales.
   Value first_weight_, first_terms_;
   /// What prmt takes to put the thread's bytes into the halves of a register.
   Value selector_;
-  Value factors_, addends_;
 };
 
 }  // namespace gemmsmith::ptx

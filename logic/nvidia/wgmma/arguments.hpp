@@ -50,16 +50,6 @@ struct MapUse {
   std::uint32_t turn_mask = 0;
 };
 
-/// The cache lines of A or B that a launch's first K steps read. They lie in columns, and those in pieces. The struct
-/// fills one line of the constant cache.
-struct alignas(64) FirstLines {
-  DeviceAddress address = 0;
-  std::int64_t ld = 0, piece_step = 0;  // in bytes
-  std::uint32_t lines = 0;
-  /// Of a column, and of a piece.
-  Divisor column_lines, columns;
-};
-
 /// Version 2 added members only in the padding of version 1 and at its end, so one block serves the kernels of both.
 struct WgmmaArguments {
   GemmArguments gemm;
@@ -101,6 +91,8 @@ struct WgmmaArguments {
 
   /// Whether the kernel is swapped, so that `gemm` describes the transpose of D in all but its layout.
   std::uint32_t transposes_d = 0;
+  /// Whether its tiles leave whole, through `map_d`.
+  std::uint32_t parks_tiles = 0;
   FirstLines first_a, first_b;
   QuantisedOperands quantised;
 };

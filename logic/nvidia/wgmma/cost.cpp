@@ -10,34 +10,15 @@ namespace {
 constexpr double kLineBytes = 128;
 constexpr int kSectorBytes = 32;
 
-// Fitted to the times of the shipped kernels and their splits on 109 layers of int4 and 106 of block fp8. They were
-// taken on an H200, whose SMs are the H100's. The model's choice there is 1% slower than the best, on average.
-constexpr ScalingCosts kWeightCosts{.tensor_factor = 0.662,
-                                    .thousand = 16,
-                                    .exposed_step = 92.5,
-                                    .exposed_thousand = 0.325,
-                                    .tile = 286,
-                                    .exchange_split = 67.8,
-                                    .crowding_share = 0.437,
-                                    .reduction = 168};
-constexpr ScalingCosts kProductCosts{.tensor_factor = 0.622,
-                                     .thousand = 3.52,
-                                     .unswapped_thousand = 14.7,
-                                     .exposed_step = 119,
-                                     .exposed_thousand = 9.64,
-                                     .launch = 493,
-                                     .tile = 114,
-                                     .exchange_split = 127,
-                                     .crowding_share = 0.065,
-                                     .reduction = 990};
-
 double real(auto value) { return static_cast<double>(value); }
 
 }  // namespace
 
 const WgmmaCosts WgmmaModel::kFitted;
+const BlockScaleCosts WgmmaModel::kFittedForScales;
 
-WgmmaModel::WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardware& hardware, const WgmmaCosts& costs)
+WgmmaModel::WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardware& hardware, const WgmmaCosts& costs,
+                       const BlockScaleCosts& of_scales)
     : costs_(costs),
       problem_(as_computed(kernel, problem)),
       hardware_(hardware),
@@ -46,7 +27,7 @@ WgmmaModel::WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardw
       part_(plan_repacking(geometry_, problem_)),
       boxes_(geometry_.a.boxes() + geometry_.b.boxes()),
       accumulator_lines_(real(kernel.tile.m * kernel.tile.n) * sizeof(float) / kLineBytes),
-      stores_by_tma_(stores_by_tma(geometry_, problem_)),
+      stores_by_tma_(stores_by_tma(geometry_, problem_) || parks_tiles(geometry_, problem_)),
       stages_c_(problem.reads_c && stages_c(kernel, problem)),
       has_activation_(problem.epilogue.activation > Activation::relu),
       straddles_(column_alignment(problem.d, problem.type.types.d, problem.batch) < kLineBytes) {
@@ -58,7 +39,7 @@ WgmmaModel::WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardw
   step_.tensor =
       std::max(row_blocks * columns * costs.column, shared_memory) * (is_fp8(types.b) ? 1 + costs.promotion_share : 1) +
       costs.tensor_step;
-  if (geometry_.scaling != Scaling::none) add_scaling();
+  if (geometry_.scaling != Scaling::none) add_scaling(of_scales);
   step_.power = row_blocks * columns * costs.powered_column;
 
   const auto alignment = [&](const OperandAccess& access, const MatrixLayout& matrix, DataType type) {
@@ -68,10 +49,10 @@ WgmmaModel::WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardw
   step_.l2_b = add_loads(geometry_.b, alignment(part_.b, problem_.b, types.b), part_.n);
 }
 
-void WgmmaModel::add_scaling() {
+void WgmmaModel::add_scaling(const BlockScaleCosts& costs) {
   const Tile& tile = geometry_.tile;
   const bool widens = geometry_.scaling == Scaling::weights;
-  scaling_ = widens ? &kWeightCosts : &kProductCosts;
+  scaling_ = widens ? &costs.weights : &costs.products;
   const double thousands = 1e-3 * tile.m * tile.k * (widens ? 1 : real(tile.n) / kProductBlockDepth);
   const double vector =
       thousands * (widens || geometry_.transposes_d ? scaling_->thousand : scaling_->unswapped_thousand);
@@ -148,10 +129,10 @@ double WgmmaModel::exposed_epilogue(const Schedule& schedule) const {
   if (schedule.workspace_splits > 1) return accumulator_lines_ * costs_.partial_line / geometry_.consumers;
   const Epilogue& epilogue = problem_.epilogue;
   const double lines = output_lines(schedule);
-  const double stores = size_of(problem_.type.types.d) != 2 ? costs_.wide_line
-                        : geometry_.transposes_d            ? costs_.transposed_store_line
-                        : stores_by_tma_                    ? 0
-                                                            : costs_.unmapped_line;
+  const double stores = size_of(problem_.type.types.d) != 2                                     ? costs_.wide_line
+                        : stores_by_tma_ && (!geometry_.transposes_d || schedule.splits() == 1) ? 0
+                        : geometry_.transposes_d ? costs_.transposed_store_line
+                                                 : costs_.unmapped_line;
   const double c = !problem_.reads_c                     ? 0
                    : stages_c_ && schedule.splits() == 1 ? costs_.staged_line
                                                          : costs_.unstaged_line;

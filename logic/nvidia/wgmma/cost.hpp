@@ -53,11 +53,34 @@ struct ScalingCosts {
   double launch = 0, tile = 0, exchange_split = 0, crowding_share = 0, reduction = 0;
 };
 
+/// As `bench_hopper_costs` fits them.
+struct BlockScaleCosts {
+  ScalingCosts weights{.tensor_factor = 0.715,
+                       .thousand = 17.2,
+                       .exposed_step = 97.7,
+                       .exposed_thousand = 0.43,
+                       .tile = 99.9,
+                       .exchange_split = 63.4,
+                       .crowding_share = 0.508,
+                       .reduction = 43.8};
+  ScalingCosts products{.tensor_factor = 0.842,
+                        .thousand = 0.633,
+                        .unswapped_thousand = 11.4,
+                        .exposed_step = 69.8,
+                        .exposed_thousand = 8.44,
+                        .launch = 698,
+                        .tile = 7.44,
+                        .exchange_split = 2.85,
+                        .crowding_share = 0.065,
+                        .reduction = 384};
+};
+
 /// Predicts one kernel's time on one problem, between other kernels of a program, with its operands in memory.
 class WgmmaModel {
  public:
   /// The hardware and the costs must outlive it.
-  WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardware& hardware, const WgmmaCosts& costs = kFitted);
+  WgmmaModel(const Kernel& kernel, const Problem& problem, const Hardware& hardware, const WgmmaCosts& costs = kFitted,
+             const BlockScaleCosts& of_scales = kFittedForScales);
 
   /// Nanoseconds that a round takes from each resource. In a round, each resident block computes one work item.
   struct Round {
@@ -84,6 +107,7 @@ class WgmmaModel {
 
  private:
   static const WgmmaCosts kFitted;
+  static const BlockScaleCosts kFittedForScales;
 
   /// What one operand asks of L2 in a step, and how much of that can merge with other blocks' requests.
   struct Requests {
@@ -100,7 +124,7 @@ class WgmmaModel {
     double steps, tile_end, storing, requesting, l2, memory_lines;
   };
 
-  void add_scaling();
+  void add_scaling(const BlockScaleCosts& costs);
   Item item_of(const Schedule& schedule) const;
   /// Returns L2's part.
   Requests add_loads(const OperandGeometry& operand, int alignment, std::int64_t length);

@@ -13,6 +13,7 @@ namespace gemmsmith::hopper {
 inline constexpr int kWarpgroupThreads = 128;
 /// One wgmma covers this many rows of D, and the whole width of the tile.
 inline constexpr int kBlockRows = 64;
+inline constexpr int kWarpRows = 16;
 /// The widest swizzle. It is the length of a K-contiguous operand's rows in shared memory.
 inline constexpr int kSlabBytes = 128;
 /// Four accumulators of each thread of a warpgroup: 64 rows by 8 columns. Partial sums travel in this order.
@@ -20,6 +21,9 @@ inline constexpr int kFragmentBytes = kWarpgroupThreads * 16;
 
 /// Of a subtile, unless the tile is narrower.
 inline constexpr int kSubtileColumns = 32;
+
+/// Of a box of a parked tile, which has one warp's rows.
+inline constexpr int kParkedColumns = kSlabBytes / 2;
 
 /// The widest load or store of one thread, and the unit that the swizzle moves.
 inline constexpr int kChunkBytes = 16;
@@ -149,6 +153,14 @@ struct Geometry {
   int subtiles() const { return blocks_per_consumer() * subtiles_per_block(); }
   int store_box_columns() const { return common_power_of_two(tile.n, subtile_columns()); }
   int slot_bytes() const { return subtile_columns() * kSlabBytes; }
+
+  /// A swapped kernel that scales products *parks* a whole tile in its slots, if it has enough. These count for a warp,
+  /// and for a consumer.
+  int parked_boxes() const { return blocks_per_consumer() * ceil_div(tile.n, kParkedColumns); }
+  int slots_to_park() const { return parked_boxes() * kParkedColumns / kSubtileColumns; }
+  bool can_park_tiles() const {
+    return transposes_d && scaling == Scaling::products && tile.n >= kParkedColumns && store_slots >= slots_to_park();
+  }
 
   int stage_bytes() const { return a.bytes() + b.bytes(); }
   int ring_bytes() const { return stages * stage_bytes(); }

@@ -94,7 +94,7 @@ class GroupingSink final : public LaunchSink {
 };
 
 /// A group of columns is priced as a batch is by the kernel that has just the width of the group's tiles.
-double seconds_of_equal_groups(const Kernel& kernel, Problem batch, std::int64_t size, const Hardware& hardware) {
+double seconds_of_equal_groups(const Kernel& kernel, Problem batch, const Hardware& hardware) {
   Kernel narrowed{.type = kernel.type,
                   .tile = kernel.tile,
                   .waves = kernel.waves,
@@ -102,8 +102,7 @@ double seconds_of_equal_groups(const Kernel& kernel, Problem batch, std::int64_t
                   .traits = kernel.traits,
                   .declares = kernel.declares};
   const Geometry geometry(kernel);
-  (geometry.cuts_depth() ? batch.k : batch.n) = size;
-  if (geometry.cuts_columns() && size > 0) {
+  if (const std::int64_t size = batch.n; geometry.cuts_columns() && size > 0) {
     narrowed.tile.n = static_cast<int>(round_up(ceil_div(size, ceil_div(size, kernel.tile.n)), geometry.width_step()));
     batch.n = round_up(size, narrowed.tile.n);
   }
@@ -119,11 +118,8 @@ class GroupedPlanner final : public LaunchPlanner {
   std::size_t workspace_bytes(const Solution&, const Problem&, const Hardware&) const override { return 0; }
 
   double predict_seconds(const Solution& solution, const Problem& problem, const Hardware& hardware) const override {
-    const Problem batch = as_equal_batch(problem);
-    const std::array sizes = likely_group_sizes(problem);
-    double seconds = 0;
-    for (const std::int64_t size : sizes) seconds += seconds_of_equal_groups(*solution.kernel, batch, size, hardware);
-    return seconds / sizes.size();
+    return likely_seconds(
+        problem, [&](const Problem& batch) { return seconds_of_equal_groups(*solution.kernel, batch, hardware); });
   }
 
   Estimate best_options(const Kernel& kernel, const Problem& problem, const Hardware& hardware,

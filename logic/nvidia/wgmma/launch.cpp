@@ -243,6 +243,9 @@ class WgmmaLauncher {
       arguments.mapped_rows = gemm.m % kTmaAlignment == 0 ? as_word(kMaxExtent) : gemm.m;
       maps[count++] = with_half_the_rows(
           output_map(gemm, gemm.d, geometry_.store_box_columns(), offsetof(WgmmaArguments, map_d), arguments.use_d));
+    } else if (arguments.whole_tile_epilogue != 0 && parks_tiles(geometry_, problem_)) {
+      arguments.parks_tiles = 1;
+      maps[count++] = parking_map(gemm, offsetof(WgmmaArguments, map_d), arguments.use_d);
     } else if (stores_by_tma(geometry_, problem_)) {
       // TMA would write the whole of the 16 bytes in which a column ends.
       arguments.mapped_rows = gemm.m % (kTmaAlignment / 2) == 0 ? as_word(kMaxExtent) : gemm.m;

@@ -62,4 +62,11 @@ TensorMap output_map(const GemmArguments& gemm, const MatrixArgument& matrix, in
   return map;
 }
 
+TensorMap parking_map(const GemmArguments& gemm, std::size_t offset, MapUse& use) {
+  TensorMap map = output_map(gemm, gemm.d, kWarpRows, offset, use);
+  std::swap(map.rows, map.columns);
+  map.box_rows = kParkedColumns;
+  return map;
+}
+
 }  // namespace gemmsmith::hopper

@@ -40,4 +40,7 @@ inline TensorMap with_half_the_rows(TensorMap map) {
   return map;
 }
 
+/// For the D of a swapped kernel, whose rows are the tile's columns.
+TensorMap parking_map(const GemmArguments& gemm, std::size_t offset, MapUse& use);
+
 }  // namespace gemmsmith::hopper

@@ -83,6 +83,12 @@ bool stores_by_tma(const Geometry& geometry, const Problem& problem) {
          has_tensor_map(problem, problem.d, problem.type.types.d);
 }
 
+bool parks_tiles(const Geometry& geometry, const Problem& problem) {
+  // TMA would write the whole of the 16 bytes in which a column of D ends.
+  return geometry.can_park_tiles() && problem.n % (kTmaAlignment / 2) == 0 && problem.m < kMaxExtent / 2 &&
+         has_tensor_map(problem, problem.d, problem.type.types.d);
+}
+
 bool stages_c(const Kernel& kernel, const Problem& problem) {
   return kernel.declares.argument_version >= 2 && !std::get<Traits>(kernel.traits).realigns &&
          has_slot_type_of_c(problem) && has_tensor_map(problem, problem.c, problem.type_of_c());

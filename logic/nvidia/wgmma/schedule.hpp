@@ -42,6 +42,8 @@ bool has_slot_type_of_c(const Problem& problem);
 
 /// Whether D is a strided batch of a 16-bit type, with aligned columns, and is not transposed.
 bool stores_by_tma(const Geometry& geometry, const Problem& problem);
+/// The same for a swapped kernel, unless K is split.
+bool parks_tiles(const Geometry& geometry, const Problem& problem);
 
 /// Whether TMA can bring C through the ring of stages, in a launch that does not split K.
 bool stages_c(const Kernel& kernel, const Problem& problem);
