@@ -39,7 +39,8 @@ class Backend {
   /// the problems that need block scales.
   virtual Kernel fallback_for(const ProblemType& type, Features needed) const = 0;
   Kernel fallback(const ProblemType& type) const { return fallback_for(type, {}); }
-  /// Feasible kernels for a supported type, without the fallback.
+  /// Feasible kernels for a supported type, without its fallback. A second fallback, for block scales, may be among
+  /// them.
   virtual std::vector<Kernel> propose(const ProblemType& type, Breadth breadth) const = 0;
 
   /// May still reject, since registers are never spilled.

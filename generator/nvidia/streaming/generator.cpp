@@ -76,8 +76,8 @@ std::vector<Grid> shapes_for(const GemmTypes& types, Breadth breadth) {
     }
     return shapes;
   }
-  shapes = {{16, 8}, {32, 8}, {48, 8}, {16, 16}, {32, 16}, {48, 16}, {32, 32}, {48, 32}};
-  if (types.a == DataType::i4) shapes.insert(shapes.end(), {{64, 8}, {80, 8}, {64, 16}, {80, 16}, {32, 24}, {64, 32}});
+  shapes = {{16, 8}, {32, 8}, {48, 8}, {16, 16}, {32, 16}, {48, 16}, {32, 24}, {32, 32}, {48, 32}};
+  if (types.a == DataType::i4) shapes.insert(shapes.end(), {{64, 8}, {80, 8}, {64, 16}, {80, 16}, {64, 32}});
   return shapes;
 }
 
