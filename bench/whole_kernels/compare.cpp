@@ -29,6 +29,7 @@ constexpr std::string_view kUsage = R"(usage: bench_whole_kernels [--library DIR
                           kernel at most
   fixed KERNELS           the fixed cost of gfx950's 256x256 tile
   decode ARCH             the share of memory bandwidth with at most 16 columns
+  weights ARCH            those layers with 4-bit weights, against our own bf16
   groups ARCH             each form of groups, all equal, against the same batch
   hipblaslt KERNELS ARCH  bench/suite.csv in f16, against the recordings in KERNELS/hipblaslt/ARCH; its first N rows
   ours ARCH TYPES TRANS M N K [SOLUTION]   one problem: the N best by the cost model, or the solution named)";
@@ -196,14 +197,15 @@ void compare_fixed_costs(const Options& options) {
   }
 }
 
+// Layers of Llama 3 8B and 70B, gpt-oss, Qwen3 and DeepSeek-V3, from 16 MB of weights up.
+constexpr std::pair<std::int64_t, std::int64_t> kDecodingLayers[] = {
+    {2880, 2880}, {2048, 4096},  {5120, 2880},  {2112, 7168},  {4096, 4096},
+    {6144, 4096}, {4096, 14336}, {10240, 8192}, {28672, 4096}, {8192, 28672}};
+
 void measure_decoding(const Options& options) {
-  // Layers of Llama 3 8B and 70B, gpt-oss, Qwen3 and DeepSeek-V3, from 16 MB of weights up.
-  constexpr std::pair<std::int64_t, std::int64_t> kLayers[] = {
-      {2880, 2880}, {2048, 4096},  {5120, 2880},  {2112, 7168},  {4096, 4096},
-      {6144, 4096}, {4096, 14336}, {10240, 8192}, {28672, 4096}, {8192, 28672}};
   const OurLibrary ours(options.library, options.words[1]);
   std::vector<double> whole, running;
-  for (const auto& [m, k] : kLayers) {
+  for (const auto& [m, k] : kDecodingLayers) {
     for (const std::int64_t n : {1, 16}) {
       const Problem problem = packed_problem(kBf16, m, n, k);
       const Solution solution = ours.select(problem);
@@ -223,6 +225,25 @@ void measure_decoding(const Options& options) {
                std::reduce(shares.begin(), shares.end()) / static_cast<double>(shares.size()), std::ranges::min(shares),
                std::ranges::max(shares));
   }
+}
+
+void compare_weights(const Options& options) {
+  using enum DataType;
+  const OurLibrary ours(options.library, options.words[1]);
+  Race race(ours);
+  for (const auto& [m, k] : kDecodingLayers) {
+    for (const std::int64_t n : {16, 64, 1024}) {
+      const Problem dense = packed_problem(kBf16, m, n, k);
+      const Launches peer = ours.model(ours.select(dense), dense);
+      for (const GemmTypes types : {GemmTypes{i4, bf16, bf16}, {i4, f16, f16}, {e2m1, bf16, bf16}}) {
+        Problem problem = with_usual_scales(packed_problem({types, true, false}, m, n, k),
+                                            {types.a == e2m1 ? Feature::mx_scales : Feature::block_scales});
+        problem.epilogue.zero_a = types.a == i4;
+        race.add(problem, fmt::format("{}, {:4} tokens", to_string(types), n), "bf16", peer);
+      }
+    }
+  }
+  race.print_summary();
 }
 
 void compare_groups(const Options& options) {
@@ -287,6 +308,7 @@ void run(const std::vector<std::string>& words) {
   if (is("aiter", 2) || is("aiter", 3)) return race_aiter(options);
   if (is("fixed", 1)) return compare_fixed_costs(options);
   if (is("decode", 1)) return measure_decoding(options);
+  if (is("weights", 1)) return compare_weights(options);
   if (is("groups", 1)) return compare_groups(options);
   if (is("hipblaslt", 2)) return race_hipblaslt(options);
   if (is("ours", 6) || is("ours", 7)) return model_ours(options);

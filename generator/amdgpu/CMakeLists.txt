@@ -31,6 +31,7 @@ gemmsmith_module(generator_amdgpu
     emit/typed_window.cpp
     emit/wave_scan.cpp
     emit/weights.cpp
+    emit/widening.cpp
     isa/matrix_instructions.cpp
     isa/opcodes.cpp
     isa/target.cpp

@@ -20,7 +20,7 @@ struct KernelRequest {
   /// A zero k leaves the depth to the back end.
   std::optional<Tile> tile;
   std::optional<Grid> waves;
-  /// LDS buffers on AMDGPU, with 0 for a streaming kernel; the depth of the TMA ring on Hopper.
+  /// LDS buffers on AMDGPU, with 0 for a streaming kernel; the depth of the ring on Hopper.
   std::optional<int> stages;
   std::optional<Grid> cluster;
   /// Whether the kernel may rely on aligned columns. One that may not takes any problem of its type.

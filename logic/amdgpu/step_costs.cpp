@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "logic/amdgpu/widening.hpp"
 #include "logic/gemm/block_scales.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -18,13 +19,13 @@ double end_cycles(const Kernel& kernel, const UnitPaths& paths, const CostConsta
 
 /// What block scales add to the time of a step's multiplications.
 double scaling_cycles(const Kernel& kernel, const UnitPaths& paths, double matrix_cycles) {
-  // Counts of the vector instructions in the generated loops.
-  constexpr double kPerWeight = 5, kPerProduct = 1.25;
+  // Vector instructions, as the generated loops have them.
+  constexpr double kPerProduct = 1.25;
   const Tile& tile = kernel.tile;
   const Features features = kernel.declares.features;
   const double lanes = paths.lanes_per_cycle * kUnitSimds;
   const Scaling scaling = scaling_of(kernel.type.types, features);
-  if (scaling == Scaling::weights) return kPerWeight * tile.m * tile.k / lanes;
+  if (scaling == Scaling::weights) return widening_of(kernel.type.types).instructions * tile.m * tile.k / lanes;
   if (scaling != Scaling::products) return 0;
   const double additions =
       (features.has(Feature::line_scales_a) ? 2 : kPerProduct) * tile.m * tile.n * tile.k / kProductBlockDepth / lanes;

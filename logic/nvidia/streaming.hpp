@@ -36,8 +36,8 @@ struct StreamingGeometry {
   int stages;
 };
 
-/// The cost model's constants, as `bench_hopper_costs` fits them. They count nanoseconds, except for the factors and
-/// shares.
+/// The cost model's constants, as `bench_hopper_costs` fits them to timings on an H100. They count nanoseconds, except
+/// for the factors and shares.
 struct StreamingCosts {
   // Beginning and ending a launch, a further round of blocks, and each warp.
   double launch = 2450, last_step_share = 0.552, round = 1420;

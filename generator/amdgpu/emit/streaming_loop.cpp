@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "generator/amdgpu/emit/multiplier.hpp"
 #include "generator/amdgpu/emit/tile_loader.hpp"
+#include "generator/amdgpu/emit/weights.hpp"
 
 namespace gemmsmith::amdgpu {
 namespace {
@@ -23,26 +26,48 @@ class Stream {
     const Window last = loader_.open_last(sources.tile_at(b, side, steps.last_begin), depth);
     for_each_block(0, [&](Reg to, int block) { loader_.load_within(last, to, block, depth); });
     moving_ = loader_.open_whole(sources.tile_at(b, side, steps.begin));
+    if (plan_.weight_bits > 0) weights_.emplace(b, plan, sources);
   }
 
   const Window& window() const { return moving_; }
   void load_and_advance(int stage) {
     for_each_block(stage, [&](Reg to, int block) { loader_.load(moving_, {to}, block); });
     loader_.advance(moving_);
+    if (!weights_) return;
+    weights_->advance();
+    for (int block = 0; block < plan_.passes.area(); ++block) weights_->load_scale(stage, block);
+    terms_.clear();
+    widened_.clear();
   }
 
   /// What a lane gives to one instruction. A and B agree on the order of k, as they load it alike.
-  Reg operand(int stage, int instruction, int lane_k) const {
-    return stages_[stage][instruction].slice(lane_k * plan_.element_bytes / 4,
-                                             plan_.operand_k * plan_.element_bytes / 4);
+  Reg operand(int stage, int instruction, int lane_k) {
+    const auto part = [&](Reg words, int k) {
+      return words.slice(k * plan_.element_bytes / 4, plan_.operand_k * plan_.element_bytes / 4);
+    };
+    if (!weights_) return part(stages_[stage][instruction], lane_k);
+    const int together = std::max(plan_.operand_k, 32 / plan_.weight_bits);
+    return part(widened(stage, instruction, lane_k / together * together, together), lane_k % together);
   }
 
  private:
   static constexpr int kBlockRegisters = 4;
 
+  /// Weights are widened when a step first needs them, in whole words.
+  Reg widened(int stage, int instruction, int first_k, int count) {
+    const int block = first_k / plan_.block.k * plan_.passes.free + instruction;
+    if (!terms_.contains(block)) terms_[block] = weights_->terms_of(stage, block);
+    const auto [place, is_new] = widened_.try_emplace({instruction, first_k});
+    const int of_word = 32 / plan_.weight_bits;
+    if (is_new)
+      place->second =
+          weights_->widen(stages_[stage][instruction].slice(first_k / of_word, count / of_word), terms_[block]);
+    return place->second;
+  }
+
   Place thread_place(Builder& b, const KernelPlan& plan) const {
     const Digit wave{log2_of(b.target().wave_size), log2_of(plan.k_waves), plan_.tile.k / plan.k_waves};
-    return {b.evaluate({{plan_.lane_row}}), b.evaluate({{plan_.lane_group * plan_.block.k, wave}})};
+    return {b.evaluate({{plan_.lane_row}}), b.evaluate({{plan_.lane_group * plan_.streamed_group_k(), wave}})};
   }
 
   /// Along k first, so that the loads which share a cache line follow each other.
@@ -57,6 +82,10 @@ class Stream {
   TileLoader loader_;
   std::vector<std::vector<Reg>> stages_;  // a tuple for each instruction's rows
   Window moving_;
+  std::optional<Weights> weights_;
+  /// Of the current step: by block, and by instruction and k.
+  std::map<int, Widening::Terms> terms_;
+  std::map<std::pair<int, int>, Reg> widened_;
 };
 
 }  // namespace

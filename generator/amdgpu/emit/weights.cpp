@@ -1,6 +1,5 @@
 #include "generator/amdgpu/emit/weights.hpp"
 
-#include "generator/amdgpu/emit/numbers.hpp"
 #include "generator/amdgpu/emit/small_numbers.hpp"
 
 namespace gemmsmith::amdgpu {
@@ -14,29 +13,20 @@ Weights::Weights(Builder& b, const KernelPlan& plan, const OperandSources& sourc
       first_stage_(loader_.new_stage()) {
   for (int ahead = 1; ahead < plan.refill.prefetch; ++ahead) stages_.push_back(loader_.new_stage());
   loader_.load_last(first_stage_);
+  widening_ = make_widening(b, types_);
 }
 
-StagedBlock Weights::widen(const StagedBlock& codes, int tile, int block) {
-  Builder& b = b_;
-  const Reg scale = decode_scale(b, b(Op::v_or_b32, {missing_scale_, stage(tile)[block]}), plan_.type);
-  const Reg offset = plan_.has_offsets ? decode_scale(b, stage(tile)[plan_.loads() + block], plan_.type) : Reg{};
-  const Reg words = codes.front();
-  const int bits = bits_of(types_.a);
-  const Reg widened = b.named("widened weights", b.vgpr(words.count * bits_of(types_.b) / bits));
-  for (int pair = 0; pair < widened.count; ++pair) {
-    const Reg values = b.vgpr(2);
-    for (int half = 0; half < 2; ++half) {
-      const int bit = (2 * pair + half) * bits;
-      const Reg code = decode_element(b, words[bit / 32], bit % 32, types_.a);
-      if (plan_.has_offsets) {
-        b.emit(Op::v_fma_f32, {values[half], code, scale, offset});
-      } else {
-        b.emit(Op::v_mul_f32, {values[half], code, scale});
-      }
-    }
-    narrow_weights(b, widened[pair], values, types_.b);
-  }
-  return {widened};
+Widening::Terms Weights::terms_of(int tile, int block) {
+  const Reg scale = b_(Op::v_or_b32, {missing_scale_, stage(tile)[block]});
+  return widening_->prepare(scale, plan_.has_offsets ? stage(tile)[plan_.loads() + block] : Reg{});
+}
+
+Reg Weights::widen(Reg words, const Widening::Terms& terms) {
+  const int of_word = bits_of(types_.b) / bits_of(types_.a);
+  const Reg widened = b_.named("widened weights", b_.vgpr(words.count * of_word));
+  for (int word = 0; word < words.count; ++word)
+    widening_->widen(widened.slice(word * of_word, of_word), words[word], terms);
+  return widened;
 }
 
 }  // namespace gemmsmith::amdgpu

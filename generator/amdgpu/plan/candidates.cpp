@@ -109,15 +109,18 @@ Planned<KernelPlan> plan_shape(const Target& target, const KernelRequest& reques
   return *reason;
 }
 
-/// Each wave takes a cache line of each row in a step, and a few steps are in flight.
+/// Each wave takes a cache line of each row in a step, or two of B beside narrower weights, and a few steps are in
+/// flight.
 Planned<KernelPlan> plan_streaming(const Target& target, KernelRequest request) {
   // That is 32 KB of the smallest tile, which covers the latency of memory in the timing model.
-  const int deepest = target.one_wave_fills_simd() ? 4 : 3;
+  // Widening weights takes longer than loading them, so more waves are worth more than more steps.
+  const int deepest = request.type.types.widens_weights() ? 2 : target.one_wave_fills_simd() ? 4 : 3;
   if (request.aligned == false) return Rejection{"a streaming kernel needs k to be a multiple of 16 bytes"};
   request.k_waves = request.k_waves.value_or(kSimdsPerUnit);
   Tile tile = request.tile.value_or(Tile{16, 16});
   if (tile.k == 0)
-    tile.k = std::clamp(*request.k_waves, 1, kMaxThreads) * depth_of(request.type.types, kCacheLineBytes);
+    tile.k = std::clamp(*request.k_waves, 1, kMaxThreads) *
+             depth_of(request.type.types, kCacheLineBytes * (request.type.types.widens_weights() ? 2 : 1));
   const auto plan_for = [&](int prefetch) {
     return plan_kernel(target, parameters_for(request, tile, request.waves.value_or(Grid{}), {0, false, prefetch}));
   };

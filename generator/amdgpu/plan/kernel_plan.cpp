@@ -8,6 +8,7 @@
 
 #include "generator/amdgpu/isa/ir.hpp"
 #include "logic/amdgpu/arguments.hpp"
+#include "logic/amdgpu/widening.hpp"
 #include "logic/base/arithmetic.hpp"
 #include "logic/gemm/extended_terms.hpp"
 #include "logic/gemm/groups.hpp"
@@ -85,7 +86,7 @@ std::optional<Rejection> check_scaling(const KernelPlan& plan) {
   if (plan.scaling() == Scaling::mx && (!plan.type.trans_a || plan.type.trans_b)) return reject("an MX kernel is TN");
   if (plan.scaling() != Scaling::weights) return std::nullopt;
   if (!plan.type.trans_a) return reject("a kernel that widens weights is TN or TT");
-  if (plan.streams() || plan.refill.direct) return reject("weights are widened on their way into 1 or 2 LDS buffers");
+  if (plan.refill.direct) return reject("weights are widened on their way into at most 2 LDS buffers");
   return std::nullopt;
 }
 
@@ -142,7 +143,8 @@ std::optional<Rejection> plan_operands(KernelPlan& plan) {
   for (const Side side : kSides) {
     const OperandShape shape = shape_of(plan, side);
     const std::optional<OperandPlan> operand =
-        plan.streams() ? plan_streamed_operand(shape, plan.k_waves) : plan_operand(shape);
+        plan.streams() ? plan_streamed_operand(shape, plan.k_waves, plan.scaling() == Scaling::weights)
+                       : plan_operand(shape);
     if (!operand) return reject("its threads cannot share the loads of this tile evenly");
     const int last_offset = operand->inner(operand->block_origin(operand->passes.area() - 1)) * operand->element_bytes;
     if (last_offset > plan.target->max_buffer_offset) return reject("a tile's contiguous side is too long");
@@ -200,8 +202,9 @@ void plan_scales(KernelPlan& plan) {
   switch (plan.scaling()) {
     case Scaling::none: break;
     case Scaling::weights:
-      plan.scales[kA] =
-          plan_weight_scales(a, types.a == DataType::e2m1 ? DataType::e8m0 : types.b, types.a == DataType::i4);
+      plan.scales[kA] = plan.streams() ? plan_streamed_weight_scales(a, depth) : plan_weight_scales(a);
+      plan.scales[kA].type = types.a == DataType::e2m1 ? DataType::e8m0 : types.b;
+      plan.scales[kA].has_offsets = types.a == DataType::i4;
       break;
     case Scaling::products:
       plan.scales = {plan_row_scales(a, lanes, depth, plan.features.has(Feature::line_scales_a)),
@@ -213,10 +216,18 @@ void plan_scales(KernelPlan& plan) {
 
 /// The places of the scales, their stages, and what works with them: a widened block, or products yet to be scaled.
 int scaling_registers(const KernelPlan& plan) {
-  const int stages = plan.scales_both() ? plan.scale_stages() : plan.refill.prefetch - 1;
+  const int stages = plan.scales_both() || plan.streams() ? plan.unrolling() : plan.refill.prefetch - 1;
   int count = 0;
   for (const ScalePlan& scales : plan.scales) count += scales.loads() + stages * scales.stage_registers();
-  if (plan.scaling() == Scaling::weights) return count + plan.operands[kA].block.k / 2 + 6;
+  if (plan.scaling() == Scaling::weights) {
+    constexpr int kTemporaries = 4;
+    const OperandPlan& a = plan.operands[kA];
+    const int terms = widening_of(plan.type.types).term_registers;
+    // A streaming kernel works on a block of each instruction's rows at once, but only on one word of each.
+    const int working =
+        plan.streams() ? a.instructions() * (terms + std::max(a.operand_k / 2, 4)) : terms + a.block.k / 2;
+    return count + working + kTemporaries;
+  }
   if (plan.scaling() != Scaling::products) return count;
   const int scale_products = std::min(plan.scales[kA].loads() * plan.scales[kB].loads(), 8);
   return count + 16 + scale_products;

@@ -111,12 +111,12 @@ OperandPlan OperandPlan::as_stored() const {
   return stored;
 }
 
-std::optional<OperandPlan> plan_streamed_operand(const OperandShape& shape, int k_waves) {
-  const Extent block{1, kWidestAccess / shape.element_bytes};
+std::optional<OperandPlan> plan_streamed_operand(const OperandShape& shape, int k_waves, bool is_in_one_piece) {
+  const Extent block{1, 8 * kWidestAccess / shape.stored_bits()};
   const int lane_k = shape.lane_k() / k_waves;
   if (lane_k < std::max(block.k, shape.operand_k)) return std::nullopt;
-  return OperandPlan{
-      shape, block, block, {shape.lane_row.size(), shape.lane_group.size()}, {shape.instructions(), lane_k / block.k}};
+  const Extent grid{shape.lane_row.size(), is_in_one_piece ? 1 : shape.lane_group.size()};
+  return OperandPlan{shape, block, block, grid, {shape.instructions(), lane_k / block.k}};
 }
 
 std::optional<OperandPlan> plan_operand(const OperandShape& shape) {

@@ -103,6 +103,8 @@ struct OperandPlan : OperandShape {
   Digit thread_free() const;
   Digit thread_k() const;
   Extent block_origin(int block_index) const;
+  /// In a streamed operand, from one group of lanes to the next.
+  int streamed_group_k() const { return grid.k == 1 ? passes.k * block.k : block.k; }
   Layout write_layout() const;
   /// A far load gives each small element a register of its own.
   int staged_element_bytes() const { return far ? std::max(element_bytes, 4) : element_bytes; }
@@ -130,8 +132,9 @@ struct OperandPlan : OperandShape {
 inline constexpr int kTransposingReadBytes = 8;
 
 /// For operands that skip LDS: each of `k_waves` waves loads all rows, for its own part of k. Blocks are then
-/// fragments.
-std::optional<OperandPlan> plan_streamed_operand(const OperandShape& shape, int k_waves);
+/// fragments. A wave's lanes take turns at the blocks along k, unless each lane's k `is_in_one_piece`. That lets
+/// operands agree whose blocks differ in depth.
+std::optional<OperandPlan> plan_streamed_operand(const OperandShape& shape, int k_waves, bool is_in_one_piece);
 
 /// The plan with the fewest instructions and the least waste, if there is any.
 std::optional<OperandPlan> plan_operand(const OperandShape& shape);

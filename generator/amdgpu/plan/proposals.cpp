@@ -32,13 +32,15 @@ constexpr Shape kForwardStreamingShapes[] = {{48, 32}, {32, 64}, {48, 64}, {64, 
 constexpr Shape kExtendedLayerShapes[] = {{256, 128}, {128, 64}, {64, 64}, {64, 16, 256}};
 constexpr Shape kExtendedStreamingShapes[] = {{32, 16}, {32, 32}};
 
-// Quantised layers have kernels for their forward pass alone. The first kFewQuantisedShapes serve the less usual types.
-constexpr Shape kWeightShapes[] = {{128, 128}, {64, 16, 512}, {128, 256}, {64, 64}};
+// Quantised layers have kernels for their forward pass alone. The first of each list serve the less usual types.
+constexpr Shape kWeightShapes[] = {{128, 128}, {128, 256}, {64, 64}};
+// For few tokens. In the timing model, streaming the weights is faster on CDNA, and passing them through LDS on RDNA.
+constexpr Shape kStreamingWeightShapes[] = {{32, 16}, {48, 16}, {32, 32}, {32, 64}};
+constexpr Shape kSkinnyWeightShape{64, 16, 512};
 constexpr Shape kScaledShapes[] = {{128, 128}, {64, 16, 256}, {64, 64, 256}, {256, 256},    {256, 128},
                                    {128, 256}, {192, 256},    {256, 192},    {192, 128},    {160, 128},
                                    {160, 256}, {128, 96},     {128, 64},     {64, 32, 256}, {32, 32, 256}};
 constexpr Shape kScaledStreamingShapes[] = {{16, 16}, {32, 16}, {32, 32}};
-constexpr int kFewQuantisedShapes = 2;
 
 constexpr int kSearchSides[] = {16, 32, 64, 96, 128, 160, 192, 224, 256};
 constexpr int kStreamingSearchSides[] = {16, 32, 48, 64, 80};
@@ -88,6 +90,7 @@ class Proposals {
     if (plan) keep(std::move(*plan));
   }
 
+  const Target& target() const { return target_; }
   /// For the shapes that follow.
   void ask_for(Features features) { features_ = features; }
 
@@ -132,15 +135,21 @@ bool is_of_quantised_layers(const GemmTypes& types) {
 }
 
 void add_quantised(Proposals& proposals, const GemmTypes& types, Features features, bool is_usual) {
-  const std::span<const Shape> all = types.widens_weights() ? std::span<const Shape>(kWeightShapes) : kScaledShapes;
+  using Shapes = std::span<const Shape>;
+  const bool has_weights = types.widens_weights();
+  const auto usual_or_first = [&](Shapes all, std::size_t few) { return is_usual ? all : all.first(few); };
   proposals.ask_for(features);
-  for (const Shape shape : is_usual ? all : all.first(kFewQuantisedShapes)) {
+  for (const Shape shape : has_weights ? usual_or_first(kWeightShapes, 1) : usual_or_first(kScaledShapes, 2)) {
     // Waves that share a SIMD may lack the registers.
     if (!proposals.add(shape) && shape.m * shape.n == 128 * 128) proposals.add({128, 64});
   }
-  for (const Shape shape : kScaledStreamingShapes) {
-    if (is_usual) proposals.add_streaming(shape);
+  if (has_weights && !proposals.target().one_wave_fills_simd()) {
+    proposals.add(kSkinnyWeightShape);
+    return;
   }
+  for (const Shape shape :
+       has_weights ? usual_or_first(kStreamingWeightShapes, 1) : usual_or_first(kScaledStreamingShapes, 0))
+    proposals.add_streaming(shape);
 }
 
 void add_quantised_layers(Proposals& proposals, const Target& target, const ProblemType& type) {

@@ -31,13 +31,20 @@ int ScalePlan::place_of(int line) const {
   return static_cast<int>(std::ranges::upper_bound(lines, line) - lines.begin()) - 1;
 }
 
-ScalePlan plan_weight_scales(const OperandPlan& a, DataType type, bool has_offsets) {
-  ScalePlan plan{.type = type, .lane_k = {{a.thread_k()}}, .depths = {0}, .has_offsets = has_offsets};
+ScalePlan plan_weight_scales(const OperandPlan& a) {
+  ScalePlan plan{.lane_k = {{a.thread_k()}}, .depths = {0}};
   const Digit row = a.thread_free();
   for (int bit = 0; bit < row.bits; ++bit)
     plan.lane_line.digits.push_back({row.shift + bit, 1, a.to_tile_row()(1 << bit)});
   for (int block = 0; block < a.passes.area(); ++block)
     plan.lines.push_back(a.to_tile_row()(a.block_origin(block).free));
+  return plan;
+}
+
+ScalePlan plan_streamed_weight_scales(const OperandPlan& a, WaveDepth depth) {
+  ScalePlan plan = plan_for_instructions(a, a.lane_row, depth);
+  plan.lane_k.digits.push_back(a.lane_group * a.streamed_group_k());
+  plan.depths = multiples(a.block.k, a.passes.k * a.block.k);
   return plan;
 }
 

@@ -27,7 +27,7 @@ struct ScalePlan {
 };
 
 /// The scales of the blocks of weights that a thread widens, in the blocks' order.
-ScalePlan plan_weight_scales(const OperandPlan& a, DataType type, bool has_offsets);
+ScalePlan plan_weight_scales(const OperandPlan& a);
 
 /// A wave's part of each K step. Only the waves of a streaming kernel have different ones.
 struct WaveDepth {
@@ -35,6 +35,8 @@ struct WaveDepth {
   int length;
 };
 
+/// Those of the blocks of weights that a lane of a streaming kernel loads, likewise.
+ScalePlan plan_streamed_weight_scales(const OperandPlan& a, WaveDepth depth);
 /// The scales of the rows of D that a lane holds. Unless `for_each_line`, they are the same for 128 rows.
 ScalePlan plan_row_scales(const OperandPlan& a, const LaneMap& lanes, WaveDepth depth, bool for_each_line);
 ScalePlan plan_column_scales(const OperandPlan& b, const LaneMap& lanes, WaveDepth depth);

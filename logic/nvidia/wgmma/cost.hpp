@@ -53,7 +53,7 @@ struct ScalingCosts {
   double launch = 0, tile = 0, exchange_split = 0, crowding_share = 0, reduction = 0;
 };
 
-/// As `bench_hopper_costs` fits them.
+/// As `bench_hopper_costs` fits them to timings on an H100.
 struct BlockScaleCosts {
   ScalingCosts weights{.tensor_factor = 0.715,
                        .thousand = 17.2,
