@@ -32,6 +32,7 @@ gemmsmith_module(logic
     nvidia/planner.cpp
     nvidia/simt.cpp
     nvidia/streaming.cpp
+    nvidia/streaming_launch.cpp
     nvidia/wgmma/correction.cpp
     nvidia/wgmma/cost.cpp
     nvidia/wgmma/extended_tile.cpp

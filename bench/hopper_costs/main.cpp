@@ -32,7 +32,7 @@ std::vector<Survey::Timing> shortlist(const Selector& selector, const Problem& p
     const Kernel& kernel = *choice.solution.kernel;
     const hopper::KernelFamily family = std::get<hopper::Traits>(kernel.traits).family;
     const bool is_plain_wgmma = family == hopper::KernelFamily::wgmma && !is_extended(kernel.declares.features);
-    if (choice.tuned != nullptr || !(is_plain_wgmma || family == hopper::KernelFamily::streaming)) continue;
+    if (choice.tuned != nullptr || (!is_plain_wgmma && family != hopper::KernelFamily::streaming)) continue;
     const int favourite = choice.solution.options.split_k;
     for (const int split_k : std::set{1, 2, 3, 4, 6, 8, favourite, 2 * favourite}) {
       const Solution solution{&kernel, {.split_k = split_k}};

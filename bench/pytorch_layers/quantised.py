@@ -70,7 +70,11 @@ def measure(kind: str, tokens: int, inputs: int, outputs: int, peer: str | None,
     ours = ring[0]["ours"]().float()
     for name, call in ring[0].items():
         if not (difference := (call().float() - ours).norm() / ours.norm()) <= 2 * LARGEST_ERROR:
-            sys.exit(f"{name} differs from us by {difference:.3g}")
+            complaint = f"{name} differs from us by {difference:.3g} at {tokens} tokens and {inputs} inputs"
+            if name != peer:
+                sys.exit(complaint)
+            # gemlite adds its K ranges in bf16. We have just been checked against cuBLAS.
+            print(complaint, file=sys.stderr)
 
     def run(name: str, layer: Calls) -> None:
         layer[name]()

@@ -11,6 +11,7 @@
 #include "logic/gemm/tile_order.hpp"
 #include "logic/nvidia/planner.hpp"
 #include "logic/nvidia/streaming.hpp"
+#include "logic/nvidia/streaming_launch.hpp"
 #include "logic/types/numeric.hpp"
 
 namespace gemmsmith::hopper {
@@ -134,33 +135,6 @@ int spreading_shared_bytes(const Kernel& kernel, double blocks, const Hardware& 
   return std::max(kernel.lds_bytes, one_more + kMargin);
 }
 
-/// Whether a sum of weights becomes D by rounding alone.
-bool only_rounds(const Problem& problem, const Operands& operands) {
-  const Epilogue& terms = problem.epilogue;
-  const Epilogue inside_the_sum{.scale_a = is_block(terms.scale_a) ? terms.scale_a : ScaleMode::none,
-                                .zero_a = terms.zero_a,
-                                .strided_scales = terms.strided_scales};
-  return problem.type.types.d == problem.type.types.b && terms == inside_the_sum && operands.alpha.address == 0 &&
-         operands.alpha.real == 1 && operands.beta.is_known_zero();
-}
-
-/// The first step of each warp of a streaming kernel's first round.
-FirstLines first_weights(const Kernel& kernel, const GemmArguments& gemm, const SimtGrid& grid,
-                         const Hardware& hardware) {
-  const DataType type = kernel.type.types.a;
-  const std::int64_t range = grid.range_steps * kernel.tile.k;
-  const std::int64_t depth = std::min(std::int64_t{kernel.tile.k}, gemm.k - (grid.splits - 1) * range);
-  const std::int64_t rows =
-      std::min<std::int64_t>(gemm.m, std::int64_t{hardware.compute_units} * kernel.workgroups_per_unit * kernel.tile.m);
-  const std::int64_t row_lines = ceil_div(byte_count(type, depth), FirstLines::kLineBytes);
-  return {.address = gemm.a.address,
-          .ld = gemm.a.ld,
-          .piece_step = byte_count(type, range),
-          .lines = as_word(std::min(row_lines * rows * grid.splits, kMaxExtent)),
-          .column_lines = Divisor(row_lines),
-          .columns = Divisor(rows)};
-}
-
 class SimtPlanner final : public LaunchPlanner {
  public:
   bool allows(const Solution& solution, const Problem& problem) const override {
@@ -235,12 +209,9 @@ class SimtPlanner final : public LaunchPlanner {
     arguments.has_fused_epilogue = as_word(problem.epilogue != Epilogue{});
     if (problem.is_grouped()) arguments.groups = group_arguments(problem, operands, kernel.tile, group);
     arguments.terms = term_arguments(problem, operands);
-    if (family_of(kernel) == KernelFamily::streaming) {
-      arguments.only_rounds = as_word(grid.splits == 1 && only_rounds(problem, operands));
-      if (knows_operands(arguments.gemm) && !problem.is_grouped())
-        arguments.first_a = first_weights(kernel, arguments.gemm, grid, hardware);
-    }
     arguments.quantised = {problem, operands};
+    if (family_of(kernel) == KernelFamily::streaming)
+      add_streaming_arguments(arguments, kernel, problem, operands, hardware);
 
     const auto bytes = std::as_writable_bytes(std::span(&arguments, 1));
     sink.launch({.entry_point = kernel.entry_point(),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -32,7 +33,9 @@ struct SimtArguments {
   GroupArguments groups;
   TermArguments terms;
   QuantisedOperands quantised;
-  FirstLines first_a;
+  /// What a streaming kernel asks L2 for as it begins. The others are the tokens, the scales and the offsets.
+  FirstLines first_weights;
+  std::array<FirstLines, 3> first_others;
 };
 
 inline constexpr int kSimtReductionThreads = 256;

@@ -48,7 +48,7 @@ double streaming_seconds(const Kernel& kernel, const Problem& problem, int split
   const double columns = real(std::min<std::int64_t>(problem.n, tile.n));
   const double step = step_time(geometry, problem, costs);
 
-  const double warps = real(geometry.warps() / kSchedulers);  // of a block, on each scheduler
+  const double warps = real(geometry.warps()) / kSchedulers;  // of a block, on each scheduler
   const double ends = warps * (costs.warp + geometry.row_blocks() * (costs.warp_rows + columns * costs.warp_sums));
   const double exposed = costs.exposed_share / (warps * std::clamp<double>(per_sm, 1, kernel.workgroups_per_unit));
   const double issue = per_sm * (real(ceil_div(steps, kSchedulers)) * step * (1 + exposed) + ends);

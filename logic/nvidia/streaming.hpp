@@ -1,5 +1,6 @@
 #pragma once
 
+#include "logic/base/arithmetic.hpp"
 #include "logic/gemm/kernel.hpp"
 #include "logic/gemm/problem.hpp"
 #include "logic/targets/hardware.hpp"
@@ -24,7 +25,7 @@ struct StreamingGeometry {
 
   static int line_bytes(DataType type) { return kStepDepth * bits_of(type) / 8; }
 
-  int warps() const { return tile.k / kStepDepth; }
+  int warps() const { return ceil_div(tile.k, kStepDepth); }
   int row_blocks() const { return tile.m / kFragmentRows; }
   int column_blocks() const { return tile.n / kFragmentColumns; }
   int a_bytes() const { return tile.m * line_bytes(types.a); }

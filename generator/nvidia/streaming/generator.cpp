@@ -22,7 +22,6 @@ int blocks_per_sm(const StreamingGeometry& geometry) {
 std::optional<std::string> fault_of(const StreamingGeometry& geometry) {
   const auto is_outside = [](int side, int step, int most) { return side < step || side > most || side % step != 0; };
   const auto [m, n, k] = geometry.tile;
-
   if (is_outside(m, StreamingGeometry::kFragmentRows, kMostRows))
     return fmt::format("a streaming tile's m must be a multiple of {}, up to {}", StreamingGeometry::kFragmentRows,
                        kMostRows);
@@ -54,6 +53,7 @@ Kernel describe(const ProblemType& type, const StreamingGeometry& geometry, Feat
           .threads = geometry.warps() * simt::kWarpSize,
           .lds_bytes = geometry.warps() * geometry.ring_bytes(),
           .workgroups_per_unit = blocks_per_sm(geometry),
+          // Offsets within a tile have 32 bits.
           .predicates = {.alignment_a = kChunkBytes,
                          .alignment_b = kChunkBytes,
                          .rows_multiple_a = kChunkBytes * 8 / bits_of(type.types.a),

@@ -38,8 +38,8 @@ std::vector<Value> RowTerms::next(const Value& k) const {
   });
   const Value holder = first_holder_ + phase_;
   phase_.set((phase_ + 1) & (period_ - 1));
-  std::vector<Value> terms;
-  for (const Value& held : held_) terms.push_back(shuffle(held, holder));
+  std::vector<Value> terms = held_;
+  for (Value& term : terms) term = shuffle(term, holder);
   return terms;
 }
 

@@ -58,6 +58,10 @@ void WgmmaModel::add_scaling(const BlockScaleCosts& costs) {
       thousands * (widens || geometry_.transposes_d ? scaling_->thousand : scaling_->unswapped_thousand);
   step_.tensor = step_.tensor * scaling_->tensor_factor + vector;
   step_.exposed = scaling_->exposed_step + thousands / geometry_.consumers * scaling_->exposed_thousand;
+  // Beside four stages, three were measured as fast at a k of 2048, and 4 to 13% slower from 16384 on.
+  constexpr double kShallowRingShare = 0.2, kLongK = 16384;
+  if (!widens && geometry_.stages <= 3)
+    step_.exposed += step_.tensor * kShallowRingShare * std::min(real(problem_.k) / kLongK, 1.0);
 }
 
 double WgmmaModel::Round::time() const {
@@ -129,10 +133,11 @@ double WgmmaModel::exposed_epilogue(const Schedule& schedule) const {
   if (schedule.workspace_splits > 1) return accumulator_lines_ * costs_.partial_line / geometry_.consumers;
   const Epilogue& epilogue = problem_.epilogue;
   const double lines = output_lines(schedule);
-  const double stores = size_of(problem_.type.types.d) != 2                                     ? costs_.wide_line
-                        : stores_by_tma_ && (!geometry_.transposes_d || schedule.splits() == 1) ? 0
-                        : geometry_.transposes_d ? costs_.transposed_store_line
-                                                 : costs_.unmapped_line;
+  const bool is_hidden = stores_by_tma_ && (!geometry_.transposes_d || schedule.splits() == 1);
+  const double stores = size_of(problem_.type.types.d) != 2 ? costs_.wide_line
+                        : is_hidden                         ? 0
+                        : geometry_.transposes_d            ? costs_.transposed_store_line
+                                                            : costs_.unmapped_line;
   const double c = !problem_.reads_c                     ? 0
                    : stages_c_ && schedule.splits() == 1 ? costs_.staged_line
                                                          : costs_.unstaged_line;
