@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -33,9 +32,8 @@ struct SimtArguments {
   GroupArguments groups;
   TermArguments terms;
   QuantisedOperands quantised;
-  /// What a streaming kernel asks L2 for as it begins. The others are the tokens, the scales and the offsets.
-  FirstLines first_weights;
-  std::array<FirstLines, 3> first_others;
+  /// For a streaming kernel too.
+  FirstLines first_a;
 };
 
 inline constexpr int kSimtReductionThreads = 256;

@@ -97,34 +97,23 @@ TEST(StreamingLaunch, AnyTermOrSplitTakesTheWholeEpilogue) {
   EXPECT_FALSE(only_rounds([](Problem& problem, Operands&) { problem.epilogue.activation = Activation::swiglu; }));
 }
 
-TEST(StreamingLaunch, ThePrefetchedLinesLieWithinTheirTensors) {
+TEST(StreamingLaunch, ThePrefetchedLinesLieWithinTheWeights) {
   std::mt19937_64 random;
-  int prefetches = 0;
+  int prefetching = 0;
   for (const Kernel& kernel : streaming_kernels(Breadth::library)) {
-    Problem problem = random_test_case(random(), kernel.type, limits_for(kernel)).problem;
+    const Problem problem = random_test_case(random(), kernel.type, limits_for(kernel)).problem;
     const Solution solution{&kernel, {.split_k = 1 + static_cast<int>(random() % 3)}};
     if (problem.has_empty_output() || !launch_planner(h100()).allows(solution, problem)) continue;
-    const auto expect_within = [&](const FirstLines& first, std::int64_t bytes) {
-      if (first.lines == 0) return;
-      ++prefetches;
-      const std::int64_t columns = first.columns.value, lines = first.column_lines.value;
-      const std::int64_t last = (first.lines / lines / columns - 1) * first.piece_step + (columns - 1) * first.ld +
-                                (lines - 1) * FirstLines::kLineBytes;
-      EXPECT_LT(last, bytes) << kernel.name << " on " << to_string(problem);
-    };
-    Operands operands{.a = 256, .b = 256};
-    const std::vector<ScaleTensor> scales = scale_tensors(problem);
-    for (const ScaleTensor& tensor : scales) tensor.place(operands, 256);
-    const SimtArguments arguments = arguments_of(solution, problem, operands);
-    const auto& [tokens, of_scales, offsets] = arguments.first_others;
-    const GemmTypes& types = kernel.type.types;
-    expect_within(arguments.first_weights, byte_count(types.a, (problem.m - 1) * problem.a.ld + problem.k));
-    expect_within(tokens, byte_count(types.b, (problem.n - 1) * problem.b.ld + problem.k));
-    const std::int64_t scale_bytes = scales.empty() ? 0 : scales[0].usual_bytes() / scales[0].matrices;
-    expect_within(of_scales, scale_bytes);
-    expect_within(offsets, problem.epilogue.zero_a ? scale_bytes : 0);
+    const FirstLines first = arguments_of(solution, problem, {}).first_a;
+    if (first.lines == 0) continue;
+    ++prefetching;
+    const std::int64_t last_piece = (first.lines - 1) / first.column_lines.value / first.columns.value;
+    EXPECT_LE(first.columns.value, problem.m);
+    EXPECT_LT(last_piece * first.piece_step + (first.column_lines.value - 1) * FirstLines::kLineBytes,
+              byte_count(kernel.type.types.a, problem.k))
+        << kernel.name << " on " << to_string(problem);
   }
-  EXPECT_GT(prefetches, 100);
+  EXPECT_GT(prefetching, 30);
 }
 
 TEST(StreamingSelection, FewTokensGetItUnlessKMayNotBeSplit) {
@@ -143,6 +132,15 @@ TEST(StreamingSelection, FewTokensGetItUnlessKMayNotBeSplit) {
     EXPECT_EQ(family(selector.select(of(256))), KernelFamily::wgmma);
     EXPECT_EQ(family(selector.select_unsplit(of(1), 0)), KernelFamily::wgmma);
   }
+}
+
+TEST(QuantisedCost, ChoosesWellAmongRecordedTimingsAndPredictsThem) {
+  const auto surveys = bench::read_surveys(test::source_dir() / "tests/nvidia/h100-quantised-timings.txt");
+  ASSERT_EQ(surveys.size(), 55U);
+  const auto predict = [](const bench::Survey& survey) { return survey.predict(bench::QuantisedCosts{}, h100()); };
+  EXPECT_LT(bench::selection_loss(surveys, predict), 0.03);
+  for (const bench::Survey& survey : surveys)
+    EXPECT_NEAR(std::ranges::min(predict(survey)) / survey.best_seconds(), 1, 0.25) << to_string(survey.problem);
 }
 
 TEST(StreamingAssembly, NoShippedKernelOfInt4Spills) {

@@ -68,26 +68,13 @@ class Ring {
   Value first_stage_, to_fill_, to_read_, end_k_;
 };
 
-/// Memory would otherwise idle while the block sets up. Each thread asks for a line of weights, and one warp each for
-/// the smaller operands.
-void prefetch_first_lines(const Value& thread, const Value& threads) {
-  Writer& w = *thread.writer();
-  const Value block = w.variable(Type::u32, "%ctaid.x");
-  for (std::size_t other = 0; other < SimtArguments{}.first_others.size(); ++other) {
-    w.when(thread / kLanes == other, [&] {
-      prefetch_first_line(fma(block, kLanes, thread % kLanes),
-                          offsetof(SimtArguments, first_others) + other * sizeof(hopper::FirstLines));
-    });
-  }
-  prefetch_first_line(fma(block, threads, thread), offsetof(SimtArguments, first_weights));
-}
-
 }  // namespace
 
 std::string gemm_text(const std::string& entry_point, const StreamingGeometry& geometry, Features features) {
   Writer w;
   const Value thread = w.variable(Type::u32, "%tid.x"), threads = w.variable(Type::u32, "%ntid.x");
-  prefetch_first_lines(thread, threads);
+  // As in a wgmma kernel, memory would otherwise idle while the block sets up.
+  prefetch_first_line(fma(w.variable(Type::u32, "%ctaid.x"), threads, thread), offsetof(SimtArguments, first_a));
   const BlockWork work = find_block_work_in_groups(w, geometry.tile);
   const Lane lane(w);
   const Value warp = shuffle(thread / kLanes, 0);
