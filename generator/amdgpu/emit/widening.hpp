@@ -8,7 +8,7 @@
 
 namespace gemmsmith::amdgpu {
 
-/// A way from weights of 4 or 8 bits to scaled numbers of B's type. All ways round once, to nearest even.
+/// A way from weights of 4 or 8 bits to scaled numbers of B's type. Every way rounds to nearest even.
 class Widening {
  public:
   /// What it makes of a block's scale and offset.

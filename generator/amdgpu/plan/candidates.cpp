@@ -112,7 +112,7 @@ Planned<KernelPlan> plan_shape(const Target& target, const KernelRequest& reques
 /// Each wave takes a cache line of each row in a step, or two of B beside narrower weights, and a few steps are in
 /// flight.
 Planned<KernelPlan> plan_streaming(const Target& target, KernelRequest request) {
-  // That is 32 KB of the smallest tile, which covers the latency of memory in the timing model.
+  // Dense steps make 32 KB of the smallest tile, which covers the latency of memory in the timing model.
   // Widening weights takes longer than loading them, so more waves are worth more than more steps.
   const int deepest = request.type.types.widens_weights() ? 2 : target.one_wave_fills_simd() ? 4 : 3;
   if (request.aligned == false) return Rejection{"a streaming kernel needs k to be a multiple of 16 bytes"};

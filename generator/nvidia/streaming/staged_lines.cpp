@@ -11,7 +11,7 @@ using hopper::MatrixArgument;
 constexpr int kChunkBytes = hopper::StreamingGeometry::kChunkBytes;
 
 /// Where a stage has a chunk. Lanes read at the stride of a quarter, so each round of the banks has its eight chunks in
-/// another order. Padding is no alternative: with it, and with half a cache line to a request, copies took far longer.
+/// another order. Unlike padding, that leaves whole cache lines in one piece for the copies.
 Value place_of(const Value& chunk, int chunks_per_quarter) {
   return (chunk ^ (chunk / 8 % chunks_per_quarter)) * kChunkBytes;
 }
